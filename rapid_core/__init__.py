@@ -1,0 +1,3 @@
+"""Rapid: governance for coding agents."""
+
+__version__ = "0.1.0"

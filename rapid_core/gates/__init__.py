@@ -1,0 +1,1 @@
+"""Selecting and running gates, and reading what they report."""

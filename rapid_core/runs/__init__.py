@@ -1,0 +1,1 @@
+"""Events to state to the next action; approvals and receipts."""

@@ -1,0 +1,1 @@
+"""OpenSpec text to a model and findings, with positions."""

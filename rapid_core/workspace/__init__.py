@@ -1,0 +1,1 @@
+"""The project on disk: rapid.toml, git and snapshots."""

@@ -1,0 +1,28 @@
+"""The one meaning of a glob in rapid.toml."""
+
+import functools
+import re
+from collections.abc import Callable
+
+Matcher = Callable[[str], bool]
+
+
+@functools.cache
+def matcher(patterns: tuple[str, ...]) -> Matcher:
+    """Match whole `/`-separated paths, or anything below a folder that matches.
+
+    `**` crosses folders, `{a,b}` lists choices, dot files are ordinary, and `!` excludes.
+    """
+    if not patterns:
+        return lambda path: False
+    from wcmatch import glob
+
+    flags = (
+        glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.FORCEUNIX
+    )
+    bare = [re.sub(r"^(!?)\./", r"\1", pattern).rstrip("/") for pattern in patterns]
+    wanted, excluded = (
+        re.compile("|".join(expressions) or "(?!)")
+        for expressions in glob.translate([*bare, *(f"{p}/**" for p in bare)], flags=flags)
+    )
+    return lambda path: bool(wanted.match(path)) and not excluded.match(path)

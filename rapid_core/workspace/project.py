@@ -1,0 +1,131 @@
+"""Finding the project and its repository.
+
+Hooks do this on every tool call, so it reads git's pointer files instead of starting git.
+"""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from rapid_core.errors import RapidError
+
+CONFIG_FILE = "rapid.toml"
+BASELINE_FILE = ".rapid/baseline.json"
+SIGNERS_FILE = ".rapid/allowed_signers"
+RECEIPTS_FOLDER = ".rapid/receipts"
+POLICY_FILES = (CONFIG_FILE, BASELINE_FILE, SIGNERS_FILE)
+
+
+class NoProject(RapidError):
+    """There is no rapid.toml here or above."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    """One worktree of a git repository."""
+
+    worktree: Path
+    git_dir: Path
+    common_dir: Path
+
+    @property
+    def data_dir(self) -> Path:
+        """The ledger and what it keeps, shared by all worktrees."""
+        return self.common_dir / "rapid"
+
+    @property
+    def cache_dir(self) -> Path:
+        """This worktree's caches and session state; safe to delete."""
+        return self.git_dir / "rapid-cache"
+
+    @property
+    def worktree_name(self) -> str:
+        """Git's name for a linked worktree, which survives a move; empty for the main one."""
+        return "" if self.git_dir == self.common_dir else self.git_dir.name
+
+
+@dataclass(frozen=True)
+class Project:
+    """The folder that holds a rapid.toml, in one worktree."""
+
+    root: Path
+    repository: Repository | None
+
+    @property
+    def top(self) -> Path:
+        """The worktree's root, or without git the project's."""
+        return self.repository.worktree if self.repository else self.root
+
+    @property
+    def prefix(self) -> str:
+        """What turns a project path into a repository path: `apps/api/`, or nothing."""
+        return "".join(f"{part}/" for part in self.root.relative_to(self.top).parts)
+
+    @property
+    def cache_dir(self) -> Path:
+        """This project's caches, logs and session state; safe to delete."""
+        if self.repository:
+            return self.repository.cache_dir / _short_hash(self.prefix)
+        return _user_folder("XDG_CACHE_HOME", ".cache") / _short_hash(str(self.root))
+
+    @property
+    def data_dir(self) -> Path:
+        """Where the ledger lives."""
+        if self.repository:
+            return self.repository.data_dir
+        return _user_folder("XDG_STATE_HOME", ".local/state") / _short_hash(str(self.root))
+
+    def relative(self, path: Path) -> str | None:
+        """`path` as the file system resolves it, from the root; None if it lies outside."""
+        resolved = Path(os.path.realpath(self.root / path))
+        if not resolved.is_relative_to(self.root):
+            return None
+        return resolved.relative_to(self.root).as_posix()
+
+
+def find_project(start: Path) -> Project:
+    """The nearest project at or above `start`, within its worktree."""
+    folder = existing_folder(start)
+    repository = find_repository(folder)
+    for candidate in (folder, *folder.parents):
+        if (candidate / CONFIG_FILE).exists():
+            return Project(candidate, repository)
+        if repository and candidate == repository.worktree:
+            break
+    raise NoProject(
+        f"There is no {CONFIG_FILE} in {folder} or above it.",
+        "Run `rapid init` in the project's folder, or name that folder with -C.",
+    )
+
+
+def existing_folder(path: Path) -> Path:
+    folder = Path(os.path.realpath(path))
+    if not folder.is_dir():
+        raise RapidError(f"{path} is not a folder.", "Name a folder that exists.")
+    return folder
+
+
+def find_repository(folder: Path) -> Repository | None:
+    """The worktree that holds `folder`, which must be a resolved path."""
+    for candidate in (folder, *folder.parents):
+        git_dir = candidate / ".git"
+        if git_dir.is_file():
+            git_dir = _follow(git_dir, label="gitdir:")
+        if (git_dir / "HEAD").exists():
+            pointer = git_dir / "commondir"
+            return Repository(candidate, git_dir, _follow(pointer) if pointer.exists() else git_dir)
+    return None
+
+
+def _follow(pointer: Path, label: str = "") -> Path:
+    target = os.fsdecode(pointer.read_bytes()).removeprefix(label).strip()
+    return Path(os.path.realpath(pointer.parent / target))
+
+
+def _user_folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default) / "rapid"
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Rapid's language server."""
