@@ -1,17 +1,24 @@
-"""Writing a file so that a crash leaves the old content or the new, never half of either."""
+"""Writing files safely, and telling from their metadata whether they changed."""
 
 import contextlib
 import os
 import stat
+import time
 from pathlib import Path
+
+STAGING_PREFIX = ".rapid-staged-"
+Signature = tuple[int, int, int, int, int]
+
+_SECOND = 1_000_000_000
 
 
 def write_atomically(
     path: Path, content: bytes, *, mode: int | None = None, durable: bool = True
 ) -> None:
-    """Replace `path`, through any symlink, keeping its mode unless `mode` is given.
+    """Replace `path` so that a crash leaves the old content or the new, never half of either.
 
-    Caches pass `durable=False`, which skips the wait for the disk.
+    It writes through a symlink and keeps the file's mode unless `mode` is given. Caches pass
+    `durable=False`, which skips the wait for the disk.
     """
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -31,13 +38,42 @@ def write_atomically(
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        staged.unlink(missing_ok=True)
-    if durable and os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+        with contextlib.suppress(OSError):
+            staged.unlink()
+    if durable:
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or renamed entry of `folder` survive a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
 
-STAGING_PREFIX = ".rapid-staged-"
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def signature(status: os.stat_result) -> Signature:
+    """Differs after any write, even one that restores the size and modification time."""
+    return (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def signature_of(path: Path) -> Signature | None:
+    try:
+        return signature(path.stat())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def is_settled(status: os.stat_result) -> bool:
+    """Whether the file system's clock has ticked since the last write, so the next will show."""
+    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else _SECOND // 50
+    return time.time_ns() - status.st_ctime_ns > tick

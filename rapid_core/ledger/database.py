@@ -1,0 +1,142 @@
+"""Opening the ledger's SQLite file, and naming what can go wrong with it."""
+
+import contextlib
+import shlex
+import sqlite3
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from rapid_core.errors import RapidError
+from rapid_core.workspace.files import signature_of, sync_folder
+
+FORMAT_VERSION = 1
+FILE_NAME = "events.sqlite"
+
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+CREATE TABLE events (
+    stream TEXT NOT NULL, position INTEGER NOT NULL, kind TEXT NOT NULL, at TEXT NOT NULL,
+    data TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (stream, position)
+);
+CREATE TABLE heads (stream TEXT PRIMARY KEY, position INTEGER NOT NULL, hash TEXT NOT NULL);
+CREATE TRIGGER no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'append-only'); END;
+CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'append-only'); END;
+PRAGMA user_version = {FORMAT_VERSION};
+"""
+_WAIT_SECONDS = 60
+# Closing a lock-free connection would drop the file locks that another thread's holds.
+_one_connection = threading.RLock()
+T = TypeVar("T")
+
+
+class LedgerDamaged(RapidError):
+    def __init__(self, folder: Path, detail: str) -> None:
+        aside = f"{folder}.damaged-{time.strftime('%Y%m%d-%H%M%S')}"
+        super().__init__(
+            f"The ledger in {folder} is damaged: {detail}.",
+            "Restore that folder from a backup, or set it aside and start the run again; your "
+            f"files and receipts are unaffected: {shlex.join(['mv', str(folder), aside])}",
+        )
+
+
+class LedgerTooNew(RapidError):
+    def __init__(self, folder: Path, detail: str) -> None:
+        super().__init__(
+            f"The ledger in {folder} was written by a newer Rapid: {detail}.",
+            "Upgrade Rapid. The ledger has not been changed.",
+        )
+
+
+def query(folder: Path, read: Callable[[sqlite3.Connection], T]) -> T:
+    """Run `read` on one consistent state of the ledger."""
+    file = folder / FILE_NAME
+    version = signature_of(file)
+    # With no write-ahead log there is no writer, and SQLite can read without creating one.
+    if not (folder / f"{FILE_NAME}-wal").exists():
+        with contextlib.suppress(RapidError), _open(folder, "immutable=1", "BEGIN") as database:
+            result = read(database)
+            if signature_of(file) == version:
+                return result
+    with _open(folder, "mode=ro", "BEGIN") as database:
+        return read(database)
+
+
+@contextlib.contextmanager
+def transaction(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Exclusive access; what was written is on disk when the block ends."""
+    if not folder.exists():
+        _create(folder)
+    with _open(folder, "mode=rw", "BEGIN IMMEDIATE") as database:
+        yield database
+        database.execute("COMMIT")
+
+
+@contextlib.contextmanager
+def _open(folder: Path, options: str, begin: str) -> Iterator[sqlite3.Connection]:
+    file = folder / FILE_NAME
+    if not file.exists():
+        raise LedgerDamaged(folder, f"{FILE_NAME} is missing")
+    uri = f"{file.as_uri()}?{options}"
+    with (
+        _one_connection,
+        _explained(folder),
+        contextlib.closing(
+            sqlite3.connect(uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
+        ) as database,
+    ):
+        database.execute("PRAGMA synchronous = FULL")
+        database.execute("PRAGMA fullfsync = ON")  # On macOS, fsync alone stops at the drive.
+        database.execute(begin)
+        version = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise LedgerTooNew(folder, f"its format is {version}, and this reads {FORMAT_VERSION}")
+        if version != FORMAT_VERSION:
+            raise LedgerDamaged(folder, "it has no format version")
+        yield database
+
+
+def _create(folder: Path) -> None:
+    """Build it aside, so that a ledger which exists but is empty can only mean damage."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, _explained(folder):
+        staged = Path(scratch, folder.name)
+        staged.mkdir()
+        with contextlib.closing(sqlite3.connect(staged / FILE_NAME)) as database:
+            database.executescript(_SCHEMA)
+        try:
+            staged.rename(folder)
+        except OSError:
+            if not folder.exists():  # Otherwise another process got there first.
+                raise
+    sync_folder(folder.parent)
+
+
+@contextlib.contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        if remedy is None:
+            raise LedgerDamaged(folder, str(error)) from None
+        raise RapidError(f"The ledger in {folder} cannot be used: {error}.", remedy) from None
+    except UnicodeDecodeError:  # SQLite quoted the damaged bytes in its own message.
+        raise LedgerDamaged(folder, "its schema is unreadable") from None
+
+
+_NO_ROOM = "Free some space on that disk, or check the disk, then try again. Nothing was lost."
+_NO_ACCESS = "Make that folder and its files writable for your user, then try again."
+_IN_USE = "Another Rapid process is holding it; let that end, then try again."
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: _NO_ROOM,
+    sqlite3.SQLITE_IOERR: _NO_ROOM,
+    sqlite3.SQLITE_READONLY: _NO_ACCESS,
+    sqlite3.SQLITE_CANTOPEN: _NO_ACCESS,
+    sqlite3.SQLITE_PERM: _NO_ACCESS,
+    sqlite3.SQLITE_BUSY: _IN_USE,
+    sqlite3.SQLITE_PROTOCOL: _IN_USE,
+}

@@ -1,0 +1,69 @@
+"""Telling a person at a terminal from an agent. This stops accidents, not a determined program."""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+from rapid_core.errors import Refused
+
+AGENT_VARIABLES = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_PID",
+    "CODEX_CI",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "COPILOT_AGENT",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "SANDBOX_RUNTIME",
+)
+_AGENT_PROGRAM = re.compile(
+    r"(?:^|/)(claude|codex|gemini|copilot|cursor-agent)(?:\.exe|\.m?js|-\w+-\w+-[\w-]+)?$"
+    r"|/(claude-code|claude|codex|gemini-cli|copilot|cursor-agent)/(?:versions|cli\.js$)"
+    r"|/@(?:anthropic-ai|openai|google|github)/(claude-code|codex|gemini-cli|copilot)[/-]"
+)
+_INTERPRETER = re.compile(r"(?:^|/)(?:node|nodejs|bun|deno|python[\d.]*|sh|bash)(?:\.exe)?$")
+
+
+def require_person(command: str) -> None:
+    """Refuse unless a person is at this terminal. `command` is what they should type."""
+    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    reason = sign_of_agent(os.environ, _ancestors())
+    if reason or not on_terminal:
+        raise Refused(
+            f"Only a person at a terminal can do this, and {reason or 'there is no terminal here'}.",
+            f"The person runs this in another terminal, outside the agent: {command}",
+        )
+
+
+def sign_of_agent(env: Mapping[str, str], ancestors: Iterable[Sequence[str]]) -> str | None:
+    """Why this looks like an agent's process. Each ancestor is its name, then its arguments."""
+    for name in AGENT_VARIABLES:
+        if name in env:
+            return f"{name} is set, which marks an agent"
+    for ancestor in ancestors:
+        name, *argv = (word.replace("\\", "/") for word in ancestor)
+        programs = [name, *argv[:1]]
+        if argv and _INTERPRETER.search(argv[0]) and "-c" not in argv:
+            programs += [word for word in argv[1:] if not word.startswith("-")][:1]
+        for program in programs:
+            if match := _AGENT_PROGRAM.search(program):
+                return f"this process was started by {match[match.lastindex or 0]}"
+    return None
+
+
+def _ancestors() -> Iterable[Sequence[str]]:
+    import psutil
+
+    for process in psutil.Process().parents():
+        with contextlib.suppress(psutil.Error):
+            facts = process.as_dict(["name", "cmdline"])
+            yield [facts["name"] or "", *(facts["cmdline"] or [])]

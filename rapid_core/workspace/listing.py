@@ -1,0 +1,110 @@
+"""A snapshot: the identity of a tree's content, whether or not it is committed.
+
+It is held as `git ls-files --stage -z` would print it, so that a few changed files are spliced
+into a large tree without a Python step for each of the others.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+
+class Entry(NamedTuple):
+    """A path's git mode and object id."""
+
+    mode: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Paths are relative to the worktree's root."""
+
+    records: bytes = b""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.records).hexdigest()
+
+    def entries(self) -> dict[str, Entry]:
+        return _parse(self.records.split(b"\0"))
+
+    def get(self, path: str) -> Entry | None:
+        start, end = self._span(os.fsencode(path))
+        return _parse([self.records[start : end - 1]])[path] if end > start else None
+
+    def under(self, prefix: str) -> "Snapshot":
+        """The part below a folder, given as `apps/api/`; the whole for an empty prefix."""
+        if not prefix:
+            return self
+        first = os.fsencode(prefix)
+        beyond = first[:-1] + b"0"  # The byte after `/`.
+        return Snapshot(self.records[self._span(first)[0] : self._span(beyond)[0]])
+
+    def matching(self, wanted: Callable[[str], bool]) -> "Snapshot":
+        records = os.fsdecode(self.records).split("\0")[:-1]
+        kept = (f"{record}\0" for record in records if wanted(record.partition("\t")[2]))
+        return Snapshot(os.fsencode("".join(kept)))
+
+    def changes_since(self, earlier: "Snapshot") -> dict[str, tuple[Entry | None, Entry | None]]:
+        """Each path that differs, in order, with its entry before and after."""
+        if self.records == earlier.records:
+            return {}
+        old, new = set(earlier.records.split(b"\0")), set(self.records.split(b"\0"))
+        before, after = _parse(old - new), _parse(new - old)
+        return {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
+
+    def updated(self, changes: Mapping[bytes, Entry | None]) -> "Snapshot":
+        """A copy with these paths set, or removed where the entry is None."""
+        if not changes:
+            return self
+        whole, pieces, copied = memoryview(self.records), [], 0
+        for path, entry in sorted(changes.items()):
+            start, end = self._span(path)
+            pieces.append(whole[copied:start])
+            if entry:
+                pieces.append(memoryview(f"{entry.mode} {entry.id} 0\t".encode() + path + b"\0"))
+            copied = end
+        return Snapshot(b"".join([*pieces, whole[copied:]]))
+
+    def _span(self, path: bytes) -> tuple[int, int]:
+        """Where the path's record lies, or the empty span where it would go."""
+        records, low, high = self.records, 0, len(self.records)
+        while low < high:
+            start = max(low, records.rfind(b"\0", low, (low + high) // 2) + 1)
+            end = records.index(b"\0", start) + 1
+            name = records[records.index(b"\t", start) + 1 : end - 1]
+            if name == path:
+                return start, end
+            low, high = (end, high) if name < path else (low, start)
+        return low, low
+
+
+def is_receipt(path: bytes) -> bool:
+    return _RECEIPT.search(path) is not None
+
+
+def without_receipts(records: bytes) -> Snapshot:
+    """Receipts describe a snapshot, so they cannot be part of it."""
+    if b".rapid/receipts/" not in records:
+        return Snapshot(records)
+    kept = (r for r in records.split(b"\0")[:-1] if not is_receipt(r.partition(b"\t")[2]))
+    return Snapshot(b"".join(record + b"\0" for record in kept))
+
+
+_RECEIPT = re.compile(rb"(?:\A|/)\.rapid/receipts/[^/]+\.json\Z")
+
+
+def _parse(records: Iterable[bytes]) -> dict[str, Entry]:
+    entries = {}
+    for record in filter(None, records):
+        facts, _, path = os.fsdecode(record).partition("\t")
+        mode, object_id, _ = facts.split(" ")
+        entries[path] = Entry(mode, object_id)
+    return entries

@@ -1,0 +1,28 @@
+"""A snapshot without git: file metadata stands in for content."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from rapid_core.workspace.files import signature
+from rapid_core.workspace.listing import FILE, Entry, Snapshot
+
+# With no ignore rules to ask, skip the usual homes of dependencies and build output.
+_SKIPPED = frozenset(("__pycache__", "build", "dist", "node_modules", "target", "venv"))
+
+
+def folder_snapshot(top: Path) -> Snapshot:
+    entries: dict[bytes, Entry | None] = {}
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = [s for s in subfolders if s not in _SKIPPED and not _is_hidden(s)]
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(top).parts)
+        for name in names:
+            if not _is_hidden(name):
+                with contextlib.suppress(FileNotFoundError):
+                    facts = signature(os.lstat(os.path.join(folder, name)))
+                    entries[os.fsencode(prefix + name)] = Entry(FILE, "-".join(map(str, facts)))
+    return Snapshot().updated(entries)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") and name != ".rapid"

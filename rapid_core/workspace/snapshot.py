@@ -1,0 +1,184 @@
+"""Taking snapshots. This writes no git object and never alters the index, refs or stash."""
+
+import hashlib
+import os
+import re
+import shutil
+import stat
+from pathlib import Path
+from typing import Any
+
+from rapid_core.workspace import cache, git
+from rapid_core.workspace.files import STAGING_PREFIX, is_settled, signature, signature_of
+from rapid_core.workspace.index import Index, read_index
+from rapid_core.workspace.listing import (
+    EXECUTABLE,
+    FILE,
+    SUBMODULE,
+    SYMLINK,
+    Entry,
+    Snapshot,
+    is_receipt,
+    without_receipts,
+)
+from rapid_core.workspace.plain_folder import folder_snapshot
+from rapid_core.workspace.project import Project, Repository, find_repository
+
+# Each of these settings could otherwise make git overlook a change.
+_STATUS = (
+    *("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.trustctime=true"),
+    *("-c", "core.checkStat=default", "-c", "sparse.expectFilesOutsideOfPatterns=false"),
+    *("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"),
+    "--ignore-submodules=all",
+)
+# A sandbox mounts empty files over these names for as long as a command runs.
+_PLACEHOLDER = re.compile(
+    rb"(?:\A|/)\.(?:bashrc|bash_profile|zshrc|zprofile|profile|gitconfig|gitmodules|ripgreprc"
+    rb"|mcp\.json|idea|vscode|claude(?:/[^/]+)?)\Z"
+)
+_ATTEMPTS = 4
+_remembered: dict[Path, Any] = {}
+
+
+def take_snapshot(project: Project, *, read_only: bool = False) -> Snapshot:
+    """Every tracked file, and every untracked one that git doesn't ignore, as it is now.
+
+    With `read_only`, not even a cache is written.
+    """
+    if uses_git(project):
+        assert project.repository
+        return _worktree_snapshot(project.repository, read_only)
+    return folder_snapshot(project.top)
+
+
+def uses_git(project: Project) -> bool:
+    """Whether snapshots hold git's object ids, rather than a plain folder's file metadata."""
+    return project.repository is not None and shutil.which("git") is not None
+
+
+def commit_snapshot(repository: Repository, commit: str | None) -> Snapshot:
+    """The content of a commit; None stands for the time before the first one."""
+    if commit is None:
+        return Snapshot()
+    tree = git.run(repository.worktree, "ls-tree", "-r", "-z", "--full-tree", commit)
+    return without_receipts(re.sub(rb"(\d+) \w+ (\w+)(\t[^\0]+\0)", rb"\1 \2 0\3", tree))
+
+
+def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
+    """Try again when the index is rewritten, or a file vanishes, while we look."""
+    index_file = repository.git_dir / "index"
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        version = signature_of(index_file)
+        status = git.start(repository.worktree, *_STATUS)
+        try:
+            index = _index(repository, version, read_only)
+        finally:
+            report = git.finish(status)
+        try:
+            changes = _changes(repository, index, report, read_only)
+        except (git.GitError, FileNotFoundError):
+            if attempts_left:
+                continue
+            raise
+        if signature_of(index_file) == version:
+            return index.snapshot.updated(changes)
+    raise git.GitError("Git's index keeps changing.", "Let the other git command end, then retry.")
+
+
+def _index(repository: Repository, version: object, read_only: bool) -> Index:
+    file = repository.cache_dir / "index"
+    for known in (lambda: _remembered.get(file), lambda: cache.load(file)):
+        if (kept := known()) and kept[0] == version:
+            _remembered[file] = kept
+            return Index(Snapshot(kept[1]), kept[2], lasting=True)
+    index = read_index(repository)
+    if index.lasting and signature_of(repository.git_dir / "index") == version:
+        _remember(file, (version, index.snapshot.records, index.unwatched), read_only)
+    return index
+
+
+def _changes(
+    repository: Repository, index: Index, report: bytes, read_only: bool
+) -> dict[bytes, Entry | None]:
+    """How the files differ from the index."""
+    changes: dict[bytes, Entry | None] = {}
+    differing = {line[3:]: line[:2] for line in report.split(b"\0")[:-1] if line[1:2] != b" "}
+    files: dict[bytes, os.stat_result] = {}
+    for path, code in (dict.fromkeys(index.unwatched, b" M") | differing).items():
+        if is_receipt(path) or path.endswith(b"/"):  # Git lists a nested repository as a folder.
+            continue
+        changes[path] = None
+        location = repository.worktree / os.fsdecode(path)
+        if code == b" D" or not os.path.lexists(location):
+            continue
+        status = location.lstat()
+        if stat.S_ISLNK(status.st_mode):
+            target = os.fsencode(os.readlink(location))
+            object_id = git.run(repository.worktree, "hash-object", "--stdin", stdin=target)
+            changes[path] = Entry(SYMLINK, object_id.decode().strip())
+        elif stat.S_ISDIR(status.st_mode):
+            changes[path] = _submodule(location, index.snapshot.get(os.fsdecode(path)), read_only)
+        elif stat.S_ISREG(status.st_mode) and not (code == b"??" and _is_transient(path, status)):
+            files[path] = status
+    ids, modes = _object_ids(repository, files, read_only), _modes(repository, index, files)
+    return changes | {path: Entry(modes[path], ids[path]) for path in files}
+
+
+def _is_transient(path: bytes, status: os.stat_result) -> bool:
+    placeholder = status.st_size == 0 and _PLACEHOLDER.search(path)
+    return bool(placeholder or re.search(rb"%b[0-9a-f]{12}\Z" % STAGING_PREFIX.encode(), path))
+
+
+def _submodule(folder: Path, staged: Entry | None, read_only: bool) -> Entry | None:
+    if staged is None or staged.mode != SUBMODULE:
+        return None
+    inner = find_repository(folder)
+    if inner is None or inner.worktree != folder:  # Not checked out.
+        return staged
+    head, content = git.commit_id(inner, "HEAD"), _worktree_snapshot(inner, read_only)
+    if head and content == commit_snapshot(inner, head):
+        return Entry(SUBMODULE, head)
+    return Entry(SUBMODULE, f"{head}+{hashlib.sha256(content.records).hexdigest()}")
+
+
+def _modes(
+    repository: Repository, index: Index, files: dict[bytes, os.stat_result]
+) -> dict[bytes, str]:
+    on_disk = {p: EXECUTABLE if s.st_mode & stat.S_IXUSR else FILE for p, s in files.items()}
+    staged = {
+        path: EXECUTABLE if entry and entry.mode == EXECUTABLE else FILE
+        for path in files
+        for entry in [index.snapshot.get(os.fsdecode(path))]
+    }
+    if on_disk == staged or git.setting(repository, "core.fileMode", kind="bool") == "false":
+        return staged
+    return on_disk
+
+
+def _object_ids(
+    repository: Repository, files: dict[bytes, os.stat_result], read_only: bool
+) -> dict[bytes, str]:
+    """The ids that `git add` would give, with its line-ending and LFS filters applied."""
+    if not files:
+        return {}
+    file = repository.cache_dir / "object-ids"
+    known = _remembered.get(file) or cache.load(file) or {}
+    keys = {path: (path, signature(status)) for path, status in files.items()}
+    ids = {path: known[key] for path, key in keys.items() if key in known}
+    if unread := [path for path in files if path not in ids]:
+        settled = [path for path, status in files.items() if is_settled(status)]
+        request = b"".join(map(_quoted_line, unread))
+        answer = git.run(repository.worktree, "hash-object", "--stdin-paths", stdin=request)
+        ids.update(zip(unread, answer.decode().split(), strict=True))
+        _remember(file, {keys[path]: ids[path] for path in settled}, read_only)
+    return ids
+
+
+def _quoted_line(path: bytes) -> bytes:
+    return b'"%b"\n' % re.sub(rb'[\0-\x1f"\\]', lambda match: b"\\%03o" % match[0][0], path)
+
+
+def _remember(file: Path, value: object, read_only: bool) -> None:
+    _remembered[file] = value
+    if not read_only:
+        cache.store(file, value)

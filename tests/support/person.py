@@ -1,0 +1,96 @@
+"""The tests' person: a real pseudo-terminal, outside the test's process tree."""
+
+import contextlib
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import termios
+import time
+
+# The shell waits to be orphaned, so that whoever started the tests is not among its ancestors.
+LAUNCHER = """
+import os, sys, time
+parent = os.getpid()
+if child := os.fork():
+    print(child, flush=True)
+    os._exit(0)
+while os.getppid() == parent:
+    time.sleep(0.002)
+os.login_tty(int(sys.argv[1]))
+os.execv("/bin/sh", ["sh", "-c", '"$@"; echo "[exit $?]"', "sh", *sys.argv[2:]])
+"""
+ESCAPE = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]")
+
+
+class Terminal:
+    """One command in an 80-column terminal. Use it as a context manager."""
+
+    def __init__(self, project, *argv, env=None, rows=200):
+        self.raw, self._seen = b"", 0
+        self._master, slave = os.openpty()
+        termios.tcsetwinsize(slave, (rows, 80))
+        launched = subprocess.run(
+            [sys.executable, "-I", "-c", LAUNCHER, str(slave), *map(str, argv)],
+            cwd=project.root,
+            env=project.env | {"TERM": "xterm-256color", "PAGER": "cat"} | (env or {}),
+            pass_fds=[slave],
+            stdout=subprocess.PIPE,
+            check=True,
+        )
+        self._group = int(launched.stdout)
+        os.close(slave)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if "[exit " not in self.text:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._group, signal.SIGKILL)
+        os.close(self._master)
+
+    @property
+    def text(self):
+        """All that was shown, without colours."""
+        return ESCAPE.sub("", self.raw.decode(errors="replace")).replace("\r\n", "\n")
+
+    def wait_for(self, pattern, timeout=120):
+        """The next match of a regular expression in what is shown."""
+        deadline = time.monotonic() + timeout
+        while not (match := re.compile(pattern).search(self.text, self._seen)):
+            ready, _, _ = select.select([self._master], [], [], max(0, deadline - time.monotonic()))
+            chunk = b""
+            with contextlib.suppress(OSError):
+                chunk = os.read(self._master, 65536) if ready else b""
+            assert chunk, f"{pattern!r} never appeared in:\n{self.text}"
+            self.raw += chunk
+        self._seen = match.end()
+        return match
+
+    def press(self, keys):
+        os.write(self._master, keys.encode())
+
+    def type(self, line):
+        self.press(f"{line}\n")
+
+    def exit_code(self):
+        return int(self.wait_for(r"\[exit (\d+)\]")[1])
+
+
+def decide(project, *args, env=None):
+    """Run `rapid ARGS` as a person, typing the phrase it asks for. Gives (exit code, screen)."""
+    with Terminal(project, "rapid", *args, env=env) as terminal:
+        asked = terminal.wait_for(r"Type `([^`]+)`[^>]*> |\[exit (\d+)\]")
+        if asked[2]:
+            return int(asked[2]), terminal.text
+        terminal.type(asked[1])
+        return terminal.exit_code(), terminal.text
+
+
+def approve(project, *args):
+    code, screen = decide(project, "approve", *args)
+    assert code == 0, screen
+    return screen

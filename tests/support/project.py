@@ -1,0 +1,99 @@
+"""A scratch project, and Rapid run in it as a real process."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+
+def clean_environment(home):
+    """An environment with nothing of the caller's: no agent variables, no git configuration."""
+    home.mkdir(parents=True, exist_ok=True)
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Tester\nemail = tester@example.invalid\n"
+        "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+    )
+    folders = [BIN, Path(shutil.which("git")).parent, "/usr/bin", "/bin"]
+    return {
+        "HOME": str(home),
+        "PATH": os.pathsep.join(dict.fromkeys(map(str, folders))),
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "RAPID_NO_DAEMON": "1",
+    }
+
+
+class Scratch:
+    def __init__(self, root, env):
+        self.root, self.env = Path(root), dict(env)
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def at(self, folder):
+        """The same environment in another folder, absolute or relative to this one."""
+        return Scratch(self.root / folder, self.env)
+
+    def write(self, path, content):
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    def write_all(self, files):
+        for path, content in files.items():
+            self.write(path, content)
+
+    def read(self, path):
+        return (self.root / path).read_bytes().decode()
+
+    def replace(self, path, old, new):
+        text = self.read(path)
+        assert old in text
+        self.write(path, text.replace(old, new, 1))
+
+    def run(self, *argv, stdin="", env=None, cwd=".", timeout=180):
+        done = subprocess.run(
+            list(map(str, argv)),
+            cwd=self.root / cwd,
+            env=self.env | (env or {}),
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            timeout=timeout,
+        )
+        out, err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+        return Result(done.returncode, out, err)
+
+    def rapid(self, *args, **options):
+        result = self.run(BIN / "rapid", *args, **options)
+        assert "Internal error" not in result.text, result.text
+        assert "rapid_core/cli/main.py" not in result.err, result.err
+        return result
+
+    def git(self, *args):
+        result = self.run("git", *args)
+        assert result.code == 0, result.text
+        return result.out.strip()
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
