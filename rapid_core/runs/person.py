@@ -38,8 +38,9 @@ def require_person(command: str) -> None:
     on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     reason = sign_of_agent(os.environ, _ancestors())
     if reason or not on_terminal:
+        reason = reason or "there is no terminal here"
         raise Refused(
-            f"Only a person at a terminal can do this, and {reason or 'there is no terminal here'}.",
+            f"Only a person at a terminal can do this, and {reason}.",
             f"The person runs this in another terminal, outside the agent: {command}",
         )
 

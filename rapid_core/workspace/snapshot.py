@@ -87,8 +87,8 @@ def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
 
 def _index(repository: Repository, version: object, read_only: bool) -> Index:
     file = repository.cache_dir / "index"
-    for known in (lambda: _remembered.get(file), lambda: cache.load(file)):
-        if (kept := known()) and kept[0] == version:
+    for recall in (_remembered.get, cache.load):
+        if (kept := recall(file)) and kept[0] == version:
             _remembered[file] = kept
             return Index(Snapshot(kept[1]), kept[2], lasting=True)
     index = read_index(repository)
