@@ -1,0 +1,32 @@
+"""Which project a hook serves, and in which of the repository's worktrees."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from rapid_core.workspace.project import NoProject, Project, find_project, find_repository
+
+
+def hooked_project(directory: Path) -> Project:
+    """The project at or above `directory`; failing that, one there whose rapid.toml is gone."""
+    folder = Path(os.path.realpath(directory))
+    if folder.is_dir():
+        with contextlib.suppress(NoProject):
+            return find_project(folder)
+    return Project(folder, find_repository(folder))
+
+
+def project_in_worktree(project: Project, path: Path) -> Project:
+    """`project` in the worktree that holds `path`; unchanged if none of its worktrees does.
+
+    This starts no git. The other worktree's branch may have no rapid.toml.
+    """
+    if project.repository is None:
+        return project
+    resolved = Path(os.path.realpath(path))
+    for folder in (resolved, *resolved.parents):
+        # Go on past a submodule, or any other repository that lies inside ours.
+        found = find_repository(folder) if os.path.lexists(folder / ".git") else None
+        if found and found.common_dir == project.repository.common_dir:
+            return Project(found.worktree / project.prefix, found)
+    return project
