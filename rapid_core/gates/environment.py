@@ -1,0 +1,51 @@
+"""The environment a gate runs in: the caller's, with the project's own tools found first.
+
+Hooks start outside any virtual environment, so this does what activating one would do.
+"""
+
+import os
+from pathlib import Path
+
+from rapid_core.gates.toolchains import node, python
+from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
+from rapid_core.gates.toolchains.python_overlay import moved, overlay
+from rapid_core.workspace.config import Gate, argv
+from rapid_core.workspace.git import LOCATING_VARIABLES
+from rapid_core.workspace.project import Project
+
+_WRAPPERS = ("mvnw", "gradlew")
+
+
+def gate_environment(project: Project, gate: Gate) -> dict[str, str]:
+    env = project_environment(project)
+    program = argv(gate.command)[0] if gate.command else None
+    if program in _WRAPPERS:
+        # Last on PATH, so that no other file beside the wrapper can stand in for a program.
+        homes = [str(f) for f in enclosing_folders(project) if (f / program).is_file()]
+        env["PATH"] = os.pathsep.join([env["PATH"], *homes[:1]])
+    return env | gate.env
+
+
+def project_environment(project: Project) -> dict[str, str]:
+    """What all of the project's gates share."""
+    env = {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
+    main = main_checkout(project)
+    first = []
+    if found := python.find_environment(project):
+        active = overlay(found, project, main) if main else found
+        first = [python.programs(active), python.programs(found)]
+        env["VIRTUAL_ENV"] = str(active)
+        env.pop("PYTHONHOME", None)
+    if main and "PYTHONPATH" in env:
+        entries = env["PYTHONPATH"].split(os.pathsep)
+        env["PYTHONPATH"] = os.pathsep.join(moved(entry, project, main) for entry in entries)
+    first += node.program_folders(project)
+    rest = env.get("PATH", os.defpath).split(os.pathsep)
+    env["PATH"] = os.pathsep.join(dict.fromkeys([*map(str, first), *rest]))
+    return env
+
+
+def dependency_folders(project: Project) -> list[Path]:
+    """Where the project's dependencies are installed. Git ignores them, yet gates read them."""
+    found = python.find_environment(project)
+    return [*(python.site_packages(found) if found else []), *node.module_folders(project)]

@@ -1,0 +1,1 @@
+"""Where each language installs a project's tools."""
