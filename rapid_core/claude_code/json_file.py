@@ -1,0 +1,139 @@
+"""Editing a JSON file of the user's, so that whatever keeps its value keeps its bytes."""
+
+import codecs
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn
+
+Json = dict[str, Any]
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+_DECODER = json.JSONDecoder()
+
+
+class Malformed(ValueError):
+    """Its text completes a sentence about the file: "is not valid JSON"."""
+
+
+def parse(content: bytes | None) -> Json:
+    """A missing or blank file is an empty object."""
+    try:
+        value = json.loads(_text(content), object_pairs_hook=_unique, parse_constant=_no_constant)
+    except UnicodeDecodeError:
+        raise Malformed("is not UTF-8") from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise Malformed(f"is not valid JSON ({place}: {error.msg})") from None
+    except RecursionError:
+        raise Malformed("is nested too deeply") from None
+    if not isinstance(value, dict):
+        raise Malformed("does not hold a JSON object")
+    return value
+
+
+def rewritten(content: bytes | None, value: Json) -> bytes:
+    """`content`, which `parse` accepts, changed to hold `value`. Additions follow its style."""
+    mark = codecs.BOM_UTF8 if content and content.startswith(codecs.BOM_UTF8) else b""
+    text = _text(content)
+    start = _skip(text, 0)
+    end = _DECODER.raw_decode(text, start)[1]
+    body = _rewrite(text[start:end], value, _style_of(text), margin="")
+    return mark + (text[:start] + body + text[end:]).encode(errors="backslashreplace")
+
+
+@dataclass(frozen=True)
+class _Style:
+    newline: str
+    indent: str | None
+    """None for a file on one line."""
+
+    def spell(self, value: Any, margin: str | None) -> str:
+        """`margin` is the indentation of the value's line; None keeps the value on that line."""
+        if margin is None or self.indent is None:
+            return json.dumps(value, ensure_ascii=False)
+        text = json.dumps(value, ensure_ascii=False, indent=self.indent)
+        return text.replace("\n", self.newline + margin)
+
+
+class _Member(NamedTuple):
+    """One entry of an object or array. Joined by commas, these spell its inside."""
+
+    before: str
+    label: str
+    """`"key": `, or nothing in an array."""
+    text: str
+    key: str | None
+    value: Any
+
+
+def _rewrite(text: str, new: Any, style: _Style, margin: str | None) -> str:
+    old = json.loads(text)
+    if old == new:
+        return text
+    if not (old and new and type(old) is type(new) and isinstance(old, dict | list)):
+        return style.spell(new, margin)
+    members, closing = _members(text)
+    pending, pieces = list(members), []
+    for key, value in new.items() if isinstance(new, dict) else ((None, item) for item in new):
+        alike = (m for m in pending if m.key == key and (key is not None or m.value == value))
+        if member := next(alike, None):
+            pending.remove(member)
+            before = member.before if pieces else members[0].before
+            inner = _rewrite(member.text, value, style, _margin(before))
+            pieces.append(before + member.label + inner)
+        else:
+            before = (members[-1].before or " ") if pieces else members[0].before
+            label = "" if key is None else f"{json.dumps(key)}: "
+            pieces.append(before + label + style.spell(value, _margin(before)))
+    return text[0] + ",".join(pieces) + closing + text[-1]
+
+
+def _members(text: str) -> tuple[list[_Member], str]:
+    """The entries of a container that has some, and the space before its closing bracket."""
+    members, position = [], 1
+    while True:
+        label_start = start = _skip(text, position)
+        key = None
+        if text[0] == "{":
+            key, after_key = _DECODER.raw_decode(text, start)
+            start = _skip(text, _skip(text, after_key) + 1)
+        value, end = _DECODER.raw_decode(text, start)
+        before, label = text[position:label_start], text[label_start:start]
+        members.append(_Member(before, label, text[start:end], key, value))
+        position = _skip(text, end) + 1
+        if position == len(text):
+            return members, text[end:-1]
+
+
+def _text(content: bytes | None) -> str:
+    text = (content or b"").decode("utf-8-sig")
+    return text if text.strip() else "{}\n"
+
+
+def _style_of(text: str) -> _Style:
+    indented = re.search(r"\n([ \t]*)\"", text)
+    indent = indented[1] if indented else None if '"' in text else "  "
+    return _Style("\r\n" if "\r\n" in text else "\n", indent)
+
+
+def _margin(space: str) -> str | None:
+    return space.rpartition("\n")[2] if "\n" in space else None
+
+
+def _skip(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> Json:
+    found: Json = {}
+    for key, value in pairs:
+        if key in found:
+            raise Malformed(f"has the key {json.dumps(key)} twice in one object")
+        found[key] = value
+    return found
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise Malformed(f"is not valid JSON (it holds {name})")

@@ -1,0 +1,101 @@
+"""`rapid integrate claude-code`."""
+
+import argparse
+import difflib
+import os
+import shutil
+from pathlib import Path
+
+from rapid_core.api.worktrees import hooked_project
+from rapid_core.claude_code import install
+from rapid_core.claude_code.install import Change
+from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, say, show
+from rapid_core.errors import RapidError
+from rapid_core.workspace.project import Project, existing_folder, find_project, find_repository
+
+_DONE = {"create": "created", "update": "updated", "remove": "removed"}
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agent", choices=["claude-code"], help="the agent to integrate with")
+    add_flags(parser)
+    parser.add_argument("--remove", action="store_true", help="take out all that Rapid installed")
+    add_json_flag(parser)
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags that `rapid init` shares."""
+    parser.add_argument(
+        "--guard-approved-specs",
+        dest="guard",
+        action=argparse.BooleanOptionalAction,
+        help="install or remove the guard; with neither, it stays as it is",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show the changes; write nothing")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.remove and args.guard is not None:
+        raise RapidError(
+            "--remove takes out the guard too, so it cannot go with a guard flag.",
+            "To remove only the guard, use --no-guard-approved-specs alone.",
+        )
+    if args.remove:
+        project = _project_to_leave(args.directory)
+        changes = (install.plan_removal if args.dry_run else install.remove)(project)
+    else:
+        project = find_project(args.directory)
+        changes = (install.plan if args.dry_run else install.integrate)(project, args.guard)
+
+    if args.json:
+        files = [{"path": change.path, "action": change.action} for change in changes]
+        print_json({"root": str(project.top), "dry_run": args.dry_run, "changes": files})
+    elif not changes:
+        say("There is nothing to remove." if args.remove else "The integration is up to date.")
+    else:
+        show(describe(changes, project, dry_run=args.dry_run))
+        if not args.dry_run and not args.remove:
+            show(_advice(project))
+    return 0
+
+
+def describe(changes: list[Change], project: Project, dry_run: bool = False) -> list[Line]:
+    """A line for each file; in a dry run, also how each existing one would change."""
+    lines: list[Line] = []
+    for change in changes:
+        verb = f"would {change.action}" if dry_run else _DONE[change.action]
+        style: Style = "yellow" if change.action == "remove" else "green"
+        lines.append([Styled(verb, style), " ", os.path.relpath(project.top / change.path)])
+        if dry_run and change.action == "update":
+            lines += _difference(change)
+    return lines
+
+
+def _difference(change: Change) -> list[Line]:
+    old, new = (
+        (content or b"").decode("utf-8-sig", errors="replace").splitlines()
+        for content in (change.old, change.new)
+    )
+    hunks = list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
+    return [["    ", Styled(line, _DIFF_STYLES.get(line[:1], ""))] for line in hunks]
+
+
+def _advice(project: Project) -> list[Line]:
+    lines: list[Line] = [
+        [],
+        [f"Commit these files, and start Claude Code in {project.top}."],
+        ["Started in a subfolder, it loads no hooks. `rapid doctor` checks the set-up."],
+    ]
+    if not shutil.which("rapid"):
+        lines.append([Styled("`rapid` is not on PATH; the hooks will look in .venv.", "yellow")])
+    return lines
+
+
+def _project_to_leave(directory: Path) -> Project:
+    """A project can still be removed after its rapid.toml, or its whole folder, is gone."""
+    folder = Path(os.path.realpath(directory))
+    named = Project(folder, find_repository(folder))
+    if install.is_installed(named):
+        return named
+    return hooked_project(existing_folder(directory))
