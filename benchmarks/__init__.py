@@ -1,0 +1,1 @@
+"""Rapid beside its peers. Run `make bench`, or `python -m benchmarks ROW...`."""

@@ -1,0 +1,12 @@
+"""Running the hook. The worker and the relay's fallback both come through here."""
+
+from rapid_core.claude_code import hook
+
+
+def answer_here(argv: list[str], stdin: bytes) -> tuple[int, bytes, bytes]:
+    output = hook.main(argv, stdin)
+    return output.exit_code, _encoded(output.stdout), _encoded(output.stderr)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
