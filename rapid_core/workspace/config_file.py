@@ -2,19 +2,47 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rapid_core.errors import RapidError
 
+_MOST_SHOWN = 5
+# The first that matches the offending line, or else the parser's message, gives the remedy.
+_SYNTAX_REMEDIES = (
+    (r"\A(?:<{7}|={7}|>{7})", "Resolve the merge conflict."),
+    ("[\u2018\u2019\u201c\u201d]", "Replace the curly quotes with straight ones."),
+    (r"Cannot (?:overwrite|declare|redefine|mutate)|Duplicate", "Keep only one definition of it."),
+    (r"Unescaped '\\'|Invalid hex", "Double each backslash, or put the text in single quotes."),
+    (r"Invalid value", "Put text in quotes, and write true and false in lower case."),
+    (r"Illegal character|Unterminated|Expected \"'", "Close the quotes."),
+    (r"Unclosed", "Separate the items with commas, and close the bracket."),
+    (r"Expected newline", "Put the value in quotes, and use the other kind of quote inside it."),
+    ("", "Write each line as `key = value`, or as a [table] header."),
+)
+
 
 class ConfigError(RapidError):
-    """rapid.toml is wrong. `line` counts from 1."""
+    """rapid.toml is wrong. `line` counts from 1; `problems` holds each fault on its own."""
 
     def __init__(self, file: str, line: int, problem: str, remedy: str) -> None:
         super().__init__(f"{file}:{line}: {problem}", remedy)
+        self.file = file
         self.line = line
         self.problem = problem
+        self.problems: Sequence[ConfigError] = (self,)
+
+    @classmethod
+    def of_all(cls, problems: Sequence["ConfigError"]) -> "ConfigError":
+        """The first problem, which also tells of the next few."""
+        first, *others = problems
+        told = [first.remedy, *map(str, others[: _MOST_SHOWN - 1])]
+        if len(problems) > _MOST_SHOWN:
+            told.append(f"And {len(problems) - _MOST_SHOWN:,} more.")
+        error = cls(first.file, first.line, first.problem, "\n".join(told))
+        error.problems = problems
+        return error
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -32,7 +60,15 @@ def decode(content: bytes, file: str) -> str:
 def parse_toml(text: str, file: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        place = re.search(r"line (\d+)", str(error))
-        line = int(place[1]) if place else text.count("\n") + 1
-        raise ConfigError(file, line, f"invalid TOML: {error}", "Correct the syntax.") from None
+    except (ValueError, RecursionError) as error:
+        said = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        raise _syntax_error(said, text, file) from None
+
+
+def _syntax_error(said: str, text: str, file: str) -> ConfigError:
+    lines = text.rstrip().split("\n")
+    place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", said)
+    line = min(int(place[1]), len(lines)) if place and place[1] else len(lines)
+    source, said = lines[line - 1].strip()[:80], said[: place.start() if place else None]
+    remedy = next(r for sign, r in _SYNTAX_REMEDIES if re.search(sign, f"{source}\n{said}"))
+    return ConfigError(file, line, f"`{source}` is not valid TOML: {said}", remedy)

@@ -37,7 +37,7 @@ def overlay(environment: Path, project: Project, main: Project) -> Path:
     def build(staged: Path, final: Path) -> None:
         _copy_programs(environment, staged, final)
         settings = read_if_present(environment / "pyvenv.cfg")
-        (staged / "pyvenv.cfg").write_bytes(settings or b"home = %b\n" % programs(environment))
+        (staged / "pyvenv.cfg").write_bytes(settings or b"home = " + bytes(programs(environment)))
         for site in sites:
             copy = staged / site.relative_to(environment)
             copy.mkdir(parents=True)
