@@ -1,5 +1,6 @@
 """Running git without touching the user's index, and reading commits and blobs."""
 
+import hashlib
 import os
 import subprocess
 from collections.abc import Iterable
@@ -86,9 +87,22 @@ def merge_base(repository: Repository, *commits: str) -> str | None:
     return text(repository.worktree, "merge-base", "--", *commits, ok=(0, 1)) or None
 
 
-def read_objects(repository: Repository, names: Iterable[str]) -> dict[str, bytes]:
-    """The blobs that exist among `names`, each an id or `COMMIT:PATH`."""
-    wanted = [name for name in dict.fromkeys(names) if "\n" not in name]
+def blob_id(content: bytes, *, like: str) -> str:
+    """The id that git gives this content, in the object format of the id `like`."""
+    algorithm = hashlib.sha256 if len(like) == 64 else hashlib.sha1
+    return algorithm(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def read_objects(
+    repository: Repository, names: Iterable[str], *, largest: int | None = None
+) -> dict[str, bytes]:
+    """The blobs that exist among `names`, each an id or `COMMIT:PATH`, up to a size."""
+    wanted = [name for name in dict.fromkeys(names) if name.isprintable()]
+    if wanted and largest is not None:
+        request = os.fsencode("\n".join(wanted))
+        sizes = run(repository.worktree, "cat-file", "--batch-check=%(objectsize)", stdin=request)
+        pairs = zip(wanted, sizes.splitlines(), strict=True)
+        wanted = [name for name, size in pairs if size.isdigit() and int(size) <= largest]
     if not wanted:
         return {}
     request = b"".join(os.fsencode(name) + b"\n" for name in wanted)

@@ -14,7 +14,7 @@ _SKIPPED = frozenset(("__pycache__", "build", "dist", "node_modules", "target", 
 def folder_snapshot(top: Path) -> Snapshot:
     entries: dict[bytes, Entry | None] = {}
     for folder, subfolders, names in os.walk(top):
-        subfolders[:] = [s for s in subfolders if s not in _SKIPPED and not _is_hidden(s)]
+        subfolders[:] = [s for s in subfolders if not is_skipped_folder(s)]
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(top).parts)
         for name in names:
             if not _is_hidden(name):
@@ -22,6 +22,10 @@ def folder_snapshot(top: Path) -> Snapshot:
                     facts = signature(os.lstat(os.path.join(folder, name)))
                     entries[os.fsencode(prefix + name)] = Entry(FILE, "-".join(map(str, facts)))
     return Snapshot().updated(entries)
+
+
+def is_skipped_folder(name: str) -> bool:
+    return name in _SKIPPED or _is_hidden(name)
 
 
 def _is_hidden(name: str) -> bool:
