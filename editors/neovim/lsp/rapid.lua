@@ -1,0 +1,44 @@
+local server = require('rapid.server')
+
+---@type vim.lsp.Config
+return {
+  cmd = { 'rapid-lsp' },
+  filetypes = {
+    'markdown',
+    'toml',
+    'yaml',
+    'openspec-spec',
+    'openspec-proposal',
+    'openspec-design',
+    'openspec-tasks',
+  },
+  root_dir = function(buffer, on_dir)
+    local root = server.reads(buffer) and server.watch(vim.api.nvim_buf_get_name(buffer))
+    if root then
+      on_dir(root)
+    end
+  end,
+  reuse_client = server.is_running,
+  on_init = server.on_init,
+  on_exit = vim.schedule_wrap(server.on_exit),
+  on_attach = function(_, buffer)
+    require('rapid.lenses').show(buffer)
+  end,
+  handlers = {
+    ['rapid/status'] = function(_, status, context)
+      server.on_status(status, context.client_id)
+    end,
+  },
+  commands = {
+    ['rapid.check'] = function(command)
+      require('rapid.check').run(command.arguments[1])
+    end,
+    ['rapid.showRun'] = function(command)
+      require('rapid.view').open(command.arguments[1].directory)
+    end,
+    ['rapid.approve'] = function(command)
+      local target = command.arguments[1]
+      require('rapid.approve').type_command(target.directory, target.approval)
+    end,
+  },
+}

@@ -1,0 +1,91 @@
+-- Running a project's gates when the person asks.
+
+local describe = require('rapid.describe')
+local projects = require('rapid.projects')
+local server = require('rapid.server')
+local text = require('rapid.text')
+
+local M = {}
+
+local running = {}
+local notes = {}
+
+---What the check that is running in this project is doing, if there is one.
+function M.progress(directory)
+  local check = running[directory]
+  return check and not check.client:is_stopped() and check.message or nil
+end
+
+---What the last check from here said of a gate that failed, beyond its findings.
+function M.note(directory, gate)
+  return describe.blocks(gate) and vim.tbl_get(notes, directory, gate.name) or nil
+end
+
+local function has_unsaved_edits(directory)
+  return vim.iter(vim.fn.getbufinfo({ bufmodified = 1 })):any(function(buffer)
+    local status = projects.holding(buffer.bufnr)
+    return status and status.directory == directory
+  end)
+end
+
+local function show_report(directory, report, unsaved)
+  local shown = report.passed and report.gates or vim.tbl_filter(describe.blocks, report.gates)
+  local states = {}
+  notes[directory] = {}
+  for _, gate in ipairs(shown) do
+    table.insert(states, gate.name .. ' ' .. gate.status)
+    notes[directory][gate.name] = gate.note
+  end
+  local message = table.concat(states, ', ')
+    .. (unsaved and '. Unsaved edits were not checked.' or '.')
+  text.notify(message, report.passed and vim.log.levels.INFO or vim.log.levels.WARN)
+end
+
+local function forget(directory)
+  vim.api.nvim_del_autocmd(running[directory].listener)
+  running[directory] = nil
+  projects.changed()
+end
+
+---@param request {directory: string, gate: string?, signoff: boolean?}
+function M.run(request)
+  local directory, client = request.directory, assert(server.client())
+  if M.progress(directory) then
+    return text.notify('a check is running already. Use :Rapid cancel')
+  end
+  local token, unsaved = 'rapid.check.' .. vim.uv.hrtime(), has_unsaved_edits(directory)
+  local check = { client = client, message = 'starting' }
+  check.listener = vim.api.nvim_create_autocmd('LspProgress', {
+    callback = function(event)
+      local params = text.without_nulls(event.data.params)
+      if params.token == token and params.value.message then
+        check.message = params.value.message
+        projects.changed()
+      end
+    end,
+  })
+  local params = { command = 'rapid.server.check', arguments = { request }, workDoneToken = token }
+  local _, id = client:request('workspace/executeCommand', params, function(failure, report)
+    if running[directory] ~= check then
+      return
+    elseif failure then
+      text.notify(failure.message, vim.log.levels.ERROR)
+    else
+      show_report(directory, text.without_nulls(report), unsaved)
+    end
+    forget(directory)
+  end)
+  check.id = id
+  running[directory] = check
+  projects.changed()
+end
+
+function M.cancel()
+  text.notify(next(running) and 'check cancelled.' or 'no check is running.')
+  for directory, check in pairs(running) do
+    check.client:cancel_request(check.id)
+    forget(directory)
+  end
+end
+
+return M

@@ -1,0 +1,78 @@
+-- The latest status of each project, and which of them the person means.
+
+local describe = require('rapid.describe')
+local text = require('rapid.text')
+
+local M = {}
+
+local statuses = {}
+
+function M.all()
+  local all = vim.tbl_values(statuses)
+  table.sort(all, function(a, b)
+    return a.directory < b.directory
+  end)
+  return all
+end
+
+function M.update(status)
+  statuses[status.directory] = not status.removed and status or nil
+  M.changed()
+end
+
+function M.clear()
+  statuses = {}
+  M.changed()
+end
+
+function M.changed()
+  vim.api.nvim_exec_autocmds('User', { pattern = 'RapidStatus', modeline = false })
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+---The innermost project that holds this buffer's file.
+function M.holding(buffer)
+  local name = vim.api.nvim_buf_get_name(buffer)
+  if name == '' or vim.bo[buffer].buftype ~= '' then
+    return nil
+  end
+  local file = vim.uv.fs_realpath(name) or name
+  return vim.iter(M.all()):rfind(function(status)
+    return vim.fs.relpath(status.directory, file) ~= nil
+  end)
+end
+
+---A run that waits for the person comes before the project they are editing.
+function M.most_relevant()
+  local all, current = M.all(), M.holding(0)
+  if current and describe.awaited(current) then
+    return current
+  end
+  local active = vim.iter(all):find(function(status)
+    return status.run and status.run.state == 'active'
+  end)
+  return vim.iter(all):find(describe.awaited) or current or active or all[1]
+end
+
+---Call `use` with the candidate that is being edited, or the only one, or the one the person picks.
+function M.choose(candidates, use)
+  local current = M.holding(0)
+  if vim.list_contains(candidates, current) then
+    return use(current)
+  elseif #candidates == 1 then
+    return use(candidates[1])
+  end
+  vim.ui.select(candidates, {
+    prompt = 'Which project?',
+    format_item = function(status)
+      local place = vim.fn.fnamemodify(status.directory, ':~:.')
+      return text.inert(text.joined(place, describe.step(status)))
+    end,
+  }, function(status)
+    if status then
+      use(status)
+    end
+  end)
+end
+
+return M
