@@ -1,0 +1,91 @@
+"""Whether a spec is exactly what archiving some deltas leaves."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, takewhile, zip_longest
+
+from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
+from rapid_core.specs.checks.merging import Target, check_conflicts, check_result, check_retirement
+from rapid_core.specs.checks.requirement import keyword_pattern
+from rapid_core.specs.findings import quoted
+from rapid_core.specs.markdown import SPACE, split_lines
+from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START, merge, merged_text, new_spec
+from rapid_core.specs.parse import parse_delta, parse_spec
+
+
+class ArchiveRefuses(Exception):
+    """`openspec archive` would stop, for the reason given."""
+
+
+def unexplained_difference(
+    capability: str, before: str | None, deltas: Sequence[str], after: str | None
+) -> str | None:
+    """None if archiving `deltas` in order turns `before` into `after`; else what differs.
+
+    A text of None means there is no file. Blank lines, line endings and a BOM do not count.
+    """
+    # A new spec's placeholder Purpose holds the change's name, which the deltas do not.
+    placeholder = _PLACEHOLDER.search(after or "")
+    expected = before
+    try:
+        for delta in deltas:
+            expected = archived(capability, expected, delta, placeholder[1] if placeholder else "x")
+    except ArchiveRefuses as refusal:
+        return f"A delta for {capability} does not apply. {refusal}"
+    if expected is None:
+        return (
+            None if after is None else f"The deltas leave no spec for {capability}, but one exists."
+        )
+    if after is None:
+        return f"The spec of {capability} is missing, and no delta retires it."
+    return _first_difference(capability, expected, after)
+
+
+def archived(capability: str, before: str | None, delta_text: str, change: str) -> str | None:
+    """The spec after archive, bar blank lines, supposing that the change may retire it."""
+    delta = parse_delta(delta_text)
+    spec = None if before is None else parse_spec(before)
+    merged = merge(spec, delta)
+    target = Target("", capability, delta, spec, merged)
+    faults = check_delta("", delta, keyword_pattern())
+    if delta.has_entries:
+        faults = chain(faults, check_conflicts(target, {}))
+        if spec:
+            faults = chain(faults, check_scenarios_kept("", delta, spec))
+        if merged.blocks:
+            faults = chain(faults, check_result(target))
+        elif spec:
+            faults = chain(faults, check_retirement(target, spec, allowed=True))
+    for fault in faults:
+        if fault.level == "ERROR" and fault.code != "unknown-removal":
+            raise ArchiveRefuses(fault.message)
+    if not merged.blocks:
+        return None
+    if not merged.steps:
+        return before
+    return merged_text(spec or new_spec(capability, delta, change), merged.blocks)[0]
+
+
+def _first_difference(capability: str, expected: str, actual: str) -> str | None:
+    for wanted, found in zip_longest(_filled_lines(expected), _filled_lines(actual)):
+        if found is None:
+            return f"The spec of {capability} ends where the deltas leave {quoted(wanted[1])}."
+        if wanted is None or wanted[1] != found[1]:
+            pairs = zip(wanted[1] if wanted else "", found[1], strict=False)
+            same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            cut = same - 30 if same > 60 else 0
+            instead = quoted(wanted[1][cut:]) if wanted else "nothing"
+            return (
+                f"Line {found[0]} of the spec of {capability} has {quoted(found[1][cut:])} "
+                f"where the deltas leave {instead}."
+            )
+    return None
+
+
+def _filled_lines(text: str) -> list[tuple[int, str]]:
+    return [(n, line) for n, line in enumerate(split_lines(text), 1) if line.strip(SPACE)]
+
+
+_PLACEHOLDER = re.compile(
+    rf"{re.escape(PLACEHOLDER_START)}([\w.@+-]{{1,255}}){re.escape(PLACEHOLDER_END)}"
+)

@@ -1,0 +1,110 @@
+"""What a merge that succeeds would lose without a word."""
+
+import re
+from collections.abc import Iterator
+
+from rapid_core.specs.checks.requirement import STEPS
+from rapid_core.specs.findings import SpecFinding, quoted, replacing
+from rapid_core.specs.merge import Merge, Step
+from rapid_core.specs.model import Delta, Requirement, Spec
+from rapid_core.specs.parse import headings_within
+from rapid_core.specs.rules import finding
+
+
+def check_losses(
+    path: str, delta: Delta, spec: Spec, merged: Merge, keyword: re.Pattern[str]
+) -> Iterator[SpecFinding]:
+    moved = {line for block in delta.added for line in _obligations(block, keyword)}
+    for step in merged.steps:
+        before, after = step.before, step.after
+        if step.operation == "RENAMED":
+            continue
+        if after:
+            yield from _empty_scenarios(path, delta, spec, before, after)
+        if before:
+            yield from _dropped_notes(path, spec, step, before)
+        if before and after and before.statement != after.statement:
+            yield from _dropped_statements(path, delta, before, after, moved, keyword)
+
+
+def _empty_scenarios(
+    path: str, delta: Delta, spec: Spec, before: Requirement | None, after: Requirement
+) -> Iterator[SpecFinding]:
+    empty = [scenario for scenario in after.scenarios if not scenario.has_steps]
+    if len(empty) == len(after.scenarios):
+        return  # Reported as a missing scenario.
+    approved = {s.name: s for s in before.scenarios if s.has_steps} if before else {}
+    for scenario in empty:
+        where, end = delta.document.line_range(scenario.line), delta.document.end_of(scenario.line)
+        if old := approved.pop(scenario.name, None):
+            message = f"{quoted(old.name)} has no steps, so archive erases the spec's. Copy them."
+            steps = f"\n{spec.document.text(old.line + 1, old.end)}"
+            fix = replacing("Copy the steps from the spec", path, end, steps)
+        else:
+            message = f"{quoted(scenario.name)} has no steps. Add WHEN and THEN, or delete it."
+            fix = replacing("Add steps", path, end, STEPS)
+        yield finding("empty-scenario", path, where, message, fix, certain=old is not None)
+
+
+def _dropped_notes(path: str, spec: Spec, step: Step, before: Requirement) -> Iterator[SpecFinding]:
+    kept = set(step.after.text.split("\n")) if step.after else set()
+    for heading in headings_within(spec.document, before.line + 1, before.end):
+        if heading.level <= 3 and spec.document.lines[heading.line - 1] not in kept:
+            message = (
+                f"{quoted(heading.title)}, on line {heading.line} of the spec, is part of this "
+                "requirement and goes with it. To keep it, copy it into a block of this delta."
+            )
+            yield finding("dropped-notes", path, step.entry.range, message, subject=step.entry.name)
+            return
+
+
+def _dropped_statements(
+    path: str,
+    delta: Delta,
+    before: Requirement,
+    after: Requirement,
+    moved: set[str],
+    keyword: re.Pattern[str],
+) -> Iterator[SpecFinding]:
+    """Rewording is what MODIFIED is for, so only a sentence with no successor is reported."""
+    old, new = _obligations(before, keyword), _obligations(after, keyword)
+    gone = [sentence for sentence in old if sentence not in new and sentence not in moved]
+    fresh = [sentence for sentence in new if sentence not in old]
+    if not new or (len(gone) == len(old) and len(fresh) >= len(gone)):
+        return  # Reported as a missing keyword, or plainly a rewrite.
+    vocabulary = {word for sentence in fresh for word in _words(sentence)}
+    shares = {}
+    for sentence in gone:
+        duty = _words(keyword.split(sentence, maxsplit=1)[-1]) or _words(sentence)
+        shares[sentence] = len(duty & vocabulary) / max(len(duty), 1)
+    lost = [sentence for sentence in gone if shares[sentence] < 0.5]
+    if len(gone) == len(old) and len(lost) == len(gone):
+        lost = sorted(lost, key=shares.__getitem__)[: len(gone) - len(fresh)]
+    if lost:
+        more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+        message = (
+            f"{quoted(after.name)} drops {quoted(lost[0])}{more}. "
+            "MODIFIED replaces the whole block, so copy in what should stay."
+        )
+        last = after.scenarios[0].line - 1 if after.scenarios else after.end
+        end = delta.document.end_of(delta.document.last_filled(after.line, last))
+        fix = replacing("Copy from the spec", path, end, "".join(f"\n{s}" for s in lost))
+        yield finding("dropped-statement", path, after.range, message, fix, subject=after.name)
+
+
+def _obligations(block: Requirement, keyword: re.Pattern[str]) -> dict[str, None]:
+    """The sentences that hold a keyword, in order, however they are wrapped."""
+    sentences = (" ".join(part.split()) for part in _SENTENCE_END.split(block.statement))
+    return dict.fromkeys(sentence for sentence in sentences if keyword.search(sentence))
+
+
+def _words(text: str) -> set[str]:
+    """Stems of the words that carry meaning; in a script without spaces, each character."""
+    return {word[:5] for word in _WORD.findall(text.lower()) if word not in _FILLER}
+
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s++(?![a-z])|(?<=[。！？])|\n(?=[-*+|] |[0-9]++[.)] )")
+_WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]+")
+_FILLER = set(
+    re.findall(r"\w+", "a an and are as at be by for from in is it its of on or that the to with")
+)

@@ -1,0 +1,244 @@
+"""What would make `openspec archive` refuse a delta, or skip part of it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from rapid_core.specs.checks.requirement import keyword_pattern
+from rapid_core.specs.checks.spec import check_purpose, check_spec, check_structure
+from rapid_core.specs.findings import Fix, Range, SpecFinding, quoted, replacing
+from rapid_core.specs.markdown import SPACE
+from rapid_core.specs.merge import (
+    Conflict,
+    Merge,
+    carried_purpose,
+    merged_text,
+    new_spec,
+    written_purpose,
+)
+from rapid_core.specs.model import Delta, Spec, folded
+from rapid_core.specs.parse import read_spec
+from rapid_core.specs.rules import finding
+from rapid_core.specs.spelling import is_misspelling, nearest
+
+MOST_SUGGESTIONS = 10  # Each compares a name with all the others.
+
+
+class Target(NamedTuple):
+    """A delta at `path`, the spec it applies to (None for a new capability), and their merge."""
+
+    path: str
+    capability: str
+    delta: Delta
+    spec: Spec | None
+    merged: Merge
+
+    @property
+    def start(self) -> Range:
+        """The first delta section's heading, where findings about the whole file go."""
+        line = next(section.line for section in self.delta.sections if section.operation)
+        return self.delta.document.line_range(line)
+
+
+def check_conflicts(
+    target: Target, providers: Mapping[str, str], similar: str | None = None
+) -> Iterator[SpecFinding]:
+    """`providers` maps a name to the other active change that introduces it.
+
+    `similar` is an existing capability whose name is nearly the target's.
+    """
+    path, _, delta, spec, merged = target
+    if spec and (fault := next(check_structure(path, spec), None)):
+        yield _broken_spec(target, fault, fault.range.line)
+        return
+    conflicts = []
+    for conflict in merged.conflicts:
+        name = conflict.entry.name
+        if conflict.kind == "unknown" and name in providers:
+            message = (
+                f"{quoted(name)} is not in the spec yet; the change {providers[name]} adds it. "
+                "Archive that change first."
+            )
+            yield finding("awaits-change", path, conflict.entry.range, message, subject=name)
+        else:
+            conflicts.append(conflict)
+    if spec is None and (edit := next((c for c in conflicts if c.operation != "ADDED"), None)):
+        certain = any(c.operation != "REMOVED" for c in conflicts if c.kind == "unknown")
+        if certain:
+            yield missing_spec(target, edit.entry.range, similar)
+        conflicts = [c for c in conflicts if c.kind == "taken" or (delta.added and not certain)]
+    used = {entry.name for _, entry in delta.entries()} if conflicts else set()
+    unused = [b.requirement.name for b in merged.blocks if b.requirement.name not in used]
+    for count, conflict in enumerate(conflicts):
+        if conflict.kind == "taken":
+            yield _taken(path, conflict)
+        else:
+            yield _unknown(path, conflict, unused if count < MOST_SUGGESTIONS else [])
+
+
+def missing_spec(target: Target, where: Range, similar: str | None) -> SpecFinding:
+    advice = (
+        f"If you meant {similar}, move this file to that folder."
+        if similar
+        else "Check the folder's name; a new capability takes only ADDED requirements."
+    )
+    message = f"The capability {target.capability} has no spec to change. {advice}"
+    return finding("missing-spec", target.path, where, message)
+
+
+def check_result(target: Target) -> Iterator[SpecFinding]:
+    """Archive validates the merged spec. Point at whichever side each error came from."""
+    path, capability, delta, spec, merged = target
+    text, starts = merged_text(spec or new_spec(capability, delta, "this"), merged.blocks)
+    for fault in check_spec(path, read_spec(text), keyword_pattern()):
+        if fault.level != "ERROR":
+            continue
+        index = bisect_right(starts, fault.range.line) - 1
+        block, from_delta = merged.blocks[max(index, 0)]
+        line = block.line + fault.range.line - starts[index]
+        if index >= 0 and line <= block.end and from_delta:
+            message = f"Archive would reject the merged spec. {fault.message}"
+            fixes = [_moved(fix, line - fault.range.line) for fix in fault.fixes]
+            yield finding("broken-merge", path, delta.document.line_range(line), message, *fixes)
+        elif spec is None:
+            message = f"Archive would reject the new spec. {fault.message}"
+            yield finding("broken-merge", path, target.start, message)
+        else:
+            known = fault.range.line if index < 0 else line if line <= block.end else None
+            yield _broken_spec(target, fault, known)
+            return
+
+
+def check_retirement(
+    target: Target, spec: Spec, *, allowed: bool, fix: Fix | None = None
+) -> Iterator[SpecFinding]:
+    """For a merge that leaves no requirement: archive deletes the spec, or refuses."""
+    where = target.delta.removed[-1].range if target.delta.removed else target.start
+    start = f"This leaves {target.capability} with no requirement"
+    if not allowed:
+        message = f"{start}. To delete its spec, set `retire_capabilities: true` in .openspec.yaml."
+        yield finding("last-requirement", target.path, where, message, fix)
+    elif not spec.requirements or not (spec.purpose and spec.document.content(spec.purpose)):
+        message = f"{start}, and archive will not retire a spec this incomplete. Delete it by hand."
+        yield finding("last-requirement", target.path, where, message)
+    elif line := _first_unaccounted(spec):
+        message = (
+            f"{start}, but archive will not delete a spec with other content, such as "
+            f"{quoted(spec.document.lines[line - 1])} on line {line}. Have that removed first."
+        )
+        yield finding("last-requirement", target.path, where, message)
+
+
+def check_delta_purpose(target: Target) -> Iterator[SpecFinding]:
+    path, capability, delta, spec, _ = target
+    line, text = written_purpose(delta) or (0, "")
+    where = delta.document.line_range(line) if line else target.start
+    if spec:
+        approved = spec.document.content(spec.purpose) if spec.purpose else ""
+        if text and folded(text) != folded(approved):
+            message = (
+                f"{capability} has a spec, so archive discards this Purpose. "
+                "Delete it here; only an edit of the spec itself changes its Purpose."
+            )
+            yield finding("ignored-purpose", path, where, message)
+    elif not text:
+        message = (
+            f"{capability} is new, and without a Purpose its spec fails --strict once archived. "
+            "Above this, add `## Purpose` and a sentence or two on what it is for."
+        )
+        start = Range(where.line, 1, where.line, 1)
+        fix = None if line else replacing("Add a Purpose", path, start, "## Purpose\nTODO\n\n")
+        yield finding("new-spec-purpose", path, where, message, fix)
+    elif not carried_purpose(delta):
+        message = "Archive replaces this Purpose with a placeholder. Write plain text, no comments."
+        yield finding("ignored-purpose", path, where, message)
+    elif (new := new_spec(capability, delta, "")).purpose:
+        for fault in check_purpose(path, new.document, new.purpose):
+            yield finding("new-spec-purpose", path, where, fault.message)
+
+
+def _broken_spec(target: Target, fault: SpecFinding, line: int | None) -> SpecFinding:
+    message = (
+        f"Archive cannot merge into the spec of {target.capability} until it is repaired"
+        f"{f', at its line {line}' if line else ''}: {fault.message}"
+    )
+    return finding("broken-spec", target.path, target.start, message)
+
+
+def _unknown(path: str, conflict: Conflict, names: list[str]) -> SpecFinding:
+    name, where = conflict.entry
+    guess = conflict.near or nearest(name, names)
+    fix = replacing(f"Change to {quoted(guess)}", path, where, guess) if guess else None
+    if guess:
+        advice = f"Did you mean {quoted(guess)}?"
+    elif conflict.operation == "MODIFIED":
+        advice = "Use the spec's exact name, or move it to ADDED if it is new."
+    else:
+        advice = "Use the spec's exact name, or delete this entry."
+    if conflict.stops_archive:
+        message = f"The spec has no requirement {quoted(name)}. {advice}"
+        return finding("unknown-requirement", path, where, message, fix)
+    message = f"The spec has no requirement {quoted(name)}, so nothing is removed. {advice}"
+    certain = guess is not None and is_misspelling(folded(name), folded(guess))
+    return finding("unknown-removal", path, where, message, fix, subject=name, certain=certain)
+
+
+def _taken(path: str, conflict: Conflict) -> SpecFinding:
+    name, where = conflict.entry
+    advice = "To change it, use MODIFIED; otherwise choose" if conflict.operation == "ADDED" else ""
+    message = (
+        f"There is already a requirement {quoted(conflict.near or name)}. "
+        f"{advice or 'Choose'} another name."
+    )
+    return finding("name-taken", path, where, message)
+
+
+def _moved(fix: Fix, lines: int) -> Fix:
+    def move(at: Range) -> Range:
+        return at._replace(line=at.line + lines, end_line=at.end_line + lines)
+
+    return fix._replace(edits=tuple(edit._replace(range=move(edit.range)) for edit in fix.edits))
+
+
+def _first_unaccounted(spec: Spec) -> int | None:
+    """The first line that is not the title, the Purpose, a statement or a scenario's steps."""
+    document = spec.document
+    home = spec.section.line if spec.section else 0
+    purpose = next((s for s in spec.sections if s.title.lower() == "purpose"), None)
+    title = next((h.line for h in document.headings if h.level == 1), 0)
+    tops = {heading.line for heading in document.headings if heading.level == 1}
+    expected = {home, *([title] if title < home else [])}
+    if purpose and purpose.line < home:
+        end = min([purpose.end, *(line - 1 for line in tops if line > purpose.line)])
+        expected.update(range(purpose.line, end + 1))
+    for block in spec.requirements:
+        expected.update(_accounted(spec, block.line, block.end))
+    lines = document.prose_lines(1, len(document.lines))
+    return next((number for number, _ in lines if number not in expected), None)
+
+
+def _accounted(spec: Spec, first: int, last: int) -> Iterator[int]:
+    yield first
+    state = "statement"
+    prose = spec.document.prose
+    for number in range(first + 1, last + 1):
+        line = prose[number - 1].strip(SPACE)
+        underlined = number < last and _UNDERLINE.fullmatch(prose[number])
+        if not line:
+            ends_steps = state == "steps" and not spec.document.lines[number - 1].strip(SPACE)
+            state = "closed" if ends_steps else state
+        elif _SCENARIO.match(line):
+            state = "scenario"
+            yield number
+        elif underlined or _OTHER_MARKUP.match(line):
+            continue
+        elif state in ("statement", "steps") or (state == "scenario" and _STEP.match(line)):
+            state = "steps" if state == "scenario" else state
+            yield number
+
+
+_SCENARIO = re.compile(r"####\s++scenario:", re.IGNORECASE)
+_STEP = re.compile(r"([-*+]|[0-9]++[.)])\s")
+_OTHER_MARKUP = re.compile(r"#{1,6}(\s|$)|[|><]")
+_UNDERLINE = re.compile(r" {0,3}(-++|=++)\s*+")

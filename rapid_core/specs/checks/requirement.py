@@ -1,0 +1,83 @@
+"""What every requirement needs, in a spec or a delta."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+
+from rapid_core.specs.findings import Fix, Range, SpecFinding, TextEdit, quoted, replacing
+from rapid_core.specs.markdown import Document
+from rapid_core.specs.model import Reference, Requirement
+from rapid_core.specs.parse import headings_within
+from rapid_core.specs.rules import finding
+
+
+@functools.lru_cache(maxsize=16)
+def keyword_pattern(extra: tuple[str, ...] = ()) -> re.Pattern[str]:
+    """Word edges are ASCII, so a keyword may touch CJK text."""
+    words = "|".join(map(re.escape, ("SHALL", "MUST", *extra)))
+    edge = "[A-Za-z0-9_]"
+    return re.compile(f"(?:(?<!{edge})|(?!{edge}))(?:{words})(?:(?!{edge})|(?<!{edge}))")
+
+
+def check_statement(
+    path: str, document: Document, block: Requirement, keyword: re.Pattern[str]
+) -> Iterator[SpecFinding]:
+    if keyword.search(block.statement):
+        return
+    name = quoted(block.name)
+    hint = " The heading does not count." if keyword.search(block.name) else ""
+    if not block.statement:
+        message = f"{name} has no text. Under the heading, say what the system SHALL do.{hint}"
+        yield finding("missing-statement", path, block.range, message)
+        return
+    message = f"{name} has no SHALL or MUST. State it with one of them, in capitals.{hint}"
+    yield finding("missing-keyword", path, block.range, message, _strengthen(path, document, block))
+
+
+def missing_scenario(
+    path: str, document: Document, name: str, where: Range, last: int
+) -> SpecFinding:
+    """For the requirement whose heading is at `where` and whose text ends by line `last`."""
+    below = headings_within(document, where.line + 1, last)
+    misplaced = [h for h in below if h.level != 4 and h.title.lower().startswith("scenario")]
+    empty = next((h for h in below if h.level == 4), None)
+    if misplaced:
+        advice = "Scenario headings take four `#`."
+        edits = tuple(TextEdit(Range(h.line, 1, h.line, h.level + 1), "####") for h in misplaced)
+        fix = Fix("Make the scenario headings level 4", path, edits)
+    elif empty:
+        advice = f"Add WHEN and THEN steps under {quoted(empty.title)}."
+        fix = replacing("Add steps", path, document.end_of(empty.line), STEPS)
+    else:
+        advice = "Add `#### Scenario: <name>` with WHEN and THEN steps."
+        end = document.last_filled(where.line, below[0].line - 1 if below else last)
+        text = f"\n\n#### Scenario: {name}{STEPS}"
+        fix = replacing("Add a scenario", path, document.end_of(end), text)
+    return finding(
+        "missing-scenario", path, where, f"{quoted(name)} has no scenario. {advice}", fix
+    )
+
+
+def check_repeats(
+    path: str, entries: Iterable[Requirement | Reference], place: str
+) -> Iterator[SpecFinding]:
+    first: dict[str, int] = {}
+    for entry in entries:
+        line = first.setdefault(entry.name, entry.range.line)
+        if line != entry.range.line:
+            message = f"{quoted(entry.name)} is already {place}, on line {line}. Keep only one."
+            yield finding("duplicate-requirement", path, entry.range, message)
+
+
+def _strengthen(path: str, document: Document, block: Requirement) -> Fix | None:
+    last = block.scenarios[0].line - 1 if block.scenarios else block.end
+    for number in range(block.line + 1, last + 1):
+        if weak := _WEAK.search(document.prose[number - 1]):
+            word = "MUST" if weak[0].lower() == "must" else "SHALL"
+            where = Range(number, weak.start() + 1, number, weak.end() + 1)
+            return replacing(f'Change "{weak[0]}" to {word}', path, where, word)
+    return None
+
+
+STEPS = "\n- **WHEN** <condition>\n- **THEN** <outcome>"
+_WEAK = re.compile(r"\b(shall|must|should|will)\b", re.IGNORECASE)

@@ -1,0 +1,129 @@
+"""Rules for task files."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from rapid_core.specs.findings import Range, SpecFinding, quoted, replacing
+from rapid_core.specs.markdown import Document, comments, read_document
+from rapid_core.specs.rules import finding
+from rapid_core.specs.tasks import LIST_MARKER, Task, parse_tasks, task_lines
+from rapid_core.text import counted
+
+
+def check_checkboxes(files: Mapping[str, str]) -> Iterator[SpecFinding]:
+    if any(map(parse_tasks, files.values())):
+        return
+    for path, text in files.items():
+        document = _document(text)
+        for number, item in _list_items(document):
+            message = "This change has no task that counts. Write each as `- [ ] 1.1 Description`."
+            where = Range(number, item.end() + 1, number, item.end() + 1)
+            fix = replacing("Add a checkbox", path, where, "[ ] ")
+            yield finding("no-checkboxes", path, document.line_range(number), message, fix)
+            break
+
+
+def check_numbering(path: str, text: str) -> Iterator[SpecFinding]:
+    lines = task_lines(text)
+    first: dict[str, int] = {}
+    for task in parse_tasks(text):
+        group = _GROUP_NUMBER.match(task.group or "")
+        if not (task.id and group):
+            continue
+        column = lines[task.line - 1].index(task.id, task.box.end_column - 1) + 1
+        where = Range(task.line, column, task.line, column + len(task.id))
+        leading, _, rest = task.id.partition(".")
+        if leading.lstrip("0") != group[1].lstrip("0"):
+            message = f"Task {task.id} is under group {group[1]}. Renumber it, or move it."
+            renumbered = f"{group[1]}.{rest}"
+            fix = replacing(f"Change to {renumbered}", path, where, renumbered)
+            yield finding("task-group-mismatch", path, where, message, fix)
+        if first.setdefault(task.id, task.line) != task.line:
+            message = f"Task {task.id} is already on line {first[task.id]}. Renumber this one."
+            yield finding("duplicate-task-id", path, where, message)
+
+
+def check_counted(path: str, text: str) -> Iterator[SpecFinding]:
+    """Work that OpenSpec would not count as a task, and samples that it would."""
+    tasks = parse_tasks(text)
+    document = _document(text)
+    hidden = _commented(document)
+    real = []
+    for task in tasks:
+        if document.prose[task.line - 1] and task.line not in hidden:
+            real.append(task)
+        else:
+            message = "This box counts as a task even in a fence or comment. Remove its brackets."
+            yield finding("sample-task", path, task.box, message)
+    if real:
+        yield from _uncounted(path, document, real)
+
+
+def check_done(path: str, text: str) -> Iterator[SpecFinding]:
+    waiting = [task for task in parse_tasks(text) if not task.done]
+    if waiting:
+        message = (
+            f"This archived change has {counted(len(waiting), 'open task')}, starting with "
+            f"{quoted(waiting[0].title)}. Finish and tick each, or delete what was dropped."
+        )
+        yield finding("open-task", path, waiting[0].box, message)
+
+
+def _uncounted(path: str, document: Document, tasks: list[Task]) -> Iterator[SpecFinding]:
+    boxes = {task.line for task in tasks}
+    lists = _lists(document)
+    margins: dict[int, int] = {}
+    for task in tasks:
+        margin = document.line_range(task.line).column
+        margins[lists[task.line]] = min(margin, margins.get(lists[task.line], margin))
+    for number, item in _list_items(document, deepest=None):
+        if number in boxes:
+            continue
+        rest = document.lines[number - 1][item.end() :]
+        status = _STATUS.match(rest)
+        beside = document.line_range(number).column == margins.get(lists[number])
+        if (status and lists[number] in margins) or beside or _NUMBERED.match(rest):
+            start = item.end() + 1
+            where = Range(number, start, number, start + (status.end() if status else 0))
+            fix = replacing("Make it an open task", path, where, "[ ]" if status else "[ ] ")
+            message = (
+                "This has no checkbox that counts, so the change can look complete without it. "
+                "Start it with `[ ]`, or indent it under a task if it is a note."
+            )
+            yield finding("uncounted-task", path, document.line_range(number), message, fix)
+
+
+def _lists(document: Document) -> list[int]:
+    """For each line number, the last line of unindented text before it: its list's identity."""
+    lists = [0]
+    for number, line in enumerate(document.prose, 1):
+        lists.append(number if line[:1].strip() and not _ITEM.match(line) else lists[-1])
+    return lists
+
+
+def _list_items(document: Document, deepest: int | None = 3) -> Iterator[tuple[int, re.Match[str]]]:
+    """Items outside fences, comments and front matter, indented by at most `deepest` columns."""
+    hidden = _commented(document)
+    if document.lines[0].strip() == "---":
+        closing = (n for n, line in enumerate(document.lines[1:], 2) if line.strip() == "---")
+        hidden.update(range(next(closing, 0)))
+    for number, line in enumerate(document.prose, 1):
+        item = _ITEM.match(line)
+        if not item or number in hidden or not line.strip("-*_ \t"):
+            continue
+        if deepest is None or len(item[1].expandtabs(4)) <= deepest:
+            yield number, item
+
+
+def _commented(document: Document) -> set[int]:
+    return {line for first, last in comments(document) for line in range(first + 1, last + 1)}
+
+
+def _document(text: str) -> Document:
+    return read_document("\n".join(task_lines(text)).replace("\r", " "))
+
+
+_GROUP_NUMBER = re.compile(r"([0-9]++)\.(?:\s|$)")
+_ITEM = re.compile(rf"([ \t]*+){LIST_MARKER}[ \t]++(?=\S)")
+_STATUS = re.compile(r"\[[^\[\]]{2,20}\](?![(\[:])")
+_NUMBERED = re.compile(r"(\[[^\[\]]{2,20}\] )[0-9]++(\.[0-9]++)++[a-z]?\s")

@@ -1,0 +1,64 @@
+"""What validation reports: findings with their place and their repairs."""
+
+from typing import Literal, NamedTuple
+
+Level = Literal["ERROR", "WARNING", "INFO"]
+ItemType = Literal["spec", "change"]
+
+
+class Range(NamedTuple):
+    """Lines and columns from 1, in code points, not counting a BOM. The end is exclusive."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class TextEdit(NamedTuple):
+    range: Range
+    text: str
+
+
+class Fix(NamedTuple):
+    """Edits to one existing file, which need not be the finding's."""
+
+    title: str
+    path: str
+    edits: tuple[TextEdit, ...]
+
+
+class SpecFinding(NamedTuple):
+    """`path` is relative to the project. It is a folder only if the change has no file to blame."""
+
+    level: Level
+    code: str
+    path: str
+    range: Range
+    message: str
+    fixes: tuple[Fix, ...] = ()
+    subject: str = ""  # The requirement concerned, where an allow comment may name one.
+
+
+class Item(NamedTuple):
+    id: str
+    type: ItemType
+
+
+class ItemReport(NamedTuple):
+    id: str
+    type: ItemType
+    findings: tuple[SpecFinding, ...]
+    valid: bool
+
+
+FILE_START = Range(1, 1, 1, 1)
+
+
+def replacing(title: str, path: str, where: Range, text: str) -> Fix:
+    return Fix(title, path, (TextEdit(where, text),))
+
+
+def quoted(text: str) -> str:
+    """Someone's words, short enough for a message."""
+    return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}..."'

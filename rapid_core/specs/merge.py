@@ -1,0 +1,185 @@
+"""The trial merge: what `openspec archive` makes of a spec and a delta."""
+
+from typing import Literal, NamedTuple
+
+from rapid_core.specs.markdown import SPACE
+from rapid_core.specs.model import Delta, Operation, Reference, Requirement, Spec, folded
+from rapid_core.specs.parse import parse_spec
+
+PLACEHOLDER_START = "TBD - created by archiving change "
+PLACEHOLDER_END = ". Update Purpose after archive."
+
+
+class Conflict(NamedTuple):
+    """An entry that does not apply. `near` is a name that differs only in case or spacing."""
+
+    kind: Literal["unknown", "taken"]
+    operation: Operation
+    entry: Reference
+    near: str | None
+
+    @property
+    def stops_archive(self) -> bool:
+        """Archive takes an unknown REMOVED name as removed already."""
+        return self.operation != "REMOVED" or self.near is not None
+
+
+class Step(NamedTuple):
+    """An entry that applied, with the requirement before and after it."""
+
+    operation: Operation
+    entry: Reference
+    before: Requirement | None
+    after: Requirement | None
+
+
+class Block(NamedTuple):
+    """A requirement of the merged spec. Its positions are in the delta if `from_delta`."""
+
+    requirement: Requirement
+    from_delta: bool
+
+
+class Merge(NamedTuple):
+    blocks: list[Block]
+    steps: list[Step]
+    conflicts: list[Conflict]
+
+
+def merge(spec: Spec | None, delta: Delta) -> Merge:
+    """Apply RENAMED, REMOVED, MODIFIED and ADDED in that order, going on past conflicts."""
+    draft = _Draft(spec.requirements if spec else ())
+    for old, new in delta.renamed:
+        draft.rename(old, new)
+    for entry in delta.removed:
+        draft.remove(entry)
+    for block in delta.modified:
+        draft.modify(block)
+    for block in delta.added:
+        draft.add(block)
+    return Merge([block for block in draft.slots if block], draft.steps, draft.conflicts)
+
+
+def merged_text(spec: Spec, blocks: list[Block]) -> tuple[str, list[int]]:
+    """The spec with these requirements, and the line on which each begins."""
+    document, section = spec.document, spec.section
+    last = len(document.lines)
+    if section is None:
+        head, tail = f"{document.text(1, last).rstrip(SPACE)}\n\n## Requirements", ""
+    else:
+        head = document.text(1, spec.requirements[0].line - 1 if spec.requirements else section.end)
+        tail = document.text(section.end + 1, last)
+    parts = [head.rstrip(SPACE), *(block.requirement.text for block in blocks), tail]
+    starts = [1]
+    for part in parts[:-2]:
+        starts.append(starts[-1] + part.count("\n") + 2)
+    return "\n\n".join(parts).rstrip(SPACE) + "\n", starts[1:]
+
+
+def new_spec(capability: str, delta: Delta, change: str) -> Spec:
+    """The empty spec that archive starts a new capability from."""
+    purpose = carried_purpose(delta) or f"{PLACEHOLDER_START}{change}{PLACEHOLDER_END}"
+    return parse_spec(_skeleton(capability, purpose))
+
+
+def written_purpose(delta: Delta) -> tuple[int, str] | None:
+    """The line and text of the delta's `## Purpose`."""
+    section = next((s for s in delta.sections if s.title.lower() == "purpose"), None)
+    if section is None:
+        return None
+    return section.line, delta.document.text(section.line + 1, section.end).strip(SPACE)
+
+
+def carried_purpose(delta: Delta) -> str | None:
+    """The delta's Purpose, if archive would copy it into a new spec."""
+    _, text = written_purpose(delta) or (0, "")
+    if not text or "<!--" in text:
+        return None
+    spec = parse_spec(_skeleton("", text))
+    has_prose = any(map(str.strip, spec.document.prose[3:-2]))
+    readable = spec.section and spec.purpose and spec.document.content(spec.purpose)
+    return text if has_prose and readable and not spec.outside else None
+
+
+def retitled(block: str, name: str) -> str:
+    _, newline, rest = block.partition("\n")
+    return f"### Requirement: {name}{newline}{rest}"
+
+
+def _skeleton(capability: str, purpose: str) -> str:
+    return f"# {capability} Specification\n\n## Purpose\n{purpose}\n\n## Requirements\n"
+
+
+class _Draft:
+    """The requirements as the merge proceeds. A removed one leaves its slot empty."""
+
+    def __init__(self, requirements: tuple[Requirement, ...]) -> None:
+        self.slots: list[Block | None] = []
+        self.steps: list[Step] = []
+        self.conflicts: list[Conflict] = []
+        self._places: dict[str, int] = {}
+        self._spellings: dict[str, dict[str, Requirement]] = {}
+        for requirement in requirements:
+            self._put(Block(requirement, from_delta=False))
+
+    def rename(self, old: Reference, new: Reference) -> None:
+        before = self._get(old.name)
+        if before is None:
+            near = self._near(old.name, but=new.name)
+            if near or new.name not in self._places:
+                self.conflicts.append(Conflict("unknown", "RENAMED", old, near))
+        elif new.name in self._places:
+            self.conflicts.append(Conflict("taken", "RENAMED", new, None))
+        elif near := self._near(new.name, but=old.name):
+            self.conflicts.append(Conflict("taken", "RENAMED", new, near))
+        else:
+            after = before._replace(name=new.name, text=retitled(before.text, new.name))
+            self._put(Block(after, from_delta=False), self._take(old.name))
+            self.steps.append(Step("RENAMED", new, before, after))
+
+    def remove(self, entry: Reference) -> None:
+        if before := self._get(entry.name):
+            self._take(entry.name)
+            self.steps.append(Step("REMOVED", entry, before, None))
+        else:
+            self.conflicts.append(Conflict("unknown", "REMOVED", entry, self._near(entry.name)))
+
+    def modify(self, block: Requirement) -> None:
+        entry = Reference(block.name, block.range)
+        if before := self._get(block.name):
+            self._put(Block(block, from_delta=True), self._take(block.name))
+            self.steps.append(Step("MODIFIED", entry, before, block))
+        else:
+            self.conflicts.append(Conflict("unknown", "MODIFIED", entry, self._near(block.name)))
+
+    def add(self, block: Requirement) -> None:
+        entry = Reference(block.name, block.range)
+        if existing := self._get(block.name):
+            if existing.text != block.text:
+                self.conflicts.append(Conflict("taken", "ADDED", entry, None))
+        elif near := self._near(block.name):
+            self.conflicts.append(Conflict("taken", "ADDED", entry, near))
+        else:
+            self._put(Block(block, from_delta=True))
+            self.steps.append(Step("ADDED", entry, None, block))
+
+    def _get(self, name: str) -> Requirement | None:
+        return self._spellings.get(folded(name), {}).get(name)
+
+    def _near(self, name: str, but: str | None = None) -> str | None:
+        return next((n for n in self._spellings.get(folded(name), ()) if n != but), None)
+
+    def _put(self, block: Block, place: int | None = None) -> None:
+        name = block.requirement.name
+        if place is None:
+            place = len(self.slots)
+            self.slots.append(None)
+        self.slots[place] = block
+        self._places[name] = place
+        self._spellings.setdefault(folded(name), {})[name] = block.requirement
+
+    def _take(self, name: str) -> int:
+        place = self._places.pop(name)
+        self.slots[place] = None
+        del self._spellings[folded(name)][name]
+        return place

@@ -1,0 +1,100 @@
+"""Specs and deltas as values, with positions. `parse` builds them from any text."""
+
+from typing import Literal, NamedTuple
+
+from rapid_core.specs.findings import Range
+from rapid_core.specs.markdown import SPACE, Document, Heading
+
+Operation = Literal["ADDED", "MODIFIED", "REMOVED", "RENAMED"]
+OPERATIONS: tuple[Operation, ...] = ("ADDED", "MODIFIED", "REMOVED", "RENAMED")
+
+
+class Reference(NamedTuple):
+    """A requirement's name, and where it is written."""
+
+    name: str
+    range: Range
+
+
+class Scenario(NamedTuple):
+    name: str
+    line: int
+    end: int
+    has_steps: bool
+
+
+class Requirement(NamedTuple):
+    """A block from its heading to its last filled line, `end`. `range` covers the name."""
+
+    name: str
+    range: Range
+    end: int
+    statement: str
+    scenarios: tuple[Scenario, ...]
+    text: str
+
+    @property
+    def line(self) -> int:
+        return self.range.line
+
+
+class Rename(NamedTuple):
+    old: Reference
+    new: Reference
+
+
+class Section(NamedTuple):
+    """A `##` heading and its lines. `operation` is None unless it is a delta section."""
+
+    title: str
+    operation: Operation | None
+    line: int
+    end: int
+
+
+class Spec(NamedTuple):
+    """`section` is the first `## Requirements`, the only place archive looks for them."""
+
+    document: Document
+    purpose: Heading | None
+    section: Section | None
+    requirements: tuple[Requirement, ...]
+    outside: tuple[Reference, ...]
+    sections: tuple[Section, ...]
+
+
+class Delta(NamedTuple):
+    document: Document
+    sections: tuple[Section, ...]
+    added: tuple[Requirement, ...]
+    modified: tuple[Requirement, ...]
+    removed: tuple[Reference, ...]
+    renamed: tuple[Rename, ...]
+    unpaired: tuple[tuple[str, Reference], ...]  # FROM or TO, and its name.
+    outside: tuple[Reference, ...]
+
+    @property
+    def has_sections(self) -> bool:
+        return any(section.operation for section in self.sections)
+
+    @property
+    def has_entries(self) -> bool:
+        return bool(self.added or self.modified or self.removed or self.renamed)
+
+    def entries(self) -> list[tuple[Operation, Reference]]:
+        """Every name the delta uses, both sides of a rename included."""
+        entries: list[tuple[Operation, Reference]] = []
+        entries += (("ADDED", Reference(block.name, block.range)) for block in self.added)
+        entries += (("MODIFIED", Reference(block.name, block.range)) for block in self.modified)
+        entries += (("REMOVED", reference) for reference in self.removed)
+        entries += (("RENAMED", side) for rename in self.renamed for side in rename)
+        return entries
+
+
+def folded(name: str) -> str:
+    """What is left of a name without case and spacing. Archive refuses names equal in this."""
+    spaced = name if name.isascii() else name.translate(_TO_BLANK)
+    return " ".join(spaced.lower().split())
+
+
+_TO_BLANK = dict.fromkeys(map(ord, SPACE), " ")

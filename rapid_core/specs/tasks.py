@@ -1,0 +1,78 @@
+"""The checkboxes of a task file, counted as OpenSpec counts them."""
+
+import re
+from typing import NamedTuple
+
+from rapid_core.errors import RapidError
+from rapid_core.specs.findings import Range
+from rapid_core.specs.markdown import BOM, SPACE
+
+
+class Task(NamedTuple):
+    """`title` is what follows the id, `group` the `##` heading above, and `box` the brackets."""
+
+    id: str | None
+    title: str
+    done: bool
+    line: int
+    group: str | None
+    box: Range
+
+
+def parse_tasks(text: str) -> list[Task]:
+    tasks = []
+    group = None
+    for number, line in enumerate(task_lines(text), 1):
+        if match := _BOX.match(line):
+            title = line[match.end() :].strip(SPACE)
+            label = _ID.match(title)
+            tasks.append(
+                Task(
+                    id=label[1] if label else None,
+                    title=title[label.end() :].lstrip(SPACE) if label else title,
+                    done=match["mark"] in ("x", "X"),
+                    line=number,
+                    group=group,
+                    box=Range(number, match.start("box") + 1, number, match.end("box") + 1),
+                )
+            )
+        elif heading := _GROUP.match(line):
+            group = line[heading.end() :].strip(SPACE)
+    return tasks
+
+
+def tick(content: bytes, task: Task) -> bytes:
+    """`content` with this task's box ticked, and every other byte as it was."""
+    text = content.decode(errors="surrogateescape")
+    now = next((found for found in parse_tasks(text) if found.line == task.line), None)
+    if now is None or (now.id, _legible(now.title)) != (task.id, _legible(task.title)):
+        raise RapidError(
+            f"Line {task.line} of the task list no longer holds that task.",
+            "Look at the tasks again, then retry.",
+        )
+    if now.done:
+        return content
+    bom = BOM if text.startswith(BOM) else ""
+    lines = text.removeprefix(bom).split("\n")
+    line = lines[now.line - 1]
+    lines[now.line - 1] = f"{line[: now.box.column - 1]}[x]{line[now.box.end_column - 1 :]}"
+    return (bom + "\n".join(lines)).encode(errors="surrogateescape")
+
+
+def task_lines(text: str) -> list[str]:
+    """Unlike specs, task files end their lines only at LF."""
+    return text.removeprefix(BOM).replace("\r\n", "\n").split("\n")
+
+
+def _legible(title: str) -> str:
+    return re.sub("[\ufffd\udc80-\udcff]", "", title)
+
+
+_S = f"[{SPACE}]*+"
+LIST_MARKER = r"(?:[-*+]|[0-9]{1,9}[.)])"
+_BOX = re.compile(
+    rf"{_S}{LIST_MARKER}{_S}"
+    rf"(?P<box>\[{_S}(?P<mark>[^\]{SPACE}]?){_S}\](?![(\[])|\[[{SPACE}]++\])"
+)
+_ID = re.compile(rf"([0-9]++(?:\.[0-9]++)++[A-Za-z]*+)(?=[{SPACE}]|$)")
+_GROUP = re.compile(" {0,3}##(?:[ \t]|$)")

@@ -1,0 +1,120 @@
+"""Validating specs and changes."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rapid_core.specs.allowances import allowances, is_allowed, offer_allowance
+from rapid_core.specs.checks.near_misses import check_spec_markup
+from rapid_core.specs.checks.requirement import keyword_pattern
+from rapid_core.specs.checks.spec import check_spec
+from rapid_core.specs.checks.tasks import check_done
+from rapid_core.specs.disk import Source
+from rapid_core.specs.findings import Item, ItemReport, ItemType, SpecFinding
+from rapid_core.specs.parse import parse_spec
+from rapid_core.specs.rules import RULES
+from rapid_core.specs.sources import unreadable
+from rapid_core.specs.tree import ARCHIVE, SpecTree, spec_path
+from rapid_core.specs.validate_change import ChangeCheck
+
+
+class Options(NamedTuple):
+    """With `compat` only OpenSpec's rules apply, and `disabled` and `keywords` are ignored."""
+
+    strict: bool = False
+    compat: bool = False
+    disabled: frozenset[str] = frozenset()
+    keywords: tuple[str, ...] = ()
+
+
+def validate_item(tree: SpecTree, item: Item, options: Options) -> ItemReport:
+    keyword = keyword_pattern(() if options.compat else tuple(options.keywords))
+    if item.type == "change":
+        found = ChangeCheck(tree, item.id, keyword, options.compat).findings()
+    else:
+        path = spec_path(item.id)
+        source = tree.read(path) or Source("", "it does not exist")
+        if fault := unreadable(path, source, compat=options.compat):
+            found = [fault]
+        else:
+            spec = parse_spec(source.text)
+            found = list(check_spec(path, spec, keyword))
+            found += () if options.compat else check_spec_markup(path, spec)
+    kept = _as_openspec(found) if options.compat else _as_configured(tree, found, options)
+    return _report(item, kept, strict=options.strict)
+
+
+def validate_all(
+    tree: SpecTree, options: Options, kind: ItemType | None = None
+) -> list[ItemReport]:
+    """Every spec and active change, or those of one kind, in order of id."""
+    items = [Item(name, "change") for name in tree.active_changes()]
+    items += (Item(name, "spec") for name in tree.spec_ids())
+    items.sort(key=lambda item: (item.id.lower(), item))
+    return [validate_item(tree, item, options) for item in items if kind in (None, item.type)]
+
+
+def validate_archived(tree: SpecTree, options: Options) -> list[ItemReport]:
+    """Archived changes are history, so the only question is whether their tasks were done."""
+    return [
+        _report(Item(name, "change"), _open_tasks(tree, name), strict=options.strict)
+        for name in tree.archived_changes()
+    ]
+
+
+def _open_tasks(tree: SpecTree, name: str) -> Iterator[SpecFinding]:
+    for path in tree.task_files(f"{ARCHIVE}/{name}"):
+        if source := tree.read(path):
+            fault = unreadable(path, source, compat=True)
+            yield from [fault] if fault else check_done(path, source.text)
+
+
+def _as_openspec(found: list[SpecFinding]) -> Iterator[SpecFinding]:
+    for item in found:
+        if level := RULES[item.code].openspec_level:
+            yield item._replace(level=level)
+
+
+def _as_configured(
+    tree: SpecTree, found: list[SpecFinding], options: Options
+) -> Iterator[SpecFinding]:
+    """Apply the project's and the author's choices, and say one thing about each line."""
+    if not found:
+        return
+
+    @functools.cache
+    def allowed_in(path: str) -> set[tuple[str, str]]:
+        source = tree.read(path)
+        return allowances(source.text) if source else set()
+
+    wanted = [f for f in found if not (RULES[f.code].is_own and f.code in options.disabled)]
+    errors = {(item.path, item.range.line) for item in wanted if item.level == "ERROR"}
+    said = set()
+    for item in wanted:
+        place = (item.path, item.range.line)
+        is_own = RULES[item.code].is_own
+        if (item.code, place) in said and is_own:
+            continue
+        said.add((item.code, place))
+        if item.level == "WARNING" and is_own:
+            if not is_allowed(item, allowed_in(item.path)):
+                yield offer_allowance(item) if item.code in _JUDGEMENTS else item
+        elif item.level != "INFO" or place not in errors:
+            yield item
+
+
+def _report(item: Item, found: Iterable[SpecFinding], *, strict: bool) -> ItemReport:
+    findings = tuple(sorted(found, key=lambda entry: (entry.path, entry.range)))
+    failing = ("ERROR", "WARNING") if strict else ("ERROR",)
+    valid = not any(entry.level in failing for entry in findings)
+    return ItemReport(item.id, item.type, findings, valid)
+
+
+# Warnings about a decision rather than a slip: there may be nothing to repair.
+_JUDGEMENTS = {
+    "awaits-change",
+    "overlapping-change",
+    "dropped-statement",
+    "dropped-notes",
+    "similar-capability",
+}

@@ -1,0 +1,245 @@
+"""Gathering what a change's rules need from the tree, and nothing more."""
+
+import re
+from collections.abc import Iterator
+
+from rapid_core.specs.checks import merging, neighbours, tasks
+from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
+from rapid_core.specs.checks.losses import check_losses
+from rapid_core.specs.checks.merging import Target
+from rapid_core.specs.checks.near_misses import check_delta_markup
+from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, replacing
+from rapid_core.specs.markdown import read_document
+from rapid_core.specs.merge import merge
+from rapid_core.specs.metadata import SKIP_KEY
+from rapid_core.specs.model import Delta, Spec
+from rapid_core.specs.parse import parse_delta, parse_spec
+from rapid_core.specs.rules import RULES, finding
+from rapid_core.specs.sources import unreadable
+from rapid_core.specs.tree import CHANGES, METADATA_FILE, SPECS, SpecTree, spec_path
+
+
+class ChangeCheck:
+    """One active change. With `compat`, the work for Rapid's own rules is skipped."""
+
+    def __init__(self, tree: SpecTree, name: str, keyword: re.Pattern[str], compat: bool) -> None:
+        self._tree = tree
+        self._name = name
+        self._folder = f"{CHANGES}/{name}"
+        self._metadata_path = f"{self._folder}/{METADATA_FILE}"
+        self._keyword = keyword
+        self._compat = compat
+
+    def findings(self) -> list[SpecFinding]:
+        if nested := self._nested_change():
+            message = (
+                f"This folder is not a change, and OpenSpec does not see the one in {nested}. "
+                f"Move that directly into {CHANGES}/."
+            )
+            return [finding("nested-change", self._folder, FILE_START, message)]
+        found: list[SpecFinding] = []
+        files = list(self._tree.files(f"{self._folder}/specs"))
+        has_entries = False
+        for name in files:
+            path = f"{self._folder}/specs/{name}"
+            source = self._tree.read(path) if name.lower().endswith(".md") else None
+            if source is None:
+                continue
+            is_delta = name.endswith("/spec.md")
+            if fault := unreadable(path, source, compat=self._compat or not is_delta):
+                found.append(fault)
+            elif is_delta:
+                delta = parse_delta(source.text)
+                has_entries = has_entries or delta.has_entries
+                found += self._check_delta(path, name.removesuffix("/spec.md"), delta)
+            else:
+                found += _check_other_file(path, name, parse_delta(source.text))
+        explained = has_entries or any(item.code in _EXPLAINS_NO_DELTAS for item in found)
+        if not self._compat:
+            explained = explained or any(item.code in _EMPTY_FILES for item in found)
+        return [*found, *self._check_metadata(bool(files), explained), *self._check_tasks()]
+
+    def _nested_change(self) -> str | None:
+        entries = self._tree.entries(self._folder).items()
+        if any(kind == "file" and name[0] != "." for name, kind in entries):
+            return None
+        if self._is_change(self._folder):
+            return None
+        level = [self._folder]
+        for _ in range(3):
+            level = [f"{parent}/{name}" for parent in level for name in self._tree.folders(parent)]
+            if nested := next(filter(self._is_change, level), None):
+                return nested
+        return None
+
+    def _is_change(self, folder: str) -> bool:
+        entries = self._tree.entries(folder)
+        return (
+            any(entries.get(name) == "file" for name in _CHANGE_FILES)
+            or any(self._tree.files(f"{folder}/specs"))
+            or bool(self._tree.task_files(folder))
+        )
+
+    def _check_delta(self, path: str, capability: str, delta: Delta) -> list[SpecFinding]:
+        found = list(check_delta(path, delta, self._keyword))
+        source = self._tree.read(spec_path(capability))
+        fault = source and unreadable(spec_path(capability), source, compat=self._compat)
+        spec = parse_spec(source.text) if source and not fault else None
+        if spec:
+            found += check_scenarios_kept(path, delta, spec)
+        if not self._compat:
+            found += check_delta_markup(path, delta, spec)
+        if not delta.has_entries:
+            return found
+        if fault:
+            return [*found, fault] if delta.modified or not self._compat else found
+        target = Target(path, capability, delta, spec, merge(spec, delta))
+        is_sound = not any(RULES[item.code].openspec_level == "ERROR" for item in found)
+        if not self._compat:
+            return [*found, *self._check_merge(target, is_sound)]
+        refusals = (f for f in merging.check_conflicts(target, {}) if RULES[f.code].openspec_level)
+        first = next(refusals, None) if is_sound else None
+        return [*found, first] if first else found
+
+    def _check_merge(self, target: Target, is_sound: bool) -> Iterator[SpecFinding]:
+        path, capability, delta, spec, merged = target
+        others = self._other_deltas(capability)
+        similar = None if spec or others else self._similar_capability(capability)
+        conflicts = list(merging.check_conflicts(target, neighbours.providers(others), similar))
+        yield from (f for f in conflicts if is_sound or f.code != "name-taken")
+        yield from neighbours.check_overlaps(path, delta, others)
+        yield from check_losses(path, delta, spec or parse_spec(""), merged, self._keyword)
+        if any(item.code in ("missing-spec", "broken-spec") for item in conflicts):
+            return
+        awaits = any(item.code == "awaits-change" for item in conflicts)
+        if spec or (delta.added and not awaits):
+            yield from merging.check_delta_purpose(target)
+        if similar and delta.added:
+            message = (
+                f"This creates the capability {capability} beside the existing {similar}. "
+                "If you meant that one, move this file to its folder."
+            )
+            yield finding("similar-capability", path, target.start, message)
+        if is_sound and not awaits and not any(c.stops_archive for c in merged.conflicts):
+            yield from self._check_outcome(target, spec, similar)
+
+    def _check_outcome(
+        self, target: Target, spec: Spec | None, similar: str | None
+    ) -> Iterator[SpecFinding]:
+        if target.merged.blocks:
+            yield from merging.check_result(target)
+            return
+        allowed = self._tree.metadata(self._folder).retire_capabilities
+        if spec:
+            fix = self._setting("retire_capabilities")
+            yield from merging.check_retirement(target, spec, allowed=allowed, fix=fix)
+        else:
+            found = merging.missing_spec(target, target.delta.removed[0].range, similar)
+            yield found._replace(level="WARNING") if allowed else found
+
+    def _other_deltas(self, capability: str) -> dict[str, Delta]:
+        sources = {
+            name: self._tree.read(f"{CHANGES}/{name}/specs/{capability}/spec.md")
+            for name in self._tree.changes_with_delta(capability)
+            if name != self._name
+        }
+        return {name: parse_delta(source.text) for name, source in sources.items() if source}
+
+    def _similar_capability(self, capability: str) -> str | None:
+        """Compare the first folder that does not exist with its would-be siblings."""
+        parent = SPECS
+        parts = capability.split("/")
+        for index, part in enumerate(parts):
+            if part not in self._tree.entries(parent):
+                folder = neighbours.similar_folder(part, self._tree.folders(parent))
+                return folder and "/".join([*parts[:index], folder, *parts[index + 1 :]])
+            parent = f"{parent}/{part}"
+        return None
+
+    def _check_metadata(self, has_files: bool, has_deltas: bool) -> Iterator[SpecFinding]:
+        path = self._metadata_path
+        source = self._tree.read(path)
+        if source and (fault := unreadable(path, source, compat=True)):
+            yield fault
+        elif source and ("skip_specs" in source.text or "\\" in source.text):
+            metadata = self._tree.metadata(self._folder)
+            where = _skip_key_range(source.text)
+            if metadata.skip_specs:
+                yield _skipping(path, where, has_files)
+                return
+            if metadata.wants_skip:
+                message = (
+                    f"`skip_specs` has no effect until this file is fixed: {metadata.problem}."
+                )
+                yield finding("invalid-metadata", path, where, message)
+        if not has_deltas:
+            message = (
+                "This change has no delta. Write one in specs/<capability>/spec.md, or set "
+                f"`skip_specs: true` in {METADATA_FILE} if no behaviour changes."
+            )
+            entries = self._tree.entries(self._folder)
+            files = (f"{self._folder}/{n}" for n in _CHANGE_FILES if entries.get(n) == "file")
+            fix = None if has_files else self._setting("skip_specs")
+            yield finding("no-deltas", next(files, self._folder), FILE_START, message, fix)
+
+    def _setting(self, key: str) -> Fix | None:
+        source = self._tree.read(self._metadata_path)
+        if not source or key in source.text or self._tree.metadata(self._folder).problem:
+            return None
+        document = read_document(source.text)
+        end = document.end_of(document.last_filled(1, len(document.lines)))
+        return replacing(f"Set `{key}: true`", self._metadata_path, end, f"\n{key}: true")
+
+    def _check_tasks(self) -> Iterator[SpecFinding]:
+        """Which rules apply depends on the schema, so it is read only once one of them fires."""
+        texts = {}
+        for path in self._tree.task_files(self._folder):
+            source = self._tree.read(path)
+            if source and (fault := unreadable(path, source, compat=self._compat)):
+                yield from [] if self._compat else [fault]
+            elif source:
+                texts[path] = source.text
+        unboxed = list(tasks.check_checkboxes(texts))
+        if unboxed and self._tree.tracked_task_files(self._folder):
+            yield from unboxed
+        for path, text in texts.items():
+            misnumbered = list(tasks.check_numbering(path, text))
+            schema = self._tree.schema_of(self._folder) if misnumbered else None
+            if schema and schema.is_built_in:
+                yield from misnumbered
+            if not self._compat:
+                yield from tasks.check_counted(path, text)
+
+
+def _check_other_file(path: str, name: str, delta: Delta) -> Iterator[SpecFinding]:
+    section = next((section for section in delta.sections if section.operation), None)
+    advice = "Archive reads only specs/<capability>/spec.md, so move"
+    if section or name == "spec.md":
+        where = delta.document.line_range(section.line if section else 1)
+        yield finding("misplaced-delta", path, where, f"{advice} this delta there.")
+    elif delta.outside:
+        message = f"{advice} these requirements there, under a delta section."
+        yield finding("ignored-file", path, delta.outside[0].range, message)
+    else:
+        message = f"{advice} this text into a delta, or the file out of specs/."
+        yield finding("ignored-file", path, delta.document.line_range(1), message, certain=False)
+
+
+def _skipping(path: str, where: Range, has_files: bool) -> SpecFinding:
+    if has_files:
+        message = "`skip_specs` is set, but specs/ holds files. Remove the setting or the files."
+        fix = replacing("Remove `skip_specs`", path, where, "") if where != FILE_START else None
+        return finding("skip-specs-with-deltas", path, where, message, fix)
+    message = "`skip_specs` is set, so this change needs no delta."
+    return finding("specs-skipped", path, where, message)
+
+
+def _skip_key_range(text: str) -> Range:
+    document = read_document(text)
+    lines = (n for n, line in enumerate(document.lines, 1) if SKIP_KEY.match(line))
+    return next(map(document.line_range, lines), FILE_START)
+
+
+_CHANGE_FILES = ("proposal.md", METADATA_FILE, "tasks.md", "design.md")
+_EXPLAINS_NO_DELTAS = ("misplaced-delta", "unreadable-file")
+_EMPTY_FILES = ("missing-delta-section", "empty-delta")

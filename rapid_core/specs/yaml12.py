@@ -1,0 +1,38 @@
+"""YAML with the 1.2 core schema, as OpenSpec reads it: dates, `<<` and unknown tags are text."""
+
+import re
+import warnings
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+
+
+def load(text: str) -> Any:
+    """Raises ValueError, with the reason, if the text is not one YAML document."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _CoreConstructor
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return yaml.load(_TABS_AFTER_TEXT.sub(" ", text))
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
+        reason = getattr(error, "problem", None)
+        raise ValueError(f"it is not valid YAML{f' ({reason})' if reason else ''}") from error
+
+
+class _CoreConstructor(SafeConstructor):
+    def flatten_mapping(self, node: Any) -> None:
+        """There are no merge keys in YAML 1.2."""
+
+    def construct_untagged(self, node: Any) -> Any:
+        if node.id == "mapping":
+            return self.construct_mapping(node, deep=True)
+        return self.construct_sequence(node, deep=True) if node.id == "sequence" else node.value
+
+
+for _tag in (None, *(f"tag:yaml.org,2002:{name}" for name in ("timestamp", "merge", "value"))):
+    _CoreConstructor.add_constructor(_tag, _CoreConstructor.construct_untagged)
+
+# YAML allows a tab between tokens; this reader does not.
+_TABS_AFTER_TEXT = re.compile(r"(?<=\S) *+\t[ \t]*+")
