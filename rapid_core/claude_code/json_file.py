@@ -74,7 +74,8 @@ def _rewrite(text: str, new: Any, style: _Style, margin: str | None) -> str:
     if not (old and new and type(old) is type(new) and isinstance(old, dict | list)):
         return style.spell(new, margin)
     members, closing = _members(text)
-    pending, pieces = list(members), []
+    pending = list(members)
+    pieces: list[str] = []
     for key, value in new.items() if isinstance(new, dict) else ((None, item) for item in new):
         alike = (m for m in pending if m.key == key and (key is not None or m.value == value))
         if member := next(alike, None):

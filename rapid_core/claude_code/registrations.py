@@ -1,12 +1,16 @@
 """Rapid's entries under `hooks` in Claude Code's settings."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from rapid_core.claude_code.json_file import Json, Malformed
 from rapid_core.claude_code.scripts import Registration
 
 SETTINGS_FILE = ".claude/settings.json"
+
+_TYPES = {"matcher": (str,), "command": (str,), "args": (list,), "timeout": (int, float)}
 
 
 def check_shape(settings: Json) -> None:
@@ -22,6 +26,17 @@ def check_shape(settings: Json) -> None:
                 raise Malformed(f"has a `hooks.{event}[{index}]` without a `hooks` list of objects")
 
 
+def mistyped_keys(settings: Json) -> Iterator[str]:
+    """Where a hook has a value for which Claude Code drops it, or the whole file."""
+    with contextlib.suppress(Malformed):
+        check_shape(settings)
+        for event, groups in _events(settings).items():
+            for index, group in enumerate(groups):
+                for entry in (group, *group["hooks"]):
+                    wrong = (k for k in _TYPES if k in entry and type(entry[k]) not in _TYPES[k])
+                    yield from (f"hooks.{event}[{index}].{key}" for key in wrong)
+
+
 def handlers_of(settings: Json, script: str) -> dict[str, Json]:
     """For each event that runs the script at this path, its handler."""
     return {
@@ -34,8 +49,8 @@ def handlers_of(settings: Json, script: str) -> dict[str, Json]:
 
 
 def timeout_of(handler: Json, default: float) -> float:
-    timeout = handler.get("timeout")
-    return timeout if type(timeout) in (int, float) and timeout and timeout > 0 else default
+    timeout: float = handler.get("timeout", default)
+    return timeout if type(timeout) in _TYPES["timeout"] and 0 < timeout < 1e9 else default
 
 
 def register(settings: Json, script: str, wanted: tuple[Registration, ...]) -> None:

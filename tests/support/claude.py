@@ -4,6 +4,9 @@ import itertools
 import json
 from pathlib import Path
 
+from rapid_core.claude_code import install
+from rapid_core.workspace.project import find_project
+
 PAYLOADS = Path(__file__).parents[1] / "fixtures" / "hook-payloads"
 
 
@@ -54,3 +57,98 @@ class Session:
     def launch(self, command, stdin):
         env = {"CLAUDE_PROJECT_DIR": str(self.project.root), "CLAUDECODE": "1"} | self.env
         return self.project.run("/bin/sh", "-c", command, stdin=stdin, env=env, cwd=self.cwd)
+
+
+LINT = """\
+[gates.lint]
+command = "ruff check --isolated --no-cache --output-format concise --select F ."
+[gates.lint.partial]
+match = ["**/*.py", "**/*.ipynb"]
+command = "ruff check --isolated --no-cache --output-format concise --select F {paths}"
+"""
+SPECS = '[gates.specs]\nuses = "openspec"\n'
+CLEAN, UNUSED_IMPORT = "x = 1\n", "x = 1\nimport os\n"
+
+APPROVED_SPEC = """\
+# auth Specification
+
+## Purpose
+Lets people sign in to the shop, and keeps everyone else out of their accounts.
+
+## Requirements
+
+### Requirement: Sign in
+The system SHALL sign in a user who gives the right password.
+
+#### Scenario: Right password
+- **WHEN** the password is right
+- **THEN** the user is signed in
+"""
+BROKEN_DELTA = """\
+## ADDED Requirements
+
+### Requirement: Sign out
+The system SHALL end a session on request.
+"""
+DELTA = f"""{BROKEN_DELTA}
+#### Scenario: Request
+- **WHEN** the user signs out
+- **THEN** the session ends
+"""
+CHANGE = "openspec/changes/add-logout"
+DELTA_FILE = f"{CHANGE}/specs/auth/spec.md"
+CHANGE_FILES = {
+    f"{CHANGE}/proposal.md": (
+        "## Why\nPeople who share a computer need a way to leave their account safely.\n\n"
+        "## What Changes\n- Add signing out.\n"
+    ),
+    f"{CHANGE}/tasks.md": "## 1. Build\n\n- [ ] 1.1 End the session\n",
+    DELTA_FILE: DELTA,
+}
+
+
+def hook_up(project, config=LINT, files=None, guard=None):
+    """Configure a project, install the integration and commit it all."""
+    project.write_all({"rapid.toml": config, "app.py": CLEAN, **(files or {})})
+    install.integrate(find_project(project.root), guard)
+    project.commit()
+
+
+def started(project, config=LINT, files=None, guard=None):
+    """A session that has just begun in a project with the hooks installed."""
+    hook_up(project, config, files, guard)
+    session = Session(project)
+    assert is_silent(session.start())
+    return session
+
+
+def is_silent(result):
+    assert (result.code, result.text) == (0, "")
+    return True
+
+
+def notice(result):
+    """The message for the person, from a reply that holds nothing else."""
+    assert (result.code, result.err, list(result.json)) == (0, "", ["systemMessage"])
+    return result.json["systemMessage"]
+
+
+def block_reason(result):
+    assert (result.code, result.err, result.json.get("decision")) == (0, "", "block")
+    return result.json["reason"]
+
+
+def context(result, event):
+    assert (result.code, result.err) == (0, "")
+    assert result.json["hookSpecificOutput"]["hookEventName"] == event
+    return result.json["hookSpecificOutput"]["additionalContext"]
+
+
+def shell_gate(name, script, more=""):
+    return f"[gates.{name}]\ncommand = {json.dumps(['sh', '-c', script])}\n{more}\n"
+
+
+def contents(project):
+    """Every file outside .git, by path."""
+    paths = (path.relative_to(project.root) for path in project.root.rglob("*") if path.is_file())
+    return {str(p): (project.root / p).read_bytes() for p in paths if p.parts[0] != ".git"}

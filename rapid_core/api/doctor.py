@@ -1,0 +1,80 @@
+"""Examining a project's set-up, apart from any agent's. No gate runs, and nothing is written."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from rapid_core.errors import as_rapid_error
+from rapid_core.gates.baseline import load_baseline
+from rapid_core.gates.command_gate import prepare
+from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.selection import Job, enabled_gates, select_gates
+from rapid_core.ledger.streams import ledger_of
+from rapid_core.text import counted
+from rapid_core.workspace.config import Gate, load_config
+from rapid_core.workspace.project import Project
+from rapid_core.workspace.snapshot import take_snapshot
+
+
+class Diagnosis(NamedTuple):
+    name: str
+    status: Literal["ok", "warning", "error"]
+    message: str
+    remedy: str | None = None
+
+
+Examination = Callable[[Project], Iterable[Diagnosis]]
+
+
+def examine(project: Project, agents: dict[str, Examination]) -> list[Diagnosis]:
+    """One examination that fails does not keep the others from being made."""
+    examinations = {"config": _config, "baseline": _baseline, "git": _git, "ledger": _ledger}
+    found: list[Diagnosis] = []
+    for name, examination in (examinations | agents).items():
+        try:
+            found.extend(examination(project))
+        except Exception as failure:
+            error = as_rapid_error(failure)
+            found.append(Diagnosis(name, "error", error.cause, error.remedy))
+    return found
+
+
+def _config(project: Project) -> Iterator[Diagnosis]:
+    config = load_config(project)
+    gates = enabled_gates(config)
+    select_gates(config, CheckRequest())
+    yield Diagnosis("config", "ok", f"rapid.toml has {counted(len(gates), 'enabled gate')}")
+    for name, gate in gates.items():
+        yield _tool(project, name, gate)
+
+
+def _tool(project: Project, name: str, gate: Gate) -> Diagnosis:
+    if gate.uses:
+        return Diagnosis("tools", "ok", f"{name} is built in")
+    launch = prepare(project, Job(name, gate))
+    if launch.program:
+        return Diagnosis("tools", "ok", f"{name} runs {launch.program}")
+    message = f"The gate {name} needs `{launch.argv[0]}`, which is missing or not executable."
+    return Diagnosis("tools", "error", message, "Install it, or correct the gate in rapid.toml.")
+
+
+def _baseline(project: Project) -> Iterator[Diagnosis]:
+    gates = load_baseline(project).gates.values()
+    if known := sum(each.number for gate in gates for each in gate.findings.values()):
+        yield Diagnosis("baseline", "ok", counted(known, "known finding"))
+
+
+def _git(project: Project) -> Iterator[Diagnosis]:
+    without = "Gates and hooks work without git, but runs and approvals do not."
+    if not shutil.which("git"):
+        yield Diagnosis("git", "warning", f"git is not on PATH. {without}", "Install git.")
+    elif project.repository is None:
+        yield Diagnosis("git", "warning", f"This is no repository. {without}", "Run `git init`.")
+    else:
+        take_snapshot(project, read_only=True)
+        yield Diagnosis("git", "ok", f"the worktree is {project.top}")
+
+
+def _ledger(project: Project) -> Iterator[Diagnosis]:
+    events = ledger_of(project).verify()
+    yield Diagnosis("ledger", "ok", f"{counted(events, 'event')}, intact" if events else "empty")

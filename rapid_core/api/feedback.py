@@ -1,0 +1,124 @@
+"""Dividing a check's results between the agent and the person, and keeping both short."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import NamedTuple
+
+from rapid_core.errors import as_rapid_error
+from rapid_core.gates.results import Finding, GateResult
+from rapid_core.gates.wire import finding_line
+from rapid_core.text import counted, inert, inert_line, listed
+
+MOST_CHARACTERS = 4000
+_MOST_IN_A_LINE = 400
+_MOST_LINES_OF_OUTPUT = 30
+_SEVERITIES = ("error", "warning", "info")
+
+
+class Feedback(NamedTuple):
+    """What a hook has to say."""
+
+    objection: str = ""
+    """The agent must act on this."""
+    advice: str = ""
+    """The agent should know this, and may go on."""
+    notice: str = ""
+    """For the person."""
+
+
+class Section(NamedTuple):
+    title: str
+    lines: Sequence[str] = ()
+    are_findings: bool = True
+
+
+class Shares(NamedTuple):
+    agent: list[Section]
+    person: list[Section]
+
+
+def divide(results: Iterable[GateResult], is_protected: Callable[[str], bool], base: str) -> Shares:
+    """The agent's share is what it can fix. `base` goes before each finding's path."""
+    shares, unreached = Shares([], []), []
+    for result in (result for result in results if result.blocks):
+        if not result.reached:
+            unreached.append(result.name)
+        elif not result.fixable:
+            cause, _, output = result.note.partition("\n")
+            shares.person.append(_output(f"{result.name} ({result.status}): {cause}", output))
+        elif not result.findings:
+            shares.agent.append(_output(f"{result.name} failed:", result.note))
+        else:
+            barred = [f for f in result.findings if f.path and is_protected(f.path)]
+            free = [f for f in result.findings if not (f.path and is_protected(f.path))]
+            if barred:
+                title = f"{result.name}, in files that the guard keeps the agent from changing:"
+                shares.person.append(_findings(title, barred, base))
+            if not barred or any(finding.severity != "info" for finding in free):
+                shares.agent.append(_findings(f"{result.name}:", free, base))
+                if result.note:
+                    cause, _, output = result.note.partition("\n")
+                    shares.agent.append(_output(f"{result.name}: {cause}", output))
+    if unreached:
+        names = listed(unreached, most=30)
+        shares.person.append(Section(f"The hook's time ran out before these gates: {names}."))
+    return shares
+
+
+def worded(opening: str, sections: Sequence[Section], closing: Sequence[str] = ()) -> str:
+    """At most MOST_CHARACTERS, shared evenly between the sections, with a count of the rest."""
+    if not sections:
+        return clipped("\n".join(closing))
+    ending = clipped("\n".join(closing), MOST_CHARACTERS // 2)
+    opening = clipped(opening, _MOST_IN_A_LINE * 2)
+    room = MOST_CHARACTERS - len(opening) - len(ending) - 100  # The count needs a line too.
+    shown: list[list[str]] = [[] for _ in sections]
+    for row in zip_longest(*(_by_importance(section) for section in sections)):
+        for lines, line in zip(shown, row, strict=True):
+            if line is not None and (room := room - len(line) - 1) > 0:
+                lines.append(line)
+        if room <= 0:
+            break
+    body, left_out = [], 0
+    for section, lines in zip(sections, shown, strict=True):
+        body += lines if section.are_findings else [*lines[:1], *reversed(lines[1:])]
+        left_out += len(section.lines) - len(lines[1:]) if section.are_findings else not lines
+    if left_out:
+        body.append(f"... and {counted(left_out, 'more finding')}; `rapid check` lists them all.")
+    return "\n".join(filter(None, [opening, *body, ending]))
+
+
+def trouble(error: Exception) -> Section:
+    """Rapid's own failure, for the person."""
+    detail = traceback.format_exception(error) if os.environ.get("RAPID_DEBUG") else []
+    lines = "".join([*detail, str(as_rapid_error(error))]).splitlines()
+    return Section("Rapid could not finish:", lines, are_findings=False)
+
+
+def clipped(text: str, most: int = MOST_CHARACTERS) -> str:
+    text = inert(text[: most + 1])
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def _by_importance(section: Section) -> Iterable[str]:
+    """Findings matter from the first, and a program's output from the last."""
+    yield clipped(section.title, _MOST_IN_A_LINE * 2)
+    for line in section.lines if section.are_findings else reversed(section.lines):
+        yield "  " + clipped(line, _MOST_IN_A_LINE * (1 if section.are_findings else 2))
+
+
+def _findings(title: str, findings: list[Finding], base: str) -> Section:
+    ordered = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+    placed = (replace(f, path=_joined(base, f.path)) if f.path else f for f in ordered)
+    return Section(inert_line(title), [finding_line(finding) for finding in placed])
+
+
+def _joined(base: str, path: str) -> str:
+    return os.path.normpath(os.path.join(base, path)) if base else path
+
+
+def _output(title: str, output: str) -> Section:
+    return Section(inert_line(title), output.splitlines()[-_MOST_LINES_OF_OUTPUT:], False)

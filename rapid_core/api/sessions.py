@@ -1,0 +1,76 @@
+"""What Rapid remembers of an agent's session. Losing it costs one more check, never a pass."""
+
+import contextlib
+import hashlib
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rapid_core.workspace import cache
+from rapid_core.workspace.project import Project
+
+MOST_SESSIONS = 200
+
+
+class Memory(NamedTuple):
+    began: str = ""
+    """The digest of the snapshot that the session began with."""
+    scope: str = ""
+    """The same for just what concerns a project below the repository's root."""
+    stopped: str = ""
+    """The digest at its last stop, whether or not the gates passed there."""
+    ledger: str = ""
+    """The version of the ledger at its last start or stop."""
+    told: tuple[int, ...] = ()
+    """Checksums of the latest notices that the person was shown after an edit."""
+
+
+class Session:
+    """One session's dealings with one project, in whichever worktree."""
+
+    def __init__(self, project: Project, session_id: str) -> None:
+        name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:24]
+        self._file = _folder(project) / name
+
+    def has_fired(self) -> bool:
+        return self._file.exists()
+
+    def note_firing(self) -> None:
+        try:
+            os.utime(self._file)
+        except OSError:
+            self.remember(self.recall())
+
+    def recall(self) -> Memory:
+        stored = cache.load(self._file)
+        return Memory(*stored) if stored and len(stored) == len(Memory._fields) else Memory()
+
+    def remember(self, memory: Memory) -> None:
+        is_new = not self.has_fired()
+        cache.store(self._file, tuple(memory))
+        if is_new:
+            for _, file in _by_age(self._file.parent)[MOST_SESSIONS:]:
+                with contextlib.suppress(OSError):
+                    os.unlink(file)
+
+
+def last_firing(project: Project) -> float | None:
+    """When a hook of any session last ran for this project, in seconds since the epoch."""
+    return next((at for at, _ in _by_age(_folder(project))), None)
+
+
+def _folder(project: Project) -> Path:
+    """With the main worktree's caches, because a session can move between worktrees."""
+    if repository := project.repository:
+        project = replace(project, repository=replace(repository, git_dir=repository.common_dir))
+    return project.cache_dir / "sessions"
+
+
+def _by_age(folder: Path) -> list[tuple[float, str]]:
+    found = []
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with contextlib.suppress(FileNotFoundError):
+                found.append((entry.stat().st_mtime, entry.path))
+    return sorted(found, reverse=True)

@@ -1,0 +1,80 @@
+"""The hook that checks: SessionStart, PostToolUse on edits, and Stop."""
+
+import time
+
+from rapid_core.api.feedback import Feedback, trouble, worded
+from rapid_core.api.hooked import Occasion
+from rapid_core.api.sessions import Session
+from rapid_core.api.worktrees import project_in_worktree
+from rapid_core.claude_code import json_file, registrations, replies
+from rapid_core.claude_code.json_file import Json
+from rapid_core.claude_code.payloads import Event, read_event
+from rapid_core.claude_code.replies import HookOutput
+from rapid_core.claude_code.scripts import CHECKS, GUARD, name_of
+from rapid_core.errors import RapidError
+from rapid_core.workspace.project import CONFIG_FILE, Project
+
+_TIMEOUTS = {each.event: each.timeout for each in CHECKS.registrations}
+_SECONDS_TO_WIND_UP = 15
+
+
+def answer(
+    home: Project, payload: bytes, learn_after: int | None, exclude_spec: bool
+) -> HookOutput:
+    """`home` is the project in the checkout that the session started in."""
+    event = read_event(payload)
+    if event.name not in _TIMEOUTS or (event.tool and not event.tool.file):
+        return replies.SILENCE
+    try:
+        feedback = _feedback(home, event, learn_after, exclude_spec)
+    except Exception as error:
+        feedback = Feedback(notice=worded("", [trouble(error)]))
+    if not feedback.objection:
+        return replies.inform(event.name, agent=feedback.advice, person=feedback.notice)
+    reply = replies.block if event.name == "Stop" else replies.object_to
+    return reply(feedback.objection, person=feedback.notice)
+
+
+def _feedback(home: Project, event: Event, learn_after: int | None, exclude_spec: bool) -> Feedback:
+    file = event.tool.file if event.tool else None
+    occasion = _occasion(home, project_in_worktree(home, file or event.cwd), event)
+    if not (occasion.project.root / CONFIG_FILE).exists():
+        if occasion.project != home or (file and home.relative(file) is None):
+            return Feedback()  # That worktree's branch has no such project.
+        raise RapidError(
+            f"There is no {CONFIG_FILE} in {home.root}.",
+            "Put it back, or take the hooks out: rapid integrate claude-code --remove",
+        )
+    if file:
+        from rapid_core.api.edits import after_edit
+
+        return after_edit(occasion, file, learn_after=learn_after, exclude_spec=exclude_spec)
+    from rapid_core.api import turns
+
+    if event.name == "SessionStart":
+        return turns.begin_session(occasion, mid_turn=event.source == "compact")
+    return turns.end_turn(
+        occasion, blocked_before=event.stop_hook_active, others_working=event.subagent_running
+    )
+
+
+def _occasion(home: Project, project: Project, event: Event) -> Occasion:
+    settings, name = _settings(home), name_of(home)
+    handler = registrations.handlers_of(settings, CHECKS.path(name)).get(event.name, {})
+    timeout = registrations.timeout_of(handler, _TIMEOUTS[event.name])
+    return Occasion(
+        project,
+        Session(home, event.session),
+        event.cwd,
+        deadline=time.monotonic() + max(timeout / 2, timeout - _SECONDS_TO_WIND_UP),
+        guarded=bool(registrations.handlers_of(settings, GUARD.path(name))),
+    )
+
+
+def _settings(home: Project) -> Json:
+    try:
+        settings = json_file.parse((home.top / registrations.SETTINGS_FILE).read_bytes())
+        registrations.check_shape(settings)
+    except (OSError, json_file.Malformed):  # The hook was registered somewhere else.
+        return {}
+    return settings

@@ -1,0 +1,91 @@
+import shutil
+
+import pytest
+
+from tests.support.claude import LINT, contents, hook_up, started
+
+SCRIPT = ".claude/hooks/rapid-edit-write"
+
+
+def findings(project, **options):
+    result = project.rapid("doctor", "--json", **options)
+    found = [check for check in result.json["checks"] if check["status"] != "ok"]
+    assert all(check["remedy"] for check in found)
+    assert result.json["passed"] == all(check["status"] == "warning" for check in found)
+    assert result.code == (0 if result.json["passed"] else 1)
+    return [f"{check['status']} {check['name']}: {check['message']}" for check in found]
+
+
+def test_a_sound_project(project):
+    hook_up(project)
+    assert findings(project) == ["warning last hook: No hook has fired yet."]
+    started(project)
+    before = contents(project)
+    result = project.rapid("doctor")
+    assert (result.code, result.out.splitlines()[-1]) == (0, "All is well.")
+    assert contents(project) == before
+    inside = {"CLAUDE_CODE_SESSION_ID": "started in a subfolder"}
+    assert findings(project, env=inside) == ["error last hook: No hook has fired in this session."]
+
+
+FAULTS = {
+    "config": (lambda p: p.write("rapid.toml", "[gates"), "rapid.toml:1"),
+    "tools": (lambda p: p.write("rapid.toml", LINT.replace("ruff", "no-ruff")), "no-ruff"),
+    "baseline": (lambda p: p.write(".rapid/baseline.json", "{"), "baseline.json"),
+    "ledger": (lambda p: p.write(".git/rapid/ledger/events.sqlite", "junk"), "damaged"),
+    "hooks, mode": (lambda p: (p.root / SCRIPT).chmod(0o644), "not executable"),
+    "hooks, missing": (lambda p: (p.root / SCRIPT).unlink(), "is missing"),
+    "hooks, crlf": (lambda p: p.write(SCRIPT, p.read(SCRIPT).replace("\n", "\r\n")), "CRLF"),
+    "hooks, entry": (lambda p: p.replace(".claude/settings.json", '"Stop"', '"Halt"'), "entries"),
+    "hooks, json": (lambda p: p.write(".claude/settings.json", "{,}"), "not valid JSON"),
+    "hooks, none": (lambda p: p.rapid("integrate", "claude-code", "--remove"), "not installed"),
+    "settings, local": (
+        lambda p: p.write(".claude/settings.local.json", '{"disableAllHooks": true}'),
+        "settings.local.json sets `disableAllHooks`",
+    ),
+    "settings, user": (
+        lambda p: p.write(f"{p.env['HOME']}/.claude/settings.json", '{"disableAllHooks": true}'),
+        "home/.claude/settings.json sets `disableAllHooks`",
+    ),
+    "settings, server": (
+        lambda p: p.write(".claude/settings.local.json", '{"disabledMcpjsonServers": ["rapid"]}'),
+        "disabledMcpjsonServers",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_fault_is_one_error_with_a_remedy(project, fault):
+    hook_up(project)
+    damage, said = FAULTS[fault]
+    damage(project)
+    (error,) = (line for line in findings(project) if line.startswith("error"))
+    assert error.startswith(f"error {fault.split(',')[0]}: ")
+    assert said in error
+
+
+def test_a_mistyped_hook_and_commands_off_path(project, tmp_path):
+    hook_up(project)
+    mine = '"hooks": {"PreToolUse": [{"hooks": [{"command": "x", "timeout": "5"}]}],'
+    project.replace(".claude/settings.json", '"hooks": {', mine)
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    said = "\n".join(findings(project, env={"PATH": str(tmp_path)}))
+    assert "`hooks.PreToolUse[0].timeout`" in said
+    assert "`rapid` is not on PATH" in said
+    assert "`rapid-mcp` is not on PATH" in said
+
+
+def test_what_other_checkouts_would_lack(project):
+    project.commit()
+    project.git("worktree", "add", "-q", "../old")
+    started(project)
+    project.git("worktree", "add", "-q", "../new")
+    project.git("worktree", "add", "-q", "../off")
+    project.write("../off/.claude/settings.local.json", '{"disableAllHooks": true}')
+    project.git("rm", "-q", "--cached", ".mcp.json")
+    project.git("update-index", "--chmod=-x", SCRIPT)
+    untracked, mode, off, old = sorted(findings(project))
+    assert "does not track .mcp.json" in untracked
+    assert "not executable" in mode
+    assert "/off is not set up" in off
+    assert "/old has no rapid.toml" in old

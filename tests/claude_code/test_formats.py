@@ -1,0 +1,104 @@
+import contextlib
+import json
+import os
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rapid_core.api.feedback import MOST_CHARACTERS, Section, worded
+from rapid_core.api.sessions import MOST_SESSIONS, Memory, Session, last_firing
+from rapid_core.claude_code import json_file, replies
+from rapid_core.claude_code.firing import hooks_warning
+from rapid_core.claude_code.payloads import UnreadablePayload, read_event
+from rapid_core.workspace.project import find_project
+from tests.support.claude import PAYLOADS, captured, started
+
+TEXT = st.text(st.characters(exclude_categories=()), max_size=6)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(2) | st.text(max_size=6),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from('abé"'), inner),
+    max_leaves=8,
+)
+OBJECTS = st.dictionaries(st.sampled_from("abcd"), VALUES)
+EVENTS = sorted(path.stem for path in PAYLOADS.glob("*.json") if path.stem != "statusLine")
+
+
+def read(name, **fields):
+    return read_event(json.dumps(captured(name, **fields)).encode())
+
+
+def test_the_fields_of_captured_payloads():
+    assert str(read("PostToolUse-Write-relative-path").tool.file) == "/project/rel.py"
+    assert str(read("PostToolUse-NotebookEdit").tool.file) == "/project/n.ipynb"
+    assert read("PostToolUse-Bash-background").tool.background
+    assert not read("PostToolUse-Bash").tool.background
+    assert read("PreToolUse-Skill").tool.skill == "opsx:archive"
+    assert read("Stop-active").stop_hook_active
+    assert read("Stop-subagent-running").subagent_running
+    assert not read(
+        "Stop", background_tasks=[{"type": "shell", "status": "running"}]
+    ).subagent_running
+
+
+def test_half_an_emoji_in_a_field_that_is_not_needed():
+    assert read("Stop", last_assistant_message="cut \ud83d").name == "Stop"
+
+
+@given(st.sampled_from(EVENTS), st.data())
+def test_a_payload_with_any_value_anywhere_is_read_or_refused(name, data):
+    payload = captured(name)
+    target = data.draw(st.sampled_from([payload, payload.get("tool_input", payload)]))
+    target[data.draw(st.sampled_from(sorted(target)))] = data.draw(VALUES | TEXT)
+    with contextlib.suppress(UnreadablePayload):
+        event = read_event(json.dumps(payload).encode())
+        for path in filter(None, (event.cwd, event.tool and event.tool.file)):
+            assert os.path.isabs(os.path.realpath(path))
+
+
+@given(OBJECTS, OBJECTS, st.sampled_from([None, 0, 2, "\t"]))
+def test_a_rewritten_file_holds_the_new_value(old, new, indent):
+    content = json.dumps(old, indent=indent, ensure_ascii=False).encode()
+    assert json.loads(json_file.rewritten(content, new)) == new
+    assert json_file.rewritten(content, old) == content
+
+
+@given(OBJECTS, VALUES, st.sampled_from([None, 0, 2, "\t"]))
+def test_adding_a_key_and_taking_it_out_restores_the_bytes(old, value, indent):
+    content = json.dumps(old, indent=indent).encode()
+    assert json_file.rewritten(json_file.rewritten(content, old | {"z": value}), old) == content
+
+
+LONG = st.builds(lambda text, times: text * times, TEXT, st.sampled_from([1, 50, 2000]))
+SECTIONS = st.builds(Section, LONG, st.lists(LONG, max_size=30), st.booleans())
+
+
+@given(LONG, st.lists(SECTIONS, max_size=8), st.lists(LONG, max_size=2))
+def test_feedback_is_bounded_and_inert(opening, sections, closing):
+    said = replies.object_to(worded(opening, sections, closing)).stderr
+    assert len(said.encode().decode()) <= MOST_CHARACTERS
+    assert "\x1b" not in said
+
+
+def test_session_state_is_bounded_and_survives_damage(project):
+    project.write("rapid.toml", "")
+    found = find_project(project.root)
+    assert last_firing(found) is None
+    for number in range(MOST_SESSIONS + 20):
+        Session(found, f"../../{number}").remember(Memory(began="digest"))
+    files = list((found.cache_dir / "sessions").iterdir())
+    assert len(files) == MOST_SESSIONS
+    newest = Session(found, f"../../{number}")
+    assert newest.recall().began == "digest"
+    for file in files:
+        file.write_bytes(b"damaged")
+    assert newest.recall() == Memory()
+
+
+def test_the_warning_for_a_session_in_which_no_hook_fired(project):
+    session = started(project)
+    project.git("worktree", "add", "-q", "../side")
+    for place in (project, project.at("../side")):
+        found = find_project(place.root)
+        assert hooks_warning(found, {"CLAUDE_CODE_SESSION_ID": session.id}) is None
+        assert "subfolder" in hooks_warning(found, {"CLAUDE_CODE_SESSION_ID": "another"})
+        assert hooks_warning(found, {}) is None, "another client"
