@@ -1,7 +1,7 @@
 """What a check found."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Status = Literal["passed", "known", "failed", "skipped", "unavailable", "timeout"]
 Severity = Literal["error", "warning", "info"]
@@ -9,7 +9,7 @@ Severity = Literal["error", "warning", "info"]
 
 @dataclass(frozen=True)
 class Finding:
-    """`path` is relative to the project; positions count from 1."""
+    """`path` is relative to the project; positions count from 1; `rule` may be empty."""
 
     rule: str
     severity: Severity
@@ -32,7 +32,7 @@ class GateResult:
     name: str
     status: Status
     findings: tuple[Finding, ...] = ()
-    """New findings only."""
+    """New findings only. A gate that passed may still have warnings."""
     known: int = 0
     """How many more findings the baseline holds."""
     cached: bool = False
@@ -43,10 +43,23 @@ class GateResult:
     """Why it has this status when findings don't say: a remedy, or the tail of its output."""
     log: str | None = None
     tests: TestCounts | None = None
+    exit_code: int | None = None
+    """None unless the gate gave a verdict that stands."""
+    complete: bool = False
+    """Whether the findings, new and known, are all that is wrong in what it looked at."""
+    changed: tuple[str, ...] = ()
+    """Files that changed while it ran, which keeps it from passing."""
+    reached: bool = True
+    """False when the check ended before the gate could: at the deadline, or failing fast."""
 
     @property
     def blocks(self) -> bool:
         return self.status in ("failed", "unavailable", "timeout")
+
+    @property
+    def fixable(self) -> bool:
+        """Whether the gate itself rejected the code. Whatever else blocks is for the person."""
+        return self.status == "failed" and self.exit_code is not None
 
 
 @dataclass(frozen=True)
@@ -59,3 +72,20 @@ class CheckReport:
     @property
     def passed(self) -> bool:
         return not any(gate.blocks for gate in self.gates)
+
+
+def as_plain(result: GateResult) -> dict[str, Any]:
+    """A result as values that `marshal` and `json` can store."""
+    return vars(result) | {
+        "findings": [vars(finding) for finding in result.findings],
+        "tests": vars(result.tests) if result.tests else None,
+    }
+
+
+def from_plain(plain: dict[str, Any]) -> GateResult:
+    rebuilt: dict[str, Any] = {
+        "findings": tuple(Finding(**finding) for finding in plain["findings"]),
+        "tests": TestCounts(**plain["tests"]) if plain["tests"] else None,
+        "changed": tuple(plain["changed"]),
+    }
+    return GateResult(**plain | rebuilt)

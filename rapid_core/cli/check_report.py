@@ -1,0 +1,80 @@
+"""A check's results, for a person."""
+
+import os
+from collections import Counter
+
+from rapid_core.cli.output import Line, Style, Styled
+from rapid_core.gates.results import CheckReport, Finding, GateResult, Status
+from rapid_core.gates.wire import place
+from rapid_core.text import counted, inert_line
+
+_MOST_FINDINGS = 50
+_MARKS: dict[Status, tuple[str, Style]] = {
+    "passed": ("✓", "green"),
+    "known": ("✓", "yellow"),
+    "skipped": ("-", "dim"),
+    "failed": ("✗", "red"),
+    "unavailable": ("!", "red"),
+    "timeout": ("!", "red"),
+}
+
+
+def report_lines(report: CheckReport) -> list[Line]:
+    width = max((len(inert_line(gate.name)) for gate in report.gates), default=0)
+    lines = [line for gate in report.gates for line in (headline(gate, width), *details(gate))]
+    return [*lines, _verdict(report)]
+
+
+def headline(result: GateResult, width: int = 0) -> Line:
+    mark, style = _MARKS[result.status]
+    facts = [
+        counted(len(result.findings), _noun(result)) if result.findings else "",
+        f"{result.known:,} known" if result.known else "",
+        counted(result.tests.total, "test") if result.tests else "",
+        "named files only" if result.narrowed else "",
+        result.note if result.status == "skipped" else "",
+        "cached" if result.cached else f"{result.seconds:.1f} s" if result.seconds else "",
+    ]
+    said = ", ".join(filter(None, facts))
+    return [
+        Styled(mark, style),
+        f" {inert_line(result.name):<{width}}  ",
+        Styled(result.status, style),
+        Styled(f"  {said}" if said else "", "dim"),
+    ]
+
+
+def details(result: GateResult) -> list[Line]:
+    """Why a gate blocks; nothing if it doesn't."""
+    if not result.blocks:
+        return []
+    lines = [_finding(finding) for finding in result.findings[:_MOST_FINDINGS]]
+    if (more := len(result.findings) - _MOST_FINDINGS) > 0:
+        lines.append([Styled(f"    and {more:,} more; --json lists them all", "dim")])
+    lines += [[f"    {line}"] for line in result.note.splitlines()]
+    if result.log and (result.note or any(finding.test for finding in result.findings)):
+        lines.append([Styled(f"    Log: {inert_line(_nearby(result.log))}", "dim")])
+    return lines
+
+
+def _finding(finding: Finding) -> Line:
+    colour: Style = "red" if finding.severity == "error" else "yellow"
+    labels = (Styled(place(finding), "bold"), Styled(finding.rule, colour))
+    shown = [Styled(f"{inert_line(text)} ", style) for text, style in labels if text]
+    return ["    ", *shown, inert_line(finding.message)]
+
+
+def _noun(result: GateResult) -> str:
+    return ("new " if result.known else "") + ("finding" if result.blocks else "warning")
+
+
+def _verdict(report: CheckReport) -> Line:
+    statuses = Counter(gate.status for gate in report.gates)
+    if set(statuses) <= {"skipped"}:
+        return [Styled("No gate applies to these files.", "dim")]
+    tally = ", ".join(f"{statuses[status]} {status}" for status in _MARKS if statuses[status])
+    return [Styled("Passed", "green") if report.passed else Styled("Failed", "red"), f": {tally}."]
+
+
+def _nearby(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)

@@ -1,0 +1,73 @@
+"""`rapid check`."""
+
+import argparse
+import os
+from pathlib import Path
+
+from rapid_core.cli.output import add_json_flag, print_json, show
+from rapid_core.errors import RapidError
+from rapid_core.text import inert_line
+from rapid_core.workspace.project import Project, find_project
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    which = parser.add_mutually_exclusive_group().add_argument
+    which("--profile", default="default", metavar="P", help="run the gates of profile P")
+    which("--gate", action="append", default=[], metavar="G", help="run only gate G (repeatable)")
+    add(
+        "--path",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="check as after an edit of these files: gates with `partial` skip or narrow",
+    )
+    add("--exclude-spec", action="store_true", help="leave out the spec gates")
+    add("--fail-fast", action="store_true", help="stop at the first gate that fails")
+    add("--no-cache", action="store_true", help="run gates even if they passed on this content")
+    add("--signoff", action="store_true", help="run the default and signoff profiles afresh")
+    add("--format", choices=("text", "json", "sarif"), default="text", help="default: text")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import anyio
+
+    from rapid_core.api.check import check
+    from rapid_core.cli.check_report import report_lines
+    from rapid_core.cli.progress import progress
+    from rapid_core.gates.request import CheckRequest
+    from rapid_core.gates.sarif_report import report_sarif
+    from rapid_core.gates.wire import report_json
+
+    args.json = args.json or args.format == "json"  # So that an error is JSON too.
+    project = find_project(args.directory)
+    request = CheckRequest(
+        profile=args.profile,
+        gates=args.gate,
+        paths=[_located(project, args.directory / path) for path in args.path],
+        exclude_spec=args.exclude_spec,
+        fail_fast=args.fail_fast,
+        no_cache=args.no_cache,
+        signoff=args.signoff,
+    )
+    with progress() as observer:
+        report = anyio.run(check, project, request, observer)
+    if args.json:
+        print_json(report_json(report))
+    elif args.format == "sarif":
+        print_json(report_sarif(report, project.prefix))
+    else:
+        show(report_lines(report))
+    return 0 if report.passed else 1
+
+
+def _located(project: Project, path: Path) -> str:
+    location = Path(os.path.realpath(path.parent), path.name)
+    if not location.is_relative_to(project.top):
+        raise RapidError(
+            f"{inert_line(str(path))} is outside {project.top}.",
+            "Name a file of this project, or name its project with -C.",
+        )
+    return str(location)

@@ -1,0 +1,120 @@
+"""The file of known findings, `.rapid/baseline.json`."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from rapid_core.errors import RapidError
+from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.project import BASELINE_FILE, Project
+
+FORMAT_VERSION = 1
+
+
+class Identity(NamedTuple):
+    """What makes two findings the same: a test's id, or else the file, rule and message."""
+
+    path: str = ""
+    rule: str = ""
+    message: str = ""
+    test: str = ""
+
+
+class Occurrences(NamedTuple):
+    number: int
+    hints: tuple[str, ...] = ()
+    """Marks of the source around each one, to point at the right line when there are more."""
+
+
+class KnownFindings(NamedTuple):
+    exit_code: int
+    findings: Mapping[Identity, Occurrences]
+
+
+class BaselineDamaged(RapidError):
+    """The file is not a baseline."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A baseline's bytes, or None for no baseline. They are read only when a gate needs them."""
+
+    content: bytes | None
+    name: str = BASELINE_FILE
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content or b"").hexdigest()
+
+    @cached_property
+    def gates(self) -> Mapping[str, KnownFindings]:
+        if self.content is None:
+            return {}
+        try:
+            document = json.loads(self.content.decode("utf-8-sig"))
+            self._check_version(_typed(document["version"], int))
+            return {name: _known(gate) for name, gate in document["gates"].items()}
+        except json.JSONDecodeError as error:
+            problem = f"{self.name}:{error.lineno}: invalid JSON: {error.msg}."
+        except UnicodeDecodeError:
+            problem = f"{self.name} is not UTF-8."
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+            problem = f"{self.name} does not have the form of a baseline."
+        raise BaselineDamaged(
+            problem, "Restore it from git, or record it again with `rapid baseline`."
+        )
+
+    def _check_version(self, version: int) -> None:
+        if version > FORMAT_VERSION:
+            raise RapidError(
+                f"{self.name} has format {version}, and this Rapid reads {FORMAT_VERSION}.",
+                "Upgrade Rapid.",
+            )
+
+
+NO_BASELINE = Baseline(None)
+
+
+def load_baseline(project: Project) -> Baseline:
+    return Baseline(read_if_present(project.root / BASELINE_FILE))
+
+
+def baseline_content(gates: Mapping[str, KnownFindings]) -> bytes:
+    """Sorted, a finding to a line, so that it reads well in a diff and merges like code."""
+    blocks = [
+        f'    {_json(name)}: {{\n      "exit_code": {known.exit_code},\n      "findings": [\n'
+        + ",\n".join(f"        {_entry(*item)}" for item in sorted(known.findings.items()))
+        + "\n      ]\n    }"
+        for name, known in sorted(gates.items())
+    ]
+    body = "{\n" + ",\n".join(blocks) + "\n  }" if blocks else "{}"
+    text = f'{{\n  "version": {FORMAT_VERSION},\n  "gates": {body}\n}}\n'
+    return text.encode(errors="backslashreplace")
+
+
+def _entry(identity: Identity, occurrences: Occurrences) -> str:
+    fields = identity._asdict() | {"count": occurrences.number, "at": " ".join(occurrences.hints)}
+    return _json({key: value for key, value in fields.items() if value})
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _known(gate: Any) -> KnownFindings:
+    findings = {
+        Identity(*(_typed(entry.get(field, ""), str) for field in Identity._fields)): Occurrences(
+            _typed(entry["count"], int), tuple(entry.get("at", "").split())
+        )
+        for entry in _typed(gate["findings"], list)
+    }
+    return KnownFindings(_typed(gate["exit_code"], int), findings)
+
+
+def _typed(value: Any, kind: type) -> Any:
+    if type(value) is not kind:
+        raise TypeError
+    return value

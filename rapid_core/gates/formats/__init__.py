@@ -1,0 +1,1 @@
+"""Reading findings from what tools print, by format rather than by tool."""

@@ -1,0 +1,88 @@
+"""Finding the project's file behind a path as some tool spelt it."""
+
+import contextlib
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+
+_DEPENDENCIES = frozenset(("node_modules", "site-packages", "dist-packages"))
+_NOT_SOURCES = _DEPENDENCIES | {"__pycache__", "build", "dist", "target", "venv"}
+_MOST_FOLDERS = 20_000
+_MOST_SOURCE_BYTES = 5 * 1024 * 1024
+
+
+class Sources:
+    """Remembers what it has seen, so make a new one to see later changes."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = str(root)
+        self._found: dict[tuple[str, str], str | None] = {}
+        self._lines: dict[str, Sequence[str]] = {}
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(os.path.join(self.root, path))
+
+    def spelling(self, printed: str) -> str:
+        """The file if it can be found, and otherwise the path as tidy as it gets."""
+        return self.find(printed) or self._relative(printed)
+
+    def find(self, printed: str, near: str = "") -> str | None:
+        """An existing file. A tool that runs in a subfolder prints only the end of the path.
+
+        `near`, a package or module, chooses between files of the same name.
+        """
+        if (printed, near) not in self._found:
+            path = self._relative(printed)
+            found = path if self.is_file(path) and not near else self._by_ending(path, near)
+            self._found[printed, near] = found or (path if self.is_file(path) else None)
+        return self._found[printed, near]
+
+    def own(self, printed: str, near: str = "") -> str | None:
+        """Like `find`, but not a file of a dependency."""
+        path = self.find(printed, near)
+        if path is None or os.path.isabs(path) or _DEPENDENCIES.intersection(path.split("/")):
+            return None
+        return path
+
+    def lines(self, path: str) -> Sequence[str]:
+        if path not in self._lines:
+            self._lines[path] = ()
+            file = Path(self.root, path)
+            with contextlib.suppress(OSError):
+                if self.is_file(path) and file.stat().st_size <= _MOST_SOURCE_BYTES:
+                    self._lines[path] = file.read_text("utf-8-sig", "replace").split("\n")
+        return self._lines[path]
+
+    def _relative(self, printed: str) -> str:
+        if printed.startswith("file:"):
+            printed = unquote(re.sub(r"^file:(?://[^/]*)?(?:/(?=[A-Za-z]:))?", "", printed))
+        path = os.path.normpath(printed)
+        if os.path.isabs(path):
+            with contextlib.suppress(OSError, ValueError):
+                path = path if path.startswith(self.root + os.sep) else os.path.realpath(path)
+            path = path.removeprefix(self.root + os.sep)
+        return path.replace(os.sep, "/")
+
+    def _by_ending(self, path: str, near: str) -> str | None:
+        if os.path.isabs(path):
+            return None
+        named = self._by_name.get(path.rpartition("/")[2], ())
+        candidates = [file for file in named if f"/{file}".endswith(f"/{path}")]
+        if near and len(candidates) > 1:
+            inside = (f for f in candidates if f"/{near}/{path}".endswith(f"/{f}"))
+            candidates = sorted(inside, key=len)[-1:]
+        return candidates[0] if len(candidates) == 1 else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        files: dict[str, list[str]] = {}
+        for folder, subfolders, names in itertools.islice(os.walk(self.root), _MOST_FOLDERS):
+            subfolders[:] = [s for s in subfolders if s not in _NOT_SOURCES and s[0] != "."]
+            prefix = f"{folder}/"[len(self.root) + 1 :].replace(os.sep, "/")
+            for name in names:
+                files.setdefault(name, []).append(prefix + name)
+        return files

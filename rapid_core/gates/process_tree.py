@@ -1,0 +1,133 @@
+"""Ending everything that a gate started, also when Rapid itself is told to stop."""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING, Self
+
+import anyio
+
+if TYPE_CHECKING:
+    import psutil
+
+# Claude Code kills a hook 1.5 s after asking it to stop.
+_GRACE_SECONDS = 1.0
+_POLL_SECONDS = 0.02
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_running: set["ProcessTree"] = set()
+
+
+class ProcessTree:
+    """A session's leader and its offspring.
+
+    One that leaves the session and loses its parent is still known by `marker`, an environment
+    variable that it inherits.
+    """
+
+    def __init__(self) -> None:
+        self.leader: int | None = None
+        self.marker = {f"RAPID_GATE_{os.urandom(6).hex().upper()}": "1"}
+        self._seen: set[psutil.Process] = set()
+        self._ended = False
+
+    def __enter__(self) -> Self:
+        _running.add(self)
+        _swap_handlers(signal.SIG_DFL, _stop_with_gates)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._kill()
+        _running.discard(self)
+        if not _running:
+            _swap_handlers(_stop_with_gates, signal.SIG_DFL)
+
+    def release(self) -> None:
+        """After a clean end: stop the group's leftovers, but spare a daemon such as Gradle's."""
+        if sys.platform != "win32" and self.leader:
+            with contextlib.suppress(OSError):
+                os.killpg(self.leader, signal.SIGKILL)
+        self._ended = True
+
+    async def end(self) -> None:
+        """Ask every process to stop, and kill those that don't."""
+        if self._ended:
+            return
+        self._terminate()
+        with anyio.move_on_after(_GRACE_SECONDS):
+            while self._alive():
+                await anyio.sleep(_POLL_SECONDS)
+        self._kill()
+
+    def _terminate(self) -> None:
+        for process in self._find():
+            with _if_still_there():
+                process.terminate()
+
+    def _kill(self) -> None:
+        """Repeat, since a process may fork between being found and being killed."""
+        give_up = time.monotonic() + _GRACE_SECONDS
+        while not self._ended:
+            members = self._find()
+            if not members or time.monotonic() > give_up:
+                self.release()
+            for process in members:
+                with _if_still_there():
+                    process.kill()
+
+    def _find(self) -> list["psutil.Process"]:
+        import psutil  # A gate that ends cleanly never needs it.
+
+        children: dict[int, list[psutil.Process]] = {}
+        for pid in psutil.pids():
+            with _if_still_there():
+                process = psutil.Process(pid)
+                children.setdefault(process.ppid(), []).append(process)
+                if self._in_session(pid) or self.marker.keys() <= process.environ().keys():
+                    self._seen.add(process)
+        members = self._alive()
+        for member in members:  # The list grows as it is walked.
+            offspring = [child for child in children.pop(member.pid, []) if child not in self._seen]
+            self._seen.update(offspring)
+            members.extend(offspring)
+        return self._alive()
+
+    def _in_session(self, pid: int) -> bool:
+        return self.leader == (pid if sys.platform == "win32" else os.getsid(pid))
+
+    def _alive(self) -> list["psutil.Process"]:
+        alive = []
+        for process in self._seen:
+            with _if_still_there():
+                if process.is_running() and process.status() != "zombie":
+                    alive.append(process)
+        return alive
+
+
+def _if_still_there() -> contextlib.suppress:
+    import psutil
+
+    return contextlib.suppress(psutil.Error, OSError)
+
+
+def _swap_handlers(old: object, new: "signal._HANDLER") -> None:
+    """Leave alone a signal that the program handles or ignores itself."""
+    if threading.current_thread() is threading.main_thread():
+        for number in _STOP_SIGNALS:
+            if signal.getsignal(number) is old:
+                signal.signal(number, new)
+
+
+def _stop_with_gates(number: int, _frame: object) -> None:
+    trees = [tree for tree in _running if not tree._ended]
+    for tree in trees:
+        tree._terminate()
+    give_up = time.monotonic() + _GRACE_SECONDS
+    while any(tree._alive() for tree in trees) and time.monotonic() < give_up:
+        time.sleep(_POLL_SECONDS)
+    for tree in trees:
+        tree._kill()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

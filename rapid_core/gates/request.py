@@ -1,0 +1,40 @@
+"""What a front end asks of a check, and how it follows one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rapid_core.gates.results import GateResult
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    profile: str = "default"
+    gates: Sequence[str] = ()
+    """Run just these, whatever their profiles."""
+    paths: Sequence[str] = ()
+    """The edited files, absolute or relative to the project. With none, every gate runs whole."""
+    exclude_spec: bool = False
+    fail_fast: bool = False
+    no_cache: bool = False
+    signoff: bool = False
+    """The `default` and `signoff` profiles, whole and afresh."""
+    turn_end: bool = False
+    """The default profile, then each enabled spec gate, once each."""
+    on_edit: bool = False
+    """An edit prompted this check: skip gates that opt out, and narrow spec gates to the item."""
+    deadline: float | None = None
+    """The `time.monotonic()` at which gates are ended, and the rest reported as not reached."""
+
+
+class Observer:
+    """Hears of a check's progress, on the event loop's thread. Override what you need."""
+
+    def planned(self, names: Sequence[str]) -> None:
+        """Each of these gates will be reported as finished, once."""
+
+    def waiting(self, name: str) -> None:
+        """Another process is running this gate."""
+
+    def started(self, name: str) -> None: ...
+
+    def finished(self, result: GateResult) -> None: ...

@@ -1,0 +1,128 @@
+"""Which gates a request runs, over which files, and which of them may overlap."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from rapid_core.errors import RapidError
+from rapid_core.gates.request import CheckRequest
+from rapid_core.text import inert_line, listed
+from rapid_core.workspace.config import Command, Config, Gate
+from rapid_core.workspace.globs import matcher
+
+SIGNOFF_PROFILES = ("default", "signoff")
+# Within every system's limit on a command line; Windows has the lowest.
+_MOST_PATH_CHARACTERS = 24_000
+
+
+class NoGates(RapidError):
+    """The request selects no gate, so it can neither pass nor fail."""
+
+
+class Job(NamedTuple):
+    """One gate's part in a check."""
+
+    name: str
+    gate: Gate
+    paths: tuple[str, ...] = ()
+    """The files it is narrowed to; none when it runs whole."""
+    skip: str = ""
+    """Why it need not run."""
+
+    @property
+    def command(self) -> Command | None:
+        return self.gate.partial.command if self.paths and self.gate.partial else self.gate.command
+
+
+def select_gates(config: Config, request: CheckRequest) -> dict[str, Gate]:
+    """The gates that a request covers, in the order they run."""
+    if request.signoff:
+        _refuse_partial_signoff(request)
+        chosen = gates_in(config, *SIGNOFF_PROFILES)
+    elif request.turn_end:
+        default = {name: gate for name, gate in gates_in(config, "default").items() if gate.command}
+        chosen = default | spec_gates(config)
+    elif request.gates:
+        chosen = _named(config, request.gates)
+    else:
+        chosen = gates_in(config, request.profile)
+    if not chosen:
+        raise _empty_profile(config, request.profile)
+    if request.exclude_spec and not request.turn_end:
+        chosen = {name: gate for name, gate in chosen.items() if not gate.uses}
+        if not chosen and not request.on_edit:
+            raise NoGates("Only spec gates are selected.", "Leave out --exclude-spec.")
+    return chosen
+
+
+def enabled_gates(config: Config) -> dict[str, Gate]:
+    return {name: gate for name, gate in config.gates.items() if gate.enabled}
+
+
+def gates_in(config: Config, *profiles: str) -> dict[str, Gate]:
+    gates = enabled_gates(config).items()
+    return {name: gate for name, gate in gates if set(profiles) & set(gate.profiles)}
+
+
+def spec_gates(config: Config) -> dict[str, Gate]:
+    return {name: gate for name, gate in enabled_gates(config).items() if gate.uses}
+
+
+def narrow(
+    name: str, gate: Gate, paths: Sequence[str], *, on_edit: bool, is_file: Callable[[str], bool]
+) -> Job:
+    """What an edit of `paths` asks of a gate."""
+    if on_edit and not gate.on_edit:
+        return Job(name, gate, skip="It does not run on edits.")
+    if on_edit and gate.uses:
+        return Job(name, gate, tuple(paths))
+    partial = gate.partial
+    if not paths or partial is None or any(map(matcher(tuple(partial.full)), paths)):
+        return Job(name, gate)
+    wanted = matcher(tuple(partial.match))
+    matched = tuple(path for path in paths if path.endswith("/") or wanted(path))
+    if not matched:
+        return Job(name, gate, skip="None of the files is its concern.")
+    # A file that is gone can't be checked, but its loss may have broken any other.
+    fits = sum(len(path) + 1 for path in matched) <= _MOST_PATH_CHARACTERS
+    if partial.command is None or not fits or not all(map(is_file, matched)):
+        return Job(name, gate)
+    return Job(name, gate, matched)
+
+
+def stages(jobs: Iterable[Job]) -> list[list[Job]]:
+    """Neighbouring parallel gates share a stage; any other gate has one to itself."""
+    grouped: list[list[Job]] = []
+    for job in jobs:
+        if grouped and job.gate.parallel and grouped[-1][0].gate.parallel:
+            grouped[-1].append(job)
+        else:
+            grouped.append([job])
+    return grouped
+
+
+def _named(config: Config, names: Sequence[str]) -> dict[str, Gate]:
+    for name in names:
+        if name not in config.gates:
+            known = listed(list(config.gates), most=20) or "none"
+            raise NoGates(f"There is no gate `{inert_line(name)}`.", f"rapid.toml has: {known}.")
+        if not config.gates[name].enabled:
+            raise NoGates(f"The gate `{name}` is disabled.", "Enable it in rapid.toml.")
+    return {name: gate for name, gate in config.gates.items() if name in names}
+
+
+def _empty_profile(config: Config, profile: str) -> NoGates:
+    others = sorted({name for gate in enabled_gates(config).values() for name in gate.profiles})
+    choice = f", or choose another profile: {listed(others, most=20)}" if others else ""
+    return NoGates(
+        f"The profile `{inert_line(profile)}` has no enabled gate, so nothing was checked.",
+        f"Add a gate to it in rapid.toml{choice}.",
+    )
+
+
+def _refuse_partial_signoff(request: CheckRequest) -> None:
+    narrowing = request.gates or request.paths or request.exclude_spec or request.fail_fast
+    if narrowing or request.on_edit or request.profile not in SIGNOFF_PROFILES:
+        raise RapidError(
+            "A sign-off runs every gate of the default and signoff profiles, whole.",
+            "Leave out --profile, --gate, --path, --exclude-spec and --fail-fast.",
+        )
