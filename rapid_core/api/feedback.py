@@ -98,7 +98,7 @@ def trouble(error: Exception) -> Section:
     return Section("Rapid could not finish:", lines, are_findings=False)
 
 
-def clipped(text: str, most: int = MOST_CHARACTERS) -> str:
+def clipped(text: str, most: int = MOST_CHARACTERS - 1) -> str:
     text = inert(text[: most + 1])
     return text if len(text) <= most else f"{text[: most - 3]}..."
 

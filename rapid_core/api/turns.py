@@ -44,8 +44,10 @@ def begin_session(occasion: Occasion, *, mid_turn: bool) -> Feedback:
     )
 
 
-def end_turn(occasion: Occasion, *, blocked_before: bool, others_working: bool) -> Feedback:
-    """An objection keeps the turn going, so there is none if it has been `blocked_before`."""
+def end_turn(
+    occasion: Occasion, *, blocked_before: bool, others_working: bool, read_only: bool
+) -> Feedback:
+    """An objection keeps the turn going: only once, and not for an agent that is `read_only`."""
     project, memory = occasion.project, occasion.session.recall()
     snapshot = take_snapshot(project)
     unchanged = snapshot.digest in (memory.began, memory.stopped)
@@ -54,7 +56,7 @@ def end_turn(occasion: Occasion, *, blocked_before: bool, others_working: bool) 
     elif others_working:  # Its files may be half written. Its end starts a turn of its own.
         return Feedback(notice="Rapid will check this work when the background agent has finished.")
     else:
-        feedback = _judge(occasion, may_block=not blocked_before)
+        feedback = _judge(occasion, may_block=not (blocked_before or read_only))
     # Last, so that a hook which is killed on the way has not excused this content.
     now = memory._replace(stopped=snapshot.digest, ledger=_ledger_version(project))
     occasion.session.remember(now)
@@ -150,4 +152,4 @@ def _waiting(action: ActionView | None) -> list[str]:
 def _ledger_version(project: Project) -> str:
     """Differs after any event is recorded; empty while there is no ledger."""
     files = sorted((project.data_dir / "ledger").glob("*"))
-    return "".join(str(signature_of(file)) for file in files)
+    return "".join(str(signature_of(file)) for file in files if not file.name.endswith("-shm"))

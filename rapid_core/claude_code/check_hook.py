@@ -54,7 +54,10 @@ def _feedback(home: Project, event: Event, learn_after: int | None, exclude_spec
     if event.name == "SessionStart":
         return turns.begin_session(occasion, mid_turn=event.source == "compact")
     return turns.end_turn(
-        occasion, blocked_before=event.stop_hook_active, others_working=event.subagent_running
+        occasion,
+        blocked_before=event.stop_hook_active,
+        others_working=event.subagent_running,
+        read_only=event.planning,
     )
 
 

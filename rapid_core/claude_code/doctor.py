@@ -26,6 +26,7 @@ _MANAGED_SETTINGS = (
     "/Library/Application Support/ClaudeCode/managed-settings.json",
     "C:/Program Files/ClaudeCode/managed-settings.json",
 )
+_MANAGED_LOCKS = ("allowManagedHooksOnly", "strictPluginOnlyCustomization")
 
 
 def examinations() -> dict[str, Examination]:
@@ -106,9 +107,11 @@ def _switched_off(layers: dict[Path, Json]) -> Iterator[Diagnosis]:
         message = f"{deciding} sets `disableAllHooks`, so no hook runs."
         yield Diagnosis("settings", "error", message, "Remove that key.")
     for file, settings in layers.items():
-        if file in map(Path, _MANAGED_SETTINGS) and settings.get("allowManagedHooksOnly"):
-            message = f"{file} sets `allowManagedHooksOnly`, so no project's hook runs."
-            yield Diagnosis("settings", "error", message, "Ask your administrator to allow them.")
+        for key in _MANAGED_LOCKS if file in map(Path, _MANAGED_SETTINGS) else ():
+            lock = settings.get(key)
+            if lock is True or (isinstance(lock, list) and "hooks" in lock):
+                message = f"{file} sets `{key}`, so no project's hook runs."
+                yield Diagnosis("settings", "error", message, "Ask your administrator to lift it.")
         disabled = settings.get("disabledMcpjsonServers")
         if isinstance(disabled, list) and SERVER in disabled:
             message = f"{file} lists `{SERVER}` in `disabledMcpjsonServers`."

@@ -16,8 +16,9 @@ def main(argv: list[str], stdin: bytes) -> HookOutput:
     try:
         return _answer(argv, stdin)
     except Exception as error:
-        detail = f"\n{traceback.format_exc()}" if os.environ.get("RAPID_DEBUG") else ""
-        return give_up(f"Rapid could not check this. {as_rapid_error(error)}{detail}")
+        output = give_up(f"Rapid could not check this. {as_rapid_error(error)}")
+        detail = traceback.format_exc() if os.environ.get("RAPID_DEBUG") else ""
+        return output._replace(stderr=output.stderr + detail)
 
 
 def _answer(argv: list[str], stdin: bytes) -> HookOutput:

@@ -39,6 +39,8 @@ class Event(NamedTuple):
     """Why a session starts: `startup`, `resume`, `clear` or `compact`."""
     stop_hook_active: bool = False
     subagent_running: bool = False
+    planning: bool = False
+    """In plan mode the agent may change no file."""
 
 
 def read_event(payload: bytes) -> Event:
@@ -63,6 +65,7 @@ def read_event(payload: bytes) -> Event:
         source=_optional(fields, "source", ""),
         stop_hook_active=_optional(fields, "stop_hook_active", False),
         subagent_running=isinstance(tasks, list) and any(map(_is_running_subagent, tasks)),
+        planning=fields.get("permission_mode") == "plan",
     )
 
 
@@ -87,7 +90,7 @@ def _tool_call(fields: dict[str, Any], cwd: Path) -> ToolCall:
 
 
 def _is_running_subagent(task: Any) -> bool:
-    is_subagent = isinstance(task, dict) and task.get("type") == "subagent"
+    is_subagent = isinstance(task, dict) and task.get("type") in ("subagent", "workflow")
     return is_subagent and task.get("status") == "running"
 
 

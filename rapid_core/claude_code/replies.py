@@ -31,19 +31,19 @@ def block(reason: str, *, person: str = "") -> HookOutput:
     return HookOutput(0, _json({"decision": "block", "reason": inert(reason)}, person))
 
 
-def permission(decision: Literal["deny", "ask"], reason: str) -> HookOutput:
+def permission(decision: Literal["deny", "ask"], reason: str, *, person: str = "") -> HookOutput:
     """Before a tool. There is no `allow`, which would skip the person's own prompts."""
     answer = {
         "hookEventName": "PreToolUse",
         "permissionDecision": decision,
         "permissionDecisionReason": inert(reason),
     }
-    return HookOutput(0, _json({"hookSpecificOutput": answer}, ""))
+    return HookOutput(0, _json({"hookSpecificOutput": answer}, person))
 
 
 def give_up(message: str) -> HookOutput:
-    """Claude Code shows this to the person and carries on."""
-    return HookOutput(1, "", f"{inert(message)}\n")
+    """Claude Code carries on, and shows the person only the first line, so there is just one."""
+    return HookOutput(1, "", inert(message).replace("\n", " ") + "\n")
 
 
 def _json(reply: dict[str, object], person: str) -> str:

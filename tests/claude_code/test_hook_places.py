@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("hook_path")
 @pytest.mark.parametrize("place", [".claude/worktrees/side", "../the side"])
 def test_a_worktree_entered_mid_session(project, place):
     session = started(project)
-    project.git("worktree", "add", "-q", place)
+    project.git("worktree", "add", "-q", "-b", "side", place)
     assert "\n  app.py:2:8 F401" in session.edit(f"{place}/app.py", UNUSED_IMPORT).err
     assert is_silent(session.stop()), "the main checkout is as it was"
     session.cwd = project.at(f"{place}/docs").root

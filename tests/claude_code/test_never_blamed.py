@@ -69,6 +69,12 @@ def test_a_finding_in_a_protected_file(project):
     assert "openspec/specs/auth/spec.md:8:" in block_reason(session.stop())
 
 
+def test_an_agent_in_plan_mode(project):
+    session = started(project)
+    project.write("app.py", UNUSED_IMPORT)
+    assert "F401" in notice(session.one(captured("Stop", permission_mode="plan")))
+
+
 def test_a_damaged_ledger_hides_no_finding(project):
     session = started(project)
     project.write(".git/rapid/ledger/events.sqlite", "not a database")
@@ -118,7 +124,7 @@ def test_a_script_that_is_missing_or_not_executable(project):
 def test_a_usage_error_never_exits_with_two(project, words):
     result = project.rapid(*words.split(), stdin=json.dumps(captured("Stop")))
     assert (result.code, result.out) == (1, "")
-    assert "rapid hook --help" in result.err
+    assert "rapid hook --help" in result.err.splitlines()[0], "Claude Code shows only one line"
 
 
 def test_payloads_that_cannot_be_read_or_are_not_ours(project):
