@@ -43,6 +43,10 @@ class Partial(_Table):
 class Gate(_Table):
     """One check. Give either `command` or `uses`."""
 
+    model_config = ConfigDict(
+        json_schema_extra={"oneOf": [{"required": ["command"]}, {"required": ["uses"]}]}
+    )
+
     command: Annotated[Command, AfterValidator(rules.check_whole_command)] | None = Field(
         default=None,
         description="A program and its arguments, as a string or a list. It runs in the project's "

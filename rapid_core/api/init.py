@@ -1,0 +1,108 @@
+"""Setting a project up: find its tools, try them, and write rapid.toml and the baseline."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rapid_core.api.baseline import record_results
+from rapid_core.errors import RapidError
+from rapid_core.gates.detect.ignoring import not_yet_ignored
+from rapid_core.gates.detect.placing import Trial, placed
+from rapid_core.gates.detect.reading import read_survey
+from rapid_core.gates.detect.stacks import (
+    SPEC_GATES,
+    detect_stacks,
+    enclosing_project,
+    other_projects,
+)
+from rapid_core.gates.detect.survey import Proposal, Stack, Survey
+from rapid_core.gates.detect.trying import Trials
+from rapid_core.gates.detect.writing import config_text
+from rapid_core.gates.request import Observer
+from rapid_core.workspace.config import load_config
+from rapid_core.workspace.files import write_atomically
+from rapid_core.workspace.project import CONFIG_FILE, Project, existing_folder, find_repository
+
+
+class Plan(NamedTuple):
+    """What was detected. Making one writes nothing and runs no gate."""
+
+    survey: Survey
+    stacks: Sequence[Stack]
+    gates: Sequence[Proposal]
+    ignore: Sequence[str]
+    other_projects: Sequence[str]
+
+    @property
+    def text(self) -> str:
+        return config_text(self.gates)
+
+
+class SetUp(NamedTuple):
+    gates: Sequence[Proposal]
+    trials: Mapping[str, Trial]
+    """The results in these are those under the new baseline."""
+    ignored: Sequence[str]
+    wrote_baseline: bool
+    lacking: Sequence[Stack]
+    """The languages that have a tool missing."""
+
+
+def project_at(directory: Path) -> Project:
+    """The project whose root is `directory`, whether or not it has a rapid.toml yet."""
+    folder = existing_folder(directory)
+    project = Project(folder, find_repository(folder))
+    if project.top == Path(os.path.realpath(Path.home())):
+        raise RapidError(
+            f"{project.top} is your home folder, where hooks would apply to all that you do.",
+            "Run `rapid init` in a project's own folder or repository.",
+        )
+    return project
+
+
+def plan_project(project: Project) -> Plan | None:
+    """None if the project has a rapid.toml, which is only checked."""
+    if os.path.lexists(project.root / CONFIG_FILE):
+        load_config(project)
+        return None
+    survey = read_survey(project)
+    has_specs = (project.root / "openspec").is_dir()
+    if not has_specs and (above := enclosing_project(survey)):
+        raise RapidError(
+            f"This folder is only a part of the project in {(project.root / above).resolve()}.",
+            f"Run `rapid init` there. To make this one too, write a {CONFIG_FILE} here first.",
+        )
+    stacks = detect_stacks(survey)
+    gates = [*(gate for stack in stacks for gate in stack.gates), *SPEC_GATES * has_specs]
+    outputs = [line for stack in stacks if stack.gates for line in stack.outputs]
+    return Plan(
+        survey, stacks, gates, not_yet_ignored(project, outputs), other_projects(survey, stacks)
+    )
+
+
+async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
+    """rapid.toml is written last, so that an interrupted set-up can simply be run again."""
+    trying = Trials(project, plan.survey, observer)
+    trying.ignore(plan.ignore)
+    enabled = [gate for gate in plan.gates if gate.enabled]
+    observer.planned([gate.name for gate in enabled])
+    trials = {gate.name: await trying.of(gate) for gate in enabled}
+
+    missing = {name for name, trial in trials.items() if trial.result.status == "unavailable"}
+    lacking = [stack for stack in plan.stacks if missing & {gate.name for gate in stack.gates}]
+    gates = [
+        placed(gate, trials[gate.name], lacks_tools=any(gate in s.gates for s in lacking))
+        if gate.enabled
+        else gate
+        for gate in plan.gates
+    ]
+    if os.path.lexists(project.root / CONFIG_FILE):
+        raise RapidError(
+            f"A {CONFIG_FILE} appeared meanwhile.", "Run `rapid init` again to use it."
+        )
+    baseline = record_results(project, [trial.result for trial in trials.values()])
+    write_atomically(project.root / CONFIG_FILE, config_text(gates).encode())
+    for judged, _, _ in baseline.gates:
+        trials[judged.name] = trials[judged.name]._replace(result=judged)
+    return SetUp(gates, trials, trying.ignored, baseline.written, lacking)

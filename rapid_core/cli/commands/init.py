@@ -1,0 +1,82 @@
+"""`rapid init`."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from rapid_core.claude_code import install
+from rapid_core.cli.commands.integrate import add_flags, describe
+from rapid_core.cli.output import add_json_flag, print_json, say, show
+from rapid_core.errors import RapidError
+from rapid_core.workspace.project import Project
+
+if TYPE_CHECKING:
+    from rapid_core.api.init import Plan, SetUp
+
+_GUARD_OFFER = """\
+The guard keeps the agent from changing approved specs and Rapid's own files.
+`rapid integrate claude-code` can add or remove it later."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser)
+    parser.add_argument(
+        "--no-hooks", action="store_true", help="leave out the Claude Code integration"
+    )
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from rapid_core.api.init import plan_project, project_at
+    from rapid_core.cli import init_report as report
+
+    if args.no_hooks and args.guard is not None:
+        raise RapidError("The guard is a hook, and --no-hooks installs none.", "Drop one flag.")
+    project = project_at(args.directory)
+    plan = plan_project(project)
+    # Planned before anything is written, so that a conflict leaves every file as it was.
+    changes = [] if args.no_hooks else install.plan(project, args.guard)
+    if not args.json:
+        show(report.opening(plan))
+    done = None
+    if not args.dry_run:
+        guard = _ask_about_guard() if _should_offer_guard(args, project) else args.guard
+        done = _set_up(project, plan) if plan else None
+        changes = [] if args.no_hooks else install.integrate(project, guard)
+
+    if args.json:
+        print_json(report.as_json(project, plan, done, changes, dry_run=args.dry_run))
+        return 0
+    show(report.outcome(project, plan, done))
+    show(describe(changes, project, dry_run=args.dry_run))
+    if not args.dry_run:
+        show(report.next_steps(project, plan, done, changes, has_hooks=not args.no_hooks))
+    return 0
+
+
+def _set_up(project: Project, plan: "Plan") -> "SetUp":
+    import anyio
+
+    from rapid_core.api.init import set_up
+    from rapid_core.cli.progress import progress
+
+    sys.stdout.flush()
+    with progress() as observer:
+        return anyio.run(set_up, project, plan, observer)
+
+
+def _should_offer_guard(args: argparse.Namespace, project: Project) -> bool:
+    undecided = args.guard is None and not args.no_hooks and not args.json
+    on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    return undecided and on_terminal and not install.is_installed(project)
+
+
+def _ask_about_guard() -> bool:
+    say(f"\n{_GUARD_OFFER}")
+    while True:
+        try:
+            answer = input("Install the guard? [y/N] ").strip().lower()
+        except EOFError:
+            answer = ""
+        if answer in ("", "n", "no", "y", "yes"):
+            return answer.startswith("y")

@@ -1,0 +1,44 @@
+"""Answering the shell's request for completions, which the script of `rapid completion` sends."""
+
+import argparse
+import contextlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from argcomplete.completers import DirectoriesCompleter
+from argcomplete.finders import CompletionFinder
+
+from rapid_core.errors import RapidError
+from rapid_core.workspace.config_file import read_toml
+from rapid_core.workspace.project import CONFIG_FILE, find_project
+
+
+def complete(build_parser: Callable[[list[str]], argparse.ArgumentParser]) -> None:
+    """Write the completions and exit. Only a command that was typed is loaded."""
+    parser = build_parser(os.environ.get("COMP_LINE", "").split())
+    values: Any = _values  # argcomplete takes a function, though it asks for a class.
+    CompletionFinder()(parser, always_complete_options=False, default_completer=values)
+
+
+def _values(
+    prefix: str, action: argparse.Action, parsed_args: argparse.Namespace, **_: Any
+) -> Iterable[str]:
+    """With none, the shell offers file names."""
+    if action.dest == "directory":
+        return list(DirectoriesCompleter()(prefix))
+    with contextlib.suppress(RapidError, OSError, AttributeError, TypeError):
+        root = find_project(Path(os.path.expanduser(parsed_args.directory))).root
+        if action.dest in ("gate", "waive"):
+            return list(_gates(root))
+        if action.dest == "profile":
+            return {p for gate in _gates(root).values() for p in gate.get("profiles", ["default"])}
+        if action.dest in ("change", "items"):
+            changes = (root / "openspec/changes").iterdir()
+            return [path.name for path in changes if path.is_dir() and path.name != "archive"]
+    return []
+
+
+def _gates(root: Path) -> Any:
+    return read_toml(root / CONFIG_FILE).get("gates", {})

@@ -1,0 +1,57 @@
+"""Having git ignore what gates write, since a gate that changes the content never passes."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from rapid_core.workspace import git
+from rapid_core.workspace.files import read_if_present, write_atomically
+from rapid_core.workspace.project import Project
+from rapid_core.workspace.snapshot import uses_git
+
+_OUTPUT = re.compile(
+    r"(?P<anywhere>(?:^|(?<=/))(?:__pycache__|node_modules|\.hypothesis|\.nyc_output|\.gradle)/)"
+    r"|(?:^|/)(?:build|coverage|dist|htmlcov|target|test-results|[^/]+\.egg-info)/"
+    r"|(?:^|/)(?:\.coverage|\.eslintcache|coverage\.(?:xml|json|out)|junit\.xml|lcov\.info"
+    r"|[^/]+\.(?:tsbuildinfo|log))$"
+)
+
+
+def output_line(path: str, sources: Sequence[str]) -> str | None:
+    """The .gitignore line for a file that a gate wrote, if it is a tool's usual output.
+
+    A line that would also hide any of the `sources` is never given.
+    """
+    found = _OUTPUT.search(path)
+    if found is None or path.startswith("../") or "\n" in path:
+        return None
+    place = path[: found.end()]
+    if any(s.startswith(place) if place.endswith("/") else s == place for s in sources):
+        return None
+    return found["anywhere"] or "/" + re.sub(r"[][*?\\]", r"\\\g<0>", place)
+
+
+def tracked_files(project: Project) -> list[str]:
+    listing = git.run(project.root, "ls-files", "-z") if uses_git(project) else b""
+    return os.fsdecode(listing).split("\0")[:-1]
+
+
+def not_yet_ignored(project: Project, folders: Iterable[str]) -> list[str]:
+    """Those of these .gitignore lines, each for a folder, that git has no rule for."""
+    if not uses_git(project):
+        return []
+    # A .pyc, because many projects ignore those and not their folder.
+    probes = {f"{line.strip('/')}/probe.pyc": line for line in folders}
+    others = ("--no-literal-pathspecs", "check-ignore", "--no-index")
+    ignored = git.text(project.root, *others, *probes, ok=(0, 1, 128)) if probes else ""
+    return [line for probe, line in probes.items() if probe not in ignored.splitlines()]
+
+
+def ignore(project: Project, lines: Sequence[str]) -> None:
+    if not lines:
+        return
+    file = project.root / ".gitignore"
+    old = read_if_present(file) or b""
+    ending = b"\r\n" if b"\r\n" in old else b"\n"
+    opening = ending if old and not old.endswith(b"\n") else b""
+    write_atomically(file, old + opening + b"".join(os.fsencode(line) + ending for line in lines))

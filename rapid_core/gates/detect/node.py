@@ -1,0 +1,168 @@
+"""JavaScript and TypeScript projects, whether managed by npm, pnpm, Yarn or Bun.
+
+A tool is run as the project's script runs it, less any flag that rewrites files. It is started
+directly, because a package manager in between costs 100 ms or more.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rapid_core.gates.detect import package_json
+from rapid_core.gates.detect.node_tests import tests
+from rapid_core.gates.detect.package_json import find_call, without
+from rapid_core.gates.detect.survey import Proposal, Stack, Survey, table
+
+_LOCK_FILES = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+}
+_NAMES = {"npm": "npm", "pnpm": "pnpm", "yarn": "Yarn", "bun": "Bun"}
+_SOURCES = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro}"
+_LINT_SCRIPTS = ("lint", "lint:check", "lint:js", "lint:eslint", "eslint", "check", "test")
+_TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types", "lint:types", "types")
+_ESLINT_OPTIONS = (
+    r"-c|--(?:config|ext|ignore-path|ignore-pattern|max-warnings|rule|rulesdir|parser|plugin|env"
+    r"|parser-options|resolve-plugins-relative-to|global|flag|concurrency|suppressions-location"
+    r"|report-unused-disable-directives-severity|report-unused-inline-configs)"
+)
+
+
+def detect(survey: Survey) -> Stack | None:
+    if "package.json" not in survey.files:
+        return None
+    packages = [package_json.parse(survey.files[path]) for path in survey.nearby("package.json")]
+    package = packages[0]
+    declared = {name for each in packages for name in package_json.dependencies(each)}
+    manager = _manager(survey, packages)
+    gates = [
+        *_linter(survey, package, declared),
+        *_type_checker(survey, package, declared),
+        *_formatter(package, declared),
+        *tests(survey, package, declared, manager),
+    ]
+    return Stack("Node", _NAMES[manager], f"Run `{manager} install`", gates, ["node_modules/"])
+
+
+def _manager(survey: Survey, packages: list[dict[str, Any]]) -> str:
+    named = (str(package.get("packageManager")).partition("@")[0] for package in packages)
+    locked = (_LOCK_FILES[posixpath.basename(path)] for path in survey.nearby(*_LOCK_FILES))
+    return next((manager for manager in (*named, *locked) if manager in _NAMES), "npm")
+
+
+def _linter(survey: Survey, package: dict[str, Any], declared: set[str]) -> Iterator[Proposal]:
+    if survey.nearby("eslint.config.*", ".eslintrc*") or "eslintConfig" in package:
+        yield _eslint(survey, package)
+    elif "@biomejs/biome" in declared:
+        lint = ["biome", "lint", "--reporter=github", "--max-diagnostics=none"]
+        yield Proposal(
+            "lint",
+            "Biome, on each edited file.",
+            [*lint, "."],
+            match=[f"**/{_SOURCES}"],
+            full=["**/biome.{json,jsonc}"],
+            narrowed=[*lint, "--no-errors-on-unmatched", "{paths}"],
+        )
+    elif "oxlint" in declared:
+        words, env = find_call(package, "oxlint", *_LINT_SCRIPTS)
+        command = [*without(words, r"--fix[\w-]*", "-f|--format"), "--format", "unix"]
+        yield Proposal("lint", "Oxlint.", command, match=[f"**/{_SOURCES}"], env=env)
+
+
+def _eslint(survey: Survey, package: dict[str, Any]) -> Proposal:
+    words, env = find_call(package, "eslint", *_LINT_SCRIPTS)
+    dropped = "-[fo]|--(?:format|output-file|fix-type|cache-location|cache-strategy)"
+    words = without(words, "--fix|--fix-dry-run|--cache|--color", dropped)
+    targets = without(words[1:], "-.*", _ESLINT_OPTIONS)
+    options = [word for word in words if word not in targets]
+    lint = [*options, "--format", "json", "--output-file", "{report}"]
+    is_flat = bool(survey.nearby("eslint.config.*"))
+    return Proposal(
+        "lint",
+        "ESLint, on each edited file.",
+        [*lint, *(targets or ["."])],
+        match=[_eslint_glob(survey, target, options, is_flat) for target in targets or ["."]],
+        full=["**/eslint.config.*" if is_flat else "**/.eslint{rc*,ignore}"],
+        narrowed=[*lint, *(["--no-warn-ignored"] if is_flat else []), "{paths}"],
+        env=env,
+        fatal_exits=[2],
+    )
+
+
+def _eslint_glob(survey: Survey, target: str, options: list[str], is_flat: bool) -> str:
+    """An edit is held to no more than the whole command covers, or old findings would seem new."""
+    target = posixpath.normpath(target)
+    if "*" in target or "{" in target or target in survey.files:
+        return re.sub(r"\*\*(?=[^/])", "*", target)
+    names = _SOURCES
+    if not is_flat:
+        given = re.findall(r"--ext[ =](\S+)", " ".join(options))
+        overrides = re.findall(r"\*\.\{?([\w,]+)", survey.text(".eslintrc*"))
+        typed = ["ts,tsx"] if "@typescript-eslint/" in survey.text(".eslintrc*") else []
+        listed = re.findall(r"\w+", ",".join(given or ["js", *overrides, *typed]))
+        kinds = list(dict.fromkeys(listed))
+        names = f"*.{{{','.join(kinds)}}}" if len(kinds) > 1 else f"*.{''.join(kinds)}"
+    return f"**/{names}" if target == "." else f"{target}/**/{names}"
+
+
+def _type_checker(
+    survey: Survey, package: dict[str, Any], declared: set[str]
+) -> Iterator[Proposal]:
+    tool = "vue-tsc" if "vue-tsc" in declared else "tsc"
+    words, env = find_call(package, tool, *_TYPE_SCRIPTS)
+    if words == [tool] and "tsconfig.json" not in survey.files:
+        return
+    if not {"typescript", "vue-tsc"} & declared and not survey.is_installed(tool):
+        return
+    words = without(words, "-w|--watch|--pretty|--noEmit|true|false")
+    references = _references(survey, "tsconfig.json")
+    if references and not {"-p", "--project", "-b", "--build"} & set(words):
+        words.insert(1, "--build")  # Without it, tsc checks none of the referenced projects.
+    # A project that another refers to must emit its declarations, into its usual output folder.
+    must_emit = any(_references(survey, path) for path in references) or (
+        references and _tsconfig(survey, "tsconfig.json").get("files") != []
+    )
+    is_build = bool({"-b", "--build"} & set(words))
+    quiet = [] if is_build and (must_emit or _never_emit(survey, references)) else ["--noEmit"]
+    yield Proposal(
+        "types",
+        "TypeScript, on the whole project, since an edit can break the files that import it.",
+        [*words, *quiet, "--pretty", "false"],
+        match=[f"**/{_SOURCES}"],
+        full=["**/tsconfig*.json"],
+        env=env,
+        builds=is_build,
+    )
+
+
+def _tsconfig(survey: Survey, path: str) -> dict[str, Any]:
+    return package_json.parse(survey.files.get(path, ""))
+
+
+def _references(survey: Survey, path: str) -> list[str]:
+    listed = _tsconfig(survey, path).get("references")
+    named = [str(table(each).get("path")) for each in listed] if isinstance(listed, list) else []
+    files = (name if name.endswith(".json") else f"{name}/tsconfig.json" for name in named)
+    return [posixpath.normpath(posixpath.join(posixpath.dirname(path), file)) for file in files]
+
+
+def _never_emit(survey: Survey, paths: list[str]) -> bool:
+    """If so, --noEmit can be left out, which `tsc --build` refuses before TypeScript 5.6."""
+    settings = [table(_tsconfig(survey, path), "compilerOptions") for path in paths]
+    return bool(settings) and all(each.get("noEmit") for each in settings)
+
+
+def _formatter(package: dict[str, Any], declared: set[str]) -> Iterator[Proposal]:
+    """Only when a script runs Prettier, since that says which files it is meant for."""
+    names = sorted(package_json.scripts(package), key=lambda name: "check" not in name)
+    words, env = find_call(package, "prettier", *names)
+    if "prettier" in declared and len(words) > 1:
+        words = without(words, "-[wlc]|--(?:write|check|list-different|cache)", "--log-?level")
+        about = "Formatting is checked at the end of a turn, and never rewritten."
+        # Rapid's own files are not in Prettier's style, and the agent may not change them.
+        ours = ["!.rapid/**", "!.claude/**", "!.mcp.json"]
+        yield Proposal("format", about, [*words, *ours, "--check"], env=env, fatal_exits=[2])

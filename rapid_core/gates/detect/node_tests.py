@@ -1,0 +1,61 @@
+"""The test gate of a Node project."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rapid_core.gates.detect import package_json
+from rapid_core.gates.detect.package_json import Call, without
+from rapid_core.gates.detect.survey import Proposal, Survey
+
+# Commands of a test script that another gate covers, or that the tests do not depend on.
+_CHECKERS = frozenset(("biome", "eslint", "oxlint", "prettier"))
+_UNWANTED = r"--(?:watch\w*|coverage[\w.]*|ui|run|update\w*|ci|json)|-[uw]"
+
+
+def tests(
+    survey: Survey, package: dict[str, Any], declared: set[str], manager: str
+) -> Iterator[Proposal]:
+    scripts = package_json.scripts(package)
+    script = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
+    found = [call for call in package_json.calls(script) if not _only_checks(call)]
+    if not script and survey.matching("*.test.*", "*.spec.*", "*__tests__/*"):
+        runners = (["vitest"], ["jest"], ["bun", "test"])
+        found = [Call(words, {}) for words in runners if words[0] in {*declared, manager}]
+    is_direct = bool(found) and (not script or (len(found) == 1 and "pretest" not in scripts))
+    # With CI set, no runner watches for changes or writes a missing snapshot.
+    about, env = "The tests, at the end of a turn.", {"CI": "true"}
+    if is_direct and (command := _with_report(found[0].words)):
+        yield Proposal("tests", about, command, env=found[0].env | env)
+    elif script:
+        rewrites = package_json.may_rewrite(package, "test")
+        remark = "Off, because the script may change files or never end." if rewrites else ""
+        command = [manager, "run", "test"]
+        yield Proposal(
+            "tests", about, command, env=env, parallel=False, enabled=not rewrites, remark=remark
+        )
+
+
+def _only_checks(call: Call) -> bool:
+    return call.words[0] in _CHECKERS or (call.words[0] == "tsc" and "--noEmit" in call.words)
+
+
+def _with_report(words: list[str]) -> list[str] | None:
+    """The runner's command, made to run once, to go on after a failure and to write a report."""
+    tool, *arguments = words
+    if tool == "vitest":
+        rest = without(arguments, f"run|watch|dev|{_UNWANTED}", "--reporter|--outputFile|--bail")
+        return [tool, "run", *rest, "--reporter=junit", "--outputFile={report}"]
+    if tool == "jest":
+        rest = without(arguments, f"{_UNWANTED}|--bail", "--outputFile")
+        return [tool, *rest, "--ci", "--json", "--testLocationInResults", "--outputFile={report}"]
+    if any("*" in word for word in arguments) and tool != "mocha":  # The shell expands it.
+        return None
+    if tool == "mocha":
+        rest = without(arguments, "--watch|-w|--bail|-b", "--reporter|-R")
+        return [tool, *rest, "--reporter=xunit", "--reporter-option=output={report}"]
+    if tool == "bun" and arguments[:1] == ["test"]:
+        return [*without(words, _UNWANTED), "--reporter=junit", "--reporter-outfile={report}"]
+    if tool == "node" and "--test" in arguments:
+        rest = without(arguments, "--watch", "--test-reporter(?:-destination)?")
+        return [tool, "--test-reporter=junit", "--test-reporter-destination={report}", *rest]
+    return None

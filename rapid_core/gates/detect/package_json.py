@@ -1,0 +1,89 @@
+"""Reading package.json and its scripts."""
+
+import contextlib
+import json
+import re
+import shlex
+from typing import Any, NamedTuple
+
+from rapid_core.gates.detect.survey import table
+
+_COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_LAUNCHERS = frozenset(("cross-env", "npx", "bunx"))
+
+
+class Call(NamedTuple):
+    """One command of a script."""
+
+    words: list[str]
+    env: dict[str, str]
+
+
+def parse(text: str) -> dict[str, Any]:
+    """A JSON object, with the comments and trailing commas that tsconfig.json allows."""
+    plain = _COMMENT_OR_STRING.sub(lambda match: match[1] or "", text)
+    with contextlib.suppress(ValueError):
+        return table(json.loads(re.sub(r",(?=\s*[]}])", "", plain)))
+    return {}
+
+
+def dependencies(package: dict[str, Any]) -> set[str]:
+    return {*table(package, "dependencies"), *table(package, "devDependencies")}
+
+
+def scripts(package: dict[str, Any]) -> dict[str, str]:
+    return {name: text for name, text in table(package, "scripts").items() if isinstance(text, str)}
+
+
+def calls(script: str) -> list[Call]:
+    """The commands joined by `&&`, or none if the script needs a shell for anything else."""
+    unquoted = re.sub(r"""'[^']*'|"[^"$`]*\"""", "", script)
+    if re.search(r"[|;<>`$(\n&]", unquoted.replace("&&", "")):
+        return []
+    try:
+        return [call for part in script.split("&&") if (call := _call(shlex.split(part))).words]
+    except ValueError:
+        return []
+
+
+def find_call(package: dict[str, Any], tool: str, *names: str) -> Call:
+    """How the first of the named scripts that runs `tool` does so; else the bare tool."""
+    for name in names:
+        found = calls(scripts(package).get(name, ""))
+        if not any(call.words[0] == "cd" for call in found):
+            for call in found:
+                if call.words[0] == tool:
+                    return call
+    return Call([tool], {})
+
+
+def may_rewrite(package: dict[str, Any], name: str) -> bool:
+    """Whether the script, or one that it runs, asks a tool to change files."""
+    known, pending, seen = scripts(package), [name], set()
+    while pending:
+        seen.add(current := pending.pop())
+        text = " ".join(known.get(f"{hook}{current}", "") for hook in ("pre", "", "post"))
+        if re.search(r"--(?:fix|write|update|watch)|\s-[uw]\b", text):
+            return True
+        pending += [word for word in text.split() if word in known and word not in seen]
+    return False
+
+
+def without(words: list[str], flags: str, options: str = "(?!)") -> list[str]:
+    """`words` less the `flags`, and less the `options` with their values. Both are patterns."""
+    kept, remaining = [], iter(words)
+    for word in remaining:
+        if re.fullmatch(options, word):
+            next(remaining, None)
+        elif not re.fullmatch(f"(?:{flags}|{options})(?:=.*)?", word):
+            kept.append(word)
+    return kept
+
+
+def _call(words: list[str]) -> Call:
+    env = {}
+    while words and (words[0] in _LAUNCHERS or re.match(r"\w+=", words[0])):
+        name, is_setting, value = words.pop(0).partition("=")
+        if is_setting:
+            env[name] = value
+    return Call(words, env)

@@ -1,0 +1,51 @@
+"""Every language that Rapid knows, put together."""
+
+import posixpath
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from rapid_core.gates.detect import go, jvm, node, python, rust
+from rapid_core.gates.detect.survey import Proposal, Stack, Survey
+
+_DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
+_MANIFESTS = ("pyproject.toml", "package.json", "go.mod", "Cargo.toml", "pom.xml", "gradlew")
+_NOT_PROJECTS = frozenset(("docs", "example", "examples", "fixtures", "test", "testdata", "tests"))
+SPEC_GATES = (
+    Proposal("specs", "OpenSpec's specs and active changes are valid.", uses="openspec"),
+    Proposal("archived", "Archived changes have no open task.", uses="openspec-archived"),
+)
+
+
+def detect_stacks(survey: Survey) -> list[Stack]:
+    """With gates for several languages, each gate's name begins with its language."""
+    stacks = [stack for detect in _DETECTORS if (stack := detect(survey))]
+    if sum(bool(stack.gates) for stack in stacks) < 2:
+        return stacks
+    return [
+        replace(s, gates=[replace(g, name=f"{s.language.lower()}-{g.name}") for g in s.gates])
+        for s in stacks
+    ]
+
+
+def enclosing_project(survey: Survey) -> str | None:
+    """The folder above that was probably meant, when this one holds no project of its own."""
+    marks = survey.nearby(
+        *_MANIFESTS, "rapid.toml", "setup.py", "requirements.txt", "build.gradle*"
+    )
+    return posixpath.dirname(marks[0]) or None if marks else None
+
+
+def other_projects(survey: Survey, stacks: list[Stack]) -> list[str]:
+    """Folders below that hold a project which these gates are unlikely to check."""
+    covered = {name for name in _MANIFESTS if name in survey.files and any(s.gates for s in stacks)}
+    manifests = map(PurePosixPath, survey.matching(*(f"*/{name}" for name in _MANIFESTS)))
+    return sorted(
+        {
+            str(path.parent)
+            for path in manifests
+            if len(path.parts) <= 3
+            and path.name not in covered
+            and not _NOT_PROJECTS.intersection(path.parts)
+            and f"{path.parent}/rapid.toml" not in survey.files
+        }
+    )
