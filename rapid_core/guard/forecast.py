@@ -1,0 +1,78 @@
+"""Foreseeing what a shell command will do. No part of it is run."""
+
+import contextlib
+import posixpath
+import re
+import sys
+from collections.abc import Iterator, Mapping
+
+from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.table import PROGRAMS
+from rapid_core.guard.shell.builtins import BUILTINS
+from rapid_core.guard.shell.disk import Disk
+from rapid_core.guard.shell.interpreter import interpret
+from rapid_core.guard.shell.limits import MAX_BYTES, MAX_NESTING, Budget, Exhausted, PastLimit
+from rapid_core.guard.shell.state import Forecast, Invocation, Shell, Unread
+from rapid_core.guard.shell.values import Result, Stream
+from rapid_core.guard.zones import Zones
+
+_FRAMES_PER_LEVEL = 25
+_DECORATION = re.compile(r"(?:\.exe|\.cmd|\.m?js|(?:(?<=\w)@|==)[\w.^~-]{1,20})$")
+_ALIASES = {"rapid_core": "rapid", "rapid-governance": "rapid"}
+
+
+def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str]) -> Forecast:
+    """Raises PastLimit for a command that is too large or too deep."""
+    if len(command.encode(errors="replace")) > MAX_BYTES:
+        raise PastLimit("it is longer than 1 MB")
+    foreseen, budget = Forecast(), Budget()
+    shell = Shell(foreseen, Disk(zones, budget), budget, environment, _execute, interpret, cwd)
+    try:
+        with _room_to_nest():
+            interpret(shell, command, Stream())
+    except (Exhausted, RecursionError):
+        foreseen.effects.append(Unread(command, cwd))
+    return foreseen
+
+
+def _execute(shell: Shell, argv: list[str], stdin: Stream) -> Result:
+    shell.budget.spend(1 + len(argv) / 10, text="".join(argv))
+    spelled, *args = argv or ["true"]
+    if builtin := BUILTINS.get(spelled):
+        return builtin(shell, args, stdin)
+    written = shell.disk.written(shell.locate(spelled)) if "/" in spelled else None
+    name = _name(spelled)
+    if written:
+        name, args = "python" if "python" in written.text()[:40] else "sh", argv
+    program = PROGRAMS.get(name)
+    if not (program and program.prints):
+        shell.forecast.ran_program = True
+    if program:
+        return program.follow(Call(shell, name, args, program.parse(args), stdin))
+    if not name.startswith("git "):
+        _look_for_wrapped(shell, args)
+    return Result(None, Stream())
+
+
+def _name(spelled: str) -> str:
+    """The table's name for `/bin/gsed`, `python3.12` or `@fission-ai/openspec@latest`."""
+    name = _DECORATION.sub("", posixpath.basename(spelled)[:100])
+    spellings = (_ALIASES.get(name, name), name.rstrip("0123456789."), name.removeprefix("g"))
+    return next((spelling for spelling in spellings if spelling in PROGRAMS), name)
+
+
+def _look_for_wrapped(shell: Shell, args: list[str]) -> None:
+    """Any program we don't know may be a wrapper around `rapid` or `openspec`."""
+    for index, arg in enumerate(args):
+        if (name := _name(arg)) in ("rapid", "openspec"):
+            shell.foresee(Invocation(name, tuple(args[index + 1 : index + 20])))
+
+
+@contextlib.contextmanager
+def _room_to_nest() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, MAX_NESTING * _FRAMES_PER_LEVEL))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

@@ -1,0 +1,1 @@
+"""Checking what a shell call really did to protected files, and undoing it."""

@@ -1,0 +1,157 @@
+"""Telling what git brought in from existing commits, by reading HEAD's reflog."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rapid_core.guard.outcome.versions import Change, Version, folders_above, is_folder
+from rapid_core.workspace import git
+from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.project import Project, Repository
+
+# How the reflog's messages begin for moves that write no content of their own.
+_ARRIVALS = ("checkout", "cherry-pick", "clone", "initial pull", "merge", "pull", "rebase", "reset")
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply")
+_TAIL = 400
+
+
+class Position(NamedTuple):
+    """Where the reflog ended. Its last bytes find the place again if `git gc` prunes it."""
+
+    size: int = 0
+    tail: bytes = b""
+    merging: bool = False
+
+
+class _Move(NamedTuple):
+    old: str
+    new: str
+    message: str
+
+
+def position(repository: Repository | None) -> Position:
+    if repository is None:
+        return Position()
+    merging = any(os.path.exists(f"{repository.git_dir}/{name}") for name in _UNFINISHED)
+    try:
+        with open(f"{repository.git_dir}/logs/HEAD", "rb") as log:
+            size = log.seek(0, os.SEEK_END)
+            log.seek(max(0, size - _TAIL))
+            return Position(size, log.read(_TAIL), merging)
+    except OSError:
+        return Position(merging=merging)
+
+
+def not_from_commits(
+    project: Project,
+    changes: list[Change],
+    since: Position,
+    started: float,
+    content: Callable[[Version], bytes | None],
+) -> list[Change]:
+    """The changes that no checkout, pull, merge or rebase accounts for."""
+    repository = project.repository
+    if repository is None or not changes:
+        return changes
+    moves, merging = _moves(repository, since, started), position(repository).merging
+    if not (moves or merging or since.merging) or _rolled_back(repository, moves):
+        return changes
+    named = {os.path.normpath(project.prefix + c.path).replace(os.sep, "/"): c for c in changes}
+    trees = _Trees(repository, [path for path in named if not path.startswith("../")], content)
+    authored = [move for move in moves if not move.message.startswith(_ARRIVALS)]
+    # AUTO_MERGE is what an unfinished merge put in the worktree, conflict markers included.
+    began_merge = merging and (moves or not since.merging)
+    sources = ["HEAD", *(["AUTO_MERGE", "MERGE_HEAD"] if began_merge else [])]
+    start = moves[0].old if moves else "HEAD"
+    arrived = [
+        change.path
+        for path, change in named.items()
+        if not any(trees.entry(old, path) != trees.entry(new, path) for old, new, _ in authored)
+        and any(trees.holds(source, path, change.after) for source in sources)
+        and (since.merging or trees.holds(start, path, change.before))
+        and not all(version is None or is_folder(version) for version in change[1:])
+    ]
+    explained = {*arrived, *folders_above(arrived)}
+    return [change for change in changes if change.path not in explained]
+
+
+def _moves(repository: Repository, since: Position, started: float) -> list[_Move]:
+    if (repository.git_dir / "reftable").exists():
+        return _moves_by_time(repository, started)
+    log = read_if_present(repository.git_dir / "logs/HEAD") or b""
+    found = log.rfind(since.tail, 0, since.size)
+    lines = os.fsdecode(log[found + len(since.tail) :]).splitlines() if found >= 0 else []
+    entries = (
+        (*head.split()[:2], message) for head, _, message in (x.partition("\t") for x in lines)
+    )
+    return [_Move(*entry) for entry in entries if len(entry) == 3]
+
+
+def _moves_by_time(repository: Repository, started: float) -> list[_Move]:
+    """For the reftable format, whose log only git can read."""
+    args = ("log", "--walk-reflogs", "-n1000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
+    lines = git.text(repository.worktree, *args, ok=(0, 128)).splitlines()
+    entries = [f"{line} ".split(" ", 2) for line in reversed(lines)]
+    olds = ["", *(commit for commit, _, _ in entries)]
+    return [
+        _Move(old, new, message)
+        for old, (new, when, message) in zip(olds, entries, strict=False)
+        if int(when.strip("HEAD@{}")) >= int(started)
+    ]
+
+
+def _rolled_back(repository: Repository, moves: list[_Move]) -> bool:
+    """Stepping back to an earlier commit brings nothing in, unless it is to another branch."""
+    if not moves or moves[0].old == moves[-1].new or not moves[0].old.strip("0"):
+        return False
+    to_branch = any(move.message.startswith(("checkout", "rebase", "pull")) for move in moves)
+    if to_branch and git.branch(repository):
+        return False
+    return git.merge_base(repository, moves[0].old, moves[-1].new) == moves[-1].new
+
+
+class _Trees:
+    """What commits hold at the changed paths."""
+
+    def __init__(
+        self, repository: Repository, paths: list[str], content: Callable[[Version], bytes | None]
+    ) -> None:
+        self._top, self._content = repository.worktree, content
+        self._scope = {"/".join(path.split("/")[:2]) for path in paths}
+        self._listed: dict[str, dict[str, tuple[int, str]] | None] = {}
+
+    def entry(self, commit: str, path: str) -> tuple[int, str] | None:
+        return (self._tree(commit) or {}).get(path)
+
+    def holds(self, commit: str, path: str, version: Version | None) -> bool:
+        entry = self.entry(commit, path)
+        if version is None or is_folder(version):
+            return entry is None and self._tree(commit) is not None
+        content = self._content(version)
+        if entry is None or content is None or not _same_kind(entry[0], version.mode):
+            return False
+        algorithm = "sha1" if len(entry[1]) == 40 else "sha256"
+        if hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest() == entry[1]:
+            return True
+        filtered = git.run(self._top, "hash-object", "--stdin", f"--path={path}", stdin=content)
+        return filtered.decode().strip() == entry[1]  # Line endings or LFS may differ.
+
+    def _tree(self, commit: str) -> dict[str, tuple[int, str]] | None:
+        if commit not in self._listed:
+            self._listed[commit] = self._list(commit) if commit.strip("0") and self._scope else {}
+        return self._listed[commit]
+
+    def _list(self, commit: str) -> dict[str, tuple[int, str]] | None:
+        try:
+            listing = git.run(self._top, "ls-tree", "-rz", commit, "--", *self._scope)
+        except git.GitError:
+            return None
+        rows = (os.fsdecode(row).partition("\t") for row in listing.split(b"\0") if row)
+        return {path: (int(facts.split()[0], 8), facts.split()[2]) for facts, _, path in rows}
+
+
+def _same_kind(committed: int, actual: int) -> bool:
+    compared = stat.S_IXUSR if stat.S_ISREG(actual) and os.name == "posix" else 0
+    return stat.S_IFMT(committed) == stat.S_IFMT(actual) and not (committed ^ actual) & compared

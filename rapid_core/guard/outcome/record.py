@@ -1,0 +1,159 @@
+"""The ledger's record of changes to protected files, and which of them still stand."""
+
+import contextlib
+import hashlib
+import os
+import posixpath
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from rapid_core.guard.outcome.versions import (
+    Change,
+    Version,
+    folders_above,
+    is_folder,
+    read_version,
+)
+from rapid_core.ledger.streams import ledger_of, stream_name
+from rapid_core.workspace import git
+from rapid_core.workspace.project import Project
+
+
+@dataclass
+class _Incident:
+    """The agent's changes to one path. It follows their branch, and their content anywhere."""
+
+    wanted: Version | None  # What was there before, or what the person has accepted since.
+    branches: set[str | None] = field(default_factory=set)
+    written: list[Version | None] = field(default_factory=list)
+
+    def concerns(self, branch: str | None, version: Version | None) -> bool:
+        return branch in self.branches or version in self.written
+
+
+class Record:
+    """The events of one project in one worktree, folded."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._ledger = project, ledger_of(project)
+        self._incidents: dict[str, list[_Incident]] = {}
+        self._came_back: dict[str, tuple[Version | None, float]] = {}
+        for event in self._ledger.read(self._stream("protected")):
+            self._apply(event.kind, event.data)
+
+    def standing(self) -> list[Change]:
+        """From what should be at each path to what is there now. This writes nothing."""
+        if not self._incidents:
+            return []
+        branch = self._branch()
+        return [
+            Change(path, incident.wanted, now)
+            for path, now in self._versions_now().items()
+            if (incident := self._incident(path, branch, now))
+            and not self._is_back(path, incident, now)
+        ]
+
+    def news(self, changes: list[Change], since: float) -> list[Change]:
+        """Leave out the changes that are recorded already, or that undo one."""
+        branch = self._branch()
+
+        def is_known(change: Change) -> bool:
+            version, when = self._came_back.get(change.path, (None, 0))
+            incident = self._incident(change.path, branch, change.before)
+            return (when >= since and version == change.after) or bool(
+                incident and change.after in (incident.wanted, incident.written[-1])
+            )
+
+        return [change for change in changes if not is_known(change)]
+
+    def add(self, kind: str, changes: list[Change]) -> None:
+        """`kind` is `changed`, `accepted`, `restoring` or `back`."""
+        if changes:
+            event = self._ledger.append(self._stream("protected"), kind, self._data(changes))
+            self._apply(kind, event.data)
+
+    def add_unattributed(self, changes: list[Change]) -> None:
+        if changes:
+            self._ledger.append(self._stream("unattributed"), "changed", self._data(changes))
+
+    def unattributed(self) -> list[Change]:
+        """The latest such change to each path."""
+        events = self._ledger.read(self._stream("unattributed"))
+        return list({c.path: c for event in events for c in _changes(event.data)}.values())
+
+    def close_what_is_back(self) -> None:
+        """From then on the person may edit those files freely."""
+        branch = self._branch() if self._incidents else None
+        back = [
+            Change(path, incident.wanted, now)
+            for path, now in self._versions_now().items()
+            for incident in self._incidents[path]
+            if self._is_back(path, incident, now)
+            and (branch in incident.branches or not self._is_committed(path, incident))
+        ]
+        self.add("back", back)
+
+    def _apply(self, kind: str, data: Any) -> None:
+        for change in _changes(data):
+            incidents = self._incidents.setdefault(change.path, [])
+            if kind == "changed":
+                incident = self._incident(change.path, data["branch"], change.before)
+                if incident is None:
+                    incidents.append(incident := _Incident(change.before))
+                incident.branches.add(data["branch"])
+                incident.written.append(change.after)
+            elif kind == "accepted":
+                if incident := self._incident(change.path, data["branch"], change.after):
+                    incident.wanted = change.after
+            elif kind == "back":
+                incidents[:] = [each for each in incidents if each.wanted != change.before]
+                self._came_back[change.path] = (change.after, data["time"])
+            if not incidents:
+                del self._incidents[change.path]
+
+    def _incident(self, path: str, branch: str | None, now: Version | None) -> _Incident | None:
+        incidents = self._incidents.get(path, [])
+        return next((incident for incident in incidents if incident.concerns(branch, now)), None)
+
+    def _versions_now(self) -> dict[str, Version | None]:
+        """What lies behind a symlink that has taken a folder's place is not that folder's."""
+        found: dict[str, Version | None] = {}
+        for path in sorted(self._incidents):
+            behind = any(x in found and not is_folder(found[x]) for x in folders_above([path]))
+            found[path] = None if behind else read_version(f"{self._project.root}/{path}")[0]
+        return found
+
+    def _is_back(self, path: str, incident: _Incident, now: Version | None) -> bool:
+        if incident.wanted is None and is_folder(now):  # A new folder matters only while empty.
+            with contextlib.suppress(OSError):
+                return bool(os.listdir(self._project.root / path))
+        return now == incident.wanted
+
+    def _is_committed(self, path: str, incident: _Incident) -> bool:
+        """Whether the agent's content waits on a branch that is not checked out."""
+        if self._project.repository is None:
+            return False
+        file = posixpath.normpath(self._project.prefix + path)
+        names = [f"refs/heads/{name}:{file}" for name in incident.branches if name]
+        blobs = git.read_objects(self._project.repository, names if file[:3] != "../" else [])
+        held = {hashlib.sha256(blobs[name]).hexdigest() if name in blobs else "" for name in names}
+        return bool(held - {incident.wanted.digest if incident.wanted else ""})
+
+    def _branch(self) -> str | None:
+        return git.branch(self._project.repository) if self._project.repository else None
+
+    def _stream(self, family: str) -> str:
+        repository = self._project.repository
+        return stream_name(
+            family, repository.worktree_name if repository else "", self._project.prefix
+        )
+
+    def _data(self, changes: list[Change]) -> dict[str, Any]:
+        return {"branch": self._branch(), "time": time.time(), "changes": changes}
+
+
+def _changes(data: Any) -> Iterable[Change]:
+    for path, before, after in data["changes"]:
+        yield Change(path, before and Version(*before), after and Version(*after))

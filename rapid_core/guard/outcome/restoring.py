@@ -1,0 +1,139 @@
+"""Putting protected files back. Whenever this is killed, nothing is lost and it can be rerun."""
+
+import contextlib
+import errno
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from filelock import FileLock
+
+from rapid_core.errors import RapidError
+from rapid_core.guard.outcome.record import Record
+from rapid_core.guard.outcome.versions import Change, Version, is_folder, read_version
+from rapid_core.guard.outcome.watch import folder_of
+from rapid_core.ledger.contents import contents_of
+from rapid_core.text import listed
+from rapid_core.workspace.files import sync_folder, write_atomically
+from rapid_core.workspace.project import Project
+
+
+def restore(project: Project, paths: list[str]) -> list[Change]:
+    """Undo the standing changes at or below `paths`, or all of them, keeping what is replaced."""
+    staging = folder_of(project) / "staging"
+    with FileLock(staging.with_suffix(".lock")):
+        record = Record(project)
+        standing = {change.path for change in record.standing()}
+        if paths:  # Naming an unattributed change disowns it.
+            named = _among(record.unattributed(), paths)
+            record.add("changed", [change for change in named if change.path not in standing])
+        for change in _among(record.standing(), paths):
+            _open_up(project.root / change.path, change.after)
+        changes = _among(record.standing(), paths)
+        _require_copies(project, changes)
+        changes = [_kept(project, change) for change in changes]
+        record.add("restoring", changes)
+        _put_back(project, changes, staging)
+        shutil.rmtree(staging, ignore_errors=True)
+        record.close_what_is_back()
+    return changes
+
+
+def _among(changes: list[Change], paths: list[str]) -> list[Change]:
+    """Those at or below the paths, and those of the folders above them."""
+    wanted = [f"{path}/".removeprefix("./") for path in paths] or [""]
+    return [
+        change
+        for change in changes
+        if any(f"{change.path}/".startswith(x) or x.startswith(f"{change.path}/") for x in wanted)
+    ]
+
+
+def _open_up(path: Path, version: Version | None) -> None:
+    """What was made unreadable has to be read, to be kept."""
+    if version and not stat.S_ISLNK(version.mode):
+        needed = stat.S_IRWXU if is_folder(version) else stat.S_IRUSR
+        if not os.access(path, needed >> 6):
+            path.chmod(stat.S_IMODE(version.mode) | needed)
+
+
+def _require_copies(project: Project, changes: list[Change]) -> None:
+    lacking = [
+        path
+        for path, before, _ in changes
+        if before and not is_folder(before) and contents_of(project).get(before.digest) is None
+    ]
+    if lacking:
+        raise RapidError(
+            f"Rapid has no copy of the earlier {listed(lacking)}, so nothing was restored. It "
+            "copies readable files of up to 64 MB.",
+            "Restore the others by naming them. Put these back from git or a backup, or accept "
+            "them with `rapid approve protected`.",
+        )
+
+
+def _kept(project: Project, change: Change) -> Change:
+    if change.after is None or not change.after.digest:
+        return change
+    version, content = read_version(str(project.root / change.path))
+    if content is not None:
+        contents_of(project).put(content)
+    elif version:  # Too large to hold in memory.
+        contents_of(project).folder.mkdir(exist_ok=True)
+        shutil.copy(project.root / change.path, contents_of(project).path(version.digest))
+    return change._replace(after=version)
+
+
+def _put_back(project: Project, changes: list[Change], staging: Path) -> None:
+    for name, before, after in reversed(changes):
+        if after and (before is None or is_folder(before) != is_folder(after)):
+            _remove(project.root / name, after)
+    for name, before, _ in changes:
+        if is_folder(before):
+            (project.root / name).mkdir(parents=True, exist_ok=True)
+        elif before:
+            content = contents_of(project).get(before.digest) or b""
+            _replace(project.root / name, content, before.mode, staging / "next")
+    for name, before, after in reversed(changes):
+        if before and is_folder(before):
+            (project.root / name).chmod(stat.S_IMODE(before.mode))
+        elif after and before is None:
+            _remove_empty_parents(project.root, name)
+
+
+def _remove(path: Path, version: Version) -> None:
+    if not is_folder(version):
+        path.unlink(missing_ok=True)
+        return
+    for folder, _, _ in os.walk(path, topdown=False):
+        os.rmdir(folder)  # Files that are not the agent's stop this, and are safe.
+
+
+def _replace(path: Path, content: bytes, mode: int, staged: Path) -> None:
+    """The new file is made beside the ledger, so that a kill leaves no stray among the specs."""
+    staged.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged.unlink(missing_ok=True)
+    _create(staged, content, mode)
+    try:
+        staged.replace(path)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        path.unlink(missing_ok=True)
+        _create(path, content, mode)
+    sync_folder(path.parent)
+
+
+def _create(path: Path, content: bytes, mode: int) -> None:
+    if stat.S_ISLNK(mode):
+        path.symlink_to(os.fsdecode(content))
+    else:
+        write_atomically(path, content, mode=stat.S_IMODE(mode))
+
+
+def _remove_empty_parents(root: Path, name: str) -> None:
+    with contextlib.suppress(OSError):
+        for parent in Path(name).parents[:-1]:
+            (root / parent).rmdir()

@@ -1,0 +1,194 @@
+"""The state of every watched file, with a copy of each.
+
+While nothing changes, a survey costs one `lstat` a path: no folder is listed and no file read.
+"""
+
+import contextlib
+import marshal
+import os
+import stat
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from rapid_core.guard.outcome.versions import Change, Version, is_folder, read_version
+from rapid_core.guard.protect import Protect
+from rapid_core.guard.zones import ARCHIVE_FOLDER, RAPID_FOLDER, SPECS_FOLDER, AgentFiles
+from rapid_core.workspace import cache
+from rapid_core.workspace.files import STAGING_PREFIX, is_settled, signature, write_atomically
+from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
+
+_ROOTS = (SPECS_FOLDER, ARCHIVE_FOLDER, RAPID_FOLDER)
+_CLUTTER = (".DS_Store", STAGING_PREFIX)  # These come and go without the agent.
+_SPARE_COPY_SECONDS = 24 * 60 * 60
+_UNSETTLED = (0,)  # Equal to no signature, so the path is read again.
+
+_Stamp = tuple[int, ...] | None
+
+
+class Survey(NamedTuple):
+    globs: tuple[str, ...]
+    linked: tuple[str, ...]  # Paths that are watched because a protected symlink leads to them.
+    packed: bytes  # The versions, which are seldom needed.
+
+    @property
+    def versions(self) -> dict[str, Version]:
+        return {path: Version(*version) for path, *version in marshal.loads(self.packed)}
+
+    def changes_since(self, earlier: "Survey") -> list[Change]:
+        if self.packed == earlier.packed:
+            return []
+        before, after = earlier.versions, self.versions
+        newly_linked = tuple(f"{path}/" for path in self.linked if path not in earlier.linked)
+        return [
+            Change(path, before.get(path), after.get(path))
+            for path in sorted(before.keys() | after.keys())
+            if before.get(path) != after.get(path)
+            and (path in before or not f"{path}/".startswith(newly_linked))
+            and (path in before or path not in _ROOTS or not is_folder(after[path]))
+        ]
+
+
+class Surveyor:
+    """Surveys one project in one worktree, and keeps what it needs in `folder`."""
+
+    def __init__(self, project: Project, agent: AgentFiles, folder: Path) -> None:
+        self._project, self._agent, self._folder = project, agent, folder
+        self._root = f"{project.root}/"
+
+    def survey(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> Survey:
+        """`linked` are watched too, even if no symlink leads to them any longer."""
+        paths, stamps, found_links, known = cache.load(self._folder / "survey") or ([], [], (), ())
+        earlier = Survey(*known) if known else Survey((), (), marshal.dumps([]))
+        same_scope = (earlier.globs, {*earlier.linked}) == (globs, {*found_links, *linked})
+        if known and same_scope and self._stamps(paths) == stamps:
+            return earlier
+        scan = _Scan(self._root, self._folder, dict(zip(paths, stamps, strict=True)), earlier)
+        found_links = self._cover(scan, Protect(globs), linked)
+        rows = [(path, *version) for path, version in sorted(scan.versions.items())]
+        # Version 2 of the format gives equal values equal bytes.
+        survey = Survey(globs, tuple(sorted({*found_links, *linked})), marshal.dumps(rows, 2))
+        stamped = ([*scan.stamps], [*scan.stamps.values()], found_links, tuple(survey))
+        cache.store(self._folder / "survey", stamped)
+        if survey.packed != earlier.packed:
+            self._drop_spare_copies(earlier, survey)
+        return survey
+
+    def copy(self, version: Version | None) -> bytes | None:
+        with contextlib.suppress(OSError):
+            return (self._folder / "copies" / version.digest).read_bytes() if version else None
+        return None
+
+    def _stamps(self, paths: list[str]) -> list[_Stamp]:
+        stamps: list[_Stamp] = []
+        for path in paths:
+            try:
+                stamps.append(signature(os.lstat(self._root + path)))
+            except OSError:
+                stamps.append(None)
+        return stamps
+
+    def _cover(self, scan: "_Scan", protect: Protect, linked: tuple[str, ...]) -> tuple[str, ...]:
+        for root in _ROOTS:
+            scan.take(root)
+        hooks = "../" * self._project.prefix.count("/") + self._agent.hooks_folder
+        for name in scan.names(hooks):
+            if name.startswith(self._agent.hook_names):
+                scan.take(f"{hooks}/{name}")
+        if protect.globs:
+            scan.search(protect)
+        links = [path for path, version in scan.versions.items() if stat.S_ISLNK(version.mode)]
+        targets = {target for link in links if (target := self._target(link))} - {*scan.versions}
+        for path in targets.union(linked):
+            scan.take(path)
+        return tuple(targets)
+
+    def _target(self, link: str) -> str | None:
+        """A linked specs folder is followed anywhere; other links, to this worktree's files."""
+        target = Path(os.path.realpath(self._root + link))
+        if link in _ROOTS:
+            followed = not self._project.root.is_relative_to(target)
+        else:
+            followed = target.is_relative_to(self._project.top) and os.path.isfile(target)
+        return Path(os.path.relpath(target, self._root)).as_posix() if followed else None
+
+    def _drop_spare_copies(self, earlier: Survey, current: Survey) -> None:
+        """A replaced version's copy stays for a day, for calls that began before the change."""
+        wanted = {version.digest for version in current.versions.values()}
+        replaced = {version.digest for version in earlier.versions.values()} - wanted
+        with contextlib.suppress(OSError):
+            for copy in (self._folder / "copies").iterdir():
+                if copy.name in replaced:
+                    copy.touch()
+                elif copy.name not in wanted and _age(copy) > _SPARE_COPY_SECONDS:
+                    copy.unlink()
+
+
+class _Scan:
+    def __init__(self, root: str, folder: Path, stamps: dict[str, _Stamp], earlier: Survey) -> None:
+        self._root, self._copies = root, folder / "copies"
+        self._earlier_stamps, self._earlier_versions = stamps, earlier.versions
+        self.stamps: dict[str, _Stamp] = {}
+        self.versions: dict[str, Version] = {}
+
+    def take(self, top: str) -> None:
+        """Watch a path and all that is below it."""
+        pending = [top]
+        while pending:
+            path = pending.pop()
+            if path != RECEIPTS_FOLDER and (version := self._version(path)):
+                self.versions[path] = version
+                if is_folder(version):
+                    pending += [f"{path}/{name}" for name in self.names(path)]
+
+    def search(self, protect: Protect) -> None:
+        """Watch what the globs match. A wildcard doesn't lead into other repositories."""
+        pending = [""]
+        while pending:
+            folder = pending.pop()
+            names = self.names(folder)
+            if folder and ".git" in names and not protect.spells_out(folder):
+                continue
+            for path in (f"{folder}/{name}".lstrip("/") for name in names if name != ".git"):
+                if protect.matches(path) and (version := self._version(path)):
+                    self.versions[path] = version
+                if protect.may_hold(path) and _is_real_folder(self._root + path):
+                    pending.append(path)
+
+    def names(self, folder: str) -> list[str]:
+        self._stamp(folder)
+        try:
+            names = os.listdir(self._root + folder)
+        except OSError:
+            return []
+        return [name for name in names if not name.startswith(_CLUTTER)]
+
+    def _stamp(self, path: str) -> _Stamp:
+        """Taken before the path is read, so that a write in between shows next time."""
+        if path not in self.stamps:
+            try:
+                status = os.lstat(self._root + path)
+            except OSError:
+                self.stamps[path] = None
+            else:  # Windows has no change time that a program cannot set.
+                trusted = os.name != "nt" and is_settled(status)
+                self.stamps[path] = signature(status) if trusted else _UNSETTLED
+        return self.stamps[path]
+
+    def _version(self, path: str) -> Version | None:
+        stamp = self._stamp(path)
+        unchanged = stamp not in (None, _UNSETTLED) and stamp == self._earlier_stamps.get(path)
+        if unchanged and path in self._earlier_versions:
+            return self._earlier_versions[path]
+        version, content = read_version(self._root + path)
+        if version and content is not None and not (self._copies / version.digest).exists():
+            write_atomically(self._copies / version.digest, content, mode=0o600, durable=False)
+        return version
+
+
+def _is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime

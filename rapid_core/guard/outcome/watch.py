@@ -1,0 +1,189 @@
+"""Comparing protected files before and after a shell call.
+
+Its state lives with the ledger, not in the cache, which a command may delete as it runs.
+"""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from rapid_core.errors import RapidError, as_rapid_error
+from rapid_core.guard.outcome import history
+from rapid_core.guard.outcome.record import Record
+from rapid_core.guard.outcome.survey import Survey, Surveyor
+from rapid_core.guard.outcome.versions import Change, folders_above, is_folder
+from rapid_core.guard.zones import AgentFiles
+from rapid_core.ledger.contents import contents_of
+from rapid_core.workspace import cache
+from rapid_core.workspace.project import Project
+
+_REMEMBERED_CALLS = 64  # A call that the person refuses never ends, so old ones are dropped.
+_REMEMBERED_SESSIONS = 16
+_HOOK_DELAY_SECONDS = 10
+
+
+class Baseline(NamedTuple):
+    root: str
+    survey: Survey
+    position: history.Position
+    time: float
+
+
+class Outcome(NamedTuple):
+    by_agent: list[Change]
+    unattributed: list[Change]
+    failure: RapidError | None = None  # Why the changes could not be recorded.
+
+
+class Watch:
+    """One project in one worktree."""
+
+    def __init__(self, project: Project, agent: AgentFiles) -> None:
+        self._project, self._folder = project, folder_of(project)
+        self._surveyor = Surveyor(project, agent, self._folder)
+
+    def begin(self, globs: tuple[str, ...], session: str) -> tuple[Baseline, Outcome]:
+        """What changed since the last call is the person's, unless something may be running."""
+        last, now = self.last(), self._baseline(globs)
+        outcome = Outcome([], [])
+        if last is None:
+            self._clear_removed_worktrees()
+        elif last.survey != now.survey:
+            changes = self._changes(last)[1] if self.has_background(session) else []
+            outcome = self._record(Outcome([], changes), last.time)
+        if last is None or last[:3] != now[:3]:
+            self._remember(now)
+        return now, outcome
+
+    def end(self, start: Baseline, *, seconds: float, expected: tuple[str, ...]) -> Outcome:
+        """`seconds` is how long the command ran, if known; `expected` paths may change."""
+        now, changes = self._changes(start)
+        if now.survey == start.survey:
+            return Outcome([], [])
+        # The call may have waited at a permission prompt while the person edited.
+        launched = time.time() - seconds - _HOOK_DELAY_SECONDS if seconds else 0
+        outcome = Outcome([], [])
+        for change in changes:
+            if change.path not in expected:
+                earlier = start.time < self._changed_at(change.path) < launched
+                (outcome.unattributed if earlier else outcome.by_agent).append(change)
+        outcome = self._record(outcome, start.time)
+        if outcome.failure is None:
+            self._remember(now)
+        return outcome
+
+    def last(self) -> Baseline | None:
+        return next(iter(_load(self._folder / "last")), None)
+
+    def has_background(self, session: str) -> bool:
+        return session in (cache.load(self._folder / "background") or [])
+
+    def note_background(self, session: str) -> None:
+        sessions = cache.load(self._folder / "background") or []
+        if session not in sessions:
+            cache.store(self._folder / "background", [*sessions, session][-_REMEMBERED_SESSIONS:])
+
+    def _baseline(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> Baseline:
+        started, position = time.time(), history.position(self._project.repository)
+        return Baseline(
+            str(self._project.root), self._surveyor.survey(globs, linked), position, started
+        )
+
+    def _changes(self, start: Baseline) -> tuple[Baseline, list[Change]]:
+        now = self._baseline(start.survey.globs, start.survey.linked)
+        changes = now.survey.changes_since(start.survey)
+        copy = self._surveyor.copy
+        changes = history.not_from_commits(self._project, changes, start.position, start.time, copy)
+        filled = folders_above([change.path for change in changes])
+        return now, [
+            change
+            for change in changes
+            if change.before or change.path not in filled or not is_folder(change.after)
+        ]
+
+    def _record(self, outcome: Outcome, since: float) -> Outcome:
+        """A change is reported even if the ledger cannot take it."""
+        try:
+            record = Record(self._project)
+            outcome = Outcome(
+                record.news(outcome.by_agent, since), record.news(outcome.unattributed, since)
+            )
+            for change in (*outcome.by_agent, *outcome.unattributed):
+                for content in map(self._surveyor.copy, (change.before, change.after)):
+                    if content is not None:
+                        contents_of(self._project).put(content)
+            record.add("changed", outcome.by_agent)
+            record.add_unattributed(outcome.unattributed)
+            record.close_what_is_back()
+        except (RapidError, OSError) as error:
+            return outcome._replace(failure=as_rapid_error(error))
+        return outcome
+
+    def _changed_at(self, path: str) -> float:
+        """Moving or deleting a file marks only the folders above it."""
+        times = [0.0]
+        for name in (path, *folders_above([path])):
+            with contextlib.suppress(OSError):
+                status = os.lstat(self._project.root / name)
+                times.append(max(status.st_ctime, status.st_mtime))
+        return max(times) if os.name == "posix" else 0
+
+    def _remember(self, baseline: Baseline) -> None:
+        _store(self._folder / "last", [baseline])
+
+    def _clear_removed_worktrees(self) -> None:
+        """Done when a new one first appears."""
+        for last in self._folder.parent.glob("*/last"):
+            if any(not os.path.isdir(baseline.root) for baseline in _load(last)):
+                shutil.rmtree(last.parent, ignore_errors=True)
+
+
+class PendingCall:
+    """The baselines of one shell call, from the hook before it to the hook after it."""
+
+    def __init__(self, project: Project, call_id: str) -> None:
+        self._file = project.data_dir / "guard" / "calls" / _name(project.prefix + call_id)
+
+    def keep(self, baselines: list[Baseline]) -> None:
+        _store(self._file, baselines)
+        folder = self._file.parent
+        if not self._file.exists():
+            raise RapidError(
+                f"The guard cannot write in {folder}, so it cannot check this command.",
+                "Make that folder writable, or free some space on its disk.",
+            )
+        if len(os.listdir(folder)) > 2 * _REMEMBERED_CALLS:
+            with contextlib.suppress(OSError):
+                for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-_REMEMBERED_CALLS]:
+                    old.unlink()
+
+    def baselines(self) -> list[Baseline]:
+        return _load(self._file)
+
+    def drop(self) -> None:
+        with contextlib.suppress(OSError):
+            self._file.unlink()
+
+
+def folder_of(project: Project) -> Path:
+    """Where the guard keeps its working state for this project and worktree."""
+    return project.data_dir / "guard" / _name(str(project.root))
+
+
+def _name(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _store(file: Path, baselines: list[Baseline]) -> None:
+    cache.store(file, [(b.root, tuple(b.survey), tuple(b.position), b.time) for b in baselines])
+
+
+def _load(file: Path) -> list[Baseline]:
+    return [
+        Baseline(root, Survey(*survey), history.Position(*position), when)
+        for root, survey, position, when in cache.load(file) or []
+    ]

@@ -1,0 +1,52 @@
+"""Reading `[guard] protect`, once for each version of rapid.toml."""
+
+import os
+from typing import NamedTuple
+
+from rapid_core.errors import RapidError
+from rapid_core.guard.outcome.watch import folder_of
+from rapid_core.workspace import cache
+from rapid_core.workspace.files import is_settled, signature
+from rapid_core.workspace.project import CONFIG_FILE, Project
+
+
+class Policy(NamedTuple):
+    """While rapid.toml is broken or gone, the globs last read from it still hold."""
+
+    globs: tuple[str, ...]
+    notice: str = ""  # For the person, the first time a broken version is met.
+
+
+def policy_of(project: Project) -> Policy:
+    memo = folder_of(project) / "policy"
+    stamp, globs = cache.load(memo) or (None, ())
+    try:
+        status = os.stat(project.root / CONFIG_FILE)
+    except OSError:
+        return Policy(globs)
+    if signature(status) == stamp:
+        return Policy(globs)
+    settled = is_settled(status)
+    try:
+        policy = Policy(_read(project))
+    except (RapidError, OSError) as error:
+        policy = Policy(globs, f"Rapid's guard keeps to its earlier `protect` list. {error}")
+    cache.store(memo, (signature(status) if settled else None, policy.globs))
+    return policy
+
+
+def _read(project: Project) -> tuple[str, ...]:
+    """Only the guard's table is checked, so that a mistake in a gate protects nothing less."""
+    from rapid_core.workspace.config_file import read_toml
+
+    table = read_toml(project.root / CONFIG_FILE).get("guard")
+    if table is None:
+        return ()
+    from pydantic import ValidationError
+
+    from rapid_core.workspace.config import Guard, load_config
+
+    try:
+        return tuple(Guard.model_validate(table).protect)
+    except ValidationError:  # The full reader words the error.
+        return tuple(load_config(project).guard.protect)

@@ -1,0 +1,148 @@
+"""Programs whose input says which files they write: patches and archives."""
+
+import contextlib
+import fnmatch
+import itertools
+import os
+import posixpath
+import re
+import tarfile
+import zipfile
+import zlib
+
+from rapid_core.guard.programs.call import Call
+from rapid_core.guard.shell.limits import MAX_WORDS
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, as_lines
+
+TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude --strip-components -b -I"
+
+_PATCHED = re.compile(
+    r'^(?:--- "?([^\t\n"]++)[^\n]*+\n\+\+\+ "?([^\t\n"]++)|diff --git (\S++) (\S++))', re.MULTILINE
+)
+_ENVELOPE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+_LARGEST_LISTED = 512 * 1024  # Listing a larger archive would keep the agent waiting.
+_UNPACKED_LIMIT = 16 * 1024 * 1024
+
+
+def patch(call: Call) -> None:
+    if call.given.has("-o --output"):
+        return
+    if call.operands:
+        call.write(call.operands[0])
+        return
+    strip = call.given.value("-p --strip")
+    for path in _patched_paths(call.read(call.given.values("-i --input"))):
+        call.write(_stripped(path, strip) if strip else posixpath.basename(path))
+
+
+def git_apply(call: Call) -> None:
+    reports = call.given.has("--stat --numstat --summary") and not call.given.has("--apply")
+    top = call.disk.zones.project.top.as_posix()
+    here = top if call.shell.locate(".").startswith(f"{top}/") else "."
+    for path in [] if reports else _patched_paths(call.read(call.operands)):
+        name = posixpath.join(
+            call.given.value("--directory"), _stripped(path, call.given.value("-p", "1"))
+        )
+        if _selected(name, call.given.values("--include"), call.given.values("--exclude")):
+            call.write(posixpath.join(here, name))
+
+
+def apply_patch(call: Call) -> None:
+    for path in _ENVELOPE.findall(call.operands[0] if call.operands else call.stdin.text()):
+        call.write(path.strip())
+
+
+def tar(call: Call) -> Result | None:
+    if call.args and not call.args[0].startswith("-"):
+        return call.run(["tar", *_with_dashes(call.args)])
+    archive = call.given.value("-f --file", "-")
+    inside = call.within(posixpath.join("", *call.given.values("-C --directory")))
+    if call.given.has("-c --create -r --append -u --update --delete"):
+        # What stands for the archive's bytes is the list of its members.
+        members = Stream(lambda: as_lines(_members_of_trees(inside)))
+        if archive != "-":
+            call.shell.write(archive, members)
+        for path in call.operands if call.given.has("--remove-files") else []:
+            inside.remove_tree(path)
+        return Result(None, members)
+    if call.given.has("-x --extract --get") and not call.given.has("-O --to-stdout"):
+        names = call.stdin.lines() if archive == "-" else _members(call, archive)
+        _extract(inside, names, call.operands, call.given.value("--strip-components", "0"))
+    return None
+
+
+def unzip(call: Call) -> None:
+    for archive in call.operands[:1]:
+        names = _members(call, archive)
+        flat = [posixpath.basename(name) for name in names] if call.given.has("-j") else names
+        _extract(call.within(call.given.value("-d")), flat, call.operands[1:], "0")
+
+
+def zip_and_move(call: Call) -> None:
+    for path in call.operands[1:] if call.given.has("-m --move") else []:
+        call.remove_tree(path)
+
+
+def _extract(call: Call, names: list[str], wanted: list[str], strip: str) -> None:
+    patterns = [pattern for name in wanted for pattern in (name, f"{name.rstrip('/')}/*")]
+    for name in wanted if UNKNOWN in names and wanted else names:
+        if name == UNKNOWN:
+            call.write(f"./{UNKNOWN}")
+        elif _selected(name, patterns, call.given.values("--exclude -x")):
+            call.write(_stripped(name.lstrip("/"), strip))
+
+
+def _members(call: Call, archive: str) -> list[str]:
+    path = call.shell.locate(archive)
+    if written := call.disk.written(path):
+        return written.lines()
+    call.shell.budget.spend(1_000)
+    unreadable = (OSError, EOFError, ValueError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+    with contextlib.suppress(*unreadable):
+        if call.disk.kind(path) != "file" or os.path.getsize(path) > _LARGEST_LISTED:
+            return [UNKNOWN]
+        if call.name == "unzip":
+            with zipfile.ZipFile(path) as zipped:
+                return [name for name in zipped.namelist()[:MAX_WORDS] if not name.endswith("/")]
+        with tarfile.open(path) as tarred:
+            names = []
+            for member in itertools.islice(tarred, MAX_WORDS):
+                names += [] if member.isdir() else [member.name]
+                if member.offset + member.size > _UNPACKED_LIMIT:
+                    break
+            return names
+    return [UNKNOWN]
+
+
+def _members_of_trees(call: Call) -> list[str]:
+    return [
+        posixpath.join(operand, below) if below else operand
+        for operand in call.operands
+        for below in call.disk.walk(call.shell.locate(operand)) or [""]
+    ]
+
+
+def _with_dashes(args: list[str]) -> list[str]:
+    """`tar xfC a b` as `tar -x -f a -C b`."""
+    rest = args[1:]
+    spelled: list[str] = []
+    for letter in args[0][:20]:
+        taken = 1 if f"-{letter}" in TAR_VALUED.split() else 0
+        spelled, rest = [*spelled, f"-{letter}", *rest[:taken]], rest[taken:]
+    return (spelled or ["-t"]) + rest
+
+
+def _patched_paths(text: str) -> list[str]:
+    paths = (path.strip() for found in _PATCHED.findall(text) for path in found)
+    return [path for path in dict.fromkeys(paths) if path not in ("", "/dev/null")]
+
+
+def _stripped(path: str, count: str) -> str:
+    return "/".join(path.split("/")[int(count[:4]) if count.isdecimal() else 0 :])
+
+
+def _selected(name: str, included: list[str], excluded: list[str]) -> bool:
+    def matches(patterns: list[str]) -> bool:
+        return any(fnmatch.fnmatchcase(name, pattern[:200]) for pattern in patterns[:50])
+
+    return (not included or matches(included)) and not matches(excluded)

@@ -1,0 +1,149 @@
+"""Git's commands that change the paths they are given.
+
+Those that move HEAD are left to the outcome check, which can tell whose commits arrived.
+"""
+
+import contextlib
+import fnmatch
+import os
+import posixpath
+import re
+from pathlib import Path
+
+from rapid_core.guard.programs.call import Call
+from rapid_core.guard.shell.disk import is_glob
+from rapid_core.guard.shell.state import Write
+from rapid_core.guard.shell.values import UNKNOWN, as_lines
+from rapid_core.workspace import git
+from rapid_core.workspace.project import find_repository
+
+_MAGIC = re.compile(r":(?:\(([^)]*)\)|([/!^]*):?)")
+_STEPS_PER_SPAWN = 1_000
+
+
+def remove(call: Call) -> None:
+    for path in _matching(call, call.operands):
+        call.shell.foresee(Write(path, removal=True))
+
+
+def restore(call: Call) -> None:
+    if call.given.has("-W --worktree") or not call.given.has("-S --staged"):
+        _overwrite(call, call.operands, call.given.value("-s --source"))
+
+
+def checkout(call: Call) -> None:
+    if "--" in call.args:
+        paths = call.args[call.args.index("--") + 1 :]
+        commits = call.operands[: len(call.operands) - len(paths)]
+    else:
+        first = call.shell.locate(call.operands[0] if call.operands else UNKNOWN)
+        is_path = call.disk.kind(first) != "absent" or call.disk.zones.zone(first)
+        commits = [] if is_path else call.operands[:1]
+        paths = call.operands[len(commits) :]
+    _overwrite(call, paths, "".join(commits[:1]))
+
+
+def reset(call: Call) -> None:
+    if call.given.has("--hard"):
+        _overwrite(call, [":/"], "")
+
+
+def clean(call: Call) -> None:
+    paths = call.operands or ["."]
+    ignored = {"-x": [], "-X": ["--exclude-standard", "--ignored"]}
+    flags = next((ignored[x] for x in ignored if call.given.has(x)), ["--exclude-standard"])
+    flags += [f"--exclude={pattern}" for pattern in call.given.values("-e --exclude")]
+    untracked = _ask(call, paths, "ls-files", "--others", "--full-name", *flags)
+    call.shell.forecast.effects += (Write(path, removal=True) for path in untracked)
+
+
+def list_files(call: Call) -> str:
+    if call.given.has("-o --others -m --modified -d --deleted"):
+        return UNKNOWN
+    here = call.shell.locate(".")
+    return as_lines(
+        posixpath.relpath(path, here) for path in _matching(call, call.operands or ["."])
+    )
+
+
+def locate(call: Call) -> str:
+    """`git rev-parse`, asked where things are."""
+    here = call.shell.locate(".")
+    repository = None if UNKNOWN in here else find_repository(Path(here))
+    if repository and call.given.has("--show-toplevel"):
+        return f"{repository.worktree.as_posix()}\n"
+    if repository and call.given.has("--git-dir --git-common-dir --absolute-git-dir"):
+        return f"{repository.common_dir.as_posix()}\n"
+    return UNKNOWN
+
+
+def _overwrite(call: Call, pathspecs: list[str], commit: str) -> None:
+    """Naming a guarded path is a write. Of a folder above one, only the files that differ are."""
+    for pathspec in pathspecs:
+        if not pathspec.startswith(":"):
+            call.replace(pathspec)
+    differing = _ask(call, pathspecs, "status", "--porcelain", "--no-renames", "-uno", skip=3)
+    if commit and UNKNOWN not in commit and not commit.startswith("-"):
+        differing += _ask(call, pathspecs, "diff-tree", "-r", "--name-only", "HEAD", commit)
+    call.shell.forecast.effects += map(Write, differing)
+
+
+def _ask(call: Call, pathspecs: list[str], *query: str, skip: int = 0) -> list[str]:
+    """The guarded files among the pathspecs that a read-only query of ours lists."""
+    included, excluded = _patterns(call, pathspecs)
+    top = call.disk.zones.project.top.as_posix()
+    guarded = [
+        path
+        for folder in map(_fixed_part, included)
+        for path in call.disk.guarded_below(folder, folder)
+        if path.startswith(f"{top}/") and "/.git/" not in path and UNKNOWN not in path
+    ]
+    listing = b""
+    if guarded and call.shell.locate(".").startswith(top):
+        call.shell.budget.spend(_STEPS_PER_SPAWN)
+        with contextlib.suppress(git.GitError, ValueError):
+            listing = git.run(Path(top), query[0], "-z", *query[1:], "--", *guarded)
+    paths = (f"{top}/{os.fsdecode(entry[skip:])}" for entry in listing.split(b"\0") if entry)
+    return [path for path in paths if _covers(included, path) and not _covers(excluded, path)]
+
+
+def _matching(call: Call, pathspecs: list[str]) -> list[str]:
+    included, excluded = _patterns(call, pathspecs)
+    paths = (
+        posixpath.join(folder, below) if below else folder
+        for folder in map(_fixed_part, included)
+        for below in call.disk.walk(folder) or [""]
+    )
+    return [
+        path
+        for path in paths
+        if call.disk.kind(path) != "folder"
+        and _covers(included, path)
+        and not _covers(excluded, path)
+    ]
+
+
+def _patterns(call: Call, pathspecs: list[str]) -> tuple[list[str], list[str]]:
+    """Absolute patterns to include, and to exclude."""
+    found: tuple[list[str], list[str]] = ([], [])
+    for pathspec in pathspecs[:50]:
+        magic = _MAGIC.match(pathspec)
+        words = "".join(magic.groups("")) if magic else ""
+        base = call.disk.zones.project.top.as_posix() if re.search("top|/", words) else ""
+        path = posixpath.join(base, pathspec[magic.end() if magic else 0 :][:1_000])
+        found[bool(re.search(r"exclude|[!^]", words))].append(call.shell.locate(path, follow=False))
+    return found
+
+
+def _fixed_part(pattern: str) -> str:
+    while is_glob(pattern) and not os.path.lexists(pattern):
+        pattern = posixpath.dirname(pattern)
+    return pattern
+
+
+def _covers(patterns: list[str], path: str) -> bool:
+    return any(
+        f"{path}/".startswith(f"{pattern}/")
+        or (is_glob(pattern) and fnmatch.fnmatch(path, pattern))
+        for pattern in patterns
+    )

@@ -1,0 +1,156 @@
+"""What programs print, for those whose output is often a path or a command."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+
+from rapid_core.guard.programs.call import Call
+from rapid_core.guard.shell.values import UNKNOWN, as_lines, concatenated, replaced, unescape
+
+_CONVERSION = re.compile(r"(%[-+ #\d.]*+[a-zA-Z%])")
+_SIMPLE_PATTERN = re.compile(r"(?:\\[^\w(){}]|\\[bdsw]|\[[\w^ .-]+\]|[^\\()\[\]{}*+?])*+")
+_SUBSTITUTION = re.compile(r"s([/|#,:@])([^\n]*?)\1([^\n]*?)\1(g?)")
+
+
+def echo(call: Call) -> str:
+    count = next((i for i, arg in enumerate(call.args) if not re.fullmatch("-[neE]+", arg)), 0)
+    options, text = "".join(call.args[:count]), " ".join(call.args[count:])
+    return (unescape(text) if "e" in options else text) + ("" if "n" in options else "\n")
+
+
+def printf(call: Call) -> str:
+    template, *values = call.operands or [""]
+    pieces = _CONVERSION.split(unescape(template))
+    values.reverse()
+
+    def rendered() -> Iterator[str]:
+        while True:
+            remaining = len(values)
+            call.shell.budget.spend(len(pieces) / 10)
+            yield pieces[0]
+            for conversion, text in zip(pieces[1::2], pieces[2::2], strict=True):
+                value = "%" if conversion == "%%" else values.pop() if values else ""
+                yield (unescape(value) if conversion == "%b" else value) + text
+            if len(values) in (0, remaining):
+                return
+
+    return concatenated(rendered())
+
+
+def contents(call: Call) -> str:
+    """For `cat`, and for filters such as `sort` that only drop or reorder lines."""
+    return call.read(call.operands)
+
+
+def first_lines(call: Call) -> str:
+    digits = "".join(name[1:] for name, _ in call.given.options if name[1:].isdecimal())
+    count = call.given.value("-n --lines", digits or "10")
+    lines = contents(call).splitlines()
+    if not re.fullmatch(r"[0-9]{1,6}", count):
+        return as_lines(lines)
+    return as_lines(lines[: int(count)] if call.name == "head" else lines[-int(count) :])
+
+
+def working_folder(call: Call) -> str:
+    return f"{call.shell.cwd}\n"
+
+
+def base_name(call: Call) -> str:
+    path, suffix, *_ = (*call.operands, "", "")
+    return f"{posixpath.basename(path.rstrip('/')).removesuffix(suffix)}\n"
+
+
+def folder_name(call: Call) -> str:
+    names = (posixpath.dirname(path.rstrip("/")) for path in call.operands)
+    return as_lines(name or (UNKNOWN if UNKNOWN in call.operands else ".") for name in names)
+
+
+def real_path(call: Call) -> str:
+    return as_lines(map(call.shell.locate, call.operands))
+
+
+def program_path(call: Call) -> str:
+    return as_lines(f"/{UNKNOWN}/{name}" for name in call.operands)
+
+
+def temporary_path(call: Call) -> str:
+    template = "".join(call.operands[:1])
+    in_temp = call.given.has("-t") or not template
+    folder = call.given.value("-p --tmpdir", "/tmp" if in_temp else "")
+    return posixpath.join(folder, f"{template}{id(call)}\n")
+
+
+def listing(call: Call) -> str:
+    if call.given.has("-l -R"):
+        return UNKNOWN
+    return as_lines(
+        name
+        for path in call.operands or ["."]
+        for name in (
+            call.disk.names(call.shell.locate(path))
+            if call.is_folder(path) and not call.given.has("-d")
+            else [path]
+        )
+        if name == path or not name.startswith(".") or call.given.has("-a -A")
+    )
+
+
+def edited(call: Call) -> str:
+    """`sed` with one plain substitution, as when a script derives one path from another."""
+    script, *files = call.given.values("-e --expression") + call.operands or [""]
+    match = _SUBSTITUTION.fullmatch(script) if len(script) < 200 else None
+    if not match or call.given.has("-n -i") or re.search(r"[\\*+?\[(^$&]", match[2] + match[3]):
+        return UNKNOWN
+    lines = call.read(files).splitlines()
+    return as_lines(replaced(line, match[2], match[3], -1 if match[4] else 1) for line in lines)
+
+
+def search(call: Call) -> str:
+    """grep and its kin: the names of the files that match, or the lines of a pipe that do."""
+    patterns = call.given.values("-e --regexp")
+    paths = call.operands if patterns else call.operands[1:]
+    found = _matcher(call, patterns or call.operands[:1])
+    if found is None or call.given.has("-c -o -q -n -f"):
+        return UNKNOWN
+    if call.given.has("-l --files-with-matches --name-only -L --files-without-match"):
+        wanted = not call.given.has("-L --files-without-match")
+        files = _files(call, paths)
+        return as_lines(path for path in files if found(call.read([path])) == wanted)
+    lines = [] if paths else call.stdin.lines()
+    inverted = call.given.has("-v --invert-match")
+    return as_lines(line for line in lines if UNKNOWN in line or found(line) != inverted) or UNKNOWN
+
+
+def _matcher(call: Call, patterns: list[str]) -> Callable[[str], bool] | None:
+    """Only patterns without repetition are tried, because those cannot take long."""
+    pattern = "|".join(patterns).replace("\\|", "|")
+    if call.given.has("-F --fixed-strings"):
+        pattern = "|".join(map(re.escape, patterns))
+    if len(pattern) > 200 or UNKNOWN in pattern or not _SIMPLE_PATTERN.fullmatch(pattern):
+        return None
+    pattern = rf"\b(?:{pattern})\b" if call.given.has("-w --word-regexp") else pattern
+    try:
+        compiled = re.compile(f"(?m{'i' if call.given.has('-i --ignore-case') else ''}){pattern}")
+    except re.error:
+        return None
+    return lambda text: bool(compiled.search(text))
+
+
+def _files(call: Call, paths: list[str]) -> Iterator[str]:
+    globs = call.given.values("-g --glob")
+    included = call.given.values("--include") + [glob for glob in globs if glob[:1] != "!"]
+    excluded = call.given.values("--exclude --exclude-dir")
+    excluded += [glob[1:].strip("/*") for glob in globs if glob[:1] == "!"]
+    if call.given.has("-t --type") and not {"md", "markdown"} & {*call.given.values("-t --type")}:
+        excluded.append("*.md")
+    for path in paths or ["."]:
+        for below in call.disk.walk(call.shell.locate(path)) or [""]:
+            shown = posixpath.join(path, below) if below else path
+            if call.shell.budget.low:
+                return
+            names = shown.split("/")
+            if any(fnmatch.filter([*names, below], glob[:200]) for glob in excluded[:50]):
+                continue
+            if not included or any(fnmatch.fnmatch(names[-1], x[:200]) for x in included[:50]):
+                yield shown

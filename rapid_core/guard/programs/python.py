@@ -1,0 +1,199 @@
+"""Python given on the command line: the paths that its text hands to functions that write."""
+
+import ast
+import contextlib
+import itertools
+import posixpath
+import warnings
+
+from rapid_core.guard.programs.call import Call
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, replaced
+
+Values = list[str]  # What an expression may be; for a list, what its items are.
+
+_LONGEST = 100_000
+_MOST_VALUES = 50
+_REMOVE, _TOUCH, _MAKE = ("rm", "-r", "--"), ("touch", "--"), ("mkdir", "--")
+_MOVE, _COPY = ("mv", "--"), ("cp", "--")
+# What each function does, as the command that would do the same, and how many paths it takes.
+_FUNCTIONS = {
+    **dict.fromkeys(("os.remove", "os.rmdir", "os.unlink", "shutil.rmtree"), (_REMOVE, 1)),
+    **dict.fromkeys(("os.chmod", "os.truncate"), (_TOUCH, 1)),
+    **dict.fromkeys(("os.makedirs", "os.mkdir"), (_MAKE, 1)),
+    **dict.fromkeys(("os.rename", "os.renames", "os.replace", "shutil.move"), (_MOVE, 2)),
+    **dict.fromkeys(("shutil.copy", "shutil.copy2", "shutil.copyfile"), (_COPY, 2)),
+    **dict.fromkeys(("os.popen", "os.system"), (("sh", "-c"), 1)),
+    "os.symlink": (("ln", "-s", "--"), 2),
+    "shutil.copytree": (("cp", "-T", "--"), 2),
+}
+_PATH_METHODS = {
+    **dict.fromkeys(("chmod", "symlink_to", "touch", "write_bytes", "write_text"), (_TOUCH, 1)),
+    **dict.fromkeys(("rmdir", "unlink"), (_REMOVE, 1)),
+    **dict.fromkeys(("rename", "replace"), (_MOVE, 2)),
+    "mkdir": (_MAKE, 1),
+}
+_JOINING = ("Path", "pathlib.Path", "os.path.join", "str", "os.path.abspath", "os.path.realpath")
+_SAME_ITEMS = ("list", "sorted", "set", "tuple")
+
+
+def python(call: Call) -> Result:
+    # What follows `-c CODE` or `-m MODULE` is the program's, whatever it looks like.
+    for option, value in call.given.options:
+        rest = call.args[call.args.index(value) + 1 :] if value in call.args else call.operands
+        if option == "-m":
+            return call.run([value.partition(".__main__")[0], *rest])
+        if option == "-c":
+            return _follow(call, value, [option, *rest])
+    if call.operands[:1] in ([], ["-"]):
+        return _follow(call, call.stdin.text(), call.operands)
+    if written := call.disk.written(call.shell.locate(call.operands[0])):
+        return _follow(call, written.text(), call.operands)
+    return call.run([UNKNOWN, *call.operands])
+
+
+def _follow(call: Call, code: str, argv: list[str]) -> Result:
+    call.shell.budget.spend(min(len(code), _LONGEST) / 20)
+    unparsable = (SyntaxError, ValueError, MemoryError, RecursionError)
+    with contextlib.suppress(*unparsable), warnings.catch_warnings(action="ignore"):
+        _Reader(call.within(""), argv).visit(
+            ast.parse(code[:_LONGEST].replace(UNKNOWN, "_unknown_"))
+        )
+    return Result(None, Stream())
+
+
+class _Reader(ast.NodeVisitor):
+    def __init__(self, call: Call, argv: list[str]) -> None:
+        self._call, self._argv = call, argv
+        self._names: dict[str, Values] = {}
+        self._imported: dict[str, str] = {}
+        self._functions: dict[str, ast.FunctionDef] = {}
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        self._imported |= {x.asname or x.name: f"{node.module}.{x.name}" for x in node.names}
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> None:
+        self._functions[node.name] = node
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        self.visit(node.value)
+        self._bind(node.targets[0], node.value)
+
+    def visit_For(self, node: ast.For) -> None:
+        self._bind(node.target, node.iter)
+        self.generic_visit(node)
+
+    def visit_ListComp(self, node: ast.ListComp) -> None:
+        for generator in node.generators:
+            self._bind(generator.target, generator.iter)
+        self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> None:
+        self.generic_visit(node)
+        name = self._dotted(node.func)
+        method = name.rpartition(".")[2]
+        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+        if name in _FUNCTIONS:
+            self._run(*_FUNCTIONS[name], node.args)
+        elif name in self._functions:
+            self._enter(name, node.args)
+        elif method in ("open", "input", "FileInput"):
+            is_function = name in ("open", "io.open", "codecs.open") or "fileinput" in name
+            self._open(node, node.args if is_function else receiver + node.args)
+        elif method in _PATH_METHODS and (method != "replace" or len(node.args) == 1):
+            self._run(*_PATH_METHODS[method], receiver + node.args)
+        elif name == "os.chdir" and node.args:
+            self._call = self._call.within(self._values(node.args[0])[0])
+        elif name.startswith("subprocess.") and node.args:
+            self._spawn(node.args[0])
+
+    def _bind(self, target: ast.expr, value: ast.expr) -> None:
+        values = self._values(value) if isinstance(target, ast.Name) else [UNKNOWN]
+        self._names |= {x.id: values for x in ast.walk(target) if isinstance(x, ast.Name)}
+
+    def _enter(self, name: str, args: list[ast.expr]) -> None:
+        function, outer = self._functions.pop(name), self._names
+        parameters = [parameter.arg for parameter in function.args.args]
+        given = itertools.chain(map(self._values, args), itertools.repeat([UNKNOWN]))
+        self._names = outer | dict(zip(parameters, given, strict=False))
+        self.generic_visit(function)
+        self._functions[name], self._names = function, outer
+
+    def _open(self, node: ast.Call, args: list[ast.expr]) -> None:
+        keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+        mode = keywords.get("mode") or next(iter(args[1:]), None)
+        if "inplace" in keywords or (mode and set("wax+") & set(self._values(mode)[0])):
+            self._run(_TOUCH, 1, args)
+
+    def _spawn(self, command: ast.expr) -> None:
+        if isinstance(command, ast.List | ast.Tuple):
+            self._call.run([self._values(word)[0] for word in command.elts])
+        else:
+            self._run(("sh", "-c"), 1, [command])
+
+    def _run(self, command: tuple[str, ...], count: int, args: list[ast.expr]) -> None:
+        for paths in self._combinations(args[:count]):
+            self._call.run([*command, *paths])
+
+    def _combinations(self, nodes: list[ast.expr]) -> list[tuple[str, ...]]:
+        return list(itertools.islice(itertools.product(*map(self._values, nodes)), _MOST_VALUES))
+
+    def _values(self, node: ast.expr) -> Values:
+        values = self._evaluate(node)[:_MOST_VALUES] or [UNKNOWN]
+        self._call.shell.budget.spend(len(values) / 5, text=values[0])
+        return [value if len(value) < 1_000 else UNKNOWN for value in values]
+
+    def _evaluate(self, node: ast.expr) -> Values:
+        match node:
+            case ast.Constant(str(text)):
+                return [text.replace("_unknown_", UNKNOWN)]
+            case ast.Name(name):
+                return self._names.get(name, [])
+            case ast.List(items) | ast.Tuple(items):
+                return [value for item in items for value in self._values(item)]
+            case ast.JoinedStr(parts):
+                return ["".join(texts) for texts in self._combinations(parts)]
+            case ast.FormattedValue(value):
+                return self._values(value)
+            case ast.BinOp(left, ast.Add() | ast.Div() as operator, right):
+                join = _join if isinstance(operator, ast.Div) else "".join
+                return [join(texts) for texts in self._combinations([left, right])]
+            case ast.Attribute(value, "parent"):
+                return list(map(posixpath.dirname, self._values(value)))
+            case ast.Subscript(ast.Attribute(_, "argv"), index):
+                number = index.value if isinstance(index, ast.Constant) else None
+                return self._argv[number:][:1] if isinstance(number, int) else self._argv[1:]
+            case ast.Call():
+                return self._returned(node)
+        return []
+
+    def _returned(self, node: ast.Call) -> Values:
+        name = self._dotted(node.func)
+        method = name.rpartition(".")[2]
+        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+        if name in _JOINING or name in _SAME_ITEMS:
+            return [_join(texts) for texts in self._combinations(node.args)]
+        if method in ("cwd", "getcwd"):
+            return ["."]
+        if method in ("absolute", "joinpath", "resolve"):
+            return [_join(texts) for texts in self._combinations(receiver + node.args)]
+        if method == "replace" and receiver and len(node.args) == 2:
+            return [
+                replaced(x, old, new) for x, old, new in self._combinations(receiver + node.args)
+            ]
+        if method in ("glob", "iglob", "iterdir", "rglob"):
+            texts = self._combinations(
+                ([] if name.startswith("glob.") else receiver) + node.args[:1]
+            )[0]
+            pattern = _join((*texts[:-1], "**", *texts[-1:]) if method == "rglob" else texts)
+            pattern += "/*" if method == "iterdir" else ""
+            return self._call.disk.glob(self._call.shell.cwd, pattern, recursive=True)
+        return []
+
+    def _dotted(self, node: ast.expr) -> str:
+        if isinstance(node, ast.Attribute):
+            return f"{self._dotted(node.value)}.{node.attr}"
+        return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+
+
+def _join(parts: tuple[str, ...]) -> str:
+    return posixpath.join(*parts) if parts else "."

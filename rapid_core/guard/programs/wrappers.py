@@ -1,0 +1,108 @@
+"""Programs that run other commands in ways that the table's fields cannot say."""
+
+import re
+
+from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.printing import program_path
+from rapid_core.guard.shell.state import Invocation
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, joined, replaced
+
+_ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
+_PACKAGE_VERBS = ("install", "link", "patch", "rm", "unlink")  # Not the programs so named.
+
+
+def governed(call: Call) -> None:
+    """`rapid` and `openspec`, whose arguments the verdict table judges."""
+    call.shell.foresee(Invocation(call.name, tuple(call.args)))
+
+
+def shell(call: Call) -> Result | None:
+    """A script is followed if the command itself holds its text, but not if it is on disk."""
+    operands = [operand for operand in call.operands if not re.fullmatch(r"\+\w", operand)]
+    if call.given.has("-c") and operands:
+        return call.run_source(operands[0], operands[1:])
+    if not operands or operands[0] == "-" or call.given.has("-s"):
+        reader = call._replace(stdin=Stream())
+        return reader.run_source(call.stdin.text(), [call.name, *operands])
+    written = call.disk.written(call.shell.locate(operands[0]))
+    return call.run_source(written.text(), operands) if written else None
+
+
+def with_variables(call: Call) -> Result | None:
+    """`env` and `sudo`, which take assignments before the command."""
+    call = call.within("")
+    for name in call.given.values("--unset -u" if call.name == "env" else ""):
+        call.shell.assign(name, [])
+    words = [*" ".join(call.given.values("-S --split-string")).split(), *call.operands]
+    for index, word in enumerate(words):
+        if match := _ASSIGNMENT.fullmatch(word):
+            call.shell.assign(match[1], [match[2]])
+        elif word != "-":
+            return call.run(words[index:])
+    return None
+
+
+def command(call: Call) -> Result:
+    """`command` and `builtin` run in this same shell, so `command cd` counts."""
+    if call.given.has("-v -V"):
+        return Result(None, Stream(program_path(call)))
+    return call.run(call.operands)
+
+
+def package(call: Call) -> Result:
+    """pnpm, Yarn and Bun run a package's program by its name, with or without a verb."""
+    verb, *rest = call.operands or [""]
+    if verb in ("dlx", "exec", "run", "x"):
+        return call.run(["npx", *rest])
+    return call.run([UNKNOWN, *call.operands] if verb in _PACKAGE_VERBS else call.operands)
+
+
+def locked(call: Call) -> Result:
+    command = call.operands[1:]
+    return call.run(["sh", *command] if command[:1] == ["-c"] else command)
+
+
+def detach(call: Call) -> None:
+    call.shell.forecast.background = True
+
+
+def as_one_line(call: Call) -> Result:
+    """`watch` and the like join their operands and give them to a shell."""
+    return call.run_source(" ".join(call.operands))
+
+
+def typed_in(call: Call) -> None:
+    """Any operand of a terminal multiplexer may be a command line, or the start of one."""
+    detach(call)
+    for operand in call.args:
+        if " " in operand:
+            call.run_source(operand)
+    call.run([UNKNOWN, *call.args])
+
+
+def xargs(call: Call) -> Result:
+    argv = call.operands or ["echo"]
+    mark = call.given.value("-I -J") or ("{}" if call.given.has("-i --replace") else "")
+    text = call.read(call.given.values("-a --arg-file"))
+    by_line = mark or call.given.has("-0 --null -d --delimiter")
+    items = list(filter(None, text.split("\n"))) if by_line else text.split()
+    if not (mark or call.given.value("-n -L --max-args") == "1"):
+        return call.run([*argv, *items], Stream())
+    return _for_each(call, argv, mark, items)
+
+
+def parallel(call: Call) -> Result:
+    count = call.operands.index(":::") if ":::" in call.operands else len(call.operands)
+    items = call.operands[count + 1 :] or call.stdin.lines()
+    line = " ".join(call.operands[:count])
+    return _for_each(call, ["sh", "-c", line if "{}" in line else f"{line} {{}}"], "{}", items)
+
+
+def _for_each(call: Call, argv: list[str], mark: str, items: list[str]) -> Result:
+    results = []
+    for item in items:
+        filled = [replaced(arg, mark, item) for arg in argv] if mark else [*argv, item]
+        results.append(call.within("").run(filled, Stream()))
+        if call.shell.budget.low:
+            break
+    return Result(None, joined(results).output)

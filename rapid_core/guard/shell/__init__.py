@@ -1,0 +1,1 @@
+"""Following a shell command without running any of it."""

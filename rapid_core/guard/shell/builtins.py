@@ -1,0 +1,156 @@
+"""The shell's own commands, which change its folder, variables and flow."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from rapid_core.guard.options import parse
+from rapid_core.guard.shell.disk import absolute
+from rapid_core.guard.shell.state import Shell, Unset
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, silent
+
+Builtin = Callable[[Shell, list[str], Stream], Result]
+
+
+class Jump(Exception):
+    """`break`, `continue`, `return` or `exit`."""
+
+    def __init__(self, keyword: str) -> None:
+        self.keyword = keyword
+
+
+def _cd(shell: Shell, args: list[str], _: Stream) -> Result:
+    given = parse(args)
+    named = given.operands[0] if given.operands else shell.environment.get("HOME", UNKNOWN)
+    if named == "-":
+        named = "".join(shell.variables.get("OLDPWD", [UNKNOWN]))
+    folder = absolute(shell.cwd, named)
+    folder = shell.disk.resolve(folder) if given.has("-P") else posixpath.normpath(folder)
+    exists = shell.disk.kind(shell.disk.resolve(folder)) == "folder"
+    if not (exists or shell.forecast.ran_program or UNKNOWN in folder):
+        return silent(False)
+    shell.enter(folder)
+    return silent(exists or None)
+
+
+def _pushd(shell: Shell, args: list[str], stdin: Stream) -> Result:
+    shell.pushed = (shell.cwd, *shell.pushed[:100])
+    return _cd(shell, args or [UNKNOWN], stdin)
+
+
+def _popd(shell: Shell, _: list[str], stdin: Stream) -> Result:
+    top, shell.pushed = shell.pushed[:1], shell.pushed[1:]
+    return _cd(shell, [*top] or ["."], stdin)
+
+
+def _declare(shell: Shell, args: list[str], _: Stream) -> Result:
+    """The interpreter has made the assignments; `export -n` and `declare +x` are left."""
+    if "-n" in args or "+x" in args:
+        shell.forecast.effects += map(Unset, args)
+    return silent(True)
+
+
+def _unset(shell: Shell, args: list[str], _: Stream) -> Result:
+    for name in parse(args).operands:
+        shell.assign(name, [])
+    return silent(True)
+
+
+def _set(shell: Shell, args: list[str], _: Stream) -> Result:
+    given = parse(args, valued="-o")
+    if "--" in args:
+        shell.arguments = shell.arguments[:1] + args[args.index("--") + 1 :]
+    if given.has("-f") or "noglob" in given.values("-o"):
+        shell.options |= {"noglob"}
+    if "+f" in args:
+        shell.options -= {"noglob"}
+    return silent(True)
+
+
+def _shopt(shell: Shell, args: list[str], _: Stream) -> Result:
+    named = {"dotglob", "globstar", "nullglob"}.intersection(args)
+    shell.options = shell.options - named if "-u" in args else shell.options | named
+    return silent(True)
+
+
+def _shift(shell: Shell, args: list[str], _: Stream) -> Result:
+    count = int(args[0]) if args and re.fullmatch(r"[0-9]{1,4}", args[0]) else 1
+    shell.arguments = shell.arguments[:1] + shell.arguments[1 + count :]
+    return silent(True)
+
+
+def _read(shell: Shell, args: list[str], stdin: Stream) -> Result:
+    given = parse(args, valued="-a -d -i -n -N -p -t -u")
+    names = given.operands or ["REPLY"]
+    line = stdin.read_line()
+    if line is None:
+        return silent(False)
+    separator = "".join(shell.variables.get("IFS", []))[:1].strip() or None
+    fields = line.split(separator, len(names) - 1)
+    fields += [UNKNOWN if UNKNOWN in line else ""] * len(names)
+    shell.variables.update((name, [field]) for name, field in zip(names, fields, strict=False))
+    shell.variables.update((name, line.split(separator)) for name in given.values("-a"))
+    return silent(True)
+
+
+def _mapfile(shell: Shell, args: list[str], stdin: Stream) -> Result:
+    names = parse(args, valued="-d -n -O -s -u").operands or ["MAPFILE"]
+    shell.variables[names[0]] = stdin.lines()
+    return silent(True)
+
+
+def _test(shell: Shell, args: list[str], _: Stream) -> Result:
+    """Only comparisons of known strings are decided: files may change before the test runs."""
+    match [arg for arg in args if arg != "]"]:
+        case words if UNKNOWN in "".join(words):
+            return silent()
+        case [left, "=" | "==" | "!=" as operator, right]:
+            return silent((left == right) == (operator != "!="))
+        case ["-n" | "-z" as operator, text]:
+            return silent(bool(text) == (operator == "-n"))
+    return silent()
+
+
+def _eval(shell: Shell, args: list[str], stdin: Stream) -> Result:
+    return shell.interpret(shell, " ".join(args), stdin)
+
+
+def _source(shell: Shell, args: list[str], stdin: Stream) -> Result:
+    shell.forecast.ran_program = True
+    written = shell.disk.written(shell.locate(args[0])) if args else None
+    return shell.interpret(shell, written.text(), stdin) if written else silent()
+
+
+def _trap(shell: Shell, args: list[str], stdin: Stream) -> Result:
+    for handler in parse(args).operands[:1]:
+        shell.interpret(shell.fork(), f"({handler}\n)", stdin)
+    return silent(True)
+
+
+def _jump(keyword: str) -> Builtin:
+    def jump(shell: Shell, args: list[str], stdin: Stream) -> Result:
+        raise Jump(keyword)
+
+    return jump
+
+
+DECLARATIONS = ("declare", "export", "local", "readonly", "typeset")
+BUILTINS: dict[str, Builtin] = {
+    **dict.fromkeys(DECLARATIONS, _declare),
+    **dict.fromkeys((":", "true"), lambda *_: silent(True)),
+    **dict.fromkeys((".", "source"), _source),
+    **dict.fromkeys(("[", "test"), _test),
+    **dict.fromkeys(("mapfile", "readarray"), _mapfile),
+    **{keyword: _jump(keyword) for keyword in ("break", "continue", "exit", "return")},
+    "cd": _cd,
+    "eval": _eval,
+    "false": lambda *_: silent(False),
+    "popd": _popd,
+    "pushd": _pushd,
+    "read": _read,
+    "set": _set,
+    "shift": _shift,
+    "shopt": _shopt,
+    "trap": _trap,
+    "unset": _unset,
+}

@@ -1,0 +1,281 @@
+"""Walking a command's statements as the shell would, to foresee what they do.
+
+Where a condition cannot be decided, every branch is taken.
+"""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rapid_core.guard.shell import expansion, syntax
+from rapid_core.guard.shell.builtins import BUILTINS, DECLARATIONS, Jump
+from rapid_core.guard.shell.limits import MAX_NESTING, PastLimit
+from rapid_core.guard.shell.reader import read_script
+from rapid_core.guard.shell.state import Shell, Unread
+from rapid_core.guard.shell.syntax import Redirect, Statement, Word
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, bounded, joined, silent
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=", re.ASCII)
+_WRITING = (">", ">>", ">|", "&>", "&>>", "<>", ">&")
+
+
+def interpret(shell: Shell, script: str | Statement, stdin: Stream) -> Result:
+    """Follow source, or statements already read, to their end or their `exit`."""
+    depth, unread = shell.depth, ""
+    if isinstance(script, str):
+        if depth > MAX_NESTING:
+            raise PastLimit(f"it is nested more than {MAX_NESTING} levels deep")
+        shell.budget.spend(5, text=script)
+        script, unread = read_script(script, shell.budget, depth)
+    shell.depth += 1
+    result = _perhaps(shell, script, stdin)
+    shell.depth = depth
+    if unread:
+        shell.foresee(Unread(unread, shell.cwd))
+    return result
+
+
+def _run(shell: Shell, statement: Statement, stdin: Stream) -> Result:
+    shell.budget.spend()
+    return _STATEMENTS[type(statement)](shell, statement, stdin)
+
+
+def _perhaps(shell: Shell, statement: Statement, stdin: Stream) -> Result:
+    """Follow something that may not run, so that a jump in it skips nothing after it."""
+    try:
+        return _run(shell, statement, stdin)
+    except Jump:
+        return silent()
+
+
+def _block(shell: Shell, block: syntax.Block, stdin: Stream) -> Result:
+    return joined([_run(shell, statement, stdin) for statement in block.statements])
+
+
+def _subshell(shell: Shell, subshell: syntax.Subshell, stdin: Stream) -> Result:
+    shell.forecast.background |= subshell.background
+    return _perhaps(shell.fork(), subshell.body, stdin)
+
+
+def _pipeline(shell: Shell, pipeline: syntax.Pipeline, stdin: Stream) -> Result:
+    for stage in pipeline.stages:
+        stdin = _perhaps(shell.fork(), stage, stdin).output
+    return Result(None, stdin)
+
+
+def _chain(shell: Shell, chain: syntax.Chain, stdin: Stream) -> Result:
+    results = [_run(shell, chain.first, stdin)]
+    status = results[0].succeeded
+    for wanted, link in chain.links:
+        if status is None:
+            results.append(_perhaps(shell, link, stdin))
+            status = None if results[-1].succeeded in (wanted, None) else not wanted
+        elif status == wanted:
+            results.append(_run(shell, link, stdin))
+            status = results[-1].succeeded
+    return Result(status, joined(results).output)
+
+
+def _negated(shell: Shell, negated: syntax.Negated, stdin: Stream) -> Result:
+    status, output = _run(shell, negated.body, stdin)
+    return Result(None if status is None else not status, output)
+
+
+def _if(shell: Shell, choice: syntax.If, stdin: Stream) -> Result:
+    branches = ((_run(shell, test, stdin).succeeded, body) for test, body in choice.branches)
+    return _first_of(shell, branches, stdin)
+
+
+def _case(shell: Shell, case: syntax.Case, stdin: Stream) -> Result:
+    subject = expansion.string(shell, case.subject)
+
+    def applies(patterns: list[Word]) -> bool | None:
+        answers = [expansion.matches_pattern(shell, subject, pattern) for pattern in patterns]
+        return any(answers) or (None if None in answers else False)
+
+    return _first_of(shell, ((applies(words), body) for words, body in case.branches), stdin)
+
+
+def _first_of(
+    shell: Shell, branches: Iterator[tuple[bool | None, Statement]], stdin: Stream
+) -> Result:
+    """Each branch that may be the one starts from the same folder."""
+    results: list[Result] = []
+    ends_in = None
+    for applies, body in branches:
+        if applies is False:
+            continue
+        starts_in = shell.cwd
+        results.append((_run if applies and not results else _perhaps)(shell, body, stdin))
+        ends_in, shell.cwd = ends_in or shell.cwd, starts_in
+        if applies:
+            break
+    shell.cwd = ends_in or shell.cwd
+    return Result(None, joined(results).output)
+
+
+def _for(shell: Shell, loop: syntax.For, stdin: Stream) -> Result:
+    def turns() -> Iterator[None]:
+        for item in expansion.arguments(shell, loop.items):
+            shell.variables[syntax.spelling(loop.name)] = [item]
+            yield
+
+    return _repeat(shell, turns(), loop.body, stdin)
+
+
+def _while(shell: Shell, loop: syntax.While, stdin: Stream) -> Result:
+    def turns() -> Iterator[None]:
+        position = None  # Only a loop that reads its input is followed more than once.
+        while position != stdin.position:
+            position = stdin.position
+            if _run(shell, loop.condition, stdin).succeeded is False:
+                return
+            yield
+
+    return _repeat(shell, turns(), loop.body, stdin)
+
+
+def _repeat(shell: Shell, turns: Iterator[None], body: Statement, stdin: Stream) -> Result:
+    results = []
+    for _ in turns:
+        try:
+            results.append(_run(shell, body, stdin))
+        except Jump as jump:
+            if jump.keyword != "continue":
+                break
+        if shell.budget.low:
+            break
+    return Result(None, joined(results).output)
+
+
+def _function(shell: Shell, function: syntax.Function, _: Stream) -> Result:
+    shell.functions[syntax.spelling(function.name)] = function.body
+    return silent(True)
+
+
+def _redirected(shell: Shell, redirected: syntax.Redirected, stdin: Stream) -> Result:
+    return _with_redirects(
+        shell, redirected.redirects, stdin, lambda stdin: _run(shell, redirected.body, stdin)
+    )
+
+
+def _command(shell: Shell, command: syntax.Command, stdin: Stream) -> Result:
+    words = command.words
+    first = syntax.bare(words[0]) if words else ""
+    if first == "[[":
+        return _double_brackets(shell, words[1:-1], stdin)
+    if first in DECLARATIONS:
+        words = [word for word in words if not _assign(shell, word)]
+    count = next((index for index, word in enumerate(words) if not _assigned(word)), len(words))
+    argv = expansion.arguments(shell, words[count:])
+    with _restoring(shell, words[:count] if argv else []):
+        for word in words[:count]:
+            _assign(shell, word)
+        return _with_redirects(
+            shell, command.redirects, stdin, lambda stdin: _call(shell, argv, stdin)
+        )
+
+
+def _double_brackets(shell: Shell, words: list[Word], stdin: Stream) -> Result:
+    if len(words) == 3 and syntax.bare(words[1]) in ("=", "==", "!="):
+        same = expansion.matches_pattern(shell, expansion.string(shell, words[0]), words[2])
+        return silent(None if same is None else same == (syntax.bare(words[1]) != "!="))
+    return BUILTINS["test"](shell, [expansion.string(shell, word) for word in words], stdin)
+
+
+def _call(shell: Shell, argv: list[str], stdin: Stream) -> Result:
+    if not argv:
+        return silent()
+    # A function is out of reach while it runs, which ends recursion.
+    body = shell.functions.pop(argv[0], None)
+    if body is None:
+        return shell.execute(shell, argv, stdin)
+    outer, shell.arguments = shell.arguments, shell.arguments[:1] + argv[1:]
+    result = _perhaps(shell, body, stdin)
+    shell.arguments, shell.functions[argv[0]] = outer, body
+    return result
+
+
+def _assigned(word: Word) -> re.Match[str] | None:
+    return _ASSIGNMENT.match(syntax.bare(word[:1]))
+
+
+def _assign(shell: Shell, word: Word) -> bool:
+    if not (match := _assigned(word)):
+        return False
+    name, subscript, adding = match.groups()
+    old = shell.variables.get(name, []) if adding or subscript else []
+    if isinstance(word[-1], syntax.Array):
+        values = old + expansion.arguments(shell, list(word[-1].words))
+    else:
+        start = syntax.Text(match.string[match.end() :], quoted=False)
+        value = expansion.string(shell, (start, *word[1:]))
+        values = [*old, value] if subscript else [bounded("".join(old[:1]) + value)]
+    shell.budget.spend(len(values) / 50, text="".join(values[:1]))
+    shell.assign(name, values)
+    return True
+
+
+@contextlib.contextmanager
+def _restoring(shell: Shell, assignments: list[Word]) -> Iterator[None]:
+    """Assignments before a command last only as long as it does."""
+    names = [match[1] for word in assignments if (match := _assigned(word))]
+    earlier = {name: shell.variables.get(name) for name in names}
+    yield
+    for name, values in earlier.items():
+        shell.variables.pop(name, None)
+        if values is not None:
+            shell.variables[name] = values
+
+
+def _with_redirects(
+    shell: Shell, redirects: list[Redirect], stdin: Stream, run: Callable[[Stream], Result]
+) -> Result:
+    results: list[Result] = []
+    captured = False
+    for redirect in redirects:
+        if redirect.operator.startswith("<<"):
+            body = expansion.string(shell, redirect.target)
+            stdin = Stream(f"{body}\n" if redirect.operator == "<<<" else body)
+            continue
+        for path in expansion.arguments(shell, [redirect.target]):
+            if redirect.operator == "<" and redirect.descriptor in ("", "0"):
+                stdin = _contents(shell, path)
+            elif redirect.operator in _WRITING and not _is_descriptor(redirect, path):
+                is_output = redirect.descriptor in ("", "1")
+                captured |= is_output
+                earlier = shell.disk.written(shell.locate(path))
+                kept = [Result(None, earlier)] if earlier and ">>" in redirect.operator else []
+                shell.write(path, _output_of(kept, results) if is_output else None)
+    results.append(run(stdin))
+    return silent(results[0].succeeded) if captured else results[0]
+
+
+def _is_descriptor(redirect: Redirect, target: str) -> bool:
+    return redirect.operator == ">&" and not target.strip(f"-0123456789{UNKNOWN}")
+
+
+def _contents(shell: Shell, path: str) -> Stream:
+    file = shell.locate(path)
+    return Stream(lambda: shell.disk.read(file))
+
+
+def _output_of(earlier: list[Result], later: list[Result]) -> Stream:
+    return Stream(lambda: joined(earlier + later).output.text())
+
+
+_STATEMENTS: dict[type, Callable[[Shell, Any, Stream], Result]] = {
+    syntax.Block: _block,
+    syntax.Case: _case,
+    syntax.Chain: _chain,
+    syntax.Command: _command,
+    syntax.For: _for,
+    syntax.Function: _function,
+    syntax.If: _if,
+    syntax.Negated: _negated,
+    syntax.Pipeline: _pipeline,
+    syntax.Redirected: _redirected,
+    syntax.Subshell: _subshell,
+    syntax.While: _while,
+}

@@ -1,0 +1,32 @@
+"""The bounds that let any command be answered at once."""
+
+MAX_BYTES = 1024 * 1024
+MAX_NESTING = 200
+MAX_WORDS = 2_000  # From one brace expansion or glob.
+_STEPS = 60_000
+_CHARACTERS_PER_STEP = 200
+
+
+class PastLimit(Exception):
+    """The command is too large or too deeply nested to be read at all."""
+
+
+class Exhausted(Exception):
+    """Following the command any further would keep the agent waiting."""
+
+
+class Budget:
+    """Work is counted, not timed, so that a busy machine gives the same answer."""
+
+    def __init__(self) -> None:
+        self._left: float = _STEPS
+
+    @property
+    def low(self) -> bool:
+        """Loops stop repeating here, which leaves enough for what follows them."""
+        return self._left < _STEPS / 4
+
+    def spend(self, steps: float = 1, *, text: str = "") -> None:
+        self._left -= steps + len(text) / _CHARACTERS_PER_STEP
+        if self._left < 0:
+            raise Exhausted

@@ -1,0 +1,168 @@
+"""The guard's table: what the agent tries, and the answer. None means no opinion."""
+
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from rapid_core.guard.options import parse
+from rapid_core.guard.shell.state import Effect, Invocation, Unread, Unset, Write
+from rapid_core.guard.shell.values import UNKNOWN
+from rapid_core.guard.zones import Place, Zone, Zones
+from rapid_core.text import inert_line, listed
+
+PERSONS_COMMANDS = ("abort", "approve", "baseline", "enrol", "init", "integrate", "restore")
+ARCHIVING_SKILLS = (
+    *("opsx:archive", "opsx:bulk-archive", "opsx:sync", "openspec:archive"),
+    *("openspec-archive-change", "openspec-bulk-archive-change", "openspec-sync-specs"),
+)
+
+_REASONS = {
+    Zone.SPECS: "{path} is among the approved specs, which change only when a person archives a "
+    "change. Write the change as a delta in {delta} instead. {changes}",
+    Zone.ARCHIVE: "{path} is in the archive of finished changes, which only a person adds to. "
+    "When a change is done, ask them to run `{archive}`.",
+    Zone.PROTECTED: "{path} is protected by `[guard] protect` in rapid.toml. If it has to change, "
+    "say what and why, and let the person edit it.",
+    Zone.RAPID_FILES: "{path} belongs to Rapid, whose commands write it. The person runs `rapid "
+    "baseline` to record known findings and `rapid enrol` to add a signer.",
+    Zone.LEDGER: "{path} is Rapid's ledger, which only Rapid writes. Read it with `rapid log`. To "
+    "give up a run, the person runs `rapid abort` in another terminal.",
+    Zone.CACHE: "{path} is Rapid's cache, which only Rapid writes. To do without it, run `rapid "
+    "check --no-cache`.",
+    Zone.HOOK_SCRIPT: "{path} is one of Rapid's hook scripts. The person changes or removes them "
+    "with `rapid integrate`.",
+    Zone.CONFIG: "{path} decides which checks the agent's work must pass, so changing it is up to "
+    "the person.",
+    Zone.SETTINGS: "{path} can turn Rapid's hooks off, so changing it is up to the person.",
+}
+_PATH_LIKE = re.compile(r"[^\s'\"`;|&<>()=$\0]+")
+_NAMED_COMMAND = re.compile(r"\b(rapid|openspec)[ \t]+([\w \t-]{1,100})")
+_MOST_PATHS = 5_000
+_LONGEST_SHOWN = 300
+
+
+class Verdict(NamedTuple):
+    decision: Literal["deny", "ask"]
+    reason: str
+
+
+def unreadable(problem: str) -> Verdict:
+    return Verdict("deny", f"Rapid's guard refuses what it cannot read. {problem}")
+
+
+@dataclass(frozen=True)
+class Rules:
+    zones: Zones
+    agent_variables: Collection[str]
+    active_changes: Callable[[], list[str]]
+
+    def on_effects(self, effects: list[Effect]) -> Verdict | None:
+        """The first denial, or else the first question."""
+        question = None
+        for effect in dict.fromkeys(effects):
+            verdict = self._on_effect(effect)
+            if verdict and verdict.decision == "deny":
+                return verdict
+            question = question or verdict
+        return question
+
+    def on_skill(self, skill: str) -> Verdict | None:
+        name = skill.strip().lstrip("/").lower()
+        from_plugin = name.partition(":")[2]
+        return self._archiving([]) if {name, from_plugin} & {*ARCHIVING_SKILLS} else None
+
+    def _on_effect(self, effect: Effect) -> Verdict | None:
+        match effect:
+            case Write():
+                return self._on_write(effect)
+            case Invocation():
+                return self._on_invocation(effect)
+            case Unread():
+                return self._on_unread(effect)
+            case Unset(variable) if variable in self.agent_variables:
+                return Verdict(
+                    "deny",
+                    f"{variable} tells Rapid that an agent is at work, so it stays set. What only "
+                    "a person may do, such as `rapid approve`, they run in another terminal.",
+                )
+        return None
+
+    def _on_write(self, write: Write) -> Verdict | None:
+        path = write.path
+        if path.startswith(f"/{UNKNOWN}/openspec/"):  # Most likely the project's own root.
+            path = self.zones.root + path[2:]
+        place = self.zones.zone(path)
+        if place is None or (place.zone is Zone.CACHE and write.removal):
+            return None
+        asks = place.zone in (Zone.CONFIG, Zone.SETTINGS)
+        return Verdict("ask" if asks else "deny", self._reason(place))
+
+    def _on_invocation(self, invocation: Invocation) -> Verdict | None:
+        given = parse(list(invocation.args), valued="-C --store --reason")
+        verb, *rest = given.operands or [""]
+        if given.has("-h --help"):
+            return None
+        if invocation.program == "openspec":
+            return self._archiving(rest) if verb == "archive" else None
+        if verb not in PERSONS_COMMANDS or (verb == "baseline" and given.has("--prune")):
+            return None
+        command = _shown(shlex.join(["rapid", *invocation.args]))
+        return Verdict(
+            "deny",
+            f"`rapid {verb}` is for a person, not an agent. Ask them to run this in another "
+            f"terminal: {command}",
+        )
+
+    def _on_unread(self, unread: Unread) -> Verdict | None:
+        words = list(dict.fromkeys(_PATH_LIKE.findall(unread.source)))
+        # The words most like paths come first, in case there are too many to try.
+        words.sort(key=lambda word: ("openspec" not in word, "/" not in word))
+        paths = (posixpath.join(unread.cwd, word[:_LONGEST_SHOWN]) for word in words[:_MOST_PATHS])
+        effects: list[Effect] = [Write(posixpath.normpath(path)) for path in paths]
+        for program, args in list(dict.fromkeys(_NAMED_COMMAND.findall(unread.source)))[
+            :_MOST_PATHS
+        ]:
+            effects.append(Invocation(program, tuple(args.split())))
+        verdict = self.on_effects(effects)
+        return verdict and Verdict(
+            verdict.decision,
+            "Part of this command is malformed or too complex to follow, and it names something "
+            f"guarded. If it only reads, correct or simplify it. {verdict.reason}",
+        )
+
+    def _archiving(self, named: list[str]) -> Verdict:
+        return Verdict(
+            "deny",
+            "Archiving or syncing a change rewrites the approved specs, so the person does it. "
+            f"Ask them to run `{_archive_command(named[:1] or self.active_changes())}`.",
+        )
+
+    def _reason(self, place: Place) -> str:
+        changes = self.active_changes() if place.zone in (Zone.SPECS, Zone.ARCHIVE) else []
+        folder, name = posixpath.split(place.within)
+        capability = (folder if os.path.splitext(name)[1] else place.within) or "<capability>"
+        specs = f"{self.zones.project.prefix}openspec/changes/{_only(changes)}/specs"
+        return _REASONS[place.zone].format(
+            path=_shown(place.path),
+            delta=_shown(f"{specs}/{capability}/spec.md"),
+            archive=_archive_command(changes),
+            changes=f"Active changes: {listed(changes, 10)}."
+            if changes
+            else "No change is active; `rapid start <change>` begins one.",
+        )
+
+
+def _archive_command(changes: list[str]) -> str:
+    return f"! openspec archive {_shown(_only(changes))}"
+
+
+def _only(changes: list[str]) -> str:
+    return changes[0] if len(changes) == 1 else "<change>"
+
+
+def _shown(text: str) -> str:
+    return inert_line(text[:_LONGEST_SHOWN].replace(UNKNOWN, "*"))

@@ -1,0 +1,161 @@
+"""Which paths are guarded, and as what."""
+
+import contextlib
+import functools
+import os
+import posixpath
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from rapid_core.guard.protect import Protect
+from rapid_core.workspace.project import CONFIG_FILE, Project, Repository
+
+SPECS_FOLDER = "openspec/specs"
+ARCHIVE_FOLDER = "openspec/changes/archive"
+RAPID_FOLDER = ".rapid"
+
+
+class Zone(Enum):
+    SPECS = auto()
+    ARCHIVE = auto()
+    PROTECTED = auto()
+    RAPID_FILES = auto()
+    LEDGER = auto()
+    CACHE = auto()
+    HOOK_SCRIPT = auto()
+    CONFIG = auto()
+    SETTINGS = auto()
+
+
+class AgentFiles(NamedTuple):
+    """An agent's own set-up. Paths are absolute, or relative to the worktree."""
+
+    hooks_folder: str
+    hook_names: tuple[str, ...]  # How the names of Rapid's scripts begin.
+    settings: tuple[str, ...]
+
+
+class Place(NamedTuple):
+    zone: Zone
+    path: str  # As shown to people.
+    within: str = ""  # From the zone's own folder.
+
+
+class _Landmark(NamedTuple):
+    path: str
+    zone: Zone
+
+
+_IN_PROJECT = {
+    SPECS_FOLDER: Zone.SPECS,
+    ARCHIVE_FOLDER: Zone.ARCHIVE,
+    RAPID_FOLDER: Zone.RAPID_FILES,
+    CONFIG_FILE: Zone.CONFIG,
+}
+
+
+class Zones:
+    """The guarded paths of a project, in every worktree. Methods take resolved, `/` paths.
+
+    Nothing is looked up until a path is asked about, and most commands write none.
+    """
+
+    def __init__(self, project: Project, protect: Protect, agent: AgentFiles) -> None:
+        self.project, self._protect, self._agent = project, protect, agent
+        self.root = project.root.as_posix()
+
+    def zone(self, path: str) -> Place | None:
+        key = self._key(path)
+        for landmark, zone in self._landmarks:
+            if (within := _below(key, landmark)) is not None:
+                return Place(zone, self._shown(path), path[len(path) - len(within) :])
+        for top, root in self._trees:
+            script = _below(key, self._key(posixpath.join(top, self._agent.hooks_folder)))
+            if script and script.startswith(self._agent.hook_names):
+                return Place(Zone.HOOK_SCRIPT, self._shown(path))
+            if (relative := self._relative(path, root)) and self._protect.matches(relative):
+                return Place(Zone.PROTECTED, self._shown(path))
+        return None
+
+    def leads_to_guarded(self, path: str) -> bool:
+        """Whether `path` is guarded or may hold something that is.
+
+        Another worktree, taken whole, doesn't count: removing one is routine.
+        """
+        if self._key(path) in self._ancestors or self.zone(path):
+            return True
+        for _, root in self._trees:
+            if (relative := self._relative(path, root)) is not None:
+                return self._protect.may_hold(relative) and (root == self.root or bool(relative))
+        return False
+
+    @functools.cached_property
+    def _trees(self) -> list[tuple[str, str]]:
+        """Each worktree's top and the project's root in it, the innermost first."""
+        repository = self.project.repository
+        tops = {self.project.top, *(_worktrees(repository) if repository else [])}
+        ordered = sorted(tops, key=lambda top: -len(top.parts))
+        return [(top.as_posix(), (top / self.project.prefix).as_posix()) for top in ordered]
+
+    @functools.cached_property
+    def _landmarks(self) -> list[_Landmark]:
+        repository = self.project.repository
+        cache = repository.cache_dir if repository else self.project.cache_dir
+        own = {self.project.data_dir.as_posix(): Zone.LEDGER, cache.as_posix(): Zone.CACHE}
+        others: dict[str, Zone] = {}
+        for top, root in self._trees:
+            (own if root == self.root else others).update(
+                {posixpath.join(top, name): Zone.SETTINGS for name in self._agent.settings}
+                | {posixpath.join(root, name): zone for name, zone in _IN_PROJECT.items()}
+            )
+        linked = {os.path.realpath(path).replace(os.sep, "/"): zone for path, zone in own.items()}
+        return [_Landmark(self._key(path), zone) for path, zone in (own | others | linked).items()]
+
+    @functools.cached_property
+    def _ancestors(self) -> set[str]:
+        scripts = [self._key(f"{top}/{self._agent.hooks_folder}/*") for top, _ in self._trees]
+        other_tops = {self._key(top) for top, root in self._trees if root != self.root}
+        own_top = self._key(self.project.top.as_posix())
+        found = set()
+        for path in (*scripts, *(landmark.path for landmark in self._landmarks)):
+            while path != (path := posixpath.dirname(path)):
+                if path in other_tops and _below(own_top, path) is None:
+                    break
+                found.add(path)
+        return found
+
+    @functools.cached_property
+    def _ignores_case(self) -> bool:
+        with contextlib.suppress(OSError):
+            return self.root.swapcase() != self.root and os.path.samefile(
+                self.root, self.root.swapcase()
+            )
+        return False
+
+    def _key(self, path: str) -> str:
+        return path.lower() if self._ignores_case else path
+
+    def _relative(self, path: str, folder: str) -> str | None:
+        within = _below(self._key(path), self._key(folder))
+        return within and path[-len(within) :]
+
+    def _shown(self, path: str) -> str:
+        return self._relative(path, self.project.top.as_posix()) or path
+
+
+def _below(path: str, folder: str) -> str | None:
+    """`path` from `folder`, which is empty if they are the same; None if it lies outside."""
+    inside = path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/")
+    return path[len(folder) + 1 :] if inside else None
+
+
+def _worktrees(repository: Repository) -> list[Path]:
+    """From git's pointer files, since there is no time to start git."""
+    found = [repository.common_dir.parent] if repository.common_dir.name == ".git" else []
+    with contextlib.suppress(OSError):
+        for folder in (repository.common_dir / "worktrees").iterdir():
+            with contextlib.suppress(OSError):
+                pointer = os.fsdecode((folder / "gitdir").read_bytes()).strip()
+                found.append(Path(os.path.normpath(folder / pointer)).parent)
+    return found
