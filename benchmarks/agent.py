@@ -20,11 +20,11 @@ class Agent:
     def edit(self, path: str, content: str) -> Ran:
         """Write the file, then run the hook that follows an edit."""
         (self.root / path).write_text(content)
-        return self._send("rapid-edit-write", self._write_payload("PostToolUse", path, content))
+        return self._send("rapid-edit-write", self.write_payload("PostToolUse", path, content))
 
     def before_edit(self, path: str, content: str) -> Ran:
         self._calls += 1
-        return self._send("rapid-openspec-guard", self._write_payload("PreToolUse", path, content))
+        return self._send("rapid-openspec-guard", self.write_payload("PreToolUse", path, content))
 
     def before_shell(self, command: str) -> Ran:
         self._calls += 1
@@ -36,10 +36,14 @@ class Agent:
     def stop(self) -> Ran:
         return self._send("rapid-edit-write", self._payload("Stop", stop_hook_active=False))
 
+    def ignored_event(self) -> Ran:
+        """One that the hook reads and has nothing to do for."""
+        return self._send("rapid-edit-write", self._payload("SessionEnd"))
+
     def shell_payload(self, event: str, command: str) -> bytes:
         return self._tool_payload(event, "Bash", {"command": command})
 
-    def _write_payload(self, event: str, path: str, content: str) -> bytes:
+    def write_payload(self, event: str, path: str, content: str) -> bytes:
         arguments = {"file_path": str(self.root / path), "content": content}
         return self._tool_payload(event, "Write", arguments)
 

@@ -10,6 +10,9 @@ from typing import NamedTuple
 Side = Callable[[], float]
 """Prepares one round, runs it, checks the answer, and gives the seconds that count."""
 
+# Lets the warm process fork its next worker, which would otherwise slow whoever is timed next.
+_SETTLE_SECONDS = 0.01
+
 
 class WrongAnswer(Exception):
     """A fast wrong answer is no result, so this ends the benchmark."""
@@ -61,6 +64,7 @@ def alternate(rounds: int, *sides: Side, warm_up: int = 3) -> list[Samples]:
 
 def timed(argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> Ran:
     """Wall time from the spawn to the exit, with all output read."""
+    time.sleep(_SETTLE_SECONDS)
     start = time.perf_counter()
     done = subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True)
     seconds = time.perf_counter() - start

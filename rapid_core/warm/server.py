@@ -13,7 +13,7 @@ from rapid_core.warm.launch import lock_file
 from rapid_core.workspace.files import signature_of
 
 IDLE_SECONDS = 30 * 60
-_LOOK_SECONDS = 5
+_LOOK_SECONDS = 2
 _MOST_NEWS = 64 * 1024
 
 
@@ -24,6 +24,8 @@ def serve(address: str, lock: int, started_ns: int, idle_seconds: float = IDLE_S
     `started_ns` counts as outdated.
     """
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps the workers.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Whatever the first caller had chosen.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
     server = _Server(Path(address), lock, LoadedCode(started_ns))
     try:
         while server.hand_over_one_event(idle_seconds):

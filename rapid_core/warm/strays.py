@@ -1,4 +1,4 @@
-"""Ending what an interrupted event started, even after its parent has died."""
+"""Ending what a killed worker left running, before its event is run again."""
 
 import contextlib
 import os

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from rapid_core.warm import channel
 from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.in_process import answer_here
-from rapid_core.warm.strays import EVENT_VARIABLE, end_strays
+from rapid_core.warm.strays import EVENT_VARIABLE
 
 TAKEN = b"t"
 """Asks the server for the next worker. One that ends without saying this stops the server."""
@@ -37,7 +37,8 @@ def work(
     caller.sendall(channel.READY)
     argv, stdin, folder, environment, umask, token = marshal.loads(channel.receive(caller))
     _become_caller(folder, environment, umask)
-    with _ending_with(caller, token):
+    os.environ[EVENT_VARIABLE] = token
+    with _ending_with(caller):
         answer = answer_here(argv, stdin)
     channel.send(caller, answer)
     imported = list(sys.modules)[preloaded:]
@@ -65,21 +66,13 @@ def _become_caller(folder: bytes, environment: dict[bytes, bytes], umask: int) -
 
 
 @contextlib.contextmanager
-def _ending_with(caller: socket.socket, token: str) -> Iterator[None]:
-    """If the caller goes, or this process is told to stop, end it and all that it started."""
-
-    def abandon(*_: object) -> None:
-        try:
-            end_strays(token)
-        finally:
-            os._exit(1)
+def _ending_with(caller: socket.socket) -> Iterator[None]:
+    """If the caller goes, stop as it would have: SIGTERM ends a hook together with its gates."""
 
     def look(*_: object) -> None:
         if select.select([caller], [], [], 0)[0]:  # A caller sends nothing more, so it has gone.
-            abandon()
+            signal.raise_signal(signal.SIGTERM)
 
-    os.environ[EVENT_VARIABLE] = token
-    signal.signal(signal.SIGTERM, abandon)
     signal.signal(signal.SIGIO, look)
     fcntl.fcntl(caller, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(caller, fcntl.F_SETFL, os.O_ASYNC)

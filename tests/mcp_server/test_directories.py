@@ -1,0 +1,74 @@
+"""One server serves every project and worktree of its repository, and nothing else."""
+
+import pytest
+
+from rapid_core.api.directories import choose_project
+from rapid_core.errors import RapidError
+from tests.support.mcp import connect
+
+
+async def test_it_starts_without_a_project_and_serves_one_that_appears(folder, mode):
+    async with connect(folder, mode) as session:
+        assert "rapid init" in await session.error("next")
+        folder.write("rapid.toml", "[gates.git]\ncommand = 'git --version'\n")
+        assert (await session.call("check"))["passed"]
+
+
+async def test_a_worktree_made_mid_session_must_be_named(governed):
+    async with connect(governed) as session:
+        assert (await session.call("check"))["passed"]
+        tree = governed.at("../tree")
+        governed.git("worktree", "add", "-q", tree.root)
+        tree.write("app.txt", "bad\n")
+        refusal = await session.error("check")
+        assert "`directory`" in refusal and str(tree.root.resolve()) in refusal
+
+        report = await session.call("check", directory=str(tree.root / "openspec"))
+        assert (report["passed"], report["directory"]) == (False, str(tree.root.resolve()))
+        assert (await session.call("check", directory=str(governed.root)))["passed"]
+        mixed = {"directory": str(governed.root), "paths": [str(tree.root / "app.txt")]}
+        assert "not in the worktree" in await session.error("check", **mixed)
+
+
+@pytest.mark.usefixtures("in_process")
+class TestChoosing:
+    def test_the_only_project_is_found_from_above_and_below(self, project):
+        project.write_all({"apps/api/rapid.toml": "", "apps/api/src/a": "", "docs/a": ""})
+        api = project.root / "apps/api"
+        assert choose_project(project.root, None).root == api
+        assert choose_project(api / "src", None).root == api
+        assert choose_project(project.root, "apps").root == api
+        assert choose_project(project.root / "docs", "../apps/api/src").root == api
+
+    @pytest.mark.parametrize("other", [".", "apps/web"])
+    def test_among_several_one_must_be_named(self, project, other):
+        project.write("apps/api/rapid.toml", "")
+        choose_project(project.root, None)
+        project.write(f"{other}/rapid.toml", "")
+        project.commit()
+        with pytest.raises(RapidError, match="apps/api"):
+            choose_project(project.root, None)
+        assert choose_project(project.root, other).root == project.root / other
+
+    def test_an_ignored_project_is_not_a_rival(self, project):
+        project.write_all({"rapid.toml": "", ".gitignore": "vendor\n", "vendor/x/rapid.toml": ""})
+        assert choose_project(project.root, None).root == project.root
+
+    def test_a_nested_repository_belongs_to_the_project_around_it(self, project):
+        project.write("rapid.toml", "")
+        project.git("init", "-q", "vendor")
+        assert choose_project(project.root, "vendor").root == project.root
+
+    @pytest.mark.parametrize("with_git", [True, False])
+    def test_nothing_outside_is_served(self, folder, with_git):
+        other = folder.at("../other")
+        for place in (folder, other):
+            place.write("rapid.toml", "")
+            if with_git:
+                place.git("init", "-q")
+        (folder.root / "link").symlink_to(other.root)
+        for directory in ("../other", "link", "/"):
+            with pytest.raises(RapidError, match="outside"):
+                choose_project(folder.root, directory)
+        with pytest.raises(RapidError, match="not a folder"):
+            choose_project(folder.root, "missing")
