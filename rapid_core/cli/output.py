@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 from typing import Literal, NamedTuple, TextIO
 
@@ -38,6 +39,20 @@ def render(line: Line, *, colour: bool) -> str:
         f"\x1b[{_CODES[style]}m{inert(text)}\x1b[0m" if colour and style else inert(text)
         for text, style in pieces
     )
+
+
+def wrapped(text: str, indent: str = "", style: Style = "") -> list[Line]:
+    """Prose, folded to the terminal's width. A `quoted command` stays on one line."""
+    import shutil
+    import textwrap
+
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
+    folder = textwrap.TextWrapper(
+        width, indent, indent, break_long_words=False, break_on_hyphens=False
+    )
+    joined = re.sub(r"`[^`\n]*`", lambda match: match[0].replace(" ", "\0"), inert(text))
+    lines = (line for paragraph in joined.split("\n") for line in folder.wrap(paragraph))
+    return [[Styled(line.replace("\0", " "), style)] for line in lines]
 
 
 def wants_colour(stream: TextIO) -> bool:

@@ -130,3 +130,8 @@ def worktrees(repository: Repository) -> list[Path]:
         if field.startswith(b"worktree ")
     )
     return [folder for folder in named if (folder / ".git").exists()]
+
+
+def is_ignored(folder: Path, path: str) -> bool:
+    listing = ("ls-files", "--others", "--ignored", "--exclude-standard", "--", path)
+    return bool(run(folder, *listing))

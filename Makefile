@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint e2e bench live vsix
+
+demo: $(INSTALLED)
+	@$(BIN)/python examples/demo.py
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+e2e: $(INSTALLED)
+	$(BIN)/pytest -q --durations 10 tests/e2e
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ROWS)
+
+live: $(INSTALLED)
+	$(BIN)/python -m tests.live
+
+vsix:
+	cd editors/vscode && npm ci && npm run package
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,243 @@
+"""A person's decisions: approving, rejecting and waiving."""
+
+import getpass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from rapid_core.api import protected
+from rapid_core.api.situations import observe, require_active_run
+from rapid_core.errors import Refused
+from rapid_core.ledger.streams import now
+from rapid_core.runs import events, signing
+from rapid_core.runs.journal import active_journal
+from rapid_core.runs.next import next_action
+from rapid_core.runs.person import require_person
+from rapid_core.runs.policy import keep_copies
+from rapid_core.runs.review import Review, compared, final_contents, review
+from rapid_core.runs.situation import Situation, spell_command
+from rapid_core.runs.statements import (
+    REPRODUCE,
+    ApprovalKind,
+    Files,
+    Final,
+    Statement,
+    Subject,
+    Waiver,
+    fingerprints,
+)
+from rapid_core.text import inert_line, listed
+from rapid_core.workspace import git
+from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is put to the person. They agree by typing `approve NAME`."""
+
+    title: str
+    name: str
+    review: Review
+    mode: str | None = None
+    base: str | None = None
+    signed: bool = False
+
+
+Ask = Callable[[Question], bool]
+
+
+def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask: Ask) -> str:
+    """Put an approval to the person, by default the pending one. Says what was done."""
+    require_person(spell_command(project, "approve", *filter(None, [kind])))
+    unowned = kind in (None, "protected") and active_journal(project) is None
+    if unowned and (changes := protected.outstanding(project)):
+        return _accept_without_run(project, changes, ask)
+    situation = observe(project, require_active_run(project))
+    kind = kind or _pending(situation)
+    if kind in situation.approved and not (kind == "protected" and situation.protected_changes):
+        return f"The {kind} approval already covers this content."
+    shown, changes = review(situation, kind), protected.outstanding(project)
+    title = f"{kind.capitalize()} approval"
+    _decide(situation, lambda now: _approvable(now, kind), title, shown, reason, ask)
+    if kind == "protected":
+        seen = situation.protected_changes
+        protected.accept(project, [c for c in changes if seen.get(c.path) == (c.before, c.after)])
+    return f"Approved: {kind} of {situation.run.change}."
+
+
+def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) -> str:
+    require_person(spell_command(project, "approve", "--waive", gate))
+    situation = observe(project, require_active_run(project))
+    _waivable(situation, gate)
+    signoff = situation.signoff
+    problems = [problem for problem in signoff.problems if problem.gate == gate] if signoff else []
+    shown = replace(review(situation, "final"), problems=problems, since=None)
+    reason = _given(get_reason())
+    _decide(situation, lambda now: _waivable(now, gate), f"Waiver of {gate}", shown, reason, ask)
+    return f"Waived: {gate}."
+
+
+def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[], str]) -> str:
+    require_person(spell_command(project, "approve", *filter(None, [kind]), "--reject"))
+    situation = observe(project, require_active_run(project))
+    kind = kind or _pending(situation)
+    _refuse_spec_of_chore(situation, kind)
+    subject = situation.rejectable(kind)
+    copies = _keep(situation, kind, review(situation, kind))
+    reason = _given(get_reason())
+    rejection = events.Rejected(
+        approval=kind, by=person_name(project), reason=reason, subject=subject, copies=copies
+    )
+    situation.journal.record(rejection)
+    return f"Rejected: {kind} of {situation.run.change}. The agent sees why in `rapid next`."
+
+
+def person_name(project: Project) -> str:
+    assert project.repository
+    known = (git.setting(project.repository, key) for key in ("user.email", "user.name"))
+    return next(filter(None, known), None) or getpass.getuser()
+
+
+def _decide(
+    situation: Situation,
+    subject_of: Callable[[Situation], Subject],
+    title: str,
+    shown: Review,
+    reason: str | None,
+    ask: Ask,
+) -> None:
+    project, run, subject = situation.project, situation.run, subject_of(situation)
+    signed = situation.signers is not None
+    if signed:
+        signing.signing_key(situation.repository)  # Fail before the person has read anything.
+    _require_yes(ask(Question(title, run.change, shown, run.mode, situation.base, signed)))
+    _require_unchanged(situation, subject, subject_of)
+    statement = Statement(
+        project=project.prefix,
+        run=run.id,
+        change=run.change,
+        mode=run.mode,
+        by=person_name(project),
+        at=now(),
+        reason=reason,
+        subject=subject,
+    )
+    decision = signing.decide(situation.repository, statement, situation.signers)
+    if signed:  # A passphrase takes time.
+        _require_unchanged(situation, subject, subject_of)
+    copies = {} if subject.kind == "waiver" else _keep(situation, subject.kind, shown)
+    titles = [task.title for task in situation.change.tasks]
+    situation.journal.record(events.Decided(decision=decision, copies=copies, tasks=titles))
+
+
+def _require_unchanged(
+    before: Situation, subject: Subject, subject_of: Callable[[Situation], Subject]
+) -> None:
+    after = observe(before.project, require_active_run(before.project))
+    try:
+        unchanged = after.run.id == before.run.id and subject_of(after) == subject
+    except Refused:
+        unchanged = False
+    if not unchanged:
+        raise _changed_meanwhile()
+
+
+def _changed_meanwhile() -> Refused:
+    return Refused(
+        "The content changed while you were deciding, so nothing was recorded.",
+        "Run the command again to see it as it is now.",
+    )
+
+
+def _pending(situation: Situation) -> ApprovalKind:
+    action = next_action(situation.facts)
+    if action.approval is None:
+        raise Refused("Nothing is waiting for your approval.", f"Next: {action.instructions}")
+    return action.approval
+
+
+def _approvable(situation: Situation, kind: ApprovalKind) -> Subject:
+    _refuse_spec_of_chore(situation, kind)
+    facts = replace(situation.facts, unanswered=[])  # The person may change their mind.
+    action = next_action(facts)
+    if kind == "final":
+        ready = action.approval == "final"
+    elif kind == "spec":
+        ready = bool(facts.tasks) and not facts.spec_errors
+    else:
+        ready = kind == action.approval or kind in situation.needed_by_verify
+        ready = ready or bool(facts.policy_changes if kind == "policy" else facts.protected_changes)
+    if not ready:
+        raise Refused(f"No {kind} approval is due yet.", f"Next: {action.instructions}")
+    if kind != "final":
+        return Files(kind=kind, files=fingerprints(situation.files(kind)))
+    assert facts.signoff
+    return Final(
+        kind="final",
+        work=situation.work,
+        base=situation.base,
+        snapshot=situation.snapshot.digest,
+        gates=facts.signoff.gates,
+        attachments=[event.attachment for event in situation.run.attachments],
+        waivers=[decision.id for decision in facts.waivers.values()],
+        includes=_earlier_runs(situation),
+    )
+
+
+def _refuse_spec_of_chore(situation: Situation, kind: ApprovalKind) -> None:
+    if kind == "spec" and situation.run.mode == "chore":
+        raise Refused("A chore has no spec approval.", "It needs only `rapid approve final`.")
+
+
+def _waivable(situation: Situation, gate: str) -> Waiver:
+    facts = situation.facts
+    choices = facts.failing_gates if facts.signoff and facts.signoff.steady else []
+    if facts.run.mode == "bugfix" and not facts.run.reproduced and REPRODUCE not in facts.waivers:
+        choices = [*choices, REPRODUCE]
+    if gate not in choices:
+        remedy = "A gate can be waived once it has failed `rapid check --signoff` on this content."
+        raise Refused(
+            f"There is no failure of `{inert_line(gate)}` to waive.",
+            f"You can waive: {listed(choices)}." if choices else remedy,
+        )
+    final = facts.approved.get("final")
+    follows = final.id if final else None
+    return Waiver(kind="waiver", gate=gate, snapshot=situation.snapshot.digest, follows=follows)
+
+
+def _earlier_runs(situation: Situation) -> list[str]:
+    """The runs whose receipts are here but not at the base."""
+    files = (situation.project.root / RECEIPTS_FOLDER).glob("*.json")
+    folder = f"{situation.base}:{situation.project.prefix}{RECEIPTS_FOLDER}"
+    runs = {f"{folder}/{file.name}": file.stem for file in files if file.stem != situation.run.id}
+    merged = git.read_objects(situation.repository, runs) if situation.base else {}
+    return sorted(run for name, run in runs.items() if name not in merged)
+
+
+def _keep(situation: Situation, kind: ApprovalKind, shown: Review) -> events.Copies:
+    files = final_contents(shown.files) if kind == "final" else situation.files(kind)
+    return keep_copies(situation.project, files)
+
+
+def _accept_without_run(
+    project: Project, changes: list[protected.ProtectedChange], ask: Ask
+) -> str:
+    before, after = ({c.path: getattr(c, side) for c in changes} for side in ("before", "after"))
+    _require_yes(ask(Question("Protected approval", "protected", Review(compared(before, after)))))
+    if protected.outstanding(project) != changes:
+        raise _changed_meanwhile()
+    protected.accept(project, changes)
+    return f"Approved: {listed(list(after))}."
+
+
+def _require_yes(agreed: bool) -> None:
+    if not agreed:
+        raise Refused(
+            "Nothing was approved.",
+            'To send it back with feedback: rapid approve --reject --reason "…"',
+        )
+
+
+def _given(reason: str) -> str:
+    if not reason.strip():
+        raise Refused("This needs a reason, so nothing was recorded.", "Give one with --reason.")
+    return reason.strip()

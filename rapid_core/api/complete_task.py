@@ -1,0 +1,32 @@
+"""Checking the work, and ticking a task if nothing new fails."""
+
+from rapid_core.api.check import check
+from rapid_core.api.evidence import outcomes
+from rapid_core.api.situations import require_active_run
+from rapid_core.api.tasks import find_task
+from rapid_core.errors import Refused
+from rapid_core.gates.request import CheckRequest, Observer
+from rapid_core.gates.results import CheckReport
+from rapid_core.runs.change import Change
+from rapid_core.runs.events import TaskDone
+from rapid_core.specs.tree import SpecTree
+from rapid_core.workspace.project import Project
+
+
+async def complete_task(
+    project: Project, task_id: str, observer: Observer | None = None
+) -> CheckReport:
+    """The task is ticked exactly when the report passed."""
+    journal = require_active_run(project)
+    change = Change(SpecTree(project.root), journal.run.change)
+    task = find_task(change, task_id)
+    report = await check(project, CheckRequest(), observer)
+    if not report.passed:
+        return report
+    if report.snapshot is None:
+        raise Refused("Files changed while the gates ran.", "Run it again once they are still.")
+    if not task.done:
+        change.tick(task)
+    gates = outcomes(report)
+    journal.record(TaskDone(task=task.id, title=task.title, snapshot=report.snapshot, gates=gates))
+    return report

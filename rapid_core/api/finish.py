@@ -1,0 +1,72 @@
+"""Closing a run with a verdict and a receipt."""
+
+from typing import TypedDict
+
+from rapid_core.api.situations import observe, require_run
+from rapid_core.errors import Refused
+from rapid_core.ledger.contents import contents_of
+from rapid_core.runs.events import Finished
+from rapid_core.runs.next import next_action
+from rapid_core.runs.receipts import Receipt, parse_receipt, receipt_for, receipt_path
+from rapid_core.runs.situation import Situation
+from rapid_core.text import listed
+from rapid_core.workspace import git
+from rapid_core.workspace.files import write_atomically
+from rapid_core.workspace.project import Project
+
+
+class FinishView(TypedDict):
+    verdict: str
+    receipt: str
+    waived: list[str]
+    notes: list[str]
+
+
+def finish(project: Project) -> FinishView:
+    """On a finished run whose content still stands, this only writes the receipt again."""
+    situation = observe(project, require_run(project))
+    run, action = situation.run, next_action(situation.facts)
+    again = run.finished is not None and "final" in situation.approved
+    if action.kind != "finish" and not again:
+        missing = action.kind.replace("_", " ") + (
+            f" ({action.approval})" if action.approval else ""
+        )
+        raise Refused(f"The run cannot finish; its next step is: {missing}.", action.instructions)
+    store, receipt = contents_of(project), _receipt(situation)
+    if run.finished:
+        kept = store.get(run.finished.receipt)
+        receipt = parse_receipt(kept) if kept else receipt
+    else:
+        stored = store.put(receipt.encoded())
+        event = Finished(
+            verdict=receipt.verdict, snapshot=situation.snapshot.digest, receipt=stored
+        )
+        situation.journal.record_if_unchanged(event)
+    write_atomically(project.root / receipt_path(run.id), receipt.encoded())
+    return {
+        "verdict": receipt.verdict,
+        "receipt": receipt_path(run.id),
+        "waived": sorted({decision.waiver.gate for decision in receipt.of_kind("waiver")}),
+        "notes": _notes(situation),
+    }
+
+
+def _receipt(situation: Situation) -> Receipt:
+    run, final = situation.run, situation.approved["final"]
+    counted = {*final.final.waivers, *(decision.id for decision in situation.waivers.values())}
+    waivers = [decision for decision in run.waivers if decision.id in counted]
+    others = [d for kind, d in run.approvals.items() if kind != "final" and situation.counts(d)]
+    needed = [d for d in others if d.subject.kind != "spec" or "spec" in situation.approved]
+    return receipt_for([*needed, *waivers], final)
+
+
+def _notes(situation: Situation) -> list[str]:
+    notes = [
+        f"`rapid verify` will refuse the change to {listed(paths)}, which has no {kind} approval. "
+        f"To add one: `rapid start {situation.run.change}`, `rapid approve {kind}`, `rapid finish`."
+        for kind, paths in situation.needed_by_verify.items()
+    ]
+    path = receipt_path(situation.run.id)
+    if git.is_ignored(situation.project.root, path):
+        notes.append(f"Git ignores {path}. Add it with `git add -f`, or it will not reach CI.")
+    return notes

@@ -1,0 +1,130 @@
+"""Starting, reopening and aborting runs."""
+
+import os
+import re
+import time
+from typing import Literal
+
+from rapid_core.api.approve import person_name
+from rapid_core.api.situations import require_active_run, require_repository
+from rapid_core.errors import Refused
+from rapid_core.runs import events, journal
+from rapid_core.runs.base import choose_base, default_targets
+from rapid_core.runs.change import Change, check_name, scaffold
+from rapid_core.runs.person import require_person
+from rapid_core.runs.policy import keep_copies, working_policy
+from rapid_core.runs.receipts import receipt_path
+from rapid_core.runs.situation import spell_command
+from rapid_core.runs.statements import Mode
+from rapid_core.specs.tree import CHANGES, SpecTree
+from rapid_core.workspace import git
+from rapid_core.workspace.config import load_config
+from rapid_core.workspace.project import Project, Repository
+
+Outcome = Literal["started", "resumed", "reopened", "moved"]
+
+
+def start(project: Project, name: str, mode: Mode | None, base: str | None) -> Outcome:
+    repository = require_repository(project)
+    load_config(project)
+    check_name(name, project.root)
+    branch = git.branch(repository)
+    seen = journal.slot_mark(project, branch)
+    if active := journal.active_journal(project):
+        _refuse_another(project, active, name, mode)
+        return "resumed"
+    earlier = _earlier_run(project, repository, name)
+    if earlier is None:
+        stream = _open(project, repository, name, mode, base)
+        journal.occupy_slot(project, branch, stream, seen)
+        return "started"
+    if earlier.run.state == "finished":
+        earlier.record_if_unchanged(_reopening(project, repository, earlier, mode, base))
+    else:
+        _refuse_another(project, earlier, name, mode)
+    if earlier.run.branch != branch:
+        targets = {*earlier.run.targets, *default_targets(repository)} - {f"refs/heads/{branch}"}
+        earlier.record(events.Moved(branch=branch, targets=sorted(targets)))
+    journal.occupy_slot(project, branch, earlier.stream, seen)
+    return "reopened" if earlier.run.state == "finished" else "moved"
+
+
+def abort(project: Project, reason: str | None) -> str:
+    """End the run without a receipt, leaving every file as it is. Gives the change's name."""
+    require_person(spell_command(project, "abort"))
+    active = require_active_run(project)
+    active.record(events.Aborted(by=person_name(project), reason=reason))
+    return active.run.change
+
+
+def _refuse_another(
+    project: Project, active: journal.Journal, name: str, mode: Mode | None
+) -> None:
+    run = active.run
+    if run.change != name or mode not in (None, run.mode):
+        raise Refused(
+            f"The {run.mode} run for {run.change} is still active.",
+            "Finish it, or use another branch or worktree, or have the person run "
+            f"`{spell_command(project, 'abort')}`.",
+        )
+
+
+def _earlier_run(project: Project, repository: Repository, name: str) -> journal.Journal | None:
+    """This change's latest run on this branch, or its active one on a branch that we have left."""
+    branch, found = git.branch(repository), []
+    for worktree, candidate in journal.journals(project, past=True):
+        if worktree == repository.worktree_name and candidate.run.change == name:
+            found.append(candidate)
+    here = next((candidate for candidate in found if candidate.run.branch == branch), None)
+    if here and here.run.state == "finished" and SpecTree(project.root).change_folder(name):
+        return here
+    if not (project.root / CHANGES / name).is_dir():
+        return None
+    left = (c for c in found if c.run.state == "active" and c.run.branch != branch)
+    return next(left, None)
+
+
+def _open(
+    project: Project, repository: Repository, name: str, mode: Mode | None, base: str | None
+) -> str:
+    origin = _origin(project, repository, base)
+    tree = SpecTree(project.root)
+    change = Change(tree, name)
+    if change.archived or not change.names:
+        mode = mode or "feature"
+        scaffold(tree, name, mode)
+    elif mode == "chore" and change.has_deltas:
+        raise Refused(
+            f"{name} has deltas, so it is not a chore.", "Start it as a feature or a bugfix."
+        )
+    elif mode is None:
+        skips_specs = tree.metadata(change.folder).wants_skip and not change.has_deltas
+        mode = "chore" if skips_specs else "feature"
+    branch = git.branch(repository)
+    started = events.Started(id=_new_id(name), change=name, mode=mode, branch=branch, origin=origin)
+    return journal.open_stream(project, started)
+
+
+def _reopening(
+    project: Project,
+    repository: Repository,
+    earlier: journal.Journal,
+    mode: Mode | None,
+    base: str | None,
+) -> events.Reopened:
+    run, origin = earlier.run, _origin(project, repository, base)
+    receipt = f"{origin.base}:{project.prefix}{receipt_path(run.id)}"
+    if origin.base and git.read_objects(repository, [receipt]):
+        return events.Reopened(id=_new_id(run.change), mode=mode or run.mode, origin=origin)
+    return events.Reopened(id=run.id, mode=mode or run.mode, origin=run.origin)
+
+
+def _origin(project: Project, repository: Repository, requested: str | None) -> events.Origin:
+    base, targets = choose_base(repository, requested)
+    policy = keep_copies(project, working_policy(project))
+    return events.Origin(base=base, targets=targets, policy=policy)
+
+
+def _new_id(name: str) -> str:
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-") or "change"
+    return f"{stem}-{time.strftime('%Y%m%d', time.gmtime())}-{os.urandom(4).hex()}"

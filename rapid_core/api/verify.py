@@ -1,0 +1,152 @@
+"""Checking a branch against its receipts, from nothing but a clone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from rapid_core.api.situations import require_repository
+from rapid_core.errors import RapidError
+from rapid_core.gates.baseline import Baseline
+from rapid_core.gates.request import CheckRequest, Observer
+from rapid_core.gates.results import CheckReport
+from rapid_core.gates.runner import run_check
+from rapid_core.runs import coverage, policy
+from rapid_core.runs.blobs import is_same_change, read_entries
+from rapid_core.runs.committed_receipts import added_receipts, merged_receipts
+from rapid_core.runs.coverage import Branch, Fault
+from rapid_core.runs.receipts import Receipt
+from rapid_core.text import inert_line, listed
+from rapid_core.workspace import git
+from rapid_core.workspace.config import parse_config
+from rapid_core.workspace.globs import matcher
+from rapid_core.workspace.listing import Snapshot
+from rapid_core.workspace.project import (
+    BASELINE_FILE,
+    CONFIG_FILE,
+    POLICY_FILES,
+    SIGNERS_FILE,
+    Project,
+    Repository,
+)
+from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot
+
+
+@dataclass(frozen=True)
+class Verification:
+    base: str
+    receipts: list[Receipt]
+    changed: int
+    faults: list[Fault]
+    waived: list[str]
+    check: CheckReport
+    signed: bool
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+
+async def verify(
+    project: Project, base_ref: str, *, allow_unsigned: bool, observer: Observer | None = None
+) -> Verification:
+    repository = require_repository(project)
+    tip, head, fork = _commits(repository, base_ref)
+    trusted = policy.policy_at(project, tip)
+    if trusted[CONFIG_FILE] is None:
+        raise RapidError(
+            f"{base_ref} has no {project.prefix}{CONFIG_FILE}, so there is no policy to verify by.",
+            "Merge the commit that adds it first.",
+        )
+    signers = trusted[SIGNERS_FILE]
+    receipts, faults = added_receipts(
+        project, tip, fork, head, signers, allow_unsigned=allow_unsigned
+    )
+    in_force, policy_faults = _policy_in_force(project, trusted, fork, head, receipts)
+    config = parse_config(in_force[CONFIG_FILE] or b"", f"{CONFIG_FILE} (the policy in force)")
+    required = matcher(tuple(config.verify.require))
+    branch = Branch(
+        prefix=project.prefix,
+        base=commit_snapshot(repository, fork),
+        head=commit_snapshot(repository, head),
+        added=receipts,
+        merged=partial(merged_receipts, project, tip),
+        requires=lambda path: (
+            required(path) and all(f.path != project.prefix + path for f in policy_faults)
+        ),
+        read=partial(read_entries, repository),
+        same=partial(is_same_change, repository),
+    )
+    faults += [*policy_faults, *coverage.edited_specs(branch), *coverage.uncovered(branch)]
+    faults += _uncommitted(project, branch.head)
+    waived = {d.waiver.gate for receipt in branch.live for d in receipt.of_kind("waiver")}
+    baseline = Baseline(in_force[BASELINE_FILE], f"{BASELINE_FILE} (the policy in force)")
+    report = await run_check(
+        project, config, CheckRequest(signoff=True), observer, baseline=baseline
+    )
+    faults += _gate_faults(report, waived)
+    signed = signers is not None and all(d.signature for r in receipts for d in r.decisions)
+    return Verification(fork, receipts, len(branch.changed), faults, sorted(waived), report, signed)
+
+
+def _commits(repository: Repository, base_ref: str) -> tuple[str, str, str]:
+    """The base's tip, HEAD, and where they part."""
+    tip, head = git.commit_id(repository, base_ref), git.commit_id(repository, "HEAD")
+    fork = tip and head and git.merge_base(repository, head, tip)
+    if not (tip and head and fork):
+        problem = "shares no history with HEAD here" if tip else "is not a commit in this clone"
+        raise RapidError(
+            f"{inert_line(base_ref)} {problem}.",
+            "Fetch it with its history: `git fetch --unshallow`, or `fetch-depth: 0` in CI.",
+        )
+    return tip, head, fork
+
+
+def _policy_in_force(
+    project: Project, trusted: policy.Policy, fork: str, head: str, receipts: list[Receipt]
+) -> tuple[policy.Policy, list[Fault]]:
+    """The base's policy, with those of the branch's changes to it that a receipt approves."""
+    before, proposed = policy.policy_at(project, fork), policy.policy_at(project, head)
+    approved = [decision.files for receipt in receipts for decision in receipt.of_kind("policy")]
+    refused = policy.departures_from_base(proposed, before, approved)
+    changes = {
+        n: proposed[n] for n in POLICY_FILES if proposed[n] != before[n] and n not in refused
+    }
+    faults = [
+        Fault(
+            "policy-changed",
+            project.prefix + name,
+            f"changes {_what_changed(name, before, proposed)}, and no receipt holds a policy "
+            "approval of that; the base's policy was used",
+        )
+        for name in refused
+    ]
+    return {**trusted, **changes}, faults
+
+
+def _what_changed(name: str, before: policy.Policy, after: policy.Policy) -> str:
+    if name != CONFIG_FILE:
+        return "the signers" if name == SIGNERS_FILE else "the known findings"
+    try:
+        old, new = (parse_config(version[name] or b"", name).gates for version in (before, after))
+    except RapidError:
+        return "the policy"
+    gates = [gate for gate in old | new if old.get(gate) != new.get(gate)]
+    return f"the gate {listed(gates)}" if gates else "the policy"
+
+
+def _uncommitted(project: Project, head: Snapshot) -> list[Fault]:
+    """The gates run on the files, so those must be the commit's."""
+    message = (
+        "differs from HEAD; commit it, or have git ignore it, so the gates see what is verified"
+    )
+    return [
+        Fault("uncommitted", path, message) for path in take_snapshot(project).changes_since(head)
+    ]
+
+
+def _gate_faults(report: CheckReport, waived: set[str]) -> Iterator[Fault]:
+    for gate in report.gates:
+        if gate.blocks and gate.name not in waived:
+            yield Fault("gate", None, f"The gate `{gate.name}` did not pass: {gate.status}")
+    if report.snapshot is None:
+        yield Fault("gate", None, "Files changed while the gates ran")

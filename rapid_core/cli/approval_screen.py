@@ -1,0 +1,185 @@
+"""The approval screen.
+
+All text that came from files or from the agent is set behind an indent and folded by us, so that
+no line of it can pass for one of Rapid's own.
+"""
+
+import difflib
+import shutil
+from collections.abc import Sequence
+
+from rich.cells import cell_len, chop_cells
+
+from rapid_core.api.approve import Question
+from rapid_core.cli.output import Line, Style, Styled
+from rapid_core.cli.run_report import mark
+from rapid_core.runs.diffs import FileDiff
+from rapid_core.runs.review import Review
+from rapid_core.runs.statements import GateOutcome
+from rapid_core.specs.changes import RequirementChange
+from rapid_core.text import counted, inert_line
+
+_MOST_ROWS = 12
+_LONGEST_INLINE_DIFF = 40
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
+_OPERATIONS: dict[str, Style] = {"ADDED": "green", "REMOVED": "red"}
+
+
+def summary(question: Question) -> list[Line]:
+    """Enough to decide from: what it is, what is suspect, and what is new since last time."""
+    review = question.review
+    base = f", from {question.base[:9]}" if question.base else ""
+    context = f"  {question.mode}{base}" if question.mode else ""
+    lines: list[Line] = [
+        [Styled(inert_line(f"{question.title}: {question.name}"), "bold"), Styled(context, "dim")]
+    ]
+    if review.since is None and review.purpose:
+        lines += _prose(review.purpose[:300] + ("…" if len(review.purpose) > 300 else ""))
+    lines += _section("Your feedback", [line for text in review.feedback for line in _prose(text)])
+    flags = [line for flag in review.flags for line in _prose(flag, "  ! ", "yellow")]
+    if flags or review.gates:
+        lines += _section("Weakening", flags or [[Styled("  None seen.", "dim")]])
+    lines += _section("Findings", _bounded([_finding(p.model_dump()) for p in review.problems]))
+    lines += _section("Gates", _gates(review))
+    lines += _section("Attached by the agent, and not checked", _attachments(review))
+    if review.since is not None:
+        unchanged: list[Line] = [[Styled("  Nothing.", "dim")]]
+        return lines + _section("Changed since you last decided", _files(review.since) or unchanged)
+    lines += _section("Requirements", _requirements(review.requirements, whole=not review.gates))
+    if not review.gates:
+        lines += _section("Tasks", _bounded([_prose(f"{t.id} {t.title}") for t in review.tasks]))
+    inline = not review.requirements and not review.tasks
+    return lines + _section(f"Files: {_totals(review.files)}", _files(review.files, inline=inline))
+
+
+def diff(files: Sequence[FileDiff], requirements: Sequence[RequirementChange] = ()) -> list[Line]:
+    lines = [line for change in requirements for line in _requirement(change, whole=True)]
+    for file in files:
+        lines += [[], *_folded(file.path, "── ", "bold"), *_file_diff(file)]
+    return lines
+
+
+def gate_facts(gate: GateOutcome) -> str:
+    total, skipped = gate.tests or (0, 0)
+    facts = [
+        gate.status,
+        f"{gate.known:,} known" if gate.known else "",
+        counted(total, "test") if gate.tests else "",
+        f"{skipped:,} skipped" if skipped else "",
+    ]
+    return ", ".join(filter(None, facts))
+
+
+def file_facts(file: FileDiff) -> str:
+    state = "new" if file.before is None else "deleted" if file.after is None else ""
+    size = "not shown" if file.hidden else f"+{len(file.added)} -{len(file.removed)}"
+    return ", ".join(filter(None, (size, state, file.remark)))
+
+
+def _section(title: str, body: list[Line]) -> list[Line]:
+    return [[], [Styled(title, "bold")], *body] if body else []
+
+
+def _bounded(rows: Sequence[list[Line]]) -> list[Line]:
+    lines = [line for row in rows[:_MOST_ROWS] for line in row]
+    if len(rows) > _MOST_ROWS:
+        lines.append([Styled(f"  and {len(rows) - _MOST_ROWS:,} more", "dim")])
+    return lines
+
+
+def _gates(review: Review) -> list[Line]:
+    width = max((len(gate.name) for gate in review.gates), default=0)
+    lines: list[Line] = [
+        ["  ", mark(gate.status), f" {gate.name:<{width}}  {gate_facts(gate)}"]
+        for gate in review.gates
+    ]
+    for gate, reason in review.waived.items():
+        lines += _prose(f"{gate} is waived: {reason}", "  ! ", "yellow")
+    for test in review.reproduced_by[:3]:
+        lines += _prose(f"Seen to fail before the fix: {test}")
+    return lines
+
+
+def _attachments(review: Review) -> list[Line]:
+    rows = []
+    for file in review.attachments:
+        note = f": {file.note[:200]}" if file.note else ""
+        rows.append(_prose(f"{file.name} ({file.size:,} bytes, SHA-256 {file.sha256[:8]}){note}"))
+    return _bounded(rows)
+
+
+def _finding(problem: dict[str, object]) -> list[Line]:
+    place = ":".join(str(problem[key]) for key in ("path", "line") if problem[key])
+    return _prose(
+        f"{place} {problem['rule']} {str(problem['message'])[-400:]}".strip(), "  ! ", "yellow"
+    )
+
+
+def _requirements(changes: Sequence[RequirementChange], *, whole: bool) -> list[Line]:
+    lines = [line for change in changes for line in _requirement(change, whole=True)]
+    if whole and len(lines) <= _LONGEST_INLINE_DIFF:
+        return lines
+    return _bounded([_requirement(change, whole=False) for change in changes])
+
+
+def _requirement(change: RequirementChange, *, whole: bool) -> list[Line]:
+    name = f"{change.old_name} → {change.name}" if change.old_name else change.name
+    style = _OPERATIONS.get(change.operation, "yellow")
+    lines = _prose(f"{change.operation} {change.capability}: {name}", style=style)
+    if whole:
+        before, after = (
+            (text or "").strip().split("\n")[1:] for text in (change.before, change.after)
+        )
+        body = list(difflib.unified_diff(before, after, lineterm=""))[3:]
+        lines += [line for text in body if text[1:].strip() for line in _diff_line(text)]
+    return lines
+
+
+def _files(files: Sequence[FileDiff], *, inline: bool = True) -> list[Line]:
+    rows = [_prose(f"{file.path}  {file_facts(file)}") for file in files]
+    if inline and sum(len(file.lines) for file in files) <= _LONGEST_INLINE_DIFF:
+        rows = [row + _file_diff(file) for row, file in zip(rows, files, strict=True)]
+    return _bounded(rows)
+
+
+def _totals(files: Sequence[FileDiff]) -> str:
+    added, removed = sum(len(f.added) for f in files), sum(len(f.removed) for f in files)
+    return f"{len(files):,} changed, +{added:,} -{removed:,}"
+
+
+def _file_diff(file: FileDiff) -> list[Line]:
+    if file.lines:
+        remark: list[Line] = [[Styled(f"    ({file.remark})", "yellow")]] if file.remark else []
+        return remark + [line for text in file.lines for line in _diff_line(text)]
+    what = "binary or too large to show" if file.hidden else file.remark or "no lines differ"
+    return [[Styled(f"    ({what})", "dim")]]
+
+
+def _diff_line(text: str) -> list[Line]:
+    sign = text[:1]
+    if sign == "@":
+        return _folded(text, "  ", "cyan")
+    return _folded(text[1:].expandtabs(4), f"  {sign} ", _DIFF_STYLES.get(sign, ""))
+
+
+def _folded(text: str, margin: str, style: Style) -> list[Line]:
+    first, *rest = chop_cells(inert_line(text), _room(margin)) or [""]
+    more = f"{'↳ ':>{len(margin)}}"
+    return [[Styled(row, style)] for row in (margin + first, *(more + piece for piece in rest))]
+
+
+def _prose(text: str, margin: str = "  ", style: Style = "") -> list[Line]:
+    room, rows = _room("    "), [""]
+    for word in inert_line(text).split(" "):
+        for piece in chop_cells(word, room) or [""]:
+            if rows[-1] and cell_len(f"{rows[-1]} {piece}") > room:
+                rows.append(piece)
+            else:
+                rows[-1] += f" {piece}" if rows[-1] else piece
+    return [
+        [Styled(("    " if number else margin) + row, style)] for number, row in enumerate(rows)
+    ]
+
+
+def _room(margin: str) -> int:
+    return max(20, shutil.get_terminal_size().columns - len(margin))

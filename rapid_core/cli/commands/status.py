@@ -1,0 +1,90 @@
+"""`rapid status`."""
+
+import argparse
+import sys
+import time
+from typing import NoReturn
+
+from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, say, show, wrapped
+from rapid_core.errors import RapidError
+from rapid_core.text import inert_line
+from rapid_core.workspace.project import NoProject, find_project
+
+_CLEAR = "\x1b[H\x1b[2J"
+_SHORTEST_PAUSE = 0.5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--short", action="store_true", help="one line, for a status bar")
+    parser.add_argument("--watch", action="store_true", help="keep it up to date, until Ctrl-C")
+    parser.add_argument("--all", action="store_true", help="the runs of every worktree and branch")
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.watch:
+        _watch(args)
+    try:
+        _print(_look(args))
+    except RapidError as error:
+        if not args.short or args.json:
+            raise
+        if isinstance(error, NoProject):  # A status bar is shown in every folder.
+            return 0
+        say(f"Rapid: {inert_line(error.cause)}")
+        return error.exit_code
+    return 0
+
+
+def _look(args: argparse.Namespace) -> dict[str, object] | list[Line]:
+    from rapid_core.api.status import all_statuses, parked_runs, status
+    from rapid_core.cli.run_report import short_status, status_lines
+
+    project = find_project(args.directory)
+    if not args.all:
+        view = status(project)
+        return (
+            dict(view)
+            if args.json
+            else [[short_status(view)]]
+            if args.short
+            else status_lines(view)
+        )
+    views = all_statuses(project)
+    parked = parked_runs(project, views)
+    if args.json:
+        return {"worktrees": views, "not_checked_out": parked}
+    lines: list[Line] = []
+    for placed in views:
+        summary = short_status(placed).removeprefix("Rapid: ")
+        lines += [[Styled(inert_line(placed["directory"]), "bold")], [f"  {summary}"]]
+    for run in parked:
+        branch = inert_line(run["branch"] or "a detached HEAD")
+        lines += [[Styled(f"{branch}, not checked out", "bold")], [f"  {run['change']}"]]
+    return lines
+
+
+def _print(view: dict[str, object] | list[Line]) -> None:
+    if isinstance(view, dict):
+        print_json(view)
+    else:
+        show(view)
+
+
+def _watch(args: argparse.Namespace) -> NoReturn:
+    find_project(args.directory)
+    shown = None
+    while True:
+        began = time.monotonic()
+        try:
+            view = _look(args)
+        except RapidError as error:  # Often a file that is halfway through an edit.
+            problem = {"message": error.cause, "remedy": error.remedy}
+            view = {"error": problem} if args.json else wrapped(str(error), style="red")
+        if view != shown:
+            if sys.stdout.isatty() and not args.json:
+                print(_CLEAR, end="")
+            _print(shown := view)
+            sys.stdout.flush()
+        # In a huge repository, looking must not take more than a tenth of a core.
+        time.sleep(min(5, max(_SHORTEST_PAUSE, 9 * (time.monotonic() - began))))

@@ -1,0 +1,90 @@
+"""`rapid verify`."""
+
+import argparse
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, show, wrapped
+from rapid_core.text import counted, inert_line
+from rapid_core.workspace.project import find_project
+
+if TYPE_CHECKING:
+    from rapid_core.api.verify import Verification
+
+_MOST_FAULTS = 50
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--base",
+        required=True,
+        metavar="REF",
+        help="the branch this merges into, such as origin/main",
+    )
+    parser.add_argument(
+        "--allow-unsigned",
+        action="store_true",
+        help="accept receipts that anyone could have written",
+    )
+    add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import anyio
+
+    from rapid_core.api.verify import verify
+    from rapid_core.cli.progress import progress
+
+    check = partial(
+        verify, find_project(args.directory), args.base, allow_unsigned=args.allow_unsigned
+    )
+    with progress() as observer:
+        result = anyio.run(partial(check, observer=observer))
+    if args.json:
+        print_json(_as_json(result))
+    else:
+        show(_as_lines(result))
+    return 0 if result.passed else 1
+
+
+def _as_json(result: "Verification") -> dict[str, object]:
+    from rapid_core.gates.wire import report_json
+
+    return {
+        "passed": result.passed,
+        "base": result.base,
+        "signed": result.signed,
+        "problems": [fault._asdict() for fault in result.faults],
+        "receipts": [
+            {"run": r.run, "change": r.change, "verdict": r.verdict, "by": r.decisions[-1].author}
+            for r in result.receipts
+        ],
+        "waived": result.waived,
+        "gates": report_json(result.check)["gates"],
+    }
+
+
+def _as_lines(result: "Verification") -> list[Line]:
+    from rapid_core.cli.check_report import report_lines
+
+    lines = report_lines(result.check)[:-1]
+    for receipt in result.receipts:
+        final = receipt.decisions[-1]
+        how = "signed" if result.signed else "unsigned, in the name of"
+        by = f"{how} by" if result.signed else how
+        lines += wrapped(
+            inert_line(f"Receipt {receipt.run}: {receipt.verdict}, {by} {final.author}")
+        )
+    lines += [[Styled(inert_line(f"Waived: {gate}"), "yellow")] for gate in result.waived]
+    for fault in result.faults[:_MOST_FAULTS]:
+        path = f"{fault.path} " if fault.path else ""
+        lines.append(
+            [Styled("✗ ", "red"), Styled(inert_line(path), "bold"), inert_line(fault.message)]
+        )
+    since = f"{counted(result.changed, 'path')} changed since {result.base[:9]}"
+    if result.passed:
+        return [*lines, [Styled("Verified", "green"), f": {since}."]]
+    return [
+        *lines,
+        [Styled("Not verified", "red"), f": {counted(len(result.faults), 'problem')}; {since}."],
+    ]

@@ -1,0 +1,164 @@
+"""The OpenSpec change that a run carries: its files, its tasks, and what is wrong with it."""
+
+import os
+import re
+import time
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rapid_core.errors import RapidError
+from rapid_core.runs.events import Problem
+from rapid_core.runs.statements import Mode
+from rapid_core.specs import tasks as spec_tasks
+from rapid_core.specs.findings import Item
+from rapid_core.specs.metadata import BUILT_IN_SCHEMA
+from rapid_core.specs.tree import ARCHIVE, CHANGES, METADATA_FILE, SpecTree
+from rapid_core.specs.validate import Options, validate_item
+from rapid_core.text import inert_line
+from rapid_core.workspace.files import write_atomically
+from rapid_core.workspace.listing import Snapshot
+
+_PROPOSAL = """\
+## Why
+
+<!-- The problem, in a sentence or two. -->
+
+## What Changes
+
+<!-- What will be different afterwards. -->
+"""
+_TASKS = "## 1. Implementation\n"
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    """Its number in the list, such as `1.2`; else its place among all the tasks."""
+    title: str
+    done: bool
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Change:
+    tree: SpecTree
+    name: str
+
+    @cached_property
+    def folder(self) -> str:
+        """Relative to the project; in the archive, if the change was archived early."""
+        return self.tree.change_folder(self.name) or f"{CHANGES}/{self.name}"
+
+    @property
+    def archived(self) -> bool:
+        return self.folder.startswith(f"{ARCHIVE}/")
+
+    @cached_property
+    def task_files(self) -> list[str]:
+        return self.tree.task_files(self.folder)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        uses = Counter(box.id for _, box in self._boxes)
+        return [
+            Task(b.id if b.id and uses[b.id] == 1 else str(place), b.title, b.done, path, b.line)
+            for place, (path, b) in enumerate(self._boxes, 1)
+        ]
+
+    @cached_property
+    def _boxes(self) -> list[tuple[str, spec_tasks.Task]]:
+        sources = ((path, self.tree.read(path)) for path in self.task_files)
+        return [
+            (p, box) for p, file in sources if file for box in spec_tasks.parse_tasks(file.text)
+        ]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Its files, apart from hidden ones and editors' backups, by their names in the folder."""
+        top, names = self.tree.root / self.folder, []
+        for folder, subfolders, files in os.walk(top):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            inside = "".join(f"{part}/" for part in Path(folder).relative_to(top).parts)
+            names += [
+                inside + f for f in files if f == METADATA_FILE or not re.search(r"^[.#]|~$", f)
+            ]
+        return sorted(name for name in names if (top / name).is_file())
+
+    @property
+    def has_deltas(self) -> bool:
+        return any(name.startswith("specs/") for name in self.names)
+
+    def spec_files(self, snapshot: Snapshot, prefix: str) -> dict[str, bytes | None]:
+        """What a spec approval covers: all but the task list, and build output that git ignores."""
+        return {
+            name: (self.tree.root / path).read_bytes()
+            for name in self.names
+            if (path := f"{self.folder}/{name}") not in self.task_files
+            and (name.endswith((".md", ".yaml")) or snapshot.get(prefix + path))
+        }
+
+    def problems(self, mode: Mode, options: Options) -> list[Problem]:
+        """Its errors and warnings. An archived change is past validating: its deltas are merged."""
+        if self.archived:
+            return []
+        if not (self.tree.root / self.folder).is_dir():
+            return [self._error("change-missing", "The change's folder is gone. Write it again.")]
+        report = validate_item(self.tree, Item(self.name, "change"), options)
+        problems = [
+            Problem(
+                gate="specs",
+                rule=finding.code,
+                severity=finding.level.lower(),
+                path=finding.path,
+                line=finding.range.line,
+                column=finding.range.column,
+                message=finding.message,
+            )
+            for finding in report.findings
+            if finding.level != "INFO"
+        ]
+        remedy = f"or ask the person to `rapid abort`, then start {self.name} in another mode."
+        if mode == "chore" and self.has_deltas:
+            message = f"A chore has no deltas. Remove specs/, {remedy}"
+            return [self._error("chore-has-deltas", message)]
+        if mode == "feature" and not self.has_deltas:
+            message = (
+                "A feature needs a delta. Write specs/<capability>/spec.md with `## ADDED "
+                "Requirements` (after a `## Purpose`, for a new capability), a `### Requirement: "
+                "Name` that says SHALL, and a `#### Scenario: Name` with WHEN and THEN steps; "
+                f"{remedy}"
+            )
+            return [self._error("feature-needs-delta", message)]
+        return problems
+
+    def tick(self, task: Task) -> None:
+        path, box = self._boxes[self.tasks.index(task)]
+        file = self.tree.root / path
+        write_atomically(file, spec_tasks.tick(file.read_bytes(), box))
+
+    def _error(self, rule: str, message: str) -> Problem:
+        return Problem.unplaced("specs", rule, message, path=self.folder)
+
+
+def check_name(name: str, root: Path) -> None:
+    exists = name in os.listdir(root / CHANGES) if (root / CHANGES).is_dir() else False
+    usable = exists and not name.startswith((".", "-")) and name.isprintable()
+    if name == "archive" or not (usable or re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name)):
+        raise RapidError(
+            f"`{inert_line(name)}` cannot name a change.",
+            "Use lower-case words joined by hyphens, such as `add-two-factor`.",
+        )
+    if len(name) > 100:
+        raise RapidError("That name is too long for a change.", "Use at most 100 characters.")
+
+
+def scaffold(tree: SpecTree, name: str, mode: Mode) -> None:
+    root, schema = tree.root, tree.config.get("schema", BUILT_IN_SCHEMA)
+    metadata = f"schema: {schema}\ncreated: {time.strftime('%Y-%m-%d')}\n"
+    if mode != "feature":
+        metadata += "skip_specs: true\n"
+    for file, text in ((METADATA_FILE, metadata), ("proposal.md", _PROPOSAL), ("tasks.md", _TASKS)):
+        write_atomically(root / CHANGES / name / file, text.encode())

@@ -1,0 +1,76 @@
+"""Line differences between contents. A repository's attributes cannot hide or reshape them."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rapid_core.workspace import git
+
+_DIFF = ("diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
+_LAYOUT = ("--text", "--unified=3", "--src-prefix=", "--dst-prefix=", "--patience")
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    """`before` and `after` are None where there is no file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    remark: str = ""
+    """What the lines don't show, such as a change of mode."""
+    hidden: bool = False
+    """The content is binary or too large, so there are no lines."""
+    lines: tuple[str, ...] = ()
+
+    @property
+    def added(self) -> list[str]:
+        return [line[1:] for line in self.lines if line.startswith("+")]
+
+    @property
+    def removed(self) -> list[str]:
+        return [line[1:] for line in self.lines if line.startswith("-")]
+
+    def numbered_additions(self) -> Iterator[tuple[int, str]]:
+        number = 0
+        for line in self.lines:
+            if hunk := re.match(r"@@ \S+ \+(\d+)", line):
+                number = int(hunk[1])
+            elif line.startswith(("+", " ")):
+                if line.startswith("+"):
+                    yield number, line[1:]
+                number += 1
+
+
+def with_lines(files: Sequence[FileDiff]) -> list[FileDiff]:
+    """The same files, with their unified diffs filled in by one run of git."""
+    files = [
+        replace(f, hidden=f.hidden or any(map(_is_binary, (f.before, f.after)))) for f in files
+    ]
+    if all(file.hidden for file in files):
+        return list(files)
+    with tempfile.TemporaryDirectory(prefix="rapid-") as name:
+        for side in "ab":
+            Path(name, side).mkdir()
+        for number, file in enumerate(files):
+            if not file.hidden:
+                Path(name, "a", str(number)).write_bytes(file.before or b"")
+                Path(name, "b", str(number)).write_bytes(file.after or b"")
+        plain = ("-c", "core.autocrlf=false", "-c", "diff.suppressBlankEmpty=false")
+        output = git.run(Path(name), *plain, *_DIFF, *_LAYOUT, "a", "b", ok=(0, 1))
+    lines: dict[int, tuple[str, ...]] = {}
+    for section in f"\n{output.decode(errors='backslashreplace')}".split("\ndiff --git a/")[1:]:
+        hunks = section[section.index("\n@@") + 1 :].removesuffix("\n")
+        lines[int(section.partition(" ")[0])] = tuple(re.split(r"\r?\n", hunks.removesuffix("\r")))
+    return [replace(file, lines=lines.get(number, ())) for number, file in enumerate(files)]
+
+
+def _is_binary(content: bytes | None) -> bool:
+    """A stray NUL must not be enough to keep source code off the screen."""
+    sample = (content or b"")[:8000]
+    if b"\0" not in sample:
+        return False
+    text = sample.decode(errors="replace")
+    return text.count("\0") + text.count("\ufffd") > len(text) // 10

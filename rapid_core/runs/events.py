@@ -1,0 +1,153 @@
+"""What can happen in a run. Each model's `KIND` is its name in the ledger."""
+
+from typing import ClassVar, Self
+
+from rapid_core.runs.statements import (
+    ApprovalKind,
+    Attachment,
+    Decision,
+    GateOutcome,
+    Mode,
+    Stored,
+)
+
+Copies = dict[str, str | None]
+"""For each path, where the content store keeps what it held; None for no file."""
+
+
+class Event(Stored):
+    KIND: ClassVar[str]
+
+
+class Origin(Stored):
+    """Where a run's work begins."""
+
+    base: str | None
+    targets: list[str]
+    """The refs whose progress the base follows."""
+    policy: dict[str, str | None]
+
+
+class Started(Event):
+    KIND = "started"
+    id: str
+    change: str
+    mode: Mode
+    branch: str | None
+    origin: Origin
+
+
+class Reopened(Event):
+    """If its receipt had reached the base, the run goes on with a new id and origin."""
+
+    KIND = "reopened"
+    id: str
+    mode: Mode
+    origin: Origin
+
+
+class Moved(Event):
+    KIND = "moved"
+    branch: str | None
+    targets: list[str]
+
+
+class TasksSeen(Event):
+    KIND = "tasks_seen"
+    titles: list[str]
+
+
+class Checked(Event):
+    KIND = "checked"
+    snapshot: str
+    gates: list[GateOutcome]
+
+
+class Problem(Stored):
+    """A finding as it is kept, with the gate that made it."""
+
+    gate: str
+    rule: str
+    severity: str
+    path: str | None
+    line: int | None
+    column: int | None
+    message: str
+
+    @classmethod
+    def unplaced(cls, gate: str, rule: str, message: str, path: str | None = None) -> Self:
+        return cls(
+            gate=gate,
+            rule=rule,
+            severity="error",
+            path=path,
+            line=None,
+            column=None,
+            message=message,
+        )
+
+
+class SignedOff(Event):
+    """A sign-off was run, whatever its result."""
+
+    KIND = "signoff"
+    snapshot: str
+    policy: str
+    steady: bool
+    """Whether the content stayed the same throughout."""
+    gates: list[GateOutcome]
+    problems: list[Problem]
+
+
+class Reproduced(Event):
+    KIND = "reproduced"
+    snapshot: str
+    tests: list[str]
+
+
+class TaskDone(Event):
+    KIND = "task_done"
+    task: str
+    title: str
+    snapshot: str
+    gates: list[GateOutcome]
+
+
+class Attached(Event):
+    KIND = "attached"
+    snapshot: str
+    attachment: Attachment
+
+
+class Decided(Event):
+    KIND = "decided"
+    decision: Decision
+    copies: Copies
+    tasks: list[str]
+
+
+class Rejected(Event):
+    KIND = "rejected"
+    approval: ApprovalKind
+    by: str
+    reason: str
+    subject: str
+    """A digest of what was rejected, and of the task list."""
+    copies: Copies
+
+
+class Finished(Event):
+    KIND = "finished"
+    verdict: str
+    snapshot: str
+    receipt: str
+    """Where the content store keeps a copy."""
+
+
+class Aborted(Event):
+    KIND = "aborted"
+    by: str
+    reason: str | None
+
+
+EVENTS: dict[str, type[Event]] = {event.KIND: event for event in Event.__subclasses__()}

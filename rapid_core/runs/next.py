@@ -1,0 +1,263 @@
+"""What comes next in a run: the first rule that applies."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from rapid_core.runs.change import Task
+from rapid_core.runs.events import Problem, Rejected, SignedOff
+from rapid_core.runs.state import Run
+from rapid_core.runs.statements import REPRODUCE, ApprovalKind, Decision
+from rapid_core.text import inert_line, listed
+
+Kind = Literal[
+    "start",
+    "done",
+    "address_feedback",
+    "await_approval",
+    "author_spec",
+    "reproduce",
+    "implement_task",
+    "signoff",
+    "fix",
+    "finish",
+]
+PASSING = ("passed", "known")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A run and the content as it is now."""
+
+    run: Run
+    command: Callable[..., str]
+    """Spells a `rapid` command that works for this project from any folder."""
+    folder: str
+    archived: bool
+    tasks: Sequence[Task]
+    spec_errors: Sequence[Problem]
+    spec_warnings: Sequence[Problem]
+    """Those that fail the project's spec gate."""
+    approved: Mapping[ApprovalKind, Decision]
+    """The approvals whose content is what is there now."""
+    unanswered: Sequence[Rejected]
+    """Rejections since which neither their subject nor the task list has changed."""
+    policy_changes: Sequence[str]
+    protected_changes: Sequence[str]
+    has_gates: bool
+    signoff: SignedOff | None
+    """The latest sign-off, if it was of this content."""
+    waivers: Mapping[str, Decision]
+    has_receipt: bool
+
+    @property
+    def failing_gates(self) -> list[str]:
+        """The gates that failed sign-off and are not waived."""
+        gates = self.signoff.gates if self.signoff else []
+        return [g.name for g in gates if g.status not in PASSING and g.name not in self.waivers]
+
+
+@dataclass(frozen=True)
+class Action:
+    kind: Kind
+    instructions: str
+    command: str | None = None
+    task: Task | None = None
+    approval: ApprovalKind | None = None
+    findings: Sequence[Problem] = ()
+    feedback: Sequence[str] = ()
+
+
+def next_action(facts: Facts) -> Action:
+    action = next(filter(None, (rule(facts) for rule in RULES)))
+    if facts.run.state != "active" or not facts.run.rejections:
+        return action
+    feedback = [rejection.reason for rejection in facts.run.rejections.values()]
+    reminders = (
+        f"The person rejected the {rejection.approval}: {inert_line(rejection.reason)}"
+        for rejection in facts.run.rejections.values()
+    )
+    return replace(
+        action, instructions="\n".join([action.instructions, *reminders]), feedback=feedback
+    )
+
+
+def start_action(command: Callable[..., str], elsewhere: Sequence[Run]) -> Action:
+    """For a branch with no run. `elsewhere` are this worktree's active runs on other branches."""
+    hints = (
+        f" The run for {run.change} is on {run.branch or 'a detached HEAD'}; starting that change "
+        "carries it here."
+        for run in elsewhere[:3]
+    )
+    return Action(
+        "start",
+        "There is no run. Start one with a short kebab-case name for the change; add `--mode "
+        f"bugfix` for a bug, or `--mode chore` if behaviour stays the same.{''.join(hints)}",
+        command("start", "CHANGE"),
+    )
+
+
+def _done(facts: Facts) -> Action | None:
+    run = facts.run
+    again = facts.command("start", run.change)
+    if run.state == "aborted":
+        return Action("done", f"The run was aborted. To try again: `{again}`.")
+    if run.finished is None:
+        return None
+    if "final" not in facts.approved:
+        return Action(
+            "done",
+            "The run is finished, but files have changed since, and its receipt does not cover "
+            f"that. Start a run for the new work, or reopen this one with `{again}`.",
+        )
+    if not facts.has_receipt:
+        restore = facts.command("finish")
+        return Action(
+            "done", "The run is finished, but its receipt is gone. Write it again.", restore
+        )
+    commit = f"The run is finished: {run.finished.verdict}. The person commits the receipt"
+    if facts.archived:
+        return Action("done", f"{commit} and the archived change, if they have not yet.")
+    archive = f"openspec archive {shlex.quote(run.change)}"
+    return Action("done", f"{commit} with the work, then runs `{archive}`.", archive)
+
+
+def _address_feedback(facts: Facts) -> Action | None:
+    if not facts.unanswered:
+        return None
+    kind = facts.unanswered[0].approval
+    how = {
+        "spec": f"Revise the change in {facts.folder}/",
+        "final": f"Change the code, or add tasks to {facts.folder}/tasks.md,",
+        "policy": "Undo or revise the change to the policy",
+        "protected": "Ask the person to run `rapid restore`, then write a delta instead,",
+    }[kind]
+    return Action("address_feedback", f"{how} to answer the feedback.", approval=kind)
+
+
+def _await_policy(facts: Facts) -> Action | None:
+    if not facts.policy_changes:
+        return None
+    names = listed(list(facts.policy_changes))
+    return _await(facts, "policy", f"The policy changed during the run ({names}); undo that, or")
+
+
+def _await_protected(facts: Facts) -> Action | None:
+    if not facts.protected_changes:
+        return None
+    names, restore = listed(list(facts.protected_changes)), facts.command("restore")
+    why = f"Protected files changed ({names}). The person may undo that with `{restore}`; otherwise"
+    return _await(facts, "protected", why)
+
+
+def _author_spec(facts: Facts) -> Action | None:
+    warnings = [] if "spec" in facts.approved else facts.spec_warnings
+    if not (facts.spec_errors or warnings or not facts.tasks):
+        return None
+    deltas = "a delta for each capability in specs/<capability>/spec.md, "
+    parts = {"feature": deltas, "bugfix": "a delta only if a requirement changes, ", "chore": ""}
+    instructions = (
+        f"Write the change in {facts.folder}/: proposal.md (why and what), {parts[facts.run.mode]}"
+        "and tasks.md, with a line such as `- [ ] 1.1 Title` for each task."
+    )
+    if facts.tasks:
+        instructions = f"Fix these findings in {facts.folder}/."
+    if facts.tasks and not facts.spec_errors and facts.run.mode != "chore":
+        instructions += (
+            " If a warning is of something you mean, tell the person, who can approve in spite of "
+            f"it: `{facts.command('approve', 'spec')}`."
+        )
+    command = facts.command("validate", facts.run.change, "--strict")
+    return Action("author_spec", instructions, command, findings=[*facts.spec_errors, *warnings])
+
+
+def _await_spec(facts: Facts) -> Action | None:
+    if facts.run.mode == "chore" or "spec" in facts.approved:
+        return None
+    again = "spec" in facts.run.approvals
+    why = "The spec changed after it was approved, so" if again else "The spec is ready, so"
+    return _await(facts, "spec", why)
+
+
+def _reproduce(facts: Facts) -> Action | None:
+    if facts.run.mode != "bugfix" or facts.run.reproduced or REPRODUCE in facts.waivers:
+        return None
+    return Action(
+        "reproduce",
+        "Before fixing the bug, add a test that fails because of it, and run the check so that "
+        "Rapid sees it fail. If no test can show it, or the gate does not report tests by name, "
+        f"ask the person to run `{facts.command('approve', '--waive', REPRODUCE)}`.",
+        facts.command("check", "--signoff"),
+    )
+
+
+def _implement_task(facts: Facts) -> Action | None:
+    task = next((task for task in facts.tasks if not task.done), None)
+    if task is None:
+        return None
+    instructions = f"Do task {task.id}, then mark it done: {inert_line(task.title)}"
+    return Action("implement_task", instructions, facts.command("task", "done", task.id), task)
+
+
+def _signoff(facts: Facts) -> Action | None:
+    if facts.signoff:
+        return None
+    if not facts.has_gates:
+        advice = "Add a gate to rapid.toml: with none in the default profile, nothing can pass."
+        return Action("fix", advice)
+    instructions = "Every task is done. Run the sign-off checks on the content as it is now."
+    return Action("signoff", instructions, facts.command("check", "--signoff"))
+
+
+def _fix(facts: Facts) -> Action | None:
+    assert facts.signoff
+    failing, command = facts.failing_gates, facts.command("check", "--signoff")
+    if facts.signoff.steady and not failing:
+        return None
+    findings = [p for p in facts.signoff.problems if p.gate in failing or not facts.signoff.steady]
+    if not facts.signoff.steady:
+        instructions = "Files changed during sign-off. Remove the cause, then sign off again."
+        return Action("fix", instructions, command, findings=findings)
+    waive = facts.command("approve", "--waive", failing[0])
+    return Action(
+        "fix",
+        f"Sign-off failed ({listed(failing)}). Fix what it found, then sign off again. If you "
+        f"cannot, tell the person, who may waive: `{waive}`.",
+        command,
+        findings=findings,
+    )
+
+
+def _await_final(facts: Facts) -> Action | None:
+    if "final" in facts.approved:
+        return None
+    again = "final" in facts.run.approvals
+    why = "The work changed after it was approved, so" if again else "The work is signed off, so"
+    return _await(facts, "final", why)
+
+
+def _finish(facts: Facts) -> Action:
+    return Action("finish", "The work is approved. Finish the run.", facts.command("finish"))
+
+
+RULES: tuple[Callable[[Facts], Action | None], ...] = (
+    _done,
+    _address_feedback,
+    _await_policy,
+    _await_protected,
+    _author_spec,
+    _await_spec,
+    _reproduce,
+    _implement_task,
+    _signoff,
+    _fix,
+    _await_final,
+    _finish,
+)
+
+
+def _await(facts: Facts, kind: ApprovalKind, why: str) -> Action:
+    command = facts.command("approve", kind)
+    instructions = f"{why} stop and ask the person to run `{command}` in another terminal."
+    return Action("await_approval", instructions, command, approval=kind)

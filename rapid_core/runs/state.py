@@ -1,0 +1,122 @@
+"""A run's state, as a fold over its events."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Literal, NamedTuple
+
+from rapid_core.runs import events
+from rapid_core.runs.statements import ApprovalKind, Decision, GateOutcome, Mode, Waiver
+
+
+class Entry(NamedTuple):
+    at: str
+    event: events.Event
+
+
+@dataclass
+class Run:
+    id: str
+    change: str
+    mode: Mode
+    origin: events.Origin
+    started_at: str
+    targets: list[str]
+    branches: list[str | None]
+    """Every branch the run has been on; it is on the last."""
+    state: Literal["active", "finished", "aborted"] = "active"
+    finished: events.Finished | None = None
+    signoff: events.SignedOff | None = None
+    reproduced: events.Reproduced | None = None
+    approvals: dict[ApprovalKind, Decision] = field(default_factory=dict)
+    """The latest of each kind, whether or not its content is still there."""
+    waivers: list[Decision] = field(default_factory=list)
+    rejections: dict[ApprovalKind, events.Rejected] = field(default_factory=dict)
+    shown: dict[ApprovalKind, events.Copies] = field(default_factory=dict)
+    """What the person last decided on, to show them only what is new."""
+    tasks_seen: list[str] = field(default_factory=list)
+    tasks_done: dict[str, Entry] = field(default_factory=dict)
+    attachments: list[events.Attached] = field(default_factory=list)
+    most_tests: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def branch(self) -> str | None:
+        return self.branches[-1]
+
+
+def fold(entries: Iterable[Entry], earlier: Run | None = None) -> Run | None:
+    """The state after `entries`. `earlier` is left as it was."""
+    run = earlier and Run(**{f.name: copy.copy(getattr(earlier, f.name)) for f in fields(Run)})
+    for entry in entries:
+        event = entry.event
+        if isinstance(event, events.Started):
+            origin = event.origin
+            run = Run(
+                event.id, event.change, event.mode, origin, entry.at, origin.targets, [event.branch]
+            )
+        elif run:
+            _apply_evidence(run, entry)
+            _apply_decision(run, event)
+            _apply_lifecycle(run, event)
+    return run
+
+
+def _apply_evidence(run: Run, entry: Entry) -> None:
+    match event := entry.event:
+        case events.TasksSeen():
+            run.tasks_seen = list(dict.fromkeys(run.tasks_seen + event.titles))
+        case events.Checked():
+            _count_tests(run, event.gates)
+        case events.SignedOff():
+            run.signoff = event
+            _count_tests(run, event.gates)
+        case events.Reproduced():
+            run.reproduced = event
+        case events.TaskDone():
+            run.tasks_done[event.title] = entry
+        case events.Attached():
+            run.attachments.append(event)
+
+
+def _count_tests(run: Run, gates: list[GateOutcome]) -> None:
+    for gate in gates:
+        if gate.tests and gate.tests[0] > run.most_tests.get(gate.name, (0, 0))[0]:
+            run.most_tests[gate.name] = gate.tests
+
+
+def _apply_decision(run: Run, event: events.Event) -> None:
+    if isinstance(event, events.Rejected):
+        run.rejections[event.approval] = event
+        run.approvals.pop(event.approval, None)
+        run.shown[event.approval] = event.copies
+    if not isinstance(event, events.Decided):
+        return
+    subject = event.decision.subject
+    if isinstance(subject, Waiver):
+        run.waivers.append(event.decision)
+        return
+    run.approvals[subject.kind] = event.decision
+    run.shown[subject.kind] = event.copies
+    run.rejections.pop(subject.kind, None)
+    if subject.kind == "final":  # It covers everything, so it answers every rejection.
+        run.rejections.clear()
+    if subject.kind in ("spec", "final"):
+        run.tasks_seen = event.tasks
+
+
+def _apply_lifecycle(run: Run, event: events.Event) -> None:
+    match event:
+        case events.Finished():
+            run.state, run.finished = "finished", event
+        case events.Aborted():
+            run.state = "aborted"
+        case events.Moved():
+            run.branches.append(event.branch)
+            run.targets = event.targets
+        case events.Reopened():
+            run.state, run.finished, run.mode = "active", None, event.mode
+            if event.id != run.id:
+                run.id, run.origin, run.targets = event.id, event.origin, event.origin.targets
+                run.approvals = {k: v for k, v in run.approvals.items() if k == "spec"}
+                run.shown = {k: v for k, v in run.shown.items() if k == "spec"}
+                run.waivers, run.attachments, run.reproduced = [], [], None

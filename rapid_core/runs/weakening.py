@@ -1,0 +1,122 @@
+"""Signs that a change passes its checks by asking less of itself. They inform; they never block."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from rapid_core.runs.diffs import FileDiff
+from rapid_core.runs.statements import GateOutcome
+from rapid_core.text import counted, inert_line, listed
+
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|spec|e2e)/|(?:^|/)test_[^/]*$|[._-](?:test|spec)s?\.\w+$"
+    r"|(?:Tests?|IT)\.(?:java|kt|scala|cs)$|(?:^|/)tests?\.\w+$"
+)
+_PROSE = re.compile(r"\.(?:md|rst|txt|adoc)$")
+_NAMED_TEST = re.compile(
+    r"""\bdef (test\w*)|\bfunc (Test\w+)|\b(?:it|test)(?:\.\w+)?\(\s*["'`](.+?)["'`]\s*,"""
+    r"|(?:#\[(?:\w+::)?test\b[^\]\n]*\]|@(?:Parameterized)?Test\b)"
+    r"[^{;]{0,200}?\b(?:fn|void|fun) (\w+)"
+)
+_ASSERTION = re.compile(
+    r"\bassert\w*\b|\bexpect\(|\bpytest\.raises\b|\bt\.(?:Error|Fatal)f?\(|\brequire\.\w+\("
+)
+_SKIP = re.compile(
+    r"\bpytest\.(?:mark\.)?(?:skip|skipif|xfail|importorskip)\b|\bmark\.(?:skip|skipif|xfail)\b"
+    r"|@(?:unittest\.)?(?:skip\w*|expectedFailure)\b|\b[sS]kipTest\b|__test__\s*=\s*False"
+    r"|\b(?:it|test|describe|suite)\.(?:skip|skipIf|todo|only|fails|failing)\b"
+    r"|\bx(?:it|test|describe)\(|\b[tb]\.Skip(?:f|Now)?\(|#\[ignore\b|@(?:Disabled\w*|Ignore)\b"
+)
+_SUPPRESSION = re.compile(
+    r"\bnoqa\b|\b(?:type|pyright|ty|pyrefly|ruff):\s*ignore\b|\bmypy:\s*(?:ignore|disable|allow)"
+    r"|\b(?:pylint|ruff):\s*disable|pragma:\s*no ?cover|\bnosec\b|\bno_type_check\b|\bNOSONAR\b"
+    r"|(?:eslint|oxlint|tslint)[-:]disable|biome-ignore|@ts-(?:ignore|expect-error|nocheck)"
+    r"|\b(?:istanbul|c8|v8) ignore|\bnolint\b|\blint:(?:file-)?ignore|#!?\[(?:allow|expect)\("
+    r"|@Suppress(?:Warnings)?\b|\bnosemgrep\b|shellcheck disable",
+    re.IGNORECASE,
+)
+_CHECK_CONFIG = re.compile(
+    r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|noxfile\.py|\.?pytest\.(?:ini|toml)|conftest\.py"
+    r"|\.?ruff\.toml|\.?mypy\.ini|pyrightconfig\.json|\.flake8|\.?pylintrc|\.coveragerc"
+    r"|sitecustomize\.py|package\.json|tsconfig[^/]*\.json|\.eslint[^/]*|biome\.jsonc?|\.mocharc[^/]*"
+    r"|(?:eslint|jest|vitest|vite|playwright)\.(?:config|workspace)\.\w+|\.golangci\.\w+"
+    r"|Cargo\.toml|\.?clippy\.toml|\.cargo/config[^/]*|pom\.xml|(?:build|settings)\.gradle(?:\.kts)?"
+    r"|Makefile|[jJ]ustfile|\.pre-commit-config\.yaml|\.gitlab-ci\.yml|Jenkinsfile|CODEOWNERS"
+    r"|azure-pipelines\.yml|\.gitignore|\.ignore|\.gitattributes|\.mcp\.json"
+    r"|(?:\.github/(?:workflows|actions)|\.circleci|\.ci|\.husky|\.claude/hooks)/.+"
+    r"|\.claude/settings[^/]*)$"
+)
+
+
+def weakening_in(files: Sequence[FileDiff]) -> list[str]:
+    code = [file for file in files if not _PROSE.search(file.path)]
+    flags = [
+        *_lost_tests(code),
+        *_gained(code, _SKIP, "Tests skipped or singled out"),
+        *_gained(code, _SUPPRESSION, "New lint or type suppressions"),
+    ]
+    if configs := [file.path for file in files if _CHECK_CONFIG.search(file.path)]:
+        flags.append(f"Test, lint or CI configuration edited: {listed(configs)}")
+    if unseen := [file.path for file in files if file.hidden and file.after is not None]:
+        flags.append(f"Binary or too large to show: {listed(unseen)}")
+    return flags
+
+
+def fewer_tests(most: Mapping[str, tuple[int, int]], gates: Sequence[GateOutcome]) -> list[str]:
+    """`most` holds the largest count that each gate reported during the run."""
+    flags = []
+    for gate in gates:
+        if gate.name in most:
+            before, now = (
+                total - skipped for total, skipped in (most[gate.name], gate.tests or (0, 0))
+            )
+            if now < before:
+                flags.append(
+                    f"Fewer tests: `{gate.name}` ran {before} earlier in the run, now {now}"
+                )
+    return flags
+
+
+def dropped_tasks(seen: Sequence[str], titles: Sequence[str]) -> list[str]:
+    present = set(titles)
+    return [f"Task dropped or reworded: {inert_line(t)}" for t in seen if t not in present]
+
+
+def _lost_tests(files: Sequence[FileDiff]) -> Iterator[str]:
+    tests = [file for file in files if _TEST_FILE.search(file.path)]
+    kept = {file.after for file in files}
+    if deleted := [f.path for f in tests if f.after is None and f.before not in kept]:
+        yield f"Test files deleted: {listed(deleted)}"
+    before = Counter(name for file in files for name in _test_names(file.before))
+    after = Counter(name for file in files for name in _test_names(file.after))
+    if gone := list(before - after):
+        yield f"{counted(len(gone), 'test')} deleted or renamed: {listed(gone)}"
+    added = Counter(line.strip() for file in tests for line in file.added)
+    loosened = [
+        file.path
+        for file in tests
+        if file.after is not None
+        and Counter(line.strip() for line in file.removed if _ASSERTION.search(line)) - added
+    ]
+    if loosened:
+        yield f"Assertions removed or changed: {listed(loosened)}"
+
+
+def _test_names(content: bytes | None) -> list[str]:
+    lines = (content or b"").decode(errors="replace").split("\n")
+    live = "\n".join(line for line in lines if not re.match(r"\s*(?://|#(?!\[))", line))
+    return [match[match.lastindex or 0] for match in _NAMED_TEST.finditer(live)]
+
+
+def _gained(files: Sequence[FileDiff], pattern: re.Pattern[str], label: str) -> Iterator[str]:
+    """Added lines that match, except those that only moved."""
+    moved = Counter(line.strip() for file in files for line in file.removed)
+    places = []
+    for file in files:
+        for number, line in file.numbered_additions():
+            if pattern.search(line):
+                moved[line.strip()] -= 1
+                if moved[line.strip()] < 0:
+                    places.append(f"{file.path}:{number}")
+    if places:
+        yield f"{label}: {listed(places)}"

@@ -1,0 +1,117 @@
+"""The base, and what a final approval survives, under real git operations."""
+
+import os
+
+import pytest
+
+from tests.runs.shop import CART, CONFIG, SPEC, SPEC_FILE, Shop
+from tests.support.person import approve
+
+
+def base(shop):
+    return shop.status["run"]["base"]
+
+
+def test_the_base_is_where_the_branch_left_main(shop):
+    fork = shop.git("rev-parse", "main")
+    earlier = shop.commit("Before the run")
+    assert base(shop.propose()) == fork != earlier
+
+
+def test_on_main_the_base_is_head_at_the_start(shop):
+    shop.git("switch", "-q", "main")
+    start = shop.commit()
+    shop.propose().commit()
+    assert base(shop) == start
+
+
+@pytest.mark.parametrize("update", [["rebase", "-q"], ["merge", "-q", "--no-edit"]])
+def test_it_follows_the_target_but_not_past_the_runs_commits(shop, update):
+    shop.propose().commit()
+    upstream = shop.upstream("cart.py", "RATE_1 = 1", "RATE_1 = 100")
+    shop.git(*update, "main")
+    assert base(shop) == upstream
+    shop.git("branch", "-f", "main", "HEAD")
+    assert base(shop) == upstream
+
+
+def test_without_a_reflog_it_stays(shop):
+    first = base(shop.propose())
+    shop.commit()
+    shop.git("branch", "-f", "main", "HEAD")
+    shop.git("reflog", "expire", "--expire=now", "--all")
+    assert base(shop) == first
+
+
+def test_a_remote_target_is_followed_and_a_deleted_one_is_survived(shop, tmp_path):
+    shop.git("switch", "-q", "main")
+    shop.git("clone", "-q", ".", tmp_path / "clone")
+    clone = Shop(tmp_path / "clone", shop.env)
+    clone.git("switch", "-qc", "feature")
+    first = base(clone.propose())
+    clone.commit()
+    upstream = shop.commit("Upstream")
+    clone.git("pull", "-q", "--rebase", "origin", "main")
+    assert base(clone) == upstream
+    clone.git("remote", "remove", "origin")
+    assert base(clone) == first
+
+
+def test_an_unknown_base_is_named(shop):
+    result = shop.rapid("start", "x", "--base", "nowhere")
+    assert (result.code, "--base nowhere" in result.err) == (2, True)
+
+
+def test_a_clean_rebase_keeps_the_final_approval_and_a_moved_line_does_not(shop):
+    approve(shop.up_to_final())
+    shop.commit()
+    shop.upstream("cart.py", "RATE_23 = 23\n", "RATE_23 = 23\nEXTRA = 1\n")
+    shop.git("rebase", "-q", "main")
+    shop.git("reflog", "expire", "--expire-unreachable=now", "--all")
+    shop.git("gc", "-q", "--prune=now")
+    assert shop.step == "signoff"
+    shop.ok("check", "--signoff")
+    assert shop.step == "finish"
+
+    rebased = shop.read("cart.py")
+    moved = "DISCOUNT = 0.1\n" + rebased.replace("DISCOUNT = 0.1\n", "")
+    for content in (moved, rebased.replace("EXTRA = 1\n", "")):
+        shop.write("cart.py", content)
+        shop.ok("check", "--signoff")
+        assert shop.step == "approve final"
+
+
+def test_a_policy_that_the_target_brings_needs_no_approval(shop):
+    approve(shop.propose())
+    shop.commit()
+    shop.upstream("rapid.toml", "[gates.lint]", "[gates.style]")
+    shop.git("rebase", "-q", "main")
+    assert shop.step == "implement_task"
+
+
+def test_a_run_works_before_the_first_commit(project):
+    shop = Shop(project.root, project.env)
+    shop.write_all({"rapid.toml": CONFIG, SPEC_FILE: SPEC, "cart.py": CART})
+    approve(shop.up_to_final())
+    shop.commit()
+    assert (shop.step, base(shop)) == ("finish", None)
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        ["switch", "-q", "--detach"],
+        ["config", "core.autocrlf", "true"],
+        ["config", "diff.noprefix", "1"],
+    ],
+)
+def test_a_run_works_in_an_unusual_repository_with_odd_names(shop, setup):
+    shop.git(*setup)
+    shop.propose("--mode", "chore").implement()
+    shop.write_all({"né w\n.txt": "a\r\nb\r\n", os.fsdecode(b"\xff.txt"): "x", "empty": ""})
+    shop.ok("check", "--signoff")
+    assert "né w\\n.txt  +2 -0, new" in approve(shop)
+    shop.commit()
+    shop.ok("finish")
+    shop.commit()
+    shop.ok("verify", "--base", "main", "--allow-unsigned")

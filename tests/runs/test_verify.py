@@ -1,0 +1,258 @@
+"""`rapid verify`, in fresh clones of one honest, signed run."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.runs.shop import CART, CHANGE, CONFIG, DELTA_FILE, FOLDER, SPEC, SPEC_FILE, Shop
+from tests.support.person import Terminal, approve, decide
+from tests.support.project import clean_environment
+
+pytestmark = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+
+
+@pytest.fixture(scope="module")
+def templates(tmp_path_factory):
+    top = tmp_path_factory.mktemp("signed")
+    shop = Shop(top / "enrolled", clean_environment(top / "home"))
+    shop.git("init", "-q")
+    assert "proves nothing" in shop.lay_out().enrol(top / "key").replace("\n", " ")
+    shop.commit("Enrol")
+    shop.git("switch", "-qc", "work")
+    shutil.copytree(shop.root, top / "finished")
+    finished = Shop(top / "finished", shop.env)
+    finished.up_to_final().commit()
+    finished.conclude().commit()
+    return top
+
+
+def copy_of(template, folder):
+    shutil.copytree(template, folder.root, dirs_exist_ok=True)
+    return Shop(folder.root, folder.env)
+
+
+@pytest.fixture
+def enrolled(templates, folder):
+    return copy_of(templates / "enrolled", folder)
+
+
+@pytest.fixture
+def honest(templates, folder):
+    return copy_of(templates / "finished", folder)
+
+
+def verify(shop, *options):
+    """The problems that a fresh clone of the committed branch shows."""
+    shop.commit()
+    clone = shop.root.parent / "clone"
+    shutil.rmtree(clone, ignore_errors=True)
+    shop.git("clone", "-q", "--no-local", ".", clone)
+    result = shop.at(clone).rapid("verify", "--base", "origin/main", "--json", *options)
+    assert result.code == (0 if result.json["passed"] else 1)
+    return "\n".join(f"{p['path']} {p['message']}" for p in result.json["problems"])
+
+
+def merge(shop):
+    shop.commit()
+    shop.git("switch", "-q", "main")
+    shop.git("merge", "-q", "--no-ff", "--no-edit", "-")
+    shop.git("switch", "-qc", "later")
+
+
+def test_it_passes_as_committed_archived_squashed_and_rebased(honest):
+    assert verify(honest) == ""
+    honest.archive()
+    assert verify(honest) == ""
+    honest.git("reset", "-q", "--soft", "main")
+    assert verify(honest) == ""
+    honest.upstream("cart.py", "RATE_23 = 23\n", "RATE_23 = 23\nEXTRA = 1\n")
+    assert verify(honest) == ""
+    honest.git("rebase", "-q", "main")
+    assert verify(honest) == ""
+    honest.replace("cart.py", "EXTRA = 1\n", "")
+    assert "cart.py differs from what was approved" in verify(honest)
+
+
+def test_archiving_after_the_merge_needs_no_receipt(honest):
+    merge(honest)
+    honest.archive()
+    assert verify(honest) == ""
+    honest.replace(SPEC_FILE, "a tenth", "half")
+    assert "edited by hand" in verify(honest)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "cause"),
+    [
+        ("cart.py", "0.1", "0.9", "cart.py differs from what was approved"),
+        ("cart.py", "DISCOUNT = 0.1\n", "", "approved change that the branch leaves out"),
+        ("added.py", None, "", "added.py was added, and no receipt"),
+        (".rapid/receipts/conftest.py", None, "", "conftest.py was added"),
+        (f"{FOLDER}/run.sh", None, "", "run.sh differs from what was approved"),
+        (DELTA_FILE, "a tenth", "half", "spec.md differs from what was approved"),
+        (SPEC_FILE, "their sum", "zero", "approved spec that was edited by hand"),
+        ("rapid.toml", "concise .", "concise --exit-zero .", "changes the gate lint"),
+        (".rapid/allowed_signers", "tester@", "other@", "changes the signers"),
+        (".rapid/receipts/x.json", None, "[]", "edited or damaged"),
+    ],
+)
+def test_any_later_change_is_named(honest, path, old, new, cause):
+    honest.write(path, new) if old is None else honest.replace(path, old, new)
+    assert cause in verify(honest)
+
+
+def test_a_deleted_change_file_is_named(honest):
+    (honest.root / FOLDER / "proposal.md").unlink()
+    assert "proposal.md was approved with content that is not here" in verify(honest)
+
+
+def test_an_edited_or_unsigned_receipt_does_not_count(honest):
+    original = honest.read(honest.receipt)
+    for old, new in [('"PASS"', '"PASS_WITH_WAIVERS"'), ('"passed"', '"known"'), ("{", '{"a": 1,')]:
+        honest.write(honest.receipt, original.replace(old, new, 1))
+        assert "edited" in verify(honest, "--allow-unsigned")
+    receipt = json.loads(original)
+    receipt["decisions"][1]["signature"] = receipt["decisions"][0]["signature"]
+    honest.write(honest.receipt, json.dumps(receipt))
+    assert "signature does not hold" in verify(honest, "--allow-unsigned")
+    for decision in receipt["decisions"]:
+        decision["signature"] = decision["signer"] = None
+    honest.write(honest.receipt, json.dumps(receipt))
+    assert "unsigned" in verify(honest)
+    assert verify(honest, "--allow-unsigned") == ""
+    honest.write(honest.receipt, json.dumps(receipt | {"format": 2}))
+    assert "newer Rapid" in verify(honest)
+
+
+def test_a_receipt_cannot_be_reused_after_a_revert(honest):
+    receipt, content = honest.receipt, honest.read(honest.receipt)
+    merge(honest)
+    honest.git("revert", "-m", "1", "--no-edit", "HEAD")
+    honest.git("branch", "-f", "main")
+    honest.git("revert", "--no-edit", "HEAD")
+    assert "reused from an earlier merge" in verify(honest)
+    (honest.root / receipt).unlink()
+    honest.write(".rapid/receipts/fresh.json", content)
+    assert "renamed copy" in verify(honest)
+
+
+def test_a_signer_added_in_the_branch_signs_nothing(enrolled, tmp_path):
+    enrolled.enrol(tmp_path / "intruder")
+    code, screen = decide(enrolled.propose(), "approve")
+    assert (code, "not among the signers" in screen) == (1, True)
+    assert decide(enrolled, "abort")[0] == 0
+    enrolled.commit()
+    enrolled.ok("start", CHANGE, "--base", "HEAD")
+    approve(enrolled)
+    problems = verify(enrolled.implement().conclude())
+    assert "not a signer at the base" in problems
+    assert "changes the signers" in problems
+
+
+def test_a_weakened_gate_needs_its_own_approval(enrolled):
+    enrolled.replace("rapid.toml", "concise .", "concise --exit-zero .")
+    enrolled.write("bad.py", "import os\n")
+    assert "The policy differs from the base's" in approve(enrolled.up_to_final())
+    assert "rapid approve policy" in enrolled.ok("finish", "--json").json["notes"][0]
+    problems = verify(enrolled)
+    assert "changes the gate lint" in problems
+    assert "`lint` did not pass" in problems
+    enrolled.ok("start", CHANGE)
+    approve(enrolled, "policy")
+    enrolled.ok("finish")
+    assert verify(enrolled) == ""
+
+
+def test_a_hand_edited_spec_needs_its_own_approval(enrolled):
+    enrolled.replace(SPEC_FILE, "their sum", "the sum of both")
+    assert "edited by hand" in verify(enrolled.up_to_final().conclude())
+    enrolled.ok("start", CHANGE)
+    assert "+ - **THEN** the total is the sum of both" in approve(enrolled, "protected")
+    enrolled.ok("finish")
+    assert verify(enrolled) == ""
+
+
+def test_a_waiver_counts_and_cannot_be_hidden(enrolled):
+    enrolled.up_to_final().write("bad.py", "import os\n")
+    enrolled.rapid("check", "--signoff")
+    approve(enrolled, "--waive", "lint", "--reason", "Generated")
+    approve(enrolled)
+    enrolled.ok("finish")
+    assert verify(enrolled) == ""
+    receipt = json.loads(enrolled.read(enrolled.receipt))
+    del receipt["decisions"][1]
+    enrolled.write(enrolled.receipt, json.dumps(receipt | {"verdict": "PASS"}))
+    assert "a waiver was taken out" in verify(enrolled)
+
+
+@pytest.mark.parametrize("base", ["main", "HEAD"])
+def test_two_runs_can_share_a_branch(honest, base):
+    honest.ok("start", "tidy", "--mode", "chore", "--base", base)
+    honest.write("openspec/changes/tidy/tasks.md", "- [x] 1.1 Tidy\n")
+    honest.replace("cart.py", "0.1", "0.10")
+    assert verify(honest.conclude()) == ""
+    honest.archive()
+    assert verify(honest) == ""
+    honest.replace("cart.py", "0.10", "0.1")
+    assert "cart.py differs" in verify(honest)
+
+
+def test_require_narrows_what_needs_a_receipt_but_never_the_policy(enrolled):
+    enrolled.write("rapid.toml", CONFIG + '[verify]\nrequire = ["*.py"]\n')
+    merge(enrolled)
+    enrolled.write("README.md", "A small fix.\n")
+    assert verify(enrolled) == ""
+    enrolled.write_all({"rapid.toml": CONFIG + "[verify]\nrequire = []\n", "new.py": ""})
+    problems = verify(enrolled)
+    assert ("changes the policy" in problems, "new.py was added" in problems) == (True, True)
+
+
+def test_uncommitted_files_are_not_verified(honest):
+    honest.write("cart.py", "")
+    result = honest.rapid("verify", "--base", "main")
+    assert (result.code, "cart.py differs from HEAD" in result.out) == (1, True)
+
+
+def test_a_project_below_the_root(project, tmp_path):
+    api = Shop(project.root / "apps/api", project.env)
+    api.write_all({"rapid.toml": CONFIG, SPEC_FILE: SPEC, "cart.py": CART})
+    api.enrol(tmp_path / "key")
+    api.commit()
+    api.git("switch", "-qc", "work")
+    api.up_to_final().conclude().archive()
+    project.write("apps/web/page.js", "")
+    project.commit()
+    assert project.rapid("verify", "--base", "main", "-C", "apps/api").code == 0
+    api.replace("cart.py", "0.1", "0.9")
+    project.commit()
+    assert "apps/api/cart.py differs" in api.rapid("verify", "--base", "main").out
+
+
+def test_no_policy_or_no_history_cannot_be_verified(honest, tmp_path):
+    honest.git(
+        "clone", "-q", "--depth=1", "--no-single-branch", honest.root.as_uri(), tmp_path / "c"
+    )
+    result = honest.at(tmp_path / "c").rapid("verify", "--base", "origin/main")
+    assert (result.code, "fetch-depth" in result.err) == (2, True)
+    honest.git("switch", "-q", "main")
+    honest.git("rm", "-q", "rapid.toml")
+    honest.commit()
+    honest.git("switch", "-q", "work")
+    result = honest.rapid("verify", "--base", "main")
+    assert (result.code, "no policy" in result.err) == (2, True)
+
+
+def test_a_passphrase_is_asked_on_the_terminal(enrolled, templates, tmp_path):
+    key = shutil.copy(templates / "key", tmp_path / "locked")
+    assert enrolled.run("ssh-keygen", "-p", "-P", "", "-N", "open sesame", "-f", key).code == 0
+    enrolled.git("config", "--unset", "rapid.signingKey")
+    code, screen = decide(enrolled.propose(), "approve")
+    assert (code, "user.signingKey" in screen) == (2, True)
+    enrolled.git("config", "user.signingKey", key)
+    with Terminal(enrolled, "rapid", "approve") as terminal:
+        terminal.type(terminal.wait_for(r"Type `([^`]+)` to sign > ")[1])
+        terminal.wait_for("passphrase.*: ")
+        terminal.type("open sesame")
+        assert terminal.exit_code() == 0
+    assert enrolled.status["approvals"][0]["signed"]
