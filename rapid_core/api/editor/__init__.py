@@ -1,0 +1,1 @@
+"""What an editor shows, in Rapid's own terms."""

@@ -1,0 +1,146 @@
+"""Keeping every item's findings current, by validating again only what an edit can affect."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from rapid_core.specs.findings import Item, SpecFinding
+from rapid_core.specs.tree import CHANGES, SPECS, SpecTree, capability_of
+from rapid_core.specs.validate import Options, validate_item
+
+
+class LiveSpecs:
+    """Paths are relative to the root. An edit only queues items, which `validate` then takes."""
+
+    def __init__(self, root: Path, unsaved: Callable[[], Mapping[str, str]]) -> None:
+        self._root = root
+        self._unsaved = unsaved
+        self._options = Options()
+        self._index: _Index | None = None
+        self._queue: dict[Item, None] = {}
+        self._paths: dict[Item, set[str]] = {}
+        self._findings: dict[str, dict[Item, list[SpecFinding]]] = {}
+
+    def tree(self) -> SpecTree:
+        """The files as they are now."""
+        return _IndexedTree(self._root, self._unsaved(), self._indexed())
+
+    def findings(self, path: str) -> list[SpecFinding]:
+        found = self._findings.get(path, {}).values()
+        return list(dict.fromkeys(finding for findings in found for finding in findings))
+
+    def configure(self, options: Options) -> None:
+        if options != self._options:
+            self._options, self._index = options, None
+
+    def changed(self, paths: Iterable[str]) -> None:
+        """Each is a file, or a folder that stands for all below it."""
+        tree = SpecTree(self._root, self._unsaved())
+        for path in paths:
+            if self._index is None:
+                return
+            match path.split("/"):
+                case ["openspec", "changes", "archive", *_]:
+                    pass
+                case ["openspec", "changes", name, *inner]:
+                    is_delta = inner[:1] in ([], ["specs"])
+                    self._enqueue(self._index.update_change(tree, name) if is_delta else ())
+                    self._enqueue([Item(name, "change")])
+                case ["openspec", "specs", _, *_]:
+                    self._enqueue(self._index.update_specs(tree, path))
+                case ["openspec"] | [
+                    "openspec",
+                    "specs" | "changes" | "config.yaml" | "config.yml",
+                ]:
+                    self._index = None
+                case ["openspec", "schemas", *_]:
+                    self._index = None
+
+    def next_item(self) -> Item | None:
+        self._indexed()
+        return next(iter(self._queue), None)
+
+    def validate(self, item: Item) -> set[str]:
+        """Bring one item up to date, if it is not. Gives the paths whose findings may differ."""
+        self._indexed()
+        if item not in self._queue:
+            return set()
+        del self._queue[item]
+        before = self._paths.pop(item, set())
+        for path in before:
+            del self._findings[path][item]
+            if not self._findings[path]:
+                del self._findings[path]
+        tree = self.tree()
+        for finding in (
+            validate_item(tree, item, self._options).findings if tree.has_item(item) else ()
+        ):
+            self._paths.setdefault(item, set()).add(finding.path)
+            self._findings.setdefault(finding.path, {}).setdefault(item, []).append(finding)
+        return before | self._paths.get(item, set())
+
+    def _indexed(self) -> "_Index":
+        if self._index is None:
+            self._index = _Index()
+            self._enqueue(self._paths)
+            self._enqueue(self._index.fill(SpecTree(self._root, self._unsaved())))
+        return self._index
+
+    def _enqueue(self, items: Iterable[Item]) -> None:
+        self._queue.update(dict.fromkeys(items))
+
+
+class _Index:
+    """Which specs exist, and which changes have a delta for each capability."""
+
+    def __init__(self) -> None:
+        self.changes: dict[str, set[str]] = {}
+        self._capabilities: dict[str, set[str]] = {}
+        self._specs: set[str] = set()
+
+    def fill(self, tree: SpecTree) -> list[Item]:
+        """Gives every item."""
+        names, self._specs = tree.active_changes(), set(tree.spec_ids())
+        for name in names:
+            self.update_change(tree, name)
+        return [*(Item(n, "change") for n in names), *(Item(n, "spec") for n in self._specs)]
+
+    def update_change(self, tree: SpecTree, name: str) -> list[Item]:
+        """Gives the changes that share a capability with it, or did."""
+        before = self._capabilities.pop(name, set())
+        now = set() if name.startswith(".") else set(tree.deltas(f"{CHANGES}/{name}"))
+        for capability in before - now:
+            self.changes[capability].remove(name)
+        for capability in now:
+            self.changes.setdefault(capability, set()).add(name)
+            self._capabilities[name] = now
+        return self._changes_to(before | now)
+
+    def update_specs(self, tree: SpecTree, path: str) -> list[Item]:
+        """Gives the specs at or below a path, and the changes that depend on them."""
+        if own := capability_of(path):
+            candidates = {own}
+        else:
+            below = (capability_of(f"{path}/{name}") for name in tree.files(path))
+            start = f"{path.removeprefix(f'{SPECS}/')}/"
+            known = (spec for spec in self._specs if f"{spec}/".startswith(start))
+            candidates = {*filter(None, below), *known}
+        present = {spec for spec in candidates if tree.has_item(Item(spec, "spec"))}
+        is_same_set = own is not None and present == candidates & self._specs
+        self._specs -= candidates
+        self._specs |= present
+        # A change to a capability that has no spec is compared with the names of the others.
+        unspecified = set() if is_same_set else self.changes.keys() - self._specs
+        specs = (Item(spec, "spec") for spec in candidates)
+        return [*self._changes_to(candidates | unspecified), *specs]
+
+    def _changes_to(self, capabilities: set[str]) -> list[Item]:
+        return [Item(name, "change") for c in capabilities for name in self.changes.get(c, ())]
+
+
+class _IndexedTree(SpecTree):
+    def __init__(self, root: Path, overlay: Mapping[str, str], index: _Index) -> None:
+        super().__init__(root, overlay)
+        self._index = index
+
+    def changes_with_delta(self, capability: str) -> list[str]:
+        return sorted(self._index.changes.get(capability, ()))

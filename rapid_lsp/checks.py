@@ -1,0 +1,138 @@
+"""The command that runs gates. It is the only thing here that runs a project's own programs."""
+
+import asyncio
+import contextlib
+import os
+import uuid
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+
+from rapid_core.errors import as_rapid_error
+from rapid_core.gates.request import CheckRequest, Observer
+from rapid_core.gates.results import GateResult
+from rapid_core.gates.wire import report_json
+from rapid_core.text import inert, inert_line
+from rapid_core.workspace.project import Project
+
+COMMAND = "rapid.server.check"
+_USAGE = f'{COMMAND} takes one argument: {{"directory": path, "gate"?: name, "signoff"?: boolean}}.'
+_MOST_FINDINGS = 1_000
+
+Report = Callable[[str, int], None]
+"""Takes a message and a percentage."""
+
+
+async def run_check(
+    server: LanguageServer, params: types.ExecuteCommandParams, projects: dict[Path, Project]
+) -> dict[str, Any]:
+    directory, request = _arguments(params.arguments)
+    project = projects.get(Path(os.path.realpath(directory)))
+    if project is None:
+        raise JsonRpcInvalidParams(
+            f"{inert_line(directory)} is not a project of this workspace.\n"
+            "Name a folder that holds a rapid.toml; `rapid init` writes one."
+        )
+    title = "Rapid: sign-off" if request.signoff else "Rapid: checks"
+    async with _progress(server, params.work_done_token, title) as report:
+        loop = asyncio.get_running_loop()
+        observer = _Progress(lambda *update: loop.call_soon_threadsafe(report, *update))
+        try:
+            return await _on_own_thread(partial(_check, project, request, observer))
+        except Exception as error:
+            message = inert(str(as_rapid_error(error)))
+            raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
+
+
+def _arguments(arguments: Sequence[Any] | None) -> tuple[str, CheckRequest]:
+    match arguments:
+        case [{"directory": str(directory), **options}] if "\0" not in directory:
+            gate, signoff = options.pop("gate", None), options.pop("signoff", None)
+            if not options and isinstance(gate, str | None) and isinstance(signoff, bool | None):
+                return directory, CheckRequest(gates=[gate] if gate else (), signoff=bool(signoff))
+    raise JsonRpcInvalidParams(_USAGE)
+
+
+async def _check(project: Project, request: CheckRequest, observer: Observer) -> dict[str, Any]:
+    from rapid_core.api.check import check  # Most sessions never pay for the gate runner.
+
+    return report_json(await check(project, request, observer), _MOST_FINDINGS)
+
+
+async def _on_own_thread(
+    work: Callable[[], Coroutine[Any, Any, dict[str, Any]]],
+) -> dict[str, Any]:
+    """A check also blocks, on git and on spec gates, and typing must not wait for that.
+
+    When cancelled, this returns only once the gates have ended.
+    """
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work())
+
+    def run() -> dict[str, Any]:
+        with asyncio.Runner(loop_factory=lambda: loop):
+            return loop.run_until_complete(task)
+
+    outcome = asyncio.get_running_loop().run_in_executor(None, run)
+    try:
+        return await asyncio.shield(outcome)
+    except asyncio.CancelledError:
+        with contextlib.suppress(RuntimeError):  # It has just ended.
+            loop.call_soon_threadsafe(task.cancel)
+        while not outcome.done():
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([outcome])
+        raise
+    finally:
+        loop.close()
+
+
+@contextlib.asynccontextmanager
+async def _progress(
+    server: LanguageServer, token: types.ProgressToken | None, title: str
+) -> AsyncIterator[Report]:
+    progress, window = server.work_done_progress, server.client_capabilities.window
+    if token is None and window and window.work_done_progress:
+        with contextlib.suppress(JsonRpcException):
+            await progress.create_async(created := str(uuid.uuid4()))
+            token = created
+    if token is None:
+        yield lambda message, percentage: None
+        return
+    progress.begin(token, types.WorkDoneProgressBegin(title, cancellable=True, percentage=0))
+    request = asyncio.current_task()
+    assert request
+    progress.tokens[token].add_done_callback(lambda _: request.cancel())
+    try:
+        yield lambda message, percentage: progress.report(
+            token, types.WorkDoneProgressReport(message=message, percentage=percentage)
+        )
+    finally:
+        progress.end(token, types.WorkDoneProgressEnd())
+
+
+class _Progress(Observer):
+    def __init__(self, report: Callable[[str, int], object]) -> None:
+        self._report = report
+        self._planned = self._finished = 0
+
+    def planned(self, names: Sequence[str]) -> None:
+        self._planned = len(names)
+
+    def waiting(self, name: str) -> None:
+        self._say(name, "waiting for another check")
+
+    def started(self, name: str) -> None:
+        self._say(name, "running")
+
+    def finished(self, result: GateResult) -> None:
+        self._finished += 1
+        self._say(result.name, result.status)
+
+    def _say(self, name: str, state: str) -> None:
+        self._report(inert_line(f"{name}: {state}"), 100 * self._finished // self._planned)

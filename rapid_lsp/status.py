@@ -1,0 +1,83 @@
+"""Following one project's status, and telling the editor when it changes."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from rapid_core.api.editor.standing import Standing, state_paths
+from rapid_core.text import inert
+from rapid_core.workspace.project import Project
+
+NOTIFICATION = "rapid/status"
+_NO_STATUS: dict[str, Any] = {"run": None, "tasks": [], "gates": [], "approvals": [], "next": None}
+_SETTLE_SECONDS = 0.02
+_LONGEST_REST_SECONDS = 2
+
+
+class StatusFeed:
+    """`watch` starts watching `state_paths`, and says whether that was news to it."""
+
+    def __init__(
+        self,
+        server: LanguageServer,
+        project: Project,
+        watch: Callable[[], bool],
+        deliver: Callable[[Standing], None],
+    ) -> None:
+        self.project = project
+        self.state_paths: set[Path] = set()
+        self._server = server
+        self._watch = watch
+        self._deliver = deliver
+        self._sent = Standing()
+        self._outdated = asyncio.Event()
+        self._outdated.set()
+
+    def refresh(self) -> None:
+        self._outdated.set()
+
+    def withdraw(self) -> None:
+        self._notify({"removed": True})
+
+    async def run(self) -> None:
+        while True:
+            await self._outdated.wait()
+            await asyncio.sleep(_SETTLE_SECONDS)
+            self._outdated.clear()
+            self.state_paths = await asyncio.to_thread(state_paths, self.project)
+            if self._watch():
+                self.refresh()
+            standing, seconds = await asyncio.to_thread(_read, self.project)
+            self._send(standing)
+            self._deliver(standing)
+            # While files keep changing, as in a build, leave the machine half of the time.
+            await asyncio.sleep(min(seconds, _LONGEST_REST_SECONDS))
+
+    def _send(self, standing: Standing) -> None:
+        before, error = self._sent, standing.error
+        status = None if error else standing.status
+        # A remedy may hold the time, so only the cause tells whether an error is the same.
+        if (status, error and error.cause) == (before.status, before.error and before.error.cause):
+            return
+        self._sent = Standing(status, error)
+        text = inert(str(error)) if error else None
+        self._notify({**(status or _NO_STATUS), "error": text})
+        if text and type(error) is not type(before.error):
+            message = types.ShowMessageParams(types.MessageType.Error, f"Rapid: {text}")
+            self._server.window_show_message(message)
+
+    def _notify(self, fields: dict[str, Any]) -> None:
+        self._server.protocol.notify(NOTIFICATION, {**fields, "directory": str(self.project.root)})
+
+
+def _read(project: Project) -> tuple[Standing, float]:
+    # Imported on this thread, so that a spec's first diagnostics do not wait for pydantic.
+    from rapid_core.api.editor.reading import read_standing
+
+    start = time.monotonic()
+    return read_standing(project), time.monotonic() - start

@@ -1,0 +1,1 @@
+"""Noticing changes on disk, whatever the editor offers."""

@@ -1,0 +1,145 @@
+"""Following whole trees, bar what git ignores."""
+
+import asyncio
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from rapid_core.api.editor.reach import MARKERS, Ignored, Reach, ignored_around, is_spec_path
+from rapid_lsp.watching.notifier import POLL_SECONDS, Event, Listener, Notifier, system_notifier
+
+_SETTLE_SECONDS = 0.02
+_SLICE_SECONDS = 0.002
+
+
+class TreeWatcher:
+    """Reports changed paths; a folder stands for everything below it.
+
+    A walk also reports each marker that it meets, which is how projects are found. Folders that
+    cannot be watched are reported every few seconds, changed or not.
+    """
+
+    def __init__(
+        self,
+        report: Callable[[set[str]], None],
+        notifier: Callable[[Listener], Notifier] = system_notifier,
+    ) -> None:
+        self._report = report
+        self._notifier = notifier(self._receive)
+        self._ignored = Ignored()
+        self._trees: set[str] = set()
+        self._children: dict[str, set[str]] = {}  # Of every folder walked.
+        self._unwatched: set[str] = set()
+        self._unwalked: set[str] = set()
+        self._outdated: set[str] = set()  # Worktrees where git may now ignore other paths.
+        self._wake = asyncio.Event()
+
+    def follow(self, folders: Iterable[Path]) -> None:
+        """Replace the trees."""
+        before, self._trees = self._trees, set(map(str, folders))
+        for tree in before - self._trees:
+            self.rewalk(tree)
+        if added := self._trees - before:
+            self._unwalked |= added
+            self._wake.set()
+
+    def rewalk(self, folder: str) -> None:
+        """Forget what is known of a folder, and look at it again."""
+        self._children.get(os.path.dirname(folder), set()).discard(folder)
+        stack = [folder]
+        while stack:
+            current = stack.pop()
+            stack += self._children.pop(current, ())
+            self._unwatched.discard(current)
+            self._notifier.remove(current)
+            if current in self._trees:
+                self._unwalked.add(current)
+        self._unwalked.add(folder)
+        self._wake.set()
+
+    def reconsider(self, path: str) -> None:
+        """Ask git again what it ignores in the worktree of this path."""
+        if worktree := self._ignored.worktree_of(path):
+            self._outdated.add(worktree)
+            self._wake.set()
+
+    async def run(self) -> None:
+        try:
+            while True:
+                try:
+                    async with asyncio.timeout(POLL_SECONDS if self._unwatched else None):
+                        await self._wake.wait()
+                except TimeoutError:
+                    unwatched = self._unwatched
+                    self._report({f for f in unwatched if os.path.dirname(f) not in unwatched})
+                    continue
+                await asyncio.sleep(_SETTLE_SECONDS)
+                self._wake.clear()
+                folders, self._unwalked = self._unwalked, set()
+                while self._outdated:
+                    await self._learn(self._outdated.pop())
+                await self._walk(folders)
+        finally:
+            self._notifier.close()
+
+    def _receive(self, events: list[Event]) -> None:
+        for path, replaced in events:
+            is_new_folder = replaced and os.path.isdir(path)
+            if is_new_folder or (replaced and path in self._children):
+                self.rewalk(path)
+            if is_new_folder or os.path.basename(path) == ".gitignore":
+                self.reconsider(path)
+        if changed := {path for path, replaced in events if replaced or path not in self._ignored}:
+            self._report(changed)
+
+    async def _learn(self, folder: str) -> None:
+        if found := await asyncio.to_thread(ignored_around, folder):
+            for path in self._ignored.replace(*found):
+                if os.path.isdir(path):
+                    self.rewalk(path)
+
+    async def _walk(self, starts: set[str]) -> None:
+        """Breadth first and specs first, so that what a full budget leaves out matters least."""
+        queue, found = deque(sorted(starts)), set()
+        pause = time.monotonic() + _SLICE_SECONDS
+        while queue:
+            folder = queue.popleft()
+            subfolders, markers = await self._visit(folder)
+            found |= markers
+            for subfolder in subfolders:
+                (queue.appendleft if is_spec_path(subfolder) else queue.append)(subfolder)
+            if time.monotonic() > pause:
+                await asyncio.sleep(0)
+                pause = time.monotonic() + _SLICE_SECONDS
+        # Whatever was written before its folder was watched is covered by this.
+        if found := found | (starts & self._children.keys()):
+            self._report(found)
+
+    async def _visit(self, folder: str) -> tuple[list[str], set[str]]:
+        """Its subfolders and its markers."""
+        parent, is_tree = os.path.dirname(folder), folder in self._trees
+        if folder in self._children or not (is_tree or parent in self._children):
+            return [], set()
+        reach = Reach.WATCH if is_tree else self._ignored.reach(folder)
+        if reach is Reach.SKIP or not os.path.isdir(folder):
+            return [], set()
+        self._children.get(parent, set()).add(folder)
+        self._children[folder] = set()
+        # Watch before listing, so that nothing falls between the two.
+        if reach is Reach.POLL or not self._notifier.add(folder):
+            self._unwatched.add(folder)
+        entries = [] if reach is Reach.POLL else _entries(folder)
+        if is_tree or any(entry.name == ".git" for entry in entries):
+            await self._learn(folder)
+        subfolders = [e.path for e in entries if e.is_symlink() or e.is_dir()]
+        return subfolders, {entry.path for entry in entries if entry.name in MARKERS}
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            return list(listing)
+    except OSError:
+        return []
