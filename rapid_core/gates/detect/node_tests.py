@@ -17,16 +17,16 @@ def tests(
 ) -> Iterator[Proposal]:
     scripts = package_json.scripts(package)
     script = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
-    found = [call for call in package_json.calls(script) if not _only_checks(call)]
+    found = [call for call in package_json.calls(package, "test") if not _only_checks(call)]
     if not script and survey.matching("*.test.*", "*.spec.*", "*__tests__/*"):
         runners = (["vitest"], ["jest"], ["bun", "test"])
         found = [Call(words, {}) for words in runners if words[0] in {*declared, manager}]
-    is_direct = bool(found) and (not script or (len(found) == 1 and "pretest" not in scripts))
+    is_direct = len(found) == 1 or (found and not script)
     # With CI set, no runner watches for changes or writes a missing snapshot.
     about, env = "The tests, at the end of a turn.", {"CI": "true"}
     if is_direct and (command := _with_report(found[0].words)):
         yield Proposal("tests", about, command, env=found[0].env | env)
-    elif script:
+    elif script and found:
         rewrites = package_json.may_rewrite(package, "test")
         remark = "Off, because the script may change files or never end." if rewrites else ""
         command = [manager, "run", "test"]

@@ -10,6 +10,8 @@ from rapid_core.gates.detect.survey import table
 
 _COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _LAUNCHERS = frozenset(("cross-env", "npx", "bunx"))
+_TOOLS = frozenset(("eslint", "jest", "mocha", "oxlint", "prettier", "tsc", "vitest", "vue-tsc"))
+_DEEPEST_SCRIPT = 5
 
 
 class Call(NamedTuple):
@@ -35,21 +37,29 @@ def scripts(package: dict[str, Any]) -> dict[str, str]:
     return {name: text for name, text in table(package, "scripts").items() if isinstance(text, str)}
 
 
-def calls(script: str) -> list[Call]:
-    """The commands joined by `&&`, or none if the script needs a shell for anything else."""
-    unquoted = re.sub(r"""'[^']*'|"[^"$`]*\"""", "", script)
-    if re.search(r"[|;<>`$(\n&]", unquoted.replace("&&", "")):
+def calls(package: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> list[Call]:
+    """The commands of a script and of the scripts it runs, in order, `pre` scripts included.
+
+    What needs a shell for more than `&&` is one call to `sh`.
+    """
+    known = scripts(package)
+    if name not in known or name in within or len(within) > _DEEPEST_SCRIPT:
         return []
-    try:
-        return [call for part in script.split("&&") if (call := _call(shlex.split(part))).words]
-    except ValueError:
-        return []
+    found = calls(package, f"pre{name}", (*within, name))
+    for call in map(_call, _commands(known[name])):
+        inner = re.fullmatch(r"(?:(?:npm|pnpm|yarn|bun) run|pnpm|yarn) (\S+)", " ".join(call.words))
+        if inner and inner[1] in known:
+            nested = calls(package, inner[1], (*within, name))
+            found += [Call(each.words, call.env | each.env) for each in nested]
+        elif call.words:
+            found.append(call)
+    return found
 
 
 def find_call(package: dict[str, Any], tool: str, *names: str) -> Call:
     """How the first of the named scripts that runs `tool` does so; else the bare tool."""
     for name in names:
-        found = calls(scripts(package).get(name, ""))
+        found = calls(package, name)
         if not any(call.words[0] == "cd" for call in found):
             for call in found:
                 if call.words[0] == tool:
@@ -80,10 +90,21 @@ def without(words: list[str], flags: str, options: str = "(?!)") -> list[str]:
     return kept
 
 
+def _commands(script: str) -> list[list[str]]:
+    unquoted = re.sub(r"""'[^']*'|"[^"$`]*\"""", "", script)
+    if not re.search(r"[|;<>`$(\n&\0]", unquoted.replace("&&", "")):
+        with contextlib.suppress(ValueError):
+            return [shlex.split(part) for part in script.split("&&")]
+    return [["sh", "-c", script]]
+
+
 def _call(words: list[str]) -> Call:
     env = {}
-    while words and (words[0] in _LAUNCHERS or re.match(r"\w+=", words[0])):
+    while words and (words[0] in _LAUNCHERS or re.match(r"[A-Za-z0-9_]+=", words[0])):
         name, is_setting, value = words.pop(0).partition("=")
         if is_setting:
             env[name] = value
+    if words[:1] in (["pnpm"], ["yarn"]):
+        rest = words[2:] if words[1:2] == ["exec"] else words[1:]
+        words = rest if _TOOLS.intersection(rest[:1]) else words
     return Call(words, env)

@@ -1,0 +1,152 @@
+import tomllib
+
+import pytest
+
+from tests.support.claude import APPROVED_SPEC, Session, contents, is_silent
+from tests.support.person import Terminal
+
+SHOP = {
+    "pyproject.toml": '[tool.ruff]\nfix = true\nlint.select = ["F"]\n[tool.pytest.ini_options]\n',
+    "shop.py": "import os\n\nTOTAL = 3\n",
+    "tests/test_shop.py": "import shop\n\n\ndef test_total():\n    assert shop.TOTAL == 3\n",
+}
+LINT_ONLY = {name: SHOP[name] for name in ("pyproject.toml", "shop.py")}
+GUARD_SCRIPT = ".claude/hooks/rapid-openspec-guard"
+
+
+def init(project, *flags):
+    result = project.rapid("init", *flags)
+    assert result.code == 0, result.text
+    return " ".join(result.out.split())
+
+
+def gates(project):
+    return tomllib.loads(project.read("rapid.toml")).get("gates", {})
+
+
+def with_fake_pytest(project, script):
+    """The project's environment holds a pytest that runs this script."""
+    project.write_all(SHOP | {".venv/pyvenv.cfg": "", ".venv/.gitignore": "*"})
+    project.write(".venv/bin/pytest", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    project.commit()
+
+
+def test_after_init_only_a_new_finding_reaches_the_agent(project):
+    project.write_all(SHOP | {".gitignore": "*.tmp\r\n*.bak"})
+    project.commit()
+    said = init(project)
+    assert "Recorded 1 finding as known" in said
+    assert "Start Claude Code in this folder" in said
+    assert project.read("shop.py") == SHOP["shop.py"]
+    assert project.read(".gitignore") == "*.tmp\r\n*.bak\r\n__pycache__/\r\n"
+    assert list(gates(project)) == ["lint", "tests"]
+    assert not (project.root / GUARD_SCRIPT).exists()
+
+    project.commit()
+    assert project.rapid("check").code == 0
+    assert project.git("status", "--porcelain") == ""
+    session = Session(project)
+    assert is_silent(session.edit("shop.py", f"# Moved down.\n{SHOP['shop.py']}"))
+    feedback = session.edit("shop.py", f"{SHOP['shop.py']}import sys\n")
+    assert feedback.code == 2
+    assert "shop.py:4:8 F401" in feedback.err
+    assert "`os`" not in feedback.err
+
+
+def test_an_existing_config_is_kept_and_no_finding_becomes_known(project):
+    config = '\ufeff[gates.mine]\r\ncommand = "ruff check ."'
+    project.write_all(SHOP | {"rapid.toml": config})
+    assert "rapid.toml exists" in init(project, "--guard-approved-specs")
+    assert project.read("rapid.toml") == config
+    assert not (project.root / ".rapid").exists()
+    assert (project.root / GUARD_SCRIPT).exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "code", "said"),
+    [
+        ({}, ["--dry-run"], 0, "[gates.lint]"),
+        ({".claude/settings.json": "{,}"}, [], 1, ".claude/settings.json"),
+        ({"rapid.toml": "[gate]"}, [], 2, "rapid.toml:1"),
+        ({}, ["-C", "tests"], 2, "only a part of the project"),
+        ({}, ["--no-hooks", "--guard-approved-specs"], 2, "Drop one flag"),
+    ],
+)
+def test_a_dry_run_or_a_refusal_writes_nothing(project, files, flags, code, said):
+    project.write_all(SHOP | files)
+    before = contents(project)
+    result = project.rapid("init", *flags)
+    assert (result.code, contents(project)) == (code, before)
+    assert said in result.text
+
+
+def test_the_home_folder_is_refused(folder):
+    result = folder.rapid("init", env={"HOME": str(folder.root)})
+    assert (result.code, contents(folder)) == (2, {})
+
+
+def test_spec_gates_come_only_with_openspec(project):
+    project.write("openspec/specs/auth/spec.md", APPROVED_SPEC)
+    assert "Add a gate to rapid.toml" in init(project, "--no-hooks")
+    assert gates(project) == {
+        "specs": {"uses": "openspec"},
+        "archived": {"uses": "openspec-archived"},
+    }
+    assert set(contents(project)) == {"rapid.toml", "openspec/specs/auth/spec.md"}
+
+
+def test_an_unknown_project_gets_an_example_and_advice(folder):
+    folder.write_all({"main.c": "", "web/package.json": "{}"})
+    said = init(folder)
+    assert "rapid init -C web" in said
+    assert "git init" in said
+    assert (gates(folder), "# [gates.lint]" in folder.read("rapid.toml")) == ({}, True)
+
+
+def test_a_project_below_the_root_installs_at_the_root(project):
+    project.at("apps/api").write_all(LINT_ONLY)
+    report = project.rapid("init", "-C", "apps/api", "--json").json
+    assert [(g["name"], g["runs"], g["status"]) for g in report["gates"]] == [
+        ("lint", "edit", "known")
+    ]
+    assert (project.root / ".claude/hooks/rapid-edit-write-apps-api").exists()
+    assert (project.root / "apps/api/.rapid/baseline.json").exists()
+
+
+def test_a_missing_tool_stays_a_gate_and_the_person_is_told_how_to_install_it(project):
+    project.write_all({"pyproject.toml": "[tool.pylint]\n", "uv.lock": "", "a.py": ""})
+    said = init(project)
+    assert "Run `uv sync`" in said
+    assert "rapid baseline" in said
+    assert project.rapid("check", "--json").json["gates"][0]["status"] == "unavailable"
+
+
+def test_a_failure_that_cannot_be_known_waits_for_signoff(project):
+    with_fake_pytest(project, "echo 'conftest.py:1: no database'; exit 4")
+    assert "no database" in init(project)
+    assert gates(project)["tests"]["profiles"] == ["signoff"]
+    assert (project.rapid("check").code, project.rapid("check", "--signoff").code) == (0, 1)
+
+
+def test_usual_outputs_are_ignored_and_others_are_pointed_out(project):
+    with_fake_pytest(project, "echo $$ > .coverage; mkdir -p htmlcov; touch htmlcov/a notes.md")
+    assert "what `tests` wrote: notes.md" in init(project)
+    assert project.read(".gitignore").split() == ["__pycache__/", "/.coverage", "/htmlcov/"]
+    assert project.rapid("check").code == 0
+
+
+@pytest.mark.parametrize("script", ["echo 'TOTAL = 3' > shop.py", "echo $$ > shop.pid"])
+def test_a_gate_that_changes_files_is_turned_off(project, script):
+    with_fake_pytest(project, script)
+    assert "Look at what `tests` changed: shop.p" in init(project)
+    assert gates(project)["tests"]["enabled"] is False
+
+
+@pytest.mark.parametrize(("answer", "installed"), [("y", True), ("", False)])
+def test_a_terminal_is_offered_the_guard(project, answer, installed):
+    project.write_all(LINT_ONLY)
+    with Terminal(project, "rapid", "init") as terminal:
+        terminal.wait_for(r"Install the guard\? \[y/N\] ")
+        terminal.type(answer)
+        assert terminal.exit_code() == 0, terminal.text
+    assert (project.root / GUARD_SCRIPT).exists() == installed
