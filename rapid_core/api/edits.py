@@ -4,11 +4,21 @@ import re
 import zlib
 from pathlib import Path
 
-from rapid_core.api.feedback import Feedback, Section, Shares, clipped, trouble, worded
+from rapid_core.api.feedback import (
+    NEEDS_THE_PERSON,
+    Feedback,
+    Section,
+    Shares,
+    clipped,
+    trouble,
+    worded,
+)
 from rapid_core.api.hooked import Occasion
 from rapid_core.gates.learning import take_prompts
 from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.results import GateResult
 from rapid_core.gates.selection import gates_in, select_gates, spec_gates
+from rapid_core.gates.wire import finding_line
 from rapid_core.workspace.config import Config, load_config
 from rapid_core.workspace.config_file import ConfigError
 from rapid_core.workspace.project import CONFIG_FILE
@@ -26,14 +36,18 @@ def after_edit(
         return Feedback()
     advice: list[str] = []
     try:
-        shares = occasion.check(*_requests(load_config(occasion.project), path, exclude_spec))
-        advice = take_prompts(occasion.project, learn_after) if learn_after else []
+        config = load_config(occasion.project)
+        results = occasion.check(config, *_requests(config, path, exclude_spec))
+        if unwritten := [result for result in results if _lacks_only_deltas(result, path)]:
+            advice = [f"Still to write: {finding_line(unwritten[0].findings[0])}"]
+        shares = occasion.shares([result for result in results if result not in unwritten])
+        advice += take_prompts(occasion.project, learn_after) if learn_after else []
     except Exception as error:
         shares = Shares([], [trouble(error)])
         if path == CONFIG_FILE and isinstance(error, ConfigError):
             advice = [f"No gate can run with {CONFIG_FILE} as it is now. {error}"]
 
-    notice = worded("Rapid, after an edit:", _news(occasion, shares.person))
+    notice = worded(NEEDS_THE_PERSON, _news(occasion, shares.person))
     if not shares.agent:
         return Feedback(advice=clipped("\n".join(advice)), notice=notice)
     opening = f"Rapid found new problems after this edit. Fix them.{occasion.whereabouts}"
@@ -54,6 +68,12 @@ def _requests(config: Config, path: str, exclude_spec: bool) -> list[CheckReques
     elif specs and _SPEC_FILE.match(path):
         requests.append(CheckRequest(gates=specs, paths=[path], on_edit=True))
     return requests
+
+
+def _lacks_only_deltas(result: GateResult, path: str) -> bool:
+    """Every change begins with its proposal, and that edit is no mistake."""
+    rules = {finding.rule for finding in result.findings}
+    return result.blocks and rules == {"no-deltas"} and "specs" not in path.split("/")[3:4]
 
 
 def _news(occasion: Occasion, notices: list[Section]) -> list[Section]:

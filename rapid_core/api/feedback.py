@@ -13,6 +13,7 @@ from rapid_core.gates.wire import finding_line
 from rapid_core.text import counted, inert, inert_line, listed
 
 MOST_CHARACTERS = 4000
+NEEDS_THE_PERSON = "Rapid has a problem that is not the agent's to fix."
 _MOST_IN_A_LINE = 400
 _MOST_LINES_OF_OUTPUT = 30
 _SEVERITIES = ("error", "warning", "info")
@@ -94,8 +95,8 @@ def worded(opening: str, sections: Sequence[Section], closing: Sequence[str] = (
 def trouble(error: Exception) -> Section:
     """Rapid's own failure, for the person."""
     detail = traceback.format_exception(error) if os.environ.get("RAPID_DEBUG") else []
-    lines = "".join([*detail, str(as_rapid_error(error))]).splitlines()
-    return Section("Rapid could not finish:", lines, are_findings=False)
+    cause, _, remedy = str(as_rapid_error(error)).partition("\n")
+    return Section(cause, "".join([*detail, remedy]).splitlines(), are_findings=False)
 
 
 def clipped(text: str, most: int = MOST_CHARACTERS - 1) -> str:

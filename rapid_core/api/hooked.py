@@ -6,12 +6,16 @@ A turn that changed nothing runs no gate, so what gates need is imported late.
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rapid_core.api.feedback import Shares, divide
 from rapid_core.api.sessions import Session
 from rapid_core.gates.request import CheckRequest
-from rapid_core.gates.results import GateResult
+from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.workspace.project import Project
+
+if TYPE_CHECKING:
+    from rapid_core.workspace.config import Config
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,14 @@ class Occasion:
         top = self.project.top
         return "" if os.path.realpath(self.cwd) == str(top) else f" Paths start at {top}."
 
-    def check(self, *requests: CheckRequest) -> Shares:
-        """Run the gates, and say whose business each failure is."""
+    def check(self, config: "Config", *requests: CheckRequest) -> list[GateResult]:
         import anyio
 
         timed = [replace(request, deadline=self.deadline) for request in requests]
-        results = anyio.run(_results, self.project, timed) if timed else []
+        return anyio.run(_results, self.project, config, timed) if timed else []
+
+    def shares(self, results: list[GateResult]) -> Shares:
+        """Whose business each failure is."""
         if self.guarded and any(result.blocks for result in results):
             from rapid_core.api.guard import protects
 
@@ -45,17 +51,24 @@ class Occasion:
         return divide(results, lambda path: False, self.project.prefix)
 
 
-async def _results(project: Project, requests: list[CheckRequest]) -> list[GateResult]:
-    from rapid_core.api.check import check
+async def _results(
+    project: Project, config: "Config", requests: list[CheckRequest]
+) -> list[GateResult]:
     from rapid_core.gates.runner import run_check
-    from rapid_core.ledger.database import LedgerDamaged, LedgerTooNew
-    from rapid_core.workspace.config import load_config
 
     results: list[GateResult] = []
     for request in requests:
-        try:
-            report = await check(project, request)
-        except (LedgerDamaged, LedgerTooNew):  # Reading the next step will tell the person.
-            report = await run_check(project, load_config(project), request)
-        results += report.gates
+        report = await _as_evidence(project, request) if request.turn_end else None
+        results += (report or await run_check(project, config, request)).gates
     return results
+
+
+async def _as_evidence(project: Project, request: CheckRequest) -> CheckReport | None:
+    """None if the ledger cannot take it. Reading the next step then tells the person why."""
+    from rapid_core.api.check import check
+    from rapid_core.ledger.database import LedgerDamaged, LedgerTooNew
+
+    try:
+        return await check(project, request)
+    except (LedgerDamaged, LedgerTooNew):
+        return None

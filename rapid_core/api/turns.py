@@ -5,7 +5,15 @@ A turn that changed nothing costs one snapshot, so whatever else is needed is im
 
 import contextlib
 
-from rapid_core.api.feedback import Feedback, Section, Shares, clipped, trouble, worded
+from rapid_core.api.feedback import (
+    NEEDS_THE_PERSON,
+    Feedback,
+    Section,
+    Shares,
+    clipped,
+    trouble,
+    worded,
+)
 from rapid_core.api.hooked import Occasion
 from rapid_core.api.sessions import Memory
 from rapid_core.api.views import ActionView
@@ -40,7 +48,7 @@ def begin_session(occasion: Occasion, *, mid_turn: bool) -> Feedback:
     action = None if notices else _next_action(project, notices)
     return Feedback(
         advice=clipped(_next_step(project, action)) if action else "",
-        notice=worded("", notices, _waiting(action)),
+        notice=worded(NEEDS_THE_PERSON, notices, _waiting(action)),
     )
 
 
@@ -64,10 +72,13 @@ def end_turn(
 
 
 def _judge(occasion: Occasion, *, may_block: bool) -> Feedback:
+    from rapid_core.workspace.config import load_config
+
     try:
-        shares = occasion.check(CheckRequest(turn_end=True))
+        results = occasion.check(load_config(occasion.project), CheckRequest(turn_end=True))
+        shares = occasion.shares(results)
     except Exception as error:
-        return Feedback(notice=worded("Rapid did not check this turn.", [trouble(error)]))
+        return Feedback(notice=worded(NEEDS_THE_PERSON, [trouble(error)]))
     action = _next_action(occasion.project, shares.person)
     if not may_block:
         opening = "Rapid: the turn has ended, and these have not passed."
@@ -78,7 +89,7 @@ def _judge(occasion: Occasion, *, may_block: bool) -> Feedback:
     opening = f"Rapid found new problems. Fix them before you finish.{occasion.whereabouts}"
     return Feedback(
         objection=worded(opening, shares.agent, step),
-        notice=worded("Rapid: these have not passed.", shares.person, _waiting(action)),
+        notice=worded(NEEDS_THE_PERSON, shares.person, _waiting(action)),
     )
 
 
@@ -92,7 +103,7 @@ def _without_changes(project: Project, memory: Memory) -> Feedback:
         return Feedback()
     notices: list[Section] = []
     action = _next_action(project, notices)
-    return Feedback(notice=worded("", notices, _waiting(action)))
+    return Feedback(notice=worded(NEEDS_THE_PERSON, notices, _waiting(action)))
 
 
 def _concerns(project: Project, snapshot: Snapshot, memory: Memory) -> bool:
@@ -138,6 +149,9 @@ def _next_step(project: Project, action: ActionView) -> str:
     where = f" in {project.prefix}" if project.prefix else ""
     lines = [f"The Rapid run{where} is not finished. Next ({action['kind']}):"]
     lines.append(action["instructions"])
+    lines += (
+        f"The person said: {r}" for r in action["feedback"] if r not in action["instructions"]
+    )
     if action["command"] and action["command"] not in action["instructions"]:
         lines.append(f"Command: {action['command']}")
     return "\n".join(lines)

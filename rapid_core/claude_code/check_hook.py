@@ -2,7 +2,7 @@
 
 import time
 
-from rapid_core.api.feedback import Feedback, trouble, worded
+from rapid_core.api.feedback import NEEDS_THE_PERSON, Feedback, trouble, worded
 from rapid_core.api.hooked import Occasion
 from rapid_core.api.sessions import Session
 from rapid_core.api.worktrees import project_in_worktree
@@ -28,7 +28,7 @@ def answer(
     try:
         feedback = _feedback(home, event, learn_after, exclude_spec)
     except Exception as error:
-        feedback = Feedback(notice=worded("", [trouble(error)]))
+        feedback = Feedback(notice=worded(NEEDS_THE_PERSON, [trouble(error)]))
     if not feedback.objection:
         return replies.inform(event.name, agent=feedback.advice, person=feedback.notice)
     reply = replies.block if event.name == "Stop" else replies.object_to

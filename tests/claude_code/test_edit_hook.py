@@ -14,6 +14,7 @@ from tests.support.claude import (
     SPECS,
     UNUSED_IMPORT,
     Session,
+    block_reason,
     context,
     hook_up,
     is_silent,
@@ -85,6 +86,13 @@ def test_a_spec_edit_validates_that_item_alone(project):
     result = session.edit("openspec/specs/auth/spec.md", APPROVED_SPEC.split("####")[0])
     assert result.code == 2
     assert "openspec/specs/auth/spec.md:8:" in result.err
+
+
+def test_a_proposal_written_before_its_deltas_is_no_mistake_until_the_turn_ends(project):
+    session = started(project, LINT + SPECS)
+    proposal, content = next(iter(CHANGE_FILES.items()))
+    assert "Still to write" in context(session.edit(proposal, content), "PostToolUse")
+    assert "no-deltas" in block_reason(session.stop())
 
 
 def test_without_an_enabled_spec_gate_no_spec_is_validated(project):

@@ -52,19 +52,19 @@ def test_a_run_from_start_to_pass(project):
         project,
         bash("rapid start add-logout"),
         tool("mcp__rapid__next"),
-        bash("cat openspec/changes/add-logout/*.md; rm -rf openspec/changes/add-logout/*.md"),
         write(project, DELTA_FILE, BROKEN_DELTA),
-        [write(project, path, content) for path, content in CHANGE_FILES.items()],
+        [write(project, path, content) for path, content in reversed(CHANGE_FILES.items())],
         bash("rapid approve spec"),
         tool("mcp__rapid__next"),
         "The spec is ready.",
     )
-    _, _, authoring, _, broken, _, refusal, waiting = run.texts()
+    _, _, authoring, broken, mended, refusal, waiting = run.texts()
     offered = {each["name"] for each in run.requests[0]["body"]["tools"]}
     assert {f"mcp__rapid__{n}" for n in ("status", "next", "check", "task", "attach")} <= offered
     assert "author_spec" in authoring
     assert "No Rapid hook has fired" not in authoring
     assert f"{DELTA_FILE}:3:" in broken
+    assert "Rapid found" not in mended
     assert "Only a person at a terminal" in refusal
     assert "await_approval" in waiting
     assert not stop_blocks(run.events)
@@ -167,7 +167,7 @@ def test_the_person_hears_of_a_missing_tool_while_the_agent_hears_of_its_finding
     run = play(project, write(project, "new.py", UNUSED_IMPORT), write(project, "new.py", CLEAN))
     assert "F401" in run.texts()[1]
     assert "no-such-checker" not in "".join(run.texts())
-    assert "after an edit" in shown_to_the_person(run)
+    assert "no-such-checker" in shown_to_the_person(run).split("Stop says")[0]
 
 
 @pytest.mark.parametrize("lacking", ["rapid", "scripts"])
