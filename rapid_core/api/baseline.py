@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rapid_core.errors import RapidError
 from rapid_core.gates.baseline import (
     NO_BASELINE,
+    NOTHING_KNOWN,
     BaselineDamaged,
     KnownFindings,
     baseline_content,
@@ -85,10 +86,10 @@ def _record(
     *,
     prune: bool,
 ) -> BaselineOutcome:
-    source, nothing = Sources(project.root).lines, KnownFindings(0, {})
+    source = Sources(project.root).lines
     known, outcomes = dict(held), []
     for result in results:
-        before = after = held.get(result.name, nothing)
+        before = after = held.get(result.name, NOTHING_KNOWN)
         if result.complete:
             after = pruned(before, result, source) if prune else recorded(result, source)
         known[result.name] = after

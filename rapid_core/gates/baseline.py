@@ -33,6 +33,16 @@ class KnownFindings(NamedTuple):
     exit_code: int
     findings: Mapping[Identity, Occurrences]
 
+    def allows(self, exit_code: int | None) -> bool:
+        """Whether some of these findings could end so. pylint sets a bit for each kind of them."""
+        if exit_code in (0, self.exit_code):
+            return True
+        is_mask = exit_code is not None and 0 < exit_code < self.exit_code < 64
+        return is_mask and not (exit_code or 0) & ~self.exit_code
+
+
+NOTHING_KNOWN = KnownFindings(0, {})
+
 
 class BaselineDamaged(RapidError):
     """The file is not a baseline."""
@@ -80,6 +90,23 @@ NO_BASELINE = Baseline(None)
 
 def load_baseline(project: Project) -> Baseline:
     return Baseline(read_if_present(project.root / BASELINE_FILE))
+
+
+def excuses_no_more(new: bytes | None, *, than: bytes | None) -> bool:
+    """Whether one baseline excuses nothing beyond another, as when it was only pruned."""
+    try:
+        later, earlier = Baseline(new).gates, Baseline(than).gates
+    except RapidError:
+        return False
+    return all(
+        (old := earlier.get(name)) is not None
+        and old.allows(known.exit_code)
+        and all(
+            identity in old.findings and held.number <= old.findings[identity].number
+            for identity, held in known.findings.items()
+        )
+        for name, known in later.items()
+    )
 
 
 def baseline_content(gates: Mapping[str, KnownFindings]) -> bytes:

@@ -85,7 +85,7 @@ def _judged(
 ) -> GateResult:
     result = replace(result, exit_code=outcome.exit_code, tests=reading.tests)
     if outcome.exit_code == 0:
-        located = (f for f in reading.findings if f.path and not f.test)
+        located = () if reading.tests else (f for f in reading.findings if f.path)
         warnings = [replace(f, severity="warning") if f.severity == "error" else f for f in located]
         return replace(result, status="passed", findings=tuple(warnings), complete=True)
     if not any(finding.path or finding.test for finding in reading.findings):
@@ -93,16 +93,22 @@ def _judged(
         if missing:
             note = f"A program it needs is missing. {_INSTALL}\n{tail(text)}".strip()
             return replace(result, status="unavailable", exit_code=None, note=note)
-        ending = f"It exited with status {outcome.exit_code}"
-        return replace(result, status="failed", note=tail(text) or f"{ending} and printed nothing.")
-    gap = reading.gap
+        silent = f"It exited with status {outcome.exit_code} and printed nothing."
+        return replace(result, status="failed", note=tail(text) or silent)
+    gap = _gap_in_run(outcome, has_report=has_report) or reading.gap
+    result = replace(result, status="failed", findings=reading.findings, note=reading.tail)
+    return replace(result, complete=not gap, gap=gap)
+
+
+def _gap_in_run(outcome: Outcome, *, has_report: bool) -> str:
     if outcome.cut and not has_report:
-        gap = (
+        return (
             f"It printed over {2 * KEPT_BYTES >> 20} MB, so not every finding was read. "
-            "Have it write to {report} instead."
+            "Have it write them to {report}."
         )
-    note = f"{gap}\n{tail(text)}" if gap else ""
-    return replace(result, status="failed", findings=reading.findings, complete=not gap, note=note)
+    # Python gives a signal as a negative number, and a shell adds 128 to it.
+    killed = (outcome.exit_code or 0) < 0 or outcome.exit_code in range(129, 160)
+    return "It was ended by a signal." if killed else ""
 
 
 def _find_program(project: Project, name: str, env: dict[str, str]) -> str | None:

@@ -34,16 +34,19 @@ def against_baseline(result: GateResult, known: KnownFindings, source: SourceLin
         new.update(map(id, _beyond(findings, known.findings.get(identity), source)))
     remaining = tuple(finding for finding in result.findings if id(finding) in new)
     judged = replace(result, findings=remaining, known=len(result.findings) - len(remaining))
-    if result.status != "failed" or remaining or not judged.known or not result.complete:
+    if not (result.fixable and result.findings) or result.changed:
         return judged
-    if result.exit_code == known.exit_code or (result.narrowed and _exits_within(result, known)):
-        return replace(judged, status="known")
-    note = (
-        f"Its findings are all known, but it exited with status {result.exit_code}, not "
-        f"{known.exit_code} as in the baseline. See its log; if you only fixed findings, "
-        "run `rapid baseline --prune`."
-    )
-    return replace(judged, note=note)
+    if remaining:
+        explained = any(finding.severity == "error" for finding in result.findings)
+        return replace(judged, note="") if explained else judged
+    code = result.exit_code
+    if result.complete and (known.allows(code) if result.narrowed else code == known.exit_code):
+        return replace(judged, status="known", note="")
+    doubt = result.gap or f"Its exit status is {code}, and was {known.exit_code} then."
+    if result.complete and known.allows(code):
+        doubt += " If you only fixed findings, run `rapid baseline --prune`."
+    note = f"Its findings are in the baseline, but they may not be all. {doubt}\n{result.note}"
+    return replace(judged, note=note.strip())
 
 
 def recorded(result: GateResult, source: SourceLines) -> KnownFindings:
@@ -58,7 +61,7 @@ def recorded(result: GateResult, source: SourceLines) -> KnownFindings:
 
 def pruned(known: KnownFindings, result: GateResult, source: SourceLines) -> KnownFindings:
     """`known` without what was fixed. It never comes to excuse anything that it didn't before."""
-    if not _exits_within(result, known):
+    if not known.allows(result.exit_code):
         return known
     current = _grouped(result.findings)
     findings = {}
@@ -77,23 +80,20 @@ def stable_message(message: str) -> str:
     return message
 
 
-def _exits_within(result: GateResult, known: KnownFindings) -> bool:
-    """Tools such as pylint set one bit for each kind of finding, so fewer findings clear bits."""
-    code = result.exit_code
-    is_mask = code is not None and 0 <= code <= known.exit_code < 64
-    return code in (0, known.exit_code) or (is_mask and not (code or 0) & ~known.exit_code)
-
-
 def _grouped(findings: Iterable[Finding]) -> dict[Identity, list[Finding]]:
     groups: dict[Identity, list[Finding]] = {}
     for finding in findings:
-        identity = (
-            Identity(test=finding.test)
-            if finding.test
-            else Identity(finding.path or "", finding.rule, stable_message(finding.message))
-        )
-        groups.setdefault(identity, []).append(finding)
+        groups.setdefault(_identity(finding), []).append(finding)
     return groups
+
+
+def _identity(finding: Finding) -> Identity:
+    if finding.test:
+        return Identity(test=finding.test)
+    path = finding.path or ""
+    # rustc names a lint only the first time that it fires, so which finding has it can change.
+    is_rustc_lint = path.endswith(".rs") and re.fullmatch(r"[a-z_]+", finding.rule)
+    return Identity(path, "" if is_rustc_lint else finding.rule, stable_message(finding.message))
 
 
 def _beyond(

@@ -47,6 +47,8 @@ class GateResult:
     """None unless the gate gave a verdict that stands."""
     complete: bool = False
     """Whether the findings, new and known, are all that is wrong in what it looked at."""
+    gap: str = ""
+    """Why they may not be, when the gate itself gives a reason."""
     changed: tuple[str, ...] = ()
     """Files that changed while it ran, which keeps it from passing."""
     reached: bool = True

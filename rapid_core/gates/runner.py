@@ -11,7 +11,7 @@ import anyio
 import anyio.lowlevel
 
 from rapid_core.gates import passes
-from rapid_core.gates.baseline import Baseline, load_baseline
+from rapid_core.gates.baseline import NOTHING_KNOWN, Baseline, load_baseline
 from rapid_core.gates.command_gate import Launch, prepare, run_command
 from rapid_core.gates.formats.sources import Sources
 from rapid_core.gates.hashes import file_hashes
@@ -25,7 +25,7 @@ from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.gates.selection import Job, narrow, select_gates, stages
 from rapid_core.gates.spec_gate import item_files, run_spec_gate
 from rapid_core.gates.storage import forget_other_gates, gate_file
-from rapid_core.gates.watch import Watch, changed_paths, drift_note
+from rapid_core.gates.watch import Watch, drift_note
 from rapid_core.workspace.config import Config
 from rapid_core.workspace.files import signature_of
 from rapid_core.workspace.listing import Snapshot
@@ -125,8 +125,7 @@ class _Check:
         if key and not afresh and (earlier := passes.recall(file, key)):
             return earlier, before.digest
         result = await self._execute(job, launch)
-        after = await self.watch.snapshot(after=time.monotonic())
-        result = self._unless_changed(result, changed_paths(self.project, before, after))
+        result = self._unless_changed(result, await self.watch.changes_since(before))
         if key:
             passes.update(file, key, result)
         return result, None if result.changed else before.digest
@@ -140,7 +139,8 @@ class _Check:
             result = await run_command(self.project, job, launch)
         else:
             result = await run_spec_gate(self.project, self.config, job)
-        if result.findings and (known := self.baseline.gates.get(job.name)):
+        if result.findings:
+            known = self.baseline.gates.get(job.name, NOTHING_KNOWN)
             result = against_baseline(result, known, Sources(self.project.root).lines)
         return replace(result, seconds=time.monotonic() - began)
 

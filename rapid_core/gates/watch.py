@@ -1,8 +1,8 @@
 """Following the content during a check, with as few snapshots as will do."""
 
+import itertools
 import os
 import time
-from pathlib import Path
 
 import anyio
 import anyio.to_thread
@@ -19,37 +19,45 @@ class Watch:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._turn = anyio.Lock()
-        self._snapshot: Snapshot | None = None
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._seen: list[Snapshot] = []  # Each differs from the one before.
         self._taken_at = 0.0
         self._surroundings: str | None = None
-        self._steady = True
 
     @property
     def digest(self) -> str | None:
         """What every snapshot so far has shown, if they agree."""
-        return self._snapshot.digest if self._snapshot and self._steady else None
+        return self._seen[0].digest if len(self._seen) == 1 else None
 
-    async def snapshot(self, *, after: float = 0) -> Snapshot:
-        """A snapshot begun later than `after`, a `time.monotonic()`."""
+    async def snapshot(self) -> Snapshot:
+        """The content as last seen."""
         async with self._turn:
-            if self._snapshot is None or self._taken_at <= after:
-                self._taken_at = time.monotonic()
-                taken = await anyio.to_thread.run_sync(take_snapshot, self._project)
-                self._steady &= self._snapshot in (None, taken)
-                self._snapshot, self._surroundings = taken, None
-            return self._snapshot
+            if not self._seen:
+                await self._look()
+            return self._seen[-1]
+
+    async def changes_since(self, before: Snapshot) -> tuple[str, ...]:
+        """The files, from the project's root, that were seen to differ between then and now."""
+        now = time.perf_counter()
+        async with self._turn:
+            if self._taken_at <= now:
+                await self._look()
+        since = itertools.dropwhile(lambda snapshot: snapshot is not before, self._seen)
+        paths = sorted({path for snapshot in since for path in snapshot.changes_since(before)})
+        top, root = self._project.top, self._project.root
+        return tuple(os.path.relpath(top / path, root).replace(os.sep, "/") for path in paths)
 
     def surroundings(self) -> str:
         """The state of ignored dependencies, read again once another gate has run."""
         self._surroundings = self._surroundings or surroundings_key(self._project)
         return self._surroundings
 
-
-def changed_paths(project: Project, before: Snapshot, after: Snapshot) -> tuple[str, ...]:
-    """Relative to the project."""
-    paths = (project.top / path for path in after.changes_since(before))
-    return tuple(Path(os.path.relpath(path, project.root)).as_posix() for path in paths)
+    async def _look(self) -> None:
+        self._taken_at = time.perf_counter()
+        taken = await anyio.to_thread.run_sync(take_snapshot, self._project)
+        self._surroundings = None
+        if [taken] != self._seen[-1:]:
+            self._seen.append(taken)
 
 
 def drift_note(project: Project, changed: tuple[str, ...]) -> str:

@@ -10,6 +10,7 @@ from rapid_core.workspace.project import BASELINE_FILE, find_project
 
 if TYPE_CHECKING:
     from rapid_core.api.baseline import BaselineOutcome, GateBaseline
+    from rapid_core.gates.results import GateResult
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +45,7 @@ def _gate_json(gate: "GateBaseline") -> dict[str, object]:
         "recorded": gate.result.complete,
         "known": gate.after,
         "known_before": gate.before,
-        "note": gate.result.note,
+        "note": gate.result.gap or gate.result.note,
     }
 
 
@@ -60,8 +61,12 @@ def _lines(outcome: "BaselineOutcome") -> list[Line]:
             new = f", {len(result.findings):,} new" if result.findings else ""
             lines.append([name, counted(after, "known finding") + was + new])
         else:
-            why = "its findings could not all be read" if result.fixable else result.status
-            lines += [[name, Styled(f"not recorded: {why}", "red")], *details(result)]
+            lines += [[name, Styled(f"not recorded: {_why_not(result)}", "red")], *details(result)]
     if outcome.written:
         return [*lines, [f"Wrote {BASELINE_FILE}. Commit it."]]
     return [*lines, ["The baseline is unchanged."]]
+
+
+def _why_not(result: "GateResult") -> str:
+    unreadable = result.fixable and not result.changed
+    return result.gap or ("it failed with no readable finding" if unreadable else result.status)

@@ -1,11 +1,13 @@
 """What the readers of every format return."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rapid_core.gates.results import Finding, Severity, TestCounts
+from rapid_core.text import counted
 
-TEST_FAILED = "test-failed"
 _MOST_MESSAGE_CHARACTERS = 500
 _SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("w", "warn", "warning"), "warning"),
@@ -19,6 +21,16 @@ class Reading:
     tests: TestCounts | None = None
     gap: str = ""
     """Why the findings may not be all that is wrong, such as a tool that stopped early."""
+    tail: str = ""
+    """The end of the output, without any report in it."""
+
+
+class RunnerLog(NamedTuple):
+    """What a test runner printed, read."""
+
+    reading: Reading
+    rest: str
+    """The text without what tests printed, which may look like findings but is not."""
 
 
 def combined(readings: Iterable[Reading]) -> Reading:
@@ -47,3 +59,20 @@ def brief(text: str) -> str:
     line = " ".join(text[: 20 * _MOST_MESSAGE_CHARACTERS].split())
     fits = len(line) <= _MOST_MESSAGE_CHARACTERS
     return line if fits else f"{line[: _MOST_MESSAGE_CHARACTERS - 1]}…"
+
+
+def following(match: re.Match[str], most: int) -> Iterator[str]:
+    """The lines after the one on which a match ends."""
+    text, end = match.string, match.string.find("\n", match.end())
+    for _ in range(most):
+        if end < 0:
+            return
+        start, end = end + 1, text.find("\n", end + 1)
+        yield text[start:end] if end >= 0 else text[start:]
+
+
+def unread(stated: int, findings: Sized) -> str:
+    """The gap, when a tool counts more faults than could be read."""
+    if stated <= len(findings):
+        return ""
+    return f"It counts {counted(stated, 'failure')}, but {len(findings):,} could be read."

@@ -37,8 +37,8 @@ class Sources:
         """
         if (printed, near) not in self._found:
             path = self._relative(printed)
-            found = path if self.is_file(path) and not near else self._by_ending(path, near)
-            self._found[printed, near] = found or (path if self.is_file(path) else None)
+            is_exact = self.is_file(path) and ("/" in path or not near)
+            self._found[printed, near] = path if is_exact else self._by_ending(path, near)
         return self._found[printed, near]
 
     def own(self, printed: str, near: str = "") -> str | None:
@@ -73,7 +73,7 @@ class Sources:
         named = self._by_name.get(path.rpartition("/")[2], ())
         candidates = [file for file in named if f"/{file}".endswith(f"/{path}")]
         if near and len(candidates) > 1:
-            inside = (f for f in candidates if f"/{near}/{path}".endswith(f"/{f}"))
+            inside = [file for file in candidates if f"/{near}/{path}".endswith(f"/{file}")]
             candidates = sorted(inside, key=len)[-1:]
         return candidates[0] if len(candidates) == 1 else None
 

@@ -1,0 +1,46 @@
+"""Signs that a tool stopped before it had looked at everything.
+
+Its findings may then all be known while new ones stay hidden, so such a run is never `known`.
+"""
+
+import re
+
+from rapid_core.gates.formats.reading import Reading
+
+_GO_ON = "Have it go on after a failure"
+_STOPPED = [
+    (re.compile(pattern, re.MULTILINE), gap)
+    for pattern, gap in (
+        (
+            r"^!+ (?:xdist\S* )?(?:Interrupted: )?stopping after",
+            f"It stopped at its first failures. {_GO_ON}, with --maxfail=0.",
+        ),
+        (r"^!+ (?:Interrupted|KeyboardInterrupt|_pytest\S*Exit)", "Its tests did not all run."),
+        (r"\(errors prevented further checking\)$", "It could not check the rest."),
+        (r": too many errors$|^only showing the first \d+ errors", "It did not list every error."),
+        (r"^\[INFO\] .*\. SKIPPED$", "Modules that depend on the failing one were not built."),
+        (r"^\[ERROR\] .*(?:forked VM terminated|ould not (?:be )?resolve)", "Its build broke off."),
+        (r"^Vitest caught \d+ unhandled error", "An error escaped from its tests."),
+        (r"^INTERNALERROR>|^Fatal Python error|: error: INTERNAL ERROR", "It crashed."),
+    )
+]
+_CRASH = re.compile(
+    r"(?m)^(?:Traceback \(most recent call last\):|thread '.*' .*panicked at |Node\.js v\d"
+    r"|Exception in thread \"|panic: |Oops! Something went wrong|Segmentation fault|Killed$)"
+)
+_CARGO_WENT_ON = re.compile(r"error: \d+ targets? failed")
+_EXCEPTION_LINE = re.compile(r"[\w.]*(?:Error|Exception)(?::|$)")
+
+
+def gap_in(text: str, reading: Reading, *, ran_tests: bool) -> str:
+    for pattern, gap in _STOPPED:
+        if pattern.search(text):
+            return gap
+    if "test failed, to rerun pass" in text and not _CARGO_WENT_ON.search(text):
+        return f"It stopped at the first failing target. {_GO_ON}, with --no-fail-fast."
+    only_warnings = all(finding.severity != "error" for finding in reading.findings)
+    if only_warnings and ("BUILD FAILED" in text or "[ERROR] Failed to execute" in text):
+        return "Its build failed for a reason that could not be read."
+    # Tests print tracebacks in passing, so there only one at the very end is a crash.
+    ends_badly = _EXCEPTION_LINE.match(text.rstrip().rpartition("\n")[2])
+    return "It crashed." if (ends_badly or not ran_tests) and _CRASH.search(text) else reading.gap
