@@ -18,6 +18,8 @@ from rapid_core.guard.zones import Zones
 
 _FRAMES_PER_LEVEL = 25
 _DECORATION = re.compile(r"(?:\.exe|\.cmd|\.m?js|(?:(?<=\w)@|==)[\w.^~-]{1,20})$")
+_INSTALLED = re.compile(r"|/.*|@[\w-]+|.*\b(?:bin|Scripts)", re.DOTALL)
+_GOVERNED = ("rapid", "openspec")
 _ALIASES = {"rapid_core": "rapid", "rapid-governance": "rapid"}
 
 
@@ -44,11 +46,14 @@ def _execute(shell: Shell, argv: list[str], stdin: Stream) -> Result:
     name = _name(spelled)
     if written:
         name, args = "python" if "python" in written.text()[:40] else "sh", argv
-    program = PROGRAMS.get(name)
+    # A project's own `./install` or `scripts/patch` is not the program of that name.
+    installed = written or name in _GOVERNED or _INSTALLED.fullmatch(posixpath.dirname(spelled))
+    program = PROGRAMS.get(name) if installed else None
     if not (program and program.prints):
         shell.forecast.ran_program = True
     if program:
         return program.follow(Call(shell, name, args, program.parse(args), stdin))
+    shell.forecast.ran_unknown = True
     if not name.startswith("git "):
         _look_for_wrapped(shell, args)
     return Result(None, Stream())
@@ -64,7 +69,7 @@ def _name(spelled: str) -> str:
 def _look_for_wrapped(shell: Shell, args: list[str]) -> None:
     """Any program we don't know may be a wrapper around `rapid` or `openspec`."""
     for index, arg in enumerate(args):
-        if (name := _name(arg)) in ("rapid", "openspec"):
+        if (name := _name(arg)) in _GOVERNED:
             shell.foresee(Invocation(name, tuple(args[index + 1 : index + 20])))
 
 

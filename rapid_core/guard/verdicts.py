@@ -92,10 +92,7 @@ class Rules:
         return None
 
     def _on_write(self, write: Write) -> Verdict | None:
-        path = write.path
-        if path.startswith(f"/{UNKNOWN}/openspec/"):  # Most likely the project's own root.
-            path = self.zones.root + path[2:]
-        place = self.zones.zone(path)
+        place = self.zones.zone(write.path)
         if place is None or (place.zone is Zone.CACHE and write.removal):
             return None
         asks = place.zone in (Zone.CONFIG, Zone.SETTINGS)

@@ -60,7 +60,8 @@ class Shop(Scratch):
     def unforeseen(self, command, cwd="."):
         """Run a command between the hooks, which are told only of an opaque script."""
         call = str(next(self._calls))
-        assert self.before("./script", cwd, call) == (0, "", "")
+        output = self.before("./script", cwd, call)
+        assert output == (0, "", ""), output
         self.last_run = self.bash(command, cwd)
         return self.after("./script", cwd, call)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,10 +19,10 @@ _TAIL = 400
 
 
 class Position(NamedTuple):
-    """Where the reflog ended. Its last bytes find the place again if `git gc` prunes it."""
+    """Where the reflog ended. Its last line finds the place again if `git gc` prunes it."""
 
     size: int = 0
-    tail: bytes = b""
+    last_line: bytes = b""
     merging: bool = False
 
 
@@ -39,7 +40,7 @@ def position(repository: Repository | None) -> Position:
         with open(f"{repository.git_dir}/logs/HEAD", "rb") as log:
             size = log.seek(0, os.SEEK_END)
             log.seek(max(0, size - _TAIL))
-            return Position(size, log.read(_TAIL), merging)
+            return Position(size, b"".join(log.readlines()[-1:]), merging)
     except OSError:
         return Position(merging=merging)
 
@@ -61,9 +62,8 @@ def not_from_commits(
     named = {os.path.normpath(project.prefix + c.path).replace(os.sep, "/"): c for c in changes}
     trees = _Trees(repository, [path for path in named if not path.startswith("../")], content)
     authored = [move for move in moves if not move.message.startswith(_ARRIVALS)]
-    # AUTO_MERGE is what an unfinished merge put in the worktree, conflict markers included.
     began_merge = merging and (moves or not since.merging)
-    sources = ["HEAD", *(["AUTO_MERGE", "MERGE_HEAD"] if began_merge else [])]
+    sources = ["HEAD", *(_merged_in(repository) if began_merge else [])]
     start = moves[0].old if moves else "HEAD"
     arrived = [
         change.path
@@ -78,19 +78,23 @@ def not_from_commits(
 
 
 def _moves(repository: Repository, since: Position, started: float) -> list[_Move]:
-    if (repository.git_dir / "reftable").exists():
+    log = read_if_present(repository.git_dir / "logs/HEAD")
+    found = -1 if log is None else log.rfind(since.last_line, 0, since.size)
+    if log is None or found < 0:
         return _moves_by_time(repository, started)
-    log = read_if_present(repository.git_dir / "logs/HEAD") or b""
-    found = log.rfind(since.tail, 0, since.size)
-    lines = os.fsdecode(log[found + len(since.tail) :]).splitlines() if found >= 0 else []
-    entries = (
-        (*head.split()[:2], message) for head, _, message in (x.partition("\t") for x in lines)
-    )
+    lines = os.fsdecode(log[found + len(since.last_line) :]).split("\n")
+    entries = ((*line.split(" ", 2)[:2], line.partition("\t")[2]) for line in lines)
     return [_Move(*entry) for entry in entries if len(entry) == 3]
 
 
+def _merged_in(repository: Repository) -> list[str]:
+    """AUTO_MERGE is what an unfinished merge put in the worktree, conflict markers included."""
+    squashed = os.fsdecode(read_if_present(repository.git_dir / "SQUASH_MSG") or b"")
+    return ["AUTO_MERGE", "MERGE_HEAD", *re.findall(r"(?m)^commit ([0-9a-f]{40,64})", squashed)[:1]]
+
+
 def _moves_by_time(repository: Repository, started: float) -> list[_Move]:
-    """For the reftable format, whose log only git can read."""
+    """For a log that was rewritten, or in the reftable format, which only git can read."""
     args = ("log", "--walk-reflogs", "-n1000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
     lines = git.text(repository.worktree, *args, ok=(0, 128)).splitlines()
     entries = [f"{line} ".split(" ", 2) for line in reversed(lines)]

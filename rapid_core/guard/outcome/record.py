@@ -28,6 +28,7 @@ class _Incident:
     wanted: Version | None  # What was there before, or what the person has accepted since.
     branches: set[str | None] = field(default_factory=set)
     written: list[Version | None] = field(default_factory=list)
+    had_files: bool = False
 
     def concerns(self, branch: str | None, version: Version | None) -> bool:
         return branch in self.branches or version in self.written
@@ -43,16 +44,18 @@ class Record:
         for event in self._ledger.read(self._stream("protected")):
             self._apply(event.kind, event.data)
 
-    def standing(self) -> list[Change]:
-        """From what should be at each path to what is there now. This writes nothing."""
-        if not self._incidents:
-            return []
-        branch = self._branch()
+    def standing(self, *, with_leftovers: bool = False) -> list[Change]:
+        """From what should be at each path to what is there now. This writes nothing.
+
+        Leftovers are folders that only came with added files: worth removing, but no objection.
+        """
+        branch = self._branch() if self._incidents else None
         return [
             Change(path, incident.wanted, now)
             for path, now in self._versions_now().items()
             if (incident := self._incident(path, branch, now))
-            and not self._is_back(path, incident, now)
+            and now != incident.wanted
+            and (with_leftovers or not self._is_leftover(path, incident, now))
         ]
 
     def news(self, changes: list[Change], since: float) -> list[Change]:
@@ -86,17 +89,23 @@ class Record:
     def close_what_is_back(self) -> None:
         """From then on the person may edit those files freely."""
         branch = self._branch() if self._incidents else None
+        in_use = folders_above([change.path for change in self.standing()])
         back = [
             Change(path, incident.wanted, now)
             for path, now in self._versions_now().items()
             for incident in self._incidents[path]
-            if self._is_back(path, incident, now)
+            if (
+                now == incident.wanted
+                or (path not in in_use and self._is_leftover(path, incident, now))
+            )
             and (branch in incident.branches or not self._is_committed(path, incident))
         ]
         self.add("back", back)
 
     def _apply(self, kind: str, data: Any) -> None:
-        for change in _changes(data):
+        changes = list(_changes(data))
+        filled = folders_above([change.path for change in changes])
+        for change in changes:
             incidents = self._incidents.setdefault(change.path, [])
             if kind == "changed":
                 incident = self._incident(change.path, data["branch"], change.before)
@@ -104,6 +113,7 @@ class Record:
                     incidents.append(incident := _Incident(change.before))
                 incident.branches.add(data["branch"])
                 incident.written.append(change.after)
+                incident.had_files |= change.path in filled
             elif kind == "accepted":
                 if incident := self._incident(change.path, data["branch"], change.after):
                     incident.wanted = change.after
@@ -125,11 +135,11 @@ class Record:
             found[path] = None if behind else read_version(f"{self._project.root}/{path}")[0]
         return found
 
-    def _is_back(self, path: str, incident: _Incident, now: Version | None) -> bool:
-        if incident.wanted is None and is_folder(now):  # A new folder matters only while empty.
+    def _is_leftover(self, path: str, incident: _Incident, now: Version | None) -> bool:
+        if incident.wanted is None and is_folder(now):
             with contextlib.suppress(OSError):
-                return bool(os.listdir(self._project.root / path))
-        return now == incident.wanted
+                return incident.had_files or bool(os.listdir(self._project.root / path))
+        return False
 
     def _is_committed(self, path: str, incident: _Incident) -> bool:
         """Whether the agent's content waits on a branch that is not checked out."""

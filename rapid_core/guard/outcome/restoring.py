@@ -1,6 +1,5 @@
 """Putting protected files back. Whenever this is killed, nothing is lost and it can be rerun."""
 
-import contextlib
 import errno
 import os
 import shutil
@@ -30,7 +29,7 @@ def restore(project: Project, paths: list[str]) -> list[Change]:
             record.add("changed", [change for change in named if change.path not in standing])
         for change in _among(record.standing(), paths):
             _open_up(project.root / change.path, change.after)
-        changes = _among(record.standing(), paths)
+        changes = _among(record.standing(with_leftovers=True), paths)
         _require_copies(project, changes)
         changes = [_kept(project, change) for change in changes]
         record.add("restoring", changes)
@@ -95,19 +94,16 @@ def _put_back(project: Project, changes: list[Change], staging: Path) -> None:
         elif before:
             content = contents_of(project).get(before.digest) or b""
             _replace(project.root / name, content, before.mode, staging / "next")
-    for name, before, after in reversed(changes):
+    for name, before, _ in reversed(changes):
         if before and is_folder(before):
             (project.root / name).chmod(stat.S_IMODE(before.mode))
-        elif after and before is None:
-            _remove_empty_parents(project.root, name)
 
 
 def _remove(path: Path, version: Version) -> None:
     if not is_folder(version):
         path.unlink(missing_ok=True)
-        return
-    for folder, _, _ in os.walk(path, topdown=False):
-        os.rmdir(folder)  # Files that are not the agent's stop this, and are safe.
+    elif not any(path.iterdir()):  # What is left in it is not the agent's.
+        path.rmdir()
 
 
 def _replace(path: Path, content: bytes, mode: int, staged: Path) -> None:
@@ -131,9 +127,3 @@ def _create(path: Path, content: bytes, mode: int) -> None:
         path.symlink_to(os.fsdecode(content))
     else:
         write_atomically(path, content, mode=stat.S_IMODE(mode))
-
-
-def _remove_empty_parents(root: Path, name: str) -> None:
-    with contextlib.suppress(OSError):
-        for parent in Path(name).parents[:-1]:
-            (root / parent).rmdir()

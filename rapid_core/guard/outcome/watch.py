@@ -15,7 +15,7 @@ from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.guard.outcome import history
 from rapid_core.guard.outcome.record import Record
 from rapid_core.guard.outcome.survey import Survey, Surveyor
-from rapid_core.guard.outcome.versions import Change, folders_above, is_folder
+from rapid_core.guard.outcome.versions import Change, folders_above
 from rapid_core.guard.zones import AgentFiles
 from rapid_core.ledger.contents import contents_of
 from rapid_core.workspace import cache
@@ -97,13 +97,9 @@ class Watch:
         now = self._baseline(start.survey.globs, start.survey.linked)
         changes = now.survey.changes_since(start.survey)
         copy = self._surveyor.copy
-        changes = history.not_from_commits(self._project, changes, start.position, start.time, copy)
-        filled = folders_above([change.path for change in changes])
-        return now, [
-            change
-            for change in changes
-            if change.before or change.path not in filled or not is_folder(change.after)
-        ]
+        return now, history.not_from_commits(
+            self._project, changes, start.position, start.time, copy
+        )
 
     def _record(self, outcome: Outcome, since: float) -> Outcome:
         """A change is reported even if the ledger cannot take it."""

@@ -59,7 +59,7 @@ def tar(call: Call) -> Result | None:
     inside = call.within(posixpath.join("", *call.given.values("-C --directory")))
     if call.given.has("-c --create -r --append -u --update --delete"):
         # What stands for the archive's bytes is the list of its members.
-        members = Stream(lambda: as_lines(_members_of_trees(inside)))
+        members = Stream(lambda: as_lines(_members_of_trees(inside, call.operands)))
         if archive != "-":
             call.shell.write(archive, members)
         for path in call.operands if call.given.has("--remove-files") else []:
@@ -69,6 +69,11 @@ def tar(call: Call) -> Result | None:
         names = call.stdin.lines() if archive == "-" else _members(call, archive)
         _extract(inside, names, call.operands, call.given.value("--strip-components", "0"))
     return None
+
+
+def git_members(call: Call) -> str:
+    paths = [] if call.given.has("--prefix") else call.operands[1:]
+    return as_lines(_members_of_trees(call, paths)) or UNKNOWN
 
 
 def unzip(call: Call) -> None:
@@ -114,10 +119,10 @@ def _members(call: Call, archive: str) -> list[str]:
     return [UNKNOWN]
 
 
-def _members_of_trees(call: Call) -> list[str]:
+def _members_of_trees(call: Call, paths: list[str]) -> list[str]:
     return [
         posixpath.join(operand, below) if below else operand
-        for operand in call.operands
+        for operand in paths
         for below in call.disk.walk(call.shell.locate(operand)) or [""]
     ]
 

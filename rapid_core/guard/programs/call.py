@@ -62,7 +62,10 @@ class Call(NamedTuple):
 
     def replace(self, path: str) -> None:
         """Put a new file in its place: a symlink is replaced, not followed."""
-        self.shell.foresee(Write(self.shell.locate(path, follow=False)))
+        located = self.shell.locate(path, follow=False)
+        self.shell.foresee(Write(located))
+        if self.disk.kind(located) != "folder":
+            self.disk.put(located, "file", Stream())
 
     def remove(self, path: str) -> None:
         located = self.shell.locate(path, follow=False)

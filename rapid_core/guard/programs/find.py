@@ -2,17 +2,20 @@
 
 import fnmatch
 import posixpath
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rapid_core.guard.options import parse
 from rapid_core.guard.programs.call import Call
+from rapid_core.guard.shell.patterns import searcher
 from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, concatenated, replaced
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _TYPES = {"file": "f", "folder": "d", "link": "l"}
+_UNITS = {"": 512, "c": 1, "k": 2**10, "M": 2**20, "G": 2**30}
 _PRINTS = ("-print", "-print0", "-printf", "-ls")
 _NO_VALUE = (
     *("-print", "-print0", "-ls", "-delete", "-prune", "-quit", "-true", "-false", "-empty"),
@@ -109,15 +112,6 @@ class _Search:
 
     def _apply(self, word: str, value: str, item: _Item) -> bool | None:
         self._call.shell.budget.spend(0.2)
-        if word.removeprefix("-i").lstrip("-") in ("name", "path", "wholename"):
-            subject = posixpath.basename(item.shown) if word in ("-name", "-iname") else item.shown
-            fold = str.lower if word.startswith("-i") else str
-            return fnmatch.fnmatchcase(fold(subject), fold(value[:1_000]))
-        if word == "-type":
-            return _TYPES.get(self._call.disk.kind(item.path), "f") in value
-        if word == "-empty":
-            disk = self._call.disk
-            return not (disk.names if disk.kind(item.path) == "folder" else disk.read)(item.path)
         if word == "-delete":
             self._call.shell.foresee(Write(item.path, removal=True))
         elif word == "-prune":
@@ -126,8 +120,26 @@ class _Search:
             plain = word in ("-print", "-print0") or value in ("%p\\n", "%p\\0")
             self._output.append(f"{item.shown}\n" if plain else UNKNOWN)
         elif word not in self._depths:
-            return None
+            return self._holds(word, value, item)
         return True
+
+    def _holds(self, word: str, value: str, item: _Item) -> bool | None:
+        disk = self._call.disk
+        if word.removeprefix("-i").lstrip("-") in ("name", "path", "wholename"):
+            subject = posixpath.basename(item.shown) if word in ("-name", "-iname") else item.shown
+            fold = str.lower if word.startswith("-i") else str
+            return fnmatch.fnmatchcase(fold(subject), fold(value[:1_000]))
+        if word == "-type":
+            return _TYPES.get(disk.kind(item.path), "f") in value
+        if word == "-empty":
+            return not (disk.names if disk.kind(item.path) == "folder" else disk.read)(item.path)
+        if word == "-regex":
+            basic = "\\(" in value or "(" not in value
+            return searcher(f"^{value}$", self._call.shell.budget, basic=basic)(item.shown)
+        if word == "-size" and (size := re.fullmatch(r"\+([0-9]{1,12})([ckMG]?)", value)):
+            content = disk.read(item.path) if disk.kind(item.path) == "file" else ""
+            return None if content == UNKNOWN else len(content) > int(size[1]) * _UNITS[size[2]]
+        return None
 
     def _command(self, word: str) -> _Test:
         self._has_action = True
@@ -137,13 +149,14 @@ class _Search:
         # The walk may miss what is found, and the command may write somewhere fixed.
         self._call.run([replaced(arg, "{}", UNKNOWN) for arg in argv])
 
-        def run(item: _Item) -> None:
+        def run(item: _Item) -> bool | None:
             call, name = self._call, item.shown
             if word.endswith("dir"):
                 folder, name = posixpath.split(item.path)
                 call = call.within(folder)
-            output = call.run([replaced(arg, "{}", name) for arg in argv]).output
+            succeeded, output = call.run([replaced(arg, "{}", name) for arg in argv])
             self._output.append(output.text() if "-l" in argv else UNKNOWN)
+            return succeeded
 
         return run
 

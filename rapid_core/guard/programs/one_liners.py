@@ -56,6 +56,8 @@ def script(call: Call) -> None:
         function = match[1].removesuffix("Sync")
         first, second = (_text(value, names) for value in match.groups("")[1:])
         is_stream = function == "write" and not code.endswith(("File.", "Bun."), 0, match.start())
+        if "(" not in match[0] and call.name not in ("perl", "ruby"):
+            continue
         if function in _ON_ONE and not is_stream:
             call.run([*_ON_ONE[function], first])
         elif function in _ON_TWO:

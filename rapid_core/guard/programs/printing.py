@@ -1,15 +1,13 @@
 """What programs print, for those whose output is often a path or a command."""
 
-import fnmatch
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from rapid_core.guard.programs.call import Call
 from rapid_core.guard.shell.values import UNKNOWN, as_lines, concatenated, replaced, unescape
 
 _CONVERSION = re.compile(r"(%[-+ #\d.]*+[a-zA-Z%])")
-_SIMPLE_PATTERN = re.compile(r"(?:\\[^\w(){}]|\\[bdsw]|\[[\w^ .-]+\]|[^\\()\[\]{}*+?])*+")
 _SUBSTITUTION = re.compile(r"s([/|#,:@])([^\n]*?)\1([^\n]*?)\1(g?)")
 
 
@@ -104,53 +102,3 @@ def edited(call: Call) -> str:
         return UNKNOWN
     lines = call.read(files).splitlines()
     return as_lines(replaced(line, match[2], match[3], -1 if match[4] else 1) for line in lines)
-
-
-def search(call: Call) -> str:
-    """grep and its kin: the names of the files that match, or the lines of a pipe that do."""
-    patterns = call.given.values("-e --regexp")
-    paths = call.operands if patterns else call.operands[1:]
-    found = _matcher(call, patterns or call.operands[:1])
-    if found is None or call.given.has("-c -o -q -n -f"):
-        return UNKNOWN
-    if call.given.has("-l --files-with-matches --name-only -L --files-without-match"):
-        wanted = not call.given.has("-L --files-without-match")
-        files = _files(call, paths)
-        return as_lines(path for path in files if found(call.read([path])) == wanted)
-    lines = [] if paths else call.stdin.lines()
-    inverted = call.given.has("-v --invert-match")
-    return as_lines(line for line in lines if UNKNOWN in line or found(line) != inverted) or UNKNOWN
-
-
-def _matcher(call: Call, patterns: list[str]) -> Callable[[str], bool] | None:
-    """Only patterns without repetition are tried, because those cannot take long."""
-    pattern = "|".join(patterns).replace("\\|", "|")
-    if call.given.has("-F --fixed-strings"):
-        pattern = "|".join(map(re.escape, patterns))
-    if len(pattern) > 200 or UNKNOWN in pattern or not _SIMPLE_PATTERN.fullmatch(pattern):
-        return None
-    pattern = rf"\b(?:{pattern})\b" if call.given.has("-w --word-regexp") else pattern
-    try:
-        compiled = re.compile(f"(?m{'i' if call.given.has('-i --ignore-case') else ''}){pattern}")
-    except re.error:
-        return None
-    return lambda text: bool(compiled.search(text))
-
-
-def _files(call: Call, paths: list[str]) -> Iterator[str]:
-    globs = call.given.values("-g --glob")
-    included = call.given.values("--include") + [glob for glob in globs if glob[:1] != "!"]
-    excluded = call.given.values("--exclude --exclude-dir")
-    excluded += [glob[1:].strip("/*") for glob in globs if glob[:1] == "!"]
-    if call.given.has("-t --type") and not {"md", "markdown"} & {*call.given.values("-t --type")}:
-        excluded.append("*.md")
-    for path in paths or ["."]:
-        for below in call.disk.walk(call.shell.locate(path)) or [""]:
-            shown = posixpath.join(path, below) if below else path
-            if call.shell.budget.low:
-                return
-            names = shown.split("/")
-            if any(fnmatch.filter([*names, below], glob[:200]) for glob in excluded[:50]):
-                continue
-            if not included or any(fnmatch.fnmatch(names[-1], x[:200]) for x in included[:50]):
-                yield shown

@@ -65,6 +65,7 @@ class _Reader(ast.NodeVisitor):
     def __init__(self, call: Call, argv: list[str]) -> None:
         self._call, self._argv = call, argv
         self._names: dict[str, Values] = {}
+        self._containers: dict[str, ast.expr] = {}
         self._imported: dict[str, str] = {}
         self._functions: dict[str, ast.FunctionDef] = {}
 
@@ -79,8 +80,13 @@ class _Reader(ast.NodeVisitor):
         self._bind(node.targets[0], node.value)
 
     def visit_For(self, node: ast.For) -> None:
-        self._bind(node.target, node.iter)
-        self.generic_visit(node)
+        for item in self._items(node.iter)[:_MOST_VALUES]:
+            self._bind(node.target, item)
+            self.generic_visit(node)
+
+    def visit(self, node: ast.AST) -> None:
+        self._call.shell.budget.spend(0.1)
+        super().visit(node)
 
     def visit_ListComp(self, node: ast.ListComp) -> None:
         for generator in node.generators:
@@ -107,8 +113,24 @@ class _Reader(ast.NodeVisitor):
             self._spawn(node.args[0])
 
     def _bind(self, target: ast.expr, value: ast.expr) -> None:
-        values = self._values(value) if isinstance(target, ast.Name) else [UNKNOWN]
-        self._names |= {x.id: values for x in ast.walk(target) if isinstance(x, ast.Name)}
+        if isinstance(target, ast.Name):
+            self._names[target.id], self._containers[target.id] = self._values(value), value
+        elif isinstance(target, ast.Tuple):
+            items = value.elts if isinstance(value, ast.Tuple) else []
+            for name, item in itertools.zip_longest(target.elts, items, fillvalue=ast.Constant(0)):
+                self._bind(name, item)
+
+    def _items(self, node: ast.expr) -> list[ast.expr]:
+        """What a loop goes through, if that is spelled out; otherwise one item for them all."""
+        pairs = isinstance(node, ast.Call) and self._dotted(node.func).endswith(".items")
+        name = self._dotted(node.func if isinstance(node, ast.Call) else node)
+        match self._containers.get(name.removesuffix(".items"), node):
+            case ast.List(items) | ast.Tuple(items) if items:
+                return items
+            case ast.Dict(keys, values):
+                entries = ((key, value) for key, value in zip(keys, values, strict=True) if key)
+                return [ast.Tuple([key, value]) if pairs else key for key, value in entries]
+        return [node]
 
     def _enter(self, name: str, args: list[ast.expr]) -> None:
         function, outer = self._functions.pop(name), self._names

@@ -4,7 +4,16 @@ A key lists, separated by commas, the names that share an entry. A program that 
 taken to write nothing, and the outcome check sees what it really did.
 """
 
-from rapid_core.guard.programs import archives, find, git, one_liners, printing, transfers, wrappers
+from rapid_core.guard.programs import (
+    archives,
+    find,
+    git,
+    grep,
+    one_liners,
+    printing,
+    transfers,
+    wrappers,
+)
 from rapid_core.guard.programs.call import Call
 from rapid_core.guard.programs.program import AFTER_FIRST, ALL, FIRST, LAST, SECOND, Program
 from rapid_core.guard.programs.python import python
@@ -12,7 +21,6 @@ from rapid_core.guard.programs.python import python
 _TRANSFER = f"{transfers.TARGET} -S --suffix"
 _DRY_RUN = "-n --dry-run"
 _OUTPUT = "-o --output"
-_SEARCH = "-e --regexp -f -m -A -B -C --include --exclude --exclude-dir -g --glob -t --type -T"
 _UV = "-p --python -w --with --from --package --project --extra --group --env-file --spec"
 
 _FILES = {
@@ -134,7 +142,10 @@ _GIT = {
         does=archives.git_apply,
     ),
     "git diff, git log, git show": Program(outputs="--output"),
-    "git archive, git format-patch": Program(outputs=f"{_OUTPUT} --output-directory"),
+    "git archive": Program(
+        outputs=_OUTPUT, valued="--format --prefix", prints=archives.git_members
+    ),
+    "git format-patch": Program(outputs="-o --output-directory"),
     "git merge-file": Program(FIRST, unless="-p --stdout", valued="-L"),
     "git clone": Program(SECOND, valued="-b --branch --depth -c -o"),
     "git ls-files": Program(prints=git.list_files),
@@ -144,7 +155,7 @@ _GIT = {
 _RUNNERS = {
     "rapid, openspec": Program(does=wrappers.governed),
     "sh, bash, dash, zsh, ksh, ash, fish": Program(
-        valued="-o -O", in_order=True, does=wrappers.shell
+        unless="-n", valued="-o -O", in_order=True, does=wrappers.shell
     ),
     "python, pypy, py": Program(valued="-c -m -W -X", in_order=True, does=python),
     "node, nodejs, php": Program(valued="-e --eval -p --print -r", does=one_liners.script),
@@ -200,7 +211,9 @@ _READERS = {
     "which": Program(prints=printing.program_path),
     "mktemp": Program(valued="-p", prints=printing.temporary_path),
     "ls": Program(prints=printing.listing),
-    "grep, egrep, fgrep, rg, ag, git grep": Program(valued=_SEARCH, prints=printing.search),
+    "grep, egrep, fgrep, rg, ag, git grep": Program(
+        valued=grep.VALUED, does=grep.test, prints=grep.output
+    ),
     "cmp, cut, date, diff, file, gh, jq, man, pgrep, stat, tr, type, wc": Program(),
 }
 

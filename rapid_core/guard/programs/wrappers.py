@@ -73,7 +73,7 @@ def as_one_line(call: Call) -> Result:
 
 def typed_in(call: Call) -> None:
     """Any operand of a terminal multiplexer may be a command line, or the start of one."""
-    detach(call)
+    call.shell.forecast.background |= call.name in ("screen", "tmux")
     for operand in call.args:
         if " " in operand:
             call.run_source(operand)

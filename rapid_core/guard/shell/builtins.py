@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from rapid_core.guard.options import parse
 from rapid_core.guard.shell.disk import absolute
+from rapid_core.guard.shell.patterns import searcher
 from rapid_core.guard.shell.state import Shell, Unset
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, silent
 
 Builtin = Callable[[Shell, list[str], Stream], Result]
+_KINDS_PASSING = {"-d": ["folder"], "-e": ["file", "folder", "other"], "-f": ["file"]}
 
 
 class Jump(Exception):
@@ -99,8 +101,8 @@ def _mapfile(shell: Shell, args: list[str], stdin: Stream) -> Result:
     return silent(True)
 
 
-def _test(shell: Shell, args: list[str], _: Stream) -> Result:
-    """Only comparisons of known strings are decided: files may change before the test runs."""
+def _test(shell: Shell, args: list[str], stdin: Stream) -> Result:
+    """The simple tests are decided, which is how loops usually skip the archive."""
     match [arg for arg in args if arg != "]"]:
         case words if UNKNOWN in "".join(words):
             return silent()
@@ -108,6 +110,13 @@ def _test(shell: Shell, args: list[str], _: Stream) -> Result:
             return silent((left == right) == (operator != "!="))
         case ["-n" | "-z" as operator, text]:
             return silent(bool(text) == (operator == "-n"))
+        case [text, "=~", pattern]:
+            return silent(searcher(pattern, shell.budget)(text))
+        case ["-d" | "-e" | "-f" as operator, path] if not shell.forecast.ran_unknown:
+            kind = shell.disk.kind(shell.locate(path))
+            return silent(kind in _KINDS_PASSING[operator])
+        case ["!", _, *_] as words:
+            return _test(shell, words[1:], stdin).negated()
     return silent()
 
 
@@ -116,7 +125,7 @@ def _eval(shell: Shell, args: list[str], stdin: Stream) -> Result:
 
 
 def _source(shell: Shell, args: list[str], stdin: Stream) -> Result:
-    shell.forecast.ran_program = True
+    shell.forecast.ran_program = shell.forecast.ran_unknown = True
     written = shell.disk.written(shell.locate(args[0])) if args else None
     return shell.interpret(shell, written.text(), stdin) if written else silent()
 

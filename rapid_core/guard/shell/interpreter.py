@@ -10,7 +10,7 @@ from typing import Any
 
 from rapid_core.guard.shell import expansion, syntax
 from rapid_core.guard.shell.builtins import BUILTINS, DECLARATIONS, Jump
-from rapid_core.guard.shell.limits import MAX_NESTING, PastLimit
+from rapid_core.guard.shell.limits import Budget, check_nesting
 from rapid_core.guard.shell.reader import read_script
 from rapid_core.guard.shell.state import Shell, Unread
 from rapid_core.guard.shell.syntax import Redirect, Statement, Word
@@ -22,15 +22,15 @@ _WRITING = (">", ">>", ">|", "&>", "&>>", "<>", ">&")
 
 def interpret(shell: Shell, script: str | Statement, stdin: Stream) -> Result:
     """Follow source, or statements already read, to their end or their `exit`."""
-    depth, unread = shell.depth, ""
+    unread = ""
     if isinstance(script, str):
-        if depth > MAX_NESTING:
-            raise PastLimit(f"it is nested more than {MAX_NESTING} levels deep")
+        check_nesting(shell.depth)
         shell.budget.spend(5, text=script)
-        script, unread = read_script(script, shell.budget, depth)
+        # The outermost reading has its own budget, so that a long command's start is followed.
+        script, unread = read_script(script, shell.budget if shell.depth else Budget(), shell.depth)
     shell.depth += 1
     result = _perhaps(shell, script, stdin)
-    shell.depth = depth
+    shell.depth -= 1
     if unread:
         shell.foresee(Unread(unread, shell.cwd))
     return result
@@ -59,9 +59,10 @@ def _subshell(shell: Shell, subshell: syntax.Subshell, stdin: Stream) -> Result:
 
 
 def _pipeline(shell: Shell, pipeline: syntax.Pipeline, stdin: Stream) -> Result:
+    result = Result(None, stdin)
     for stage in pipeline.stages:
-        stdin = _perhaps(shell.fork(), stage, stdin).output
-    return Result(None, stdin)
+        result = _perhaps(shell.fork(), stage, result.output)
+    return result
 
 
 def _chain(shell: Shell, chain: syntax.Chain, stdin: Stream) -> Result:
@@ -78,8 +79,7 @@ def _chain(shell: Shell, chain: syntax.Chain, stdin: Stream) -> Result:
 
 
 def _negated(shell: Shell, negated: syntax.Negated, stdin: Stream) -> Result:
-    status, output = _run(shell, negated.body, stdin)
-    return Result(None if status is None else not status, output)
+    return _run(shell, negated.body, stdin).negated()
 
 
 def _if(shell: Shell, choice: syntax.If, stdin: Stream) -> Result:

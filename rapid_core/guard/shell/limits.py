@@ -15,6 +15,11 @@ class Exhausted(Exception):
     """Following the command any further would keep the agent waiting."""
 
 
+def check_nesting(levels: int) -> None:
+    if levels > MAX_NESTING:
+        raise PastLimit(f"it is nested more than {MAX_NESTING} levels deep")
+
+
 class Budget:
     """Work is counted, not timed, so that a busy machine gives the same answer."""
 

@@ -45,6 +45,7 @@ class Forecast:
     folders: set[str] = field(default_factory=set)  # Everywhere the command goes.
     background: bool = False  # It may leave a process running.
     ran_program: bool = False  # So folders may exist that don't now.
+    ran_unknown: bool = False  # So any file may be other than we think.
 
 
 @dataclass

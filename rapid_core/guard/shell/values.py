@@ -48,6 +48,9 @@ class Result(NamedTuple):
     succeeded: bool | None  # None: it may go either way.
     output: Stream
 
+    def negated(self) -> "Result":
+        return Result(None if self.succeeded is None else not self.succeeded, self.output)
+
 
 def silent(succeeded: bool | None = None) -> Result:
     return Result(succeeded, Stream(""))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Self
 
-from rapid_core.guard.shell.limits import MAX_NESTING, Budget, PastLimit
+from rapid_core.guard.shell.limits import Budget, check_nesting
 from rapid_core.guard.shell.syntax import (
     Computed,
     Parameter,
@@ -29,6 +29,7 @@ _PARAMETER = re.compile(r"\$([A-Za-z_]\w*|[\d@*#?$!-])", re.ASCII)
 _BRACED = re.compile(
     r"\$\{([#!](?=\w))?(\w*+(?<=\w)|[@*#?$!-]|)(?:\[([\w@*-]*)\])?(:?[-=+?]|##?|%%?|//?|)", re.ASCII
 )
+_EXTENDED_GLOB = re.compile(r"(?<=[?*+@!])\([^\s()]+\)")
 _PARENTHESIS = re.compile(r"[()]")
 
 
@@ -69,7 +70,7 @@ class WordReader(abc.ABC):
         for bracket in _PARENTHESIS.finditer(self.source, start):
             self.budget.spend(0.1)
             open_brackets += 1 if bracket[0] == "(" else -1
-            self._check_depth(open_brackets - 1)
+            check_nesting(self.depth + open_brackets - 1)
             if open_brackets == 1:
                 if not self.source.startswith("))", bracket.start()):
                     return None
@@ -78,12 +79,8 @@ class WordReader(abc.ABC):
         return None
 
     def deepen(self, levels: int) -> None:
-        self._check_depth(levels)
+        check_nesting(self.depth + levels)
         self.depth = max(0, self.depth + levels)
-
-    def _check_depth(self, levels: int) -> None:
-        if self.depth + levels > MAX_NESTING:
-            raise PastLimit(f"it is nested more than {MAX_NESTING} levels deep")
 
     @contextlib.contextmanager
     def _nested(self) -> Iterator[None]:
@@ -93,7 +90,7 @@ class WordReader(abc.ABC):
         self.depth = depth
 
     def _within(self, source: str) -> Self:
-        self._check_depth(1)
+        check_nesting(self.depth + 1)
         self.budget.spend(text=source)
         return type(self)(source, self.budget, self.depth + 1)
 
@@ -124,6 +121,8 @@ class WordReader(abc.ABC):
             return (Text(self.source[self.at - 1 : self.at], quoted=True),)
         if self.skip("<(") or self.skip(">("):
             return (Substitution(self._subshell(), quoted=True, as_file=True),)
+        if self.take(_EXTENDED_GLOB):
+            return (Computed(()),)
         if self.skip("'"):
             raise Malformed
         expansion = self._expansion(quoted=False)

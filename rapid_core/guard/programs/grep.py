@@ -1,0 +1,70 @@
+"""grep and its kin, which often choose the files that another program edits."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Iterator
+
+from rapid_core.guard.programs.call import Call
+from rapid_core.guard.shell.patterns import Search, searcher
+from rapid_core.guard.shell.values import UNKNOWN, Result, as_lines, silent
+
+VALUED = "-e --regexp -f -m -A -B -C --include --exclude --exclude-dir -g --glob -t --type -T"
+
+
+def test(call: Call) -> Result | None:
+    """With -q it is a condition."""
+    if not call.given.has("-q --quiet") or call.given.has("-v -f") or len(_paths(call)) > 1:
+        return None
+    unsure = call.shell.forecast.ran_unknown and _paths(call)
+    return silent(None if unsure else _searcher(call)(call.read(_paths(call))))
+
+
+def output(call: Call) -> str:
+    """The names of the files that match, or the lines of a pipe that do."""
+    found, paths = _searcher(call), _paths(call)
+    if call.given.has("-c -o -q -n -f") or found("") is None:
+        return UNKNOWN
+    if call.given.has("-l --files-with-matches --name-only -L --files-without-match"):
+        wanted = not call.given.has("-L --files-without-match")
+        return as_lines(path for path in _files(call, paths) if found(call.read([path])) == wanted)
+    inverted = call.given.has("-v --invert-match")
+    lines = [UNKNOWN] if paths else call.stdin.lines()
+    return as_lines(line for line in lines if found(line) is not inverted)
+
+
+def _paths(call: Call) -> list[str]:
+    return call.operands[not call.given.has("-e --regexp") :]
+
+
+def _searcher(call: Call) -> Search:
+    patterns = call.given.values("-e --regexp") or call.operands[:1]
+    fixed = call.given.has("-F --fixed-strings") or call.name == "fgrep"
+    basic = call.name.endswith("grep") and not (
+        fixed or call.name == "egrep" or call.given.has("-E -P --extended-regexp")
+    )
+    edge = r"\b" if call.given.has("-w --word-regexp") else ""
+    start, end = ("^", "$") if call.given.has("-x --line-regexp") else (edge, edge)
+    choices = (f"{start}{re.escape(text) if fixed else text}{end}" for text in patterns)
+    flags = "i" if call.given.has("-i --ignore-case") else ""
+    pattern = (r"\|" if basic else "|").join(choices)
+    return searcher(pattern, call.shell.budget, basic=basic, flags=flags)
+
+
+def _files(call: Call, paths: list[str]) -> Iterator[str]:
+    globs = call.given.values("-g --glob")
+    included = call.given.values("--include") + [glob for glob in globs if glob[:1] != "!"]
+    excluded = call.given.values("--exclude --exclude-dir")
+    excluded += [glob[1:].strip("/*") for glob in globs if glob[:1] == "!"]
+    if call.given.has("-t --type") and not {"md", "markdown"} & {*call.given.values("-t --type")}:
+        excluded.append("*.md")
+    for path in paths or ["."]:
+        for below in call.disk.walk(call.shell.locate(path)) or [""]:
+            shown = posixpath.join(path, below) if below else path
+            if call.shell.budget.low:
+                return
+            names = shown.split("/")
+            if any(fnmatch.filter([*names, below], glob[:200]) for glob in excluded[:50]):
+                continue
+            if not included or any(fnmatch.fnmatch(names[-1], x[:200]) for x in included[:50]):
+                yield shown
