@@ -35,7 +35,7 @@ def test_after_init_only_a_new_finding_reaches_the_agent(project):
     project.write_all(SHOP | {".gitignore": "*.tmp\r\n*.bak"})
     project.commit()
     said = init(project)
-    assert "Recorded 1 finding as known" in said
+    assert "lint known 1 known" in said
     assert "Start Claude Code in this folder" in said
     assert project.read("shop.py") == SHOP["shop.py"]
     assert project.read(".gitignore") == "*.tmp\r\n*.bak\r\n__pycache__/\r\n"
