@@ -105,7 +105,8 @@ class Request:
         )
         if found.approved_text:
             formats = self._supports("completion.completion_item.documentation_format")
-            item.documentation = markup.content([markup.Part("", found.approved_text)], formats)
+            approved = markup.content([markup.Part("", found.approved_text)], formats)
+            item.documentation = approved if formats else approved.value
             item.kind = types.CompletionItemKind.Reference
         text = found.text
         # Neovim inserts only the first line of plain text.

@@ -26,6 +26,8 @@ class Protocol(LanguageServerProtocol):
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         """A request that cannot be read is answered too, or its sender would wait for ever."""
+        if "jsonrpc" in data and "method" in data:
+            data.setdefault("params", None)  # They are optional, but pygls requires the key.
         try:
             return super().structure_message(data)
         except JsonRpcException as error:

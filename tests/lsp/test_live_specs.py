@@ -1,0 +1,58 @@
+"""Validating only what an edit can affect gives what validating everything would."""
+
+import random
+import shutil
+
+import pytest
+
+from rapid_core.api.editor.buffers import Buffers
+from rapid_core.api.editor.desk import Desk
+from rapid_core.specs.tree import SpecTree
+from rapid_core.specs.validate import Options, validate_all
+from tests.lsp.samples import modifying, requirement, spec
+
+CAPABILITIES = ["auth", "auths", "shop/cart", "shop/carts"]
+CHANGES = ["openspec/changes/one", "openspec/changes/two", "openspec/changes/archive"]
+
+
+def random_file(rng):
+    capability, change, name = rng.choice(CAPABILITIES), rng.choice(CHANGES), rng.choice("AB")
+    delta = f"{change}/specs/{capability}/spec.md"
+    return rng.choice(
+        [
+            (f"openspec/specs/{capability}/spec.md", rng.choice([spec(name), spec("A", "B"), ""])),
+            (delta, modifying(name)),
+            (delta, f"## ADDED Requirements\n\n{requirement(name)}"),
+            (f"{change}/tasks.md", rng.choice(["- a bullet\n", "- [ ] 1.1 A\n- [ ] 1.1 B\n"])),
+            (f"{change}/.openspec.yaml", "schema: spec-driven\nskip_specs: true\n"),
+            ("openspec/config.yaml", f"schema: {rng.choice(['spec-driven', 'other'])}\n"),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_findings_equal_those_of_a_fresh_validation(folder, seed):
+    rng, buffers, seen = random.Random(seed), Buffers(), set()
+    desk = Desk(folder.root, buffers)
+    for _ in range(120):
+        name, text = random_file(rng)
+        path = folder.root / name
+        action = rng.choice(["write", "write", "write", "type", "close", "delete"])
+        if action == "write":
+            folder.write(name, text)
+        elif action == "type":
+            buffers.put(path, text)
+        elif action == "close":
+            buffers.close(path := rng.choice([path, *buffers.texts]))
+        elif path.exists():
+            path = rng.choice([path, path, *path.parents[: name.count("/")]])
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        desk.changed([path])
+        while desk.validate_next() is not None:
+            pass
+
+        reports = validate_all(SpecTree(folder.root, desk.unsaved_specs()), Options())
+        expected = {finding for report in reports for finding in report.findings}
+        seen |= {finding.path for finding in expected}
+        assert {found for each in seen for found in desk.specs.findings(each)} == expected
+    assert len(seen) > 5
