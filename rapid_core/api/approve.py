@@ -5,15 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rapid_core.api import protected
-from rapid_core.api.situations import observe, require_active_run
+from rapid_core.api.situations import as_diff, observe, require_active_run
 from rapid_core.errors import Refused
 from rapid_core.ledger.streams import now
 from rapid_core.runs import events, signing
+from rapid_core.runs.diffs import with_lines
 from rapid_core.runs.journal import active_journal
 from rapid_core.runs.next import next_action
 from rapid_core.runs.person import require_person
 from rapid_core.runs.policy import keep_copies
-from rapid_core.runs.review import Review, compared, final_contents, review
+from rapid_core.runs.review import Review, final_contents, review
 from rapid_core.runs.situation import Situation, spell_command
 from rapid_core.runs.statements import (
     REPRODUCE,
@@ -48,19 +49,18 @@ Ask = Callable[[Question], bool]
 def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask: Ask) -> str:
     """Put an approval to the person, by default the pending one. Says what was done."""
     require_person(spell_command(project, "approve", *filter(None, [kind])))
-    unowned = kind in (None, "protected") and active_journal(project) is None
-    if unowned and (changes := protected.outstanding(project)):
+    changes = protected.outstanding(project)
+    if changes and kind in (None, "protected") and active_journal(project) is None:
         return _accept_without_run(project, changes, ask)
     situation = observe(project, require_active_run(project))
     kind = kind or _pending(situation)
-    if kind in situation.approved and not (kind == "protected" and situation.protected_changes):
+    if kind in situation.approved and not (kind == "protected" and changes):
         return f"The {kind} approval already covers this content."
-    shown, changes = review(situation, kind), protected.outstanding(project)
-    title = f"{kind.capitalize()} approval"
+    title, shown = f"{kind.capitalize()} approval", review(situation, kind)
     _decide(situation, lambda now: _approvable(now, kind), title, shown, reason, ask)
     if kind == "protected":
         seen = situation.protected_changes
-        protected.accept(project, [c for c in changes if seen.get(c.path) == (c.before, c.after)])
+        protected.accept(project, [change for change in changes if as_diff(change) in seen])
     return f"Approved: {kind} of {situation.run.change}."
 
 
@@ -221,12 +221,12 @@ def _keep(situation: Situation, kind: ApprovalKind, shown: Review) -> events.Cop
 def _accept_without_run(
     project: Project, changes: list[protected.ProtectedChange], ask: Ask
 ) -> str:
-    before, after = ({c.path: getattr(c, side) for c in changes} for side in ("before", "after"))
-    _require_yes(ask(Question("Protected approval", "protected", Review(compared(before, after)))))
+    shown = Review(with_lines(list(map(as_diff, changes))))
+    _require_yes(ask(Question("Protected approval", "protected", shown)))
     if protected.outstanding(project) != changes:
         raise _changed_meanwhile()
     protected.accept(project, changes)
-    return f"Approved: {listed(list(after))}."
+    return f"Approved: {listed([change.path for change in changes])}."
 
 
 def _require_yes(agreed: bool) -> None:

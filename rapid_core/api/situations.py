@@ -1,20 +1,21 @@
 """Gathering what the run use cases work on."""
 
 import shutil
+import stat
 
 from rapid_core.api import protected
 from rapid_core.api.validate import spec_options
 from rapid_core.errors import RapidError, Refused
 from rapid_core.gates.selection import spec_gates
+from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.journal import Journal, current_journal
 from rapid_core.runs.situation import Situation
 from rapid_core.workspace.config import load_config
-from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project, Repository
 from rapid_core.workspace.snapshot import take_snapshot
 
 
-def observe(project: Project, journal: Journal, snapshot: Snapshot | None = None) -> Situation:
+def observe(project: Project, journal: Journal) -> Situation:
     """A run's situation now. This writes nothing."""
     config = load_config(project)
     lenient = any(
@@ -24,10 +25,17 @@ def observe(project: Project, journal: Journal, snapshot: Snapshot | None = None
         project,
         config,
         journal,
-        snapshot or take_snapshot(project, read_only=True),
+        take_snapshot(project, read_only=True),
         spec_options(project.root, strict=not lenient, compat=False),
-        {change.path: (change.before, change.after) for change in protected.outstanding(project)},
+        list(map(as_diff, protected.outstanding(project))),
     )
+
+
+def as_diff(change: protected.ProtectedChange) -> FileDiff:
+    modes = [stat.filemode(mode) for mode in (change.before_mode, change.after_mode) if mode]
+    unread = change.after_mode is not None and change.after is None
+    remark = " to ".join(modes) if len(set(modes)) == 2 or unread else ""
+    return FileDiff(change.path, change.before, change.after, remark, hidden=unread)
 
 
 def require_repository(project: Project) -> Repository:

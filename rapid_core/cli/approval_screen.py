@@ -5,6 +5,7 @@ no line of it can pass for one of Rapid's own.
 """
 
 import difflib
+import re
 import shutil
 from collections.abc import Sequence
 
@@ -44,11 +45,14 @@ def summary(question: Question) -> list[Line]:
     lines += _section("Attached by the agent, and not checked", _attachments(review))
     if review.since is not None:
         unchanged: list[Line] = [[Styled("  Nothing.", "dim")]]
-        return lines + _section("Changed since you last decided", _files(review.since) or unchanged)
-    lines += _section("Requirements", _requirements(review.requirements, whole=not review.gates))
+        lines += _section("Changed since you last decided", _files(review.since) or unchanged)
+        if not review.feedback:  # After a rejection, the rest is not yet approved either.
+            return lines
+    first_reading = not review.gates and review.since is None
+    lines += _section("Requirements", _requirements(review.requirements, whole=first_reading))
     if not review.gates:
         lines += _section("Tasks", _bounded([_prose(f"{t.id} {t.title}") for t in review.tasks]))
-    inline = not review.requirements and not review.tasks
+    inline = not review.tasks and review.since is None
     return lines + _section(f"Files: {_totals(review.files)}", _files(review.files, inline=inline))
 
 
@@ -162,24 +166,16 @@ def _diff_line(text: str) -> list[Line]:
     return _folded(text[1:].expandtabs(4), f"  {sign} ", _DIFF_STYLES.get(sign, ""))
 
 
-def _folded(text: str, margin: str, style: Style) -> list[Line]:
-    first, *rest = chop_cells(inert_line(text), _room(margin)) or [""]
-    more = f"{'↳ ':>{len(margin)}}"
-    return [[Styled(row, style)] for row in (margin + first, *(more + piece for piece in rest))]
+def _folded(text: str, margin: str, style: Style, more: str = "  ↳ ") -> list[Line]:
+    """One line of text as rows that fit, broken after a space where there is one."""
+    room, rows = max(20, shutil.get_terminal_size().columns - len(more)), [""]
+    for word in re.findall(r"[^ ]* ?", inert_line(text)):
+        for piece in chop_cells(word, room):
+            if cell_len(rows[-1] + piece) > room:
+                rows.append("")
+            rows[-1] += piece
+    return [[Styled((more if number else margin) + row, style)] for number, row in enumerate(rows)]
 
 
 def _prose(text: str, margin: str = "  ", style: Style = "") -> list[Line]:
-    room, rows = _room("    "), [""]
-    for word in inert_line(text).split(" "):
-        for piece in chop_cells(word, room) or [""]:
-            if rows[-1] and cell_len(f"{rows[-1]} {piece}") > room:
-                rows.append(piece)
-            else:
-                rows[-1] += f" {piece}" if rows[-1] else piece
-    return [
-        [Styled(("    " if number else margin) + row, style)] for number, row in enumerate(rows)
-    ]
-
-
-def _room(margin: str) -> int:
-    return max(20, shutil.get_terminal_size().columns - len(margin))
+    return _folded(text, margin, style, more="    ")

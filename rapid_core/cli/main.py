@@ -38,6 +38,10 @@ INTERRUPTED = 130
 
 
 def run(argv: list[str]) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        from rapid_core.cli.completing import complete
+
+        complete(build_parser)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

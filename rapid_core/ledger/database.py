@@ -57,7 +57,10 @@ def query(folder: Path, read: Callable[[sqlite3.Connection], T]) -> T:
     version = signature_of(file)
     # With no write-ahead log there is no writer, and SQLite can read without creating one.
     if not (folder / f"{FILE_NAME}-wal").exists():
-        with contextlib.suppress(RapidError), _open(folder, "immutable=1", "BEGIN") as database:
+        with (
+            contextlib.suppress(RapidError),
+            _open(folder, "mode=ro&immutable=1", "BEGIN") as database,
+        ):
             result = read(database)
             if signature_of(file) == version:
                 return result

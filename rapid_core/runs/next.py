@@ -75,7 +75,7 @@ def next_action(facts: Facts) -> Action:
         return action
     feedback = [rejection.reason for rejection in facts.run.rejections.values()]
     reminders = (
-        f"The person rejected the {rejection.approval}: {inert_line(rejection.reason)}"
+        f"The person's feedback ({rejection.approval}): {inert_line(rejection.reason)}"
         for rejection in facts.run.rejections.values()
     )
     return replace(

@@ -43,10 +43,12 @@ def review(situation: Situation, kind: ApprovalKind) -> Review:
     feedback = [rejection.reason for rejection in situation.run.rejections.values()]
     if kind == "final":
         return replace(_final(situation), feedback=feedback)
+    if kind == "protected":
+        return Review(files=_protected(situation), feedback=feedback)
     now = situation.files(kind)
     before = _earlier(situation, kind)
     shown = Review(
-        files=compared(before, now), since=_since(situation, kind, now), feedback=feedback
+        files=_compared(before, now), since=_since(situation, kind, now), feedback=feedback
     )
     if kind != "spec":
         return shown
@@ -57,7 +59,7 @@ def review(situation: Situation, kind: ApprovalKind) -> Review:
     )
 
 
-def compared(
+def _compared(
     before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]
 ) -> list[FileDiff]:
     def content(files: Mapping[str, bytes | None], name: str) -> bytes | None:
@@ -82,6 +84,15 @@ def changed_files(situation: Situation, paths: Mapping[str, Transition]) -> list
 def final_contents(files: Sequence[FileDiff]) -> dict[str, bytes | None]:
     """What to keep of a final review, so that the next can show only what is new."""
     return {file.path: file.after for file in files if not file.hidden}
+
+
+def _protected(situation: Situation) -> list[FileDiff]:
+    prefix, (paths, edited) = situation.project.prefix, situation.difference
+    specs = changed_files(situation, {path: paths[path] for path in edited})
+    others = [
+        change for change in situation.protected_changes if prefix + change.path not in edited
+    ]
+    return [*specs, *with_lines(others)]
 
 
 def _final(situation: Situation) -> Review:
@@ -131,8 +142,6 @@ def _earlier(situation: Situation, kind: ApprovalKind) -> Mapping[str, bytes | N
     """What the files replace: for the policy, whichever of its versions is furthest back."""
     if kind == "spec":
         return {}
-    if kind == "protected":
-        return situation.protected_before
     base = situation.base_policy
     began = _copies(situation, situation.run.origin.policy)
     if base[CONFIG_FILE] is None:
@@ -148,7 +157,7 @@ def _since(
         return None
     last = _copies(situation, situation.run.shown[kind])
     earlier = _earlier(situation, kind)
-    return compared({**earlier, **last}, {**earlier, **now} if kind != "spec" else now)
+    return _compared({**earlier, **last}, {**earlier, **now} if kind != "spec" else now)
 
 
 def _since_last_final(situation: Situation, files: Sequence[FileDiff]) -> list[FileDiff] | None:

@@ -4,7 +4,7 @@ import functools
 import os
 import shlex
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -15,6 +15,7 @@ from rapid_core.runs.archiving import CHANGES, Reader
 from rapid_core.runs.base import current_base
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.change import Change
+from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.events import SignedOff
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
@@ -46,8 +47,8 @@ class Situation:
     journal: Journal
     snapshot: Snapshot
     spec_options: Options
-    protected_changes: Mapping[str, tuple[bytes | None, bytes | None]]
-    """The protected files that the agent changed, each with its content before and now."""
+    protected_changes: Sequence[FileDiff]
+    """What the agent did to protected files, that is neither undone nor accepted."""
 
     @cached_property
     def facts(self) -> Facts:
@@ -65,7 +66,7 @@ class Situation:
             approved=self.approved,
             unanswered=[r for k, r in run.rejections.items() if r.subject == self.rejectable(k)],
             policy_changes=self.policy_changes,
-            protected_changes=list(self.protected_changes),
+            protected_changes=[change.path for change in self.protected_changes],
             has_gates=bool(gates_in(self.config, *SIGNOFF_PROFILES)),
             signoff=self.signoff,
             waivers=self.waivers,
@@ -129,17 +130,8 @@ class Situation:
         edited = (
             path.removeprefix(self.project.prefix) for path in self.difference.hand_edited_specs
         )
-        by_agent = {name: now for name, (_, now) in self.protected_changes.items()}
+        by_agent = {change.path: change.after for change in self.protected_changes}
         return {name: read_if_present(self.project.root / name) for name in edited} | by_agent
-
-    @property
-    def protected_before(self) -> Mapping[str, bytes | None]:
-        before = {name: content for name, (content, _) in self.protected_changes.items()}
-        for path in self.difference.hand_edited_specs:
-            entry = self.difference.paths[path][0]
-            content = self.read([(path, entry)]).get(entry) if entry else None
-            before[path.removeprefix(self.project.prefix)] = content
-        return before
 
     def files(self, kind: ApprovalKind) -> Mapping[str, bytes | None]:
         """What an approval other than the final one covers."""

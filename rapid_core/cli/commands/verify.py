@@ -76,11 +76,16 @@ def _as_lines(result: "Verification") -> list[Line]:
             inert_line(f"Receipt {receipt.run}: {receipt.verdict}, {by} {final.author}")
         )
     lines += [[Styled(inert_line(f"Waived: {gate}"), "yellow")] for gate in result.waived]
-    for fault in result.faults[:_MOST_FAULTS]:
+    # Where a receipt does not count, that is the cause, and what it leaves uncovered only follows.
+    has_cause = any(fault.code == "receipt" for fault in result.faults)
+    faults = [fault for fault in result.faults if not (has_cause and fault.code == "not-covered")]
+    for fault in faults[:_MOST_FAULTS]:
         path = f"{fault.path} " if fault.path else ""
         lines.append(
             [Styled("✗ ", "red"), Styled(inert_line(path), "bold"), inert_line(fault.message)]
         )
+    if more := len(result.faults) - len(faults[:_MOST_FAULTS]):
+        lines.append([Styled(f"  and {more:,} more; --json lists them", "dim")])
     since = f"{counted(result.changed, 'path')} changed since {result.base[:9]}"
     if result.passed:
         return [*lines, [Styled("Verified", "green"), f": {since}."]]
