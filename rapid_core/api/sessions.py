@@ -33,8 +33,11 @@ class Session:
         name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:24]
         self._file = _folder(project) / name
 
-    def has_fired(self) -> bool:
-        return self._file.exists()
+    def fired_at(self) -> float | None:
+        try:
+            return self._file.stat().st_mtime
+        except OSError:
+            return None
 
     def note_firing(self) -> None:
         try:
@@ -47,7 +50,7 @@ class Session:
         return Memory(*stored) if stored and len(stored) == len(Memory._fields) else Memory()
 
     def remember(self, memory: Memory) -> None:
-        is_new = not self.has_fired()
+        is_new = self.fired_at() is None
         cache.store(self._file, tuple(memory))
         if is_new:
             for _, file in _by_age(self._file.parent)[MOST_SESSIONS:]:

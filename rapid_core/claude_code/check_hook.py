@@ -1,5 +1,6 @@
 """The hook that checks: SessionStart, PostToolUse on edits, and Stop."""
 
+import os
 import time
 
 from rapid_core.api.feedback import NEEDS_THE_PERSON, Feedback, trouble, worded
@@ -7,6 +8,7 @@ from rapid_core.api.hooked import Occasion
 from rapid_core.api.sessions import Session
 from rapid_core.api.worktrees import project_in_worktree
 from rapid_core.claude_code import json_file, registrations, replies
+from rapid_core.claude_code.firing import note_process
 from rapid_core.claude_code.json_file import Json
 from rapid_core.claude_code.payloads import Event, read_event
 from rapid_core.claude_code.replies import HookOutput
@@ -36,6 +38,7 @@ def answer(
 
 
 def _feedback(home: Project, event: Event, learn_after: int | None, exclude_spec: bool) -> Feedback:
+    note_process(home, os.environ)
     file = event.tool.file if event.tool else None
     occasion = _occasion(home, project_in_worktree(home, file or event.cwd), event)
     if not (occasion.project.root / CONFIG_FILE).exists():

@@ -66,7 +66,6 @@ def plan(project: Project, guard: bool | None = None) -> list[Change]:
     settings[OWNERSHIP] = ownership
     obsolete = None if guard else _remove_script(top, settings, GUARD, name)
     shared_entries.join(settings, mcp, name, _commands_folder(top))
-    shared_entries.drop_emptied(settings)
     merged = [_write_json(top, SETTINGS_FILE, settings), _write_json(top, MCP_FILE, mcp)]
     return list(filter(None, [*files, *merged, obsolete]))
 
@@ -75,10 +74,7 @@ def plan_removal(project: Project) -> list[Change]:
     """What `remove` would do. Registrations go before their scripts."""
     top, name = project.top, name_of(project)
     settings, mcp = read_settings(top), _read_mcp(top)
-    had_hooks = any(registrations.handlers_of(settings, s.path(name)) for s in (CHECKS, GUARD))
     files = [_remove_script(top, settings, script, name) for script in (CHECKS, GUARD)]
-    if had_hooks:
-        shared_entries.drop_emptied(settings)
     keep_mcp = shared_entries.leave(settings, mcp, name)
     skill = _read(top, SKILL_FILE)
     if skill and _is_generated(skill) and OWNERSHIP not in settings:
@@ -156,7 +152,9 @@ def _remove_script(top: Path, settings: Json, script: Script, name: str) -> Chan
     old = read_if_present(top / path) if (top / path).is_file() else None
     if old is not None and scripts.project_of(old) != name:
         return None
-    registrations.register(settings, path, ())
+    if registrations.handlers_of(settings, path):
+        registrations.register(settings, path, ())
+        shared_entries.drop_emptied(settings)
     return None if old is None else Change(path, old, None)
 
 

@@ -125,7 +125,7 @@ def test_a_learning_prompt_comes_with_other_findings(project):
 
 
 def test_a_source_edit_starts_no_git(project, tmp_path):
-    session = started(project)
+    session = started(project, guard=True)
     assert project.rapid("start", "tidy", "--mode", "chore").code == 0
     spy = project.at(tmp_path / "spy")
     spy.write("git", f'#!/bin/sh\necho "$*" >>"$0.log"\nexec {shutil.which("git")} "$@"\n').chmod(

@@ -102,3 +102,14 @@ def test_the_warning_for_a_session_in_which_no_hook_fired(project):
         assert hooks_warning(found, {"CLAUDE_CODE_SESSION_ID": session.id}) is None
         assert "subfolder" in hooks_warning(found, {"CLAUDE_CODE_SESSION_ID": "another"})
         assert hooks_warning(found, {}) is None, "another client"
+
+
+def test_a_resumed_session_is_known_by_its_process_unless_the_number_was_reused(project):
+    session = started(project)
+    found, resumed = find_project(project.root), {"CLAUDE_CODE_SESSION_ID": "not the hooks' id"}
+    session.env = {"CLAUDE_PID": str(os.getppid())}
+    session.start("resume")
+    assert hooks_warning(found, resumed) is None
+    for file in (found.cache_dir / "sessions").iterdir():
+        os.utime(file, (1, 1))
+    assert "No Rapid hook has fired" in hooks_warning(found, resumed)

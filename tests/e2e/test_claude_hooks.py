@@ -21,11 +21,13 @@ from tests.support.claude import (
 )
 from tests.support.person import approve
 from tests.support.project import BIN
+from tests.support.warm import hook_path, shared_warm_process  # noqa: F401
 
 
 def play(project, *turns, path=(BIN,), **options):
     """The MCP tools are not among the allowed ones here: the project's settings must do that."""
-    env = {"RAPID_NO_DAEMON": "1", "GIT_CONFIG_GLOBAL": f"{project.env['HOME']}/.gitconfig"}
+    env = {name: text for name, text in project.env.items() if name.startswith(("RAPID", "XDG"))}
+    env["GIT_CONFIG_GLOBAL"] = f"{project.env['HOME']}/.gitconfig"
     allowed = (*ALLOWED, "EnterWorktree")
     run = drive(tools.claude(), project.root, turns, path, env=env, allowed=allowed, **options)
     assert (run.returncode, run.timed_out) == (0, False), run.stderr
@@ -45,6 +47,7 @@ def shown_to_the_person(run):
     return json.dumps([event for event in others if event["type"] == "system"])
 
 
+@pytest.mark.usefixtures("hook_path")
 def test_a_run_from_start_to_pass(project):
     hook_up(project, LINT + SPECS, {SPEC_FILE: APPROVED_SPEC})
 
@@ -152,6 +155,25 @@ def test_started_in_a_subfolder_the_server_warns_that_no_hook_fires(project):
     run = play(project.at("docs"), tool("mcp__rapid__next"), args=["--allowedTools", "mcp__rapid"])
     assert not hook_replies(run.events, "SessionStart")
     assert "No Rapid hook has fired" in run.texts()[1]
+
+
+@pytest.mark.parametrize("flags", [["--continue"], ["--continue", "--fork-session"]])
+def test_a_resumed_session_gets_no_false_warning(project, tmp_path, flags):
+    hook_up(project)
+    play(project, "Hello.", home=tmp_path / "claude")
+    run = play(project, tool("mcp__rapid__next"), home=tmp_path / "claude", args=flags)
+    assert "rapid start" in run.texts()[-1]
+    assert "No Rapid hook has fired" not in run.texts()[-1]
+
+
+def test_rapid_that_is_only_in_the_projects_venv(project, monkeypatch):
+    for name in ("rapid", "rapid-mcp", "ruff"):
+        (project.at(".venv/bin").root / name).symlink_to(BIN / name)
+    monkeypatch.setattr("sys.prefix", str(project.root / ".venv"))
+    hook_up(project, files={".gitignore": ".venv\n", ".venv/pyvenv.cfg": ""})
+    run = play(project, write(project, "new.py", UNUSED_IMPORT), tool("mcp__rapid__next"), path=())
+    assert "new.py:2:8 F401" in run.texts()[1]
+    assert "rapid start" in run.texts()[2]
 
 
 def test_the_skill_loads_and_a_learning_prompt_arrives(project):

@@ -123,23 +123,23 @@ def started(project, config=LINT, files=None, guard=None):
 
 
 def is_silent(result):
-    assert (result.code, result.text) == (0, "")
+    assert (result.code, result.text) == (0, ""), result
     return True
 
 
 def notice(result):
     """The message for the person, from a reply that holds nothing else."""
-    assert (result.code, result.err, list(result.json)) == (0, "", ["systemMessage"])
+    assert (result.code, result.err, list(result.json)) == (0, "", ["systemMessage"]), result
     return result.json["systemMessage"]
 
 
 def block_reason(result):
-    assert (result.code, result.err, result.json.get("decision")) == (0, "", "block")
+    assert (result.code, result.err, result.json.get("decision")) == (0, "", "block"), result
     return result.json["reason"]
 
 
 def context(result, event):
-    assert (result.code, result.err) == (0, "")
+    assert (result.code, result.err) == (0, ""), result
     assert result.json["hookSpecificOutput"]["hookEventName"] == event
     return result.json["hookSpecificOutput"]["additionalContext"]
 
