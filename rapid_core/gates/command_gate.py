@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from rapid_core.gates.storage import gate_file
 from rapid_core.workspace.config import argv
 from rapid_core.workspace.project import Project
 
+_REPORT = "{report}"
 _MOST_REPORT_BYTES = 64 * 1024 * 1024
 # What shells and launchers print, before anything else happens, when the tool isn't installed.
 _NOT_INSTALLED = re.compile(
@@ -36,7 +37,7 @@ _INSTALL = "Install it, or correct the gate's command in rapid.toml."
 
 
 class Launch(NamedTuple):
-    """A command line, with its program found and its paths filled in."""
+    """A command line as rapid.toml has it, and where its program was found."""
 
     program: str | None
     argv: list[str]
@@ -45,10 +46,7 @@ class Launch(NamedTuple):
 
 def prepare(project: Project, job: Job) -> Launch:
     assert job.command
-    env = gate_environment(project, job.gate)
-    # Tools read a leading `-` as an option, and a leading `@` as a file of arguments.
-    paths = [f"./{path}" if path[0] in "-@+" else path for path in job.paths]
-    words = [new for word in argv(job.command) for new in (paths if word == "{paths}" else [word])]
+    words, env = argv(job.command), gate_environment(project, job.gate)
     return Launch(_find_program(project, words[0], env), words, env)
 
 
@@ -56,10 +54,10 @@ async def run_command(project: Project, job: Job, launch: Launch) -> GateResult:
     result = GateResult(job.name, "unavailable", narrowed=bool(job.paths))
     if launch.program is None:
         return replace(result, note=_not_found(project, launch.argv[0]))
-    with _report_path(launch) as report:
-        words = [word.replace("{report}", report) for word in launch.argv[1:]]
-        declared = {name: text.replace("{report}", report) for name, text in job.gate.env.items()}
-        env = launch.env | {k: v for k, v in declared.items() if report and report in v}
+    with _report_path([*launch.argv, *job.gate.env.values()]) as report:
+        words = [new for word in launch.argv[1:] for new in _filled(word, job.paths, report)]
+        declared = {name: text.replace(_REPORT, report) for name, text in job.gate.env.items()}
+        env = launch.env | declared
         try:
             outcome = await run_process(
                 [launch.program, *words], project.root, env, job.gate.timeout
@@ -68,7 +66,8 @@ async def run_command(project: Project, job: Job, launch: Launch) -> GateResult:
             cause = f"`{launch.argv[0]}` could not be started: {error}."
             return replace(result, note=f"{cause} Check its first line, or install it again.")
         reports = _read_reports(Path(report)) if report else []
-    result = replace(result, log=_keep_log(project, job, outcome.output))
+    if outcome.exit_code != 0 or not job.paths:
+        result = replace(result, log=_keep_log(project, job, outcome.output))
     text = plain_text(outcome.output)
     if outcome.exit_code is None:
         cause = f"It was stopped after {job.gate.timeout:g} s."
@@ -111,6 +110,13 @@ def _gap_in_run(outcome: Outcome, *, has_report: bool) -> str:
     return "It was ended by a signal." if killed else ""
 
 
+def _filled(word: str, paths: Sequence[str], report: str) -> list[str]:
+    if word != "{paths}":
+        return [word.replace(_REPORT, report)]
+    # Tools read a leading `-` or `+` as an option, and `@` as a file of arguments.
+    return [f"./{path}" if path[0] in "-+@" else path for path in paths]
+
+
 def _find_program(project: Project, name: str, env: dict[str, str]) -> str | None:
     if os.path.dirname(name):
         return shutil.which(os.path.join(project.root, name))
@@ -125,8 +131,8 @@ def _not_found(project: Project, name: str) -> str:
 
 
 @contextlib.contextmanager
-def _report_path(launch: Launch) -> Iterator[str]:
-    if not any("{report}" in text for text in (*launch.argv, *launch.env.values())):
+def _report_path(templates: list[str]) -> Iterator[str]:
+    if not any(_REPORT in text for text in templates):
         yield ""
         return
     with tempfile.TemporaryDirectory(prefix="rapid-", ignore_cleanup_errors=True) as folder:

@@ -15,6 +15,6 @@ def file_hashes(project: Project, paths: Iterable[str]) -> dict[str, str]:
 
 def _sha256(path: str) -> str:
     if os.path.isfile(path):  # Opening a named pipe would wait for ever.
-        with contextlib.suppress(OSError), open(path, "rb") as file:
+        with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     return ""

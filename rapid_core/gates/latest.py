@@ -38,12 +38,14 @@ def record_latest(
 ) -> None:
     """`covered` holds the files that a narrowed result speaks for."""
     file = gate_file(project, "latest", result.name)
-    result = replace(result, findings=result.findings[:_MOST_FINDINGS])
+    result = replace(result, findings=result.findings[:_MOST_FINDINGS], seconds=0)
     paths = {finding.path for finding in result.findings if finding.path}
     hashes = file_hashes(project, paths) | dict.fromkeys(paths.intersection(result.changed), "")
     latest = Latest(result, snapshot, hashes)
     if result.narrowed and (earlier := _load(file)):
         latest = _merged(earlier, latest, {*paths, *(covered if result.complete else ())})
+        if latest == earlier:  # As after most edits; writing would wake every editor.
+            return
     cache.store(file, (as_plain(latest.result), latest.snapshot, latest.files))
 
 

@@ -15,6 +15,8 @@ from rapid_core.workspace.project import Project
 _MOST_RULES = 500
 _MOST_PROMPTS = 3
 _MOST_QUOTED = 200
+# A test fails before the code is written, and a change begins without deltas.
+_PART_OF_THE_WORK = ("test-failed", "collection-error", "no-deltas")
 _ASKED = ".asked"
 
 
@@ -33,7 +35,7 @@ def advance(
     """The histories after a check. `covered` holds the files that a narrowed result speaks for."""
     reported: dict[str, list[Finding]] = {}
     for finding in result.findings if result.blocks else ():
-        if finding.path and not finding.test:  # A failing test is a normal part of the work.
+        if finding.path and finding.rule not in _PART_OF_THE_WORK:
             reported.setdefault(finding.rule or stable_message(finding.message), []).append(finding)
 
     def unresolved(history: History) -> frozenset[str]:

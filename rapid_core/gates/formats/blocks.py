@@ -21,7 +21,7 @@ _UNFORMATTED = re.compile(
     r"(?m)^(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?:(?::| at line )(\d+):)?$"
 )
 _UNLOCATED = re.compile(
-    r"(?im)^(?:[\w.-]+: )?(?:fatal error|fatal|error)(?:\[(\w+)\]| (TS\d+))?: "
+    r"(?im)^(?:[\w-]+: )?(?:fatal error|fatal|error)(?:\[(\w+)\]| (TS\d+))?: "
     r"(?!could not compile|aborting due to|script \"|recipe `|\d+ targets? failed)(.+)$"
     r"(?!(?:\n +[^\s|].*){0,4}\n *-->)"
 )

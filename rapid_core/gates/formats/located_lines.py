@@ -13,7 +13,7 @@ _PREFIX = re.compile(
     r"|:[\w:-]+(?=/))?"
 )
 _PLACE = re.compile(
-    r"(?P<cell>:cell \d+)?:(\d+)(?::(\d+))?(?:[:-]\d+){0,3}(?::|(?P<bare>)(?= ))"
+    r"(?P<cell>:cell \d+)?:(\d+)(?::(?P<column>\d+))?(?:[:-]\d+){0,3}(?::|(?P<bare>)(?= ))"
     r"|(?:: )?\((\d+)(?:, ?(\d+))?(?:,\d+,\d+)?\) ?:"  # tsc, MSBuild and Kotlin.
     r"|:\[(\d+)(?:[,:](\d+))?\]"  # Maven.
     r"|(?P<whole_file>):(?= (?:error|warning): )"
@@ -49,7 +49,9 @@ def _finding(candidate: re.Match[str], sources: Sources) -> Finding | None:
     place = _PLACE.search(line, prefix.end() + 1)
     if place is None or not (said := line[place.end() :].strip()):
         return None
-    is_vague = place["bare"] is not None or place["whole_file"] is not None
+    is_vague = (place["bare"] is not None and not place["column"]) or place[
+        "whole_file"
+    ] is not None
     path = _path(line[prefix.end() : place.start()], sources, must_exist=is_vague)
     if path is None:
         return None

@@ -1,0 +1,169 @@
+import os
+import shutil
+
+import pytest
+
+from rapid_core.gates import watch
+
+
+@pytest.fixture
+def passed(bench):
+    """A gate that has passed, in a project with ignored settings and dependencies."""
+    tool = bench.files.write("../bin/tool", '#!/bin/sh\n[ ! -e "$OUT/break" ]\n')
+    tool.chmod(0o755)
+    bench.gate("gate", command=[str(tool)])
+    bench.files.write_all(
+        {
+            ".gitignore": ".env*\nnode_modules\nscratch\n",
+            "a.py": "one",
+            "package.json": "{}",
+            "node_modules/left/index.js": "",
+            "api/.env": "A=1",
+            "api/b.py": "",
+        }
+    )
+    assert not bench.one().cached
+    return bench
+
+
+def test_a_pass_is_reused_across_commits_and_ignored_files(passed):
+    passed.files.commit()
+    passed.files.write_all({"scratch": "", "node_modules/.cache/results": ""})
+    result = passed.one()
+    assert (result.status, result.cached) == ("passed", True)
+    assert not passed.one(no_cache=True).cached
+
+
+@pytest.mark.parametrize(
+    "path", ["a.py", "new.py", ".env.local", "api/.env", "node_modules/pad/x", "../bin/tool"]
+)
+def test_whatever_a_gate_depends_on_ends_the_reuse(passed, path):
+    passed.files.write(path, "#!/bin/sh\n")
+    assert not passed.one().cached
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(passed):
+    passed.files.commit()
+    before = (passed.files.root / "a.py").stat()
+    os.utime(passed.files.write("a.py", "two"), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not passed.one().cached
+
+
+def test_another_path_or_worktree_runs_again(passed, monkeypatch):
+    passed.files.commit()
+    passed.files.git("worktree", "add", "-q", "../other")
+    assert not passed.files.at("../other").rapid("check", "--json").json["gates"][0]["cached"]
+    monkeypatch.setenv("PATH", "/elsewhere", prepend=":")
+    assert not passed.one().cached
+
+
+def test_a_failure_is_not_reused_and_withdraws_the_pass(passed):
+    (passed.out / "break").touch()
+    assert passed.one(no_cache=True).status == "failed"
+    result = passed.one()
+    assert (result.status, result.cached) == ("failed", False)
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff" * 50, None])
+def test_a_damaged_cache_is_rebuilt(passed, damage):
+    for file in [path for path in passed.project.cache_dir.rglob("*") if path.is_file()]:
+        file.write_bytes(file.read_bytes()[:-3] if damage is None else damage)
+    assert [passed.one().cached for _ in range(2)] == [False, True]
+
+
+def test_gates_run_where_no_cache_can_be_written(passed):
+    shutil.rmtree(passed.project.cache_dir)
+    passed.project.cache_dir.write_text("in the way")
+    assert passed.one().status == "passed"
+
+
+def test_what_is_kept_stays_bounded(bench):
+    def kept():
+        files = (bench.project.cache_dir / "gates").rglob("*")
+        return sum(file.stat().st_size + 1 for file in files if file.is_file())
+
+    bench.gate("gate", "echo output")
+    sizes = []
+    for number in range(14):
+        bench.files.write("a.py", str(number))
+        bench.check()
+        sizes.append(kept())
+    assert sizes[-1] == sizes[9]
+
+
+def test_what_a_removed_gate_left_is_deleted_in_time(bench):
+    bench.gate("old", "echo output")
+    bench.gate("new", "true")
+    log = bench.check().gates[0].log
+    os.utime(log, (0, 0))
+    bench.files.replace("rapid.toml", "gates.old", "gates.renamed")
+    bench.check()
+    assert not os.path.exists(log)
+
+
+@pytest.mark.parametrize(
+    ("path", "cached"),
+    [("app/notes.md", True), ("app/src/a.py", False), ("lib/b.py", False), ("app/out/c", False)],
+)
+def test_inputs_narrow_the_key_and_reach_shared_and_ignored_files(bench, path, cached):
+    bench.files.write_all(
+        {"app/src/a.py": "", "app/out/c": "", "lib/b.py": "", ".gitignore": "out"}
+    )
+    repository, bench.files = bench.files, bench.files.at("app")
+    bench.gate("gate", "true", inputs=["src/**", "../lib", "out/**"])
+    bench.check()
+    repository.write(path, "changed")
+    assert bench.one().cached == cached
+
+
+@pytest.mark.parametrize("keys", [{"inputs": ["typo/**"]}, {"cache": False}])
+def test_some_gates_are_never_reused(bench, keys):
+    bench.gate("gate", "true", **keys)
+    assert [bench.one().cached for _ in range(2)] == [False, False]
+
+
+def test_a_check_takes_one_snapshot_and_one_more_for_each_gate_that_runs(bench, monkeypatch):
+    taken, take = [], watch.take_snapshot
+    monkeypatch.setattr(watch, "take_snapshot", lambda project: taken.append(1) or take(project))
+    bench.gate("a", "true")
+    bench.gate("b", "true")
+    first = bench.check()
+    assert len(taken) == 3
+    assert bench.check().snapshot == first.snapshot == take(bench.project).digest
+    assert len(taken) == 4
+
+
+def test_a_gate_during_which_files_change_does_not_pass(bench):
+    bench.gate("writes", "echo same > coverage.xml")
+    bench.gate("reads", "true")
+    report = bench.check()
+    writes, reads = report.gates
+    assert (writes.status, writes.fixable, writes.changed) == ("failed", False, ("coverage.xml",))
+    assert "coverage.xml" in writes.note and "have git ignore them" in writes.note
+    assert (reads.status, report.snapshot) == ("passed", None)
+    (bench.files.root / "coverage.xml").unlink()
+    assert bench.check().gates[0].status == "failed"
+    bench.files.write(".gitignore", "coverage.xml")
+    assert bench.check().passed
+
+
+def test_a_narrowed_gate_during_which_its_file_changes_does_not_pass(bench):
+    rewrite = [*bench.shell('echo formatted > "$1"'), "{paths}"]
+    bench.gate("format", "true", {"match": ["*.py"], "command": rewrite})
+    bench.files.write("a.py", "")
+    result = bench.one(paths=["a.py"])
+    assert (result.status, result.changed) == ("failed", ("a.py",))
+
+
+def test_without_git_gates_run_every_time_and_changes_are_still_seen(plain):
+    plain.linter()
+    plain.files.write("a.py", "")
+    assert [(r.status, r.cached) for r in (plain.one(), plain.one())] == [("passed", False)] * 2
+    plain.gate("writes", "touch report.xml")
+    assert plain.one(gates=["writes"]).changed == ("report.xml",)
+
+
+def test_a_repository_is_checked_where_git_is_not_installed(bench, monkeypatch):
+    bench.gate("gate", command=["/bin/sh", "-c", ":"])
+    monkeypatch.setenv("PATH", str(bench.out))
+    assert bench.one().status == "passed"
