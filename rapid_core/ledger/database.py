@@ -55,8 +55,8 @@ def query(folder: Path, read: Callable[[sqlite3.Connection], T]) -> T:
     """Run `read` on one consistent state of the ledger."""
     file = folder / FILE_NAME
     version = signature_of(file)
-    # With no write-ahead log there is no writer, and SQLite can read without creating one.
-    if not (folder / f"{FILE_NAME}-wal").exists():
+    # With nothing in the write-ahead log, SQLite can read without creating or writing any file.
+    if not _has_log(folder):
         with (
             contextlib.suppress(RapidError),
             _open(folder, "mode=ro&immutable=1", "BEGIN") as database,
@@ -100,6 +100,13 @@ def _open(folder: Path, options: str, begin: str) -> Iterator[sqlite3.Connection
         if version != FORMAT_VERSION:
             raise LedgerDamaged(folder, "it has no format version")
         yield database
+
+
+def _has_log(folder: Path) -> bool:
+    try:
+        return (folder / f"{FILE_NAME}-wal").stat().st_size > 0
+    except FileNotFoundError:
+        return False
 
 
 def _create(folder: Path) -> None:
