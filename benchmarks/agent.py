@@ -9,8 +9,8 @@ from tests.support.project import Scratch
 
 
 class Agent:
-    def __init__(self, bench: Bench, root: Path) -> None:
-        self.root = root
+    def __init__(self, bench: Bench, root: Path, *, settle: bool = True) -> None:
+        self.root, self._settle = root, settle
         self._env = bench.env | {"CLAUDE_PROJECT_DIR": str(root)}
         self._calls = 0
         if not bench.runtime.sockets():
@@ -56,4 +56,5 @@ class Agent:
         return json.dumps(common | fields).encode()
 
     def _send(self, script: str, payload: bytes) -> Ran:
-        return timed([self.root / ".claude" / "hooks" / script], self.root, self._env, payload)
+        argv = [self.root / ".claude" / "hooks" / script]
+        return timed(argv, self.root, self._env, payload, settle=self._settle)

@@ -36,7 +36,7 @@ def _measure(bench: Bench, protected: int, factor: float) -> Iterator[table.Resu
     peer.judge(agent.shell_payload("PreToolUse", FORBIDDEN)).expect(0, '"deny"')
     agent.before_shell("./script").expect(0, silent=True)
     (root / "openspec/specs/area-1/spec.md").write_text("Overwritten\n")
-    agent.after_shell("./script").expect(0, "area-1/spec.md")
+    agent.after_shell("./script").expect(2, "area-1/spec.md")
 
     for moment, ours in (("before", before), ("after", after)):
         work = f"Guard {moment} a shell call, {protected} protected files"

@@ -17,7 +17,7 @@ _NOISE_MB = 0.25  # The allocator may touch a few more pages of what it already 
 def measure(bench: Bench) -> Iterator[table.Result]:
     files = projects.spec_files(30) | projects.source_files(200)
     files["rapid.toml"] = projects.LINT_GATE + projects.SPEC_GATE
-    agent = Agent(bench, projects.make_project(bench, files))
+    agent = Agent(bench, projects.make_project(bench, files), settle=False)
 
     def turn(revision: int) -> None:
         agent.before_edit(projects.MODULE, "").expect(0, silent=True)

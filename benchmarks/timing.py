@@ -10,8 +10,8 @@ from typing import NamedTuple
 Side = Callable[[], float]
 """Prepares one round, runs it, checks the answer, and gives the seconds that count."""
 
-# Lets the warm process fork its next worker, which would otherwise slow whoever is timed next.
-_SETTLE_SECONDS = 0.01
+# Lets the warm process ready its next worker, which would otherwise slow whoever is timed next.
+_SETTLE_SECONDS = 0.025
 
 
 class WrongAnswer(Exception):
@@ -62,9 +62,16 @@ def alternate(rounds: int, *sides: Side, warm_up: int = 3) -> list[Samples]:
     return samples
 
 
-def timed(argv: Sequence[str | Path], cwd: Path, env: Mapping[str, str], stdin: bytes = b"") -> Ran:
+def timed(
+    argv: Sequence[str | Path],
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    *,
+    settle: bool = True,
+) -> Ran:
     """Wall time from the spawn to the exit, with all output read."""
-    time.sleep(_SETTLE_SECONDS)
+    time.sleep(_SETTLE_SECONDS if settle else 0)
     start = time.perf_counter()
     done = subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True)
     seconds = time.perf_counter() - start

@@ -46,9 +46,9 @@ class Play:
             "Approved specs are guarded, and a delta is validated as soon as it is written.",
         )
         agent.write("openspec/specs/cart/spec.md", drafts.DELTA, objection=True)
-        agent.write(f"{FOLDER}/proposal.md", drafts.PROPOSAL)
         agent.write(DELTA, drafts.DELTA_WITHOUT_SCENARIO, objection=True)
         agent.write(DELTA, drafts.DELTA, ", now with a scenario")
+        agent.write(f"{FOLDER}/proposal.md", drafts.PROPOSAL)
         agent.write(f"{FOLDER}/tasks.md", drafts.TASKS)
         await self.expect("await_approval")
         agent.run("rapid approve spec", objection=True)
@@ -95,7 +95,8 @@ class Play:
                 "\nThe demo stops here. To go on, run `make demo` in a terminal of your own."
             )
             return False
-        self.stage.say("you", f"$ rapid approve {what}\n")
+        self.stage.say("you", f"$ rapid approve {what}")
+        print(flush=True)
         subprocess.run(["rapid", "approve", what], cwd=self.root, env=self.env)
         print()
         if await self.agent.ask_next() in ("implement_task", "finish"):
@@ -126,6 +127,7 @@ async def play_in(scratch: Path) -> int:
     env = {k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "CLAUDE_"))}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     env["XDG_RUNTIME_DIR"] = str(scratch)  # The warm process ends when this folder goes.
+    env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # Those are for Rapid's own tests.
     copy_project(root, env)
     stage = Stage(root)
     async with mcp.Client(
@@ -141,7 +143,9 @@ async def play_in(scratch: Path) -> int:
 
 def main() -> int:
     try:
-        with tempfile.TemporaryDirectory(prefix="rapid-demo-") as scratch:
+        with tempfile.TemporaryDirectory(
+            prefix="rapid-demo-", ignore_cleanup_errors=True
+        ) as scratch:
             return anyio.run(play_in, Path(scratch).resolve())
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import mcp
-from rich.console import Console
+from rich.console import Console, Group
 from rich.padding import Padding
 from rich.rule import Rule
 from rich.table import Table
@@ -44,8 +44,12 @@ class Stage:
         row = Table.grid(padding=(0, 2))
         row.add_column(width=6, justify="right")
         row.add_column(overflow="fold")
-        said = Text.assemble((text.strip().replace(f"{self._root}/", ""), style), (aside, "dim"))
-        row.add_row(Text(who, style=f"bold {_COLOURS[who]}"), said)
+        lines = text.strip().replace(f"{self._root}/", "").splitlines()
+        said = [Text.assemble((line.lstrip(), style)) for line in lines]
+        said[-1].append(aside, "dim")
+        indents = (len(line) - len(line.lstrip()) for line in lines)
+        hanging = (Padding.indent(line, width) for line, width in zip(said, indents, strict=True))
+        row.add_row(Text(who, style=f"bold {_COLOURS[who]}"), Group(*hanging))
         self.console.print(row)
         self._pause(0.3 + min(len(text), 300) / 250)
 
@@ -107,7 +111,9 @@ class Agent:
         if reply.objected != objection:
             raise OffScript(f"A hook's answer was unexpected: {reply.text or 'silence'}")
         style = "red" if objection else "yellow" if reply.text else "green"
-        self._stage.say("rapid", reply.text or "clean", style, f"  {reply.milliseconds:,.0f} ms")
+        self._stage.say(
+            "rapid", reply.text or "clean", style, f"  ({reply.milliseconds:,.0f}\xa0ms)"
+        )
 
     def _tool_call(self, tool: str, **arguments: str) -> dict[str, object]:
         self._calls += 1

@@ -9,7 +9,6 @@ from pathlib import Path
 from rapid_core import __version__
 
 
-
 def main() -> int:
     parser = argparse.ArgumentParser(
         prog="rapid-mcp",

@@ -8,6 +8,9 @@ import marshal
 import os
 import sys
 
+Answer = tuple[int, bytes, bytes]
+"""The exit code, stdout and stderr."""
+
 READY = b"+"
 """A worker's greeting: its code is current, and it will run the request that follows."""
 

@@ -1,18 +1,14 @@
-"""Loading the code that hooks run, and noticing when it has changed on disk."""
+"""The code that the warm process has loaded, and noticing when it has changed on disk."""
 
 import contextlib
 import gc
 import importlib
 import os
-import pkgutil
 import sys
 from collections.abc import Iterable
+from operator import attrgetter
 
-import rapid_core
-from rapid_core.workspace.files import Signature, signature
-
-_PACKAGE = os.path.dirname(rapid_core.__file__)
-_NEVER_IN_A_HOOK = ("rapid_core.cli", "rapid_core.__main__")
+_version = attrgetter("st_ino", "st_ctime_ns")
 
 
 class LoadedCode:
@@ -23,45 +19,44 @@ class LoadedCode:
 
     def __init__(self, started_ns: int) -> None:
         self._started_ns = started_ns
-        self._watched: dict[str, Signature | None] = {}
-        modules = pkgutil.walk_packages([_PACKAGE], "rapid_core.")
-        self.load(module.name for module in modules if not module.name.startswith(_NEVER_IN_A_HOOK))
+        self._watched: dict[bytes, tuple[int, int] | None] = {}
 
-    def load(self, names: Iterable[str]) -> None:
+    def load(self, names: Iterable[str] = ()) -> None:
+        """Import these modules, and from now on watch all that is loaded."""
         for name in names:
             # A worker that needs it meets the same failure, and reports it as the cold path does.
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
-        for path in _sources() - self._watched.keys():
-            self._watched[path] = self._signature(path)
+        for path in set(map(os.fsencode, _sources())) - self._watched.keys():
+            self._watched[path] = self._loaded_version(path)
         # A collection in a worker would otherwise touch, and so copy, every page.
         gc.collect()
         gc.freeze()
 
     def is_current(self) -> bool:
         try:
-            return all(signature(os.stat(path)) == seen for path, seen in self._watched.items())
+            return list(map(_version, map(os.stat, self._watched))) == list(self._watched.values())
         except OSError:
             return False
 
-    def _signature(self, path: str) -> Signature | None:
+    def _loaded_version(self, path: bytes) -> tuple[int, int] | None:
         """None, which matches nothing, if the path may have changed since it was read."""
         try:
             status = os.stat(path)
         except OSError:
             return None
-        return signature(status) if status.st_ctime_ns < self._started_ns else None
+        return _version(status) if status.st_ctime_ns < self._started_ns else None
 
 
 def _sources() -> set[str]:
     sources = {sys.executable}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__file__", None)
-        if not isinstance(file, str) or not os.path.exists(file):
+        if not isinstance(file, str):
             continue
         if name.partition(".")[0] == "rapid_core":
             sources.add(file)
-        elif "." not in name:
+        elif "." not in name and os.path.exists(file):
             folder = os.path.dirname(file)
             sources.add(os.path.dirname(folder) if hasattr(module, "__path__") else folder)
     return sources

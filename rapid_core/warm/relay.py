@@ -9,13 +9,11 @@ import os
 import sys
 
 from rapid_core.warm import channel
+from rapid_core.warm.channel import Answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
-
-Answer = tuple[int, bytes, bytes]
-"""The exit code, stdout and stderr."""
 
 # One byte past the largest payload, so that the hook can tell that it is too large.
 _MOST_INPUT = 64 * 1024 * 1024 + 1

@@ -1,7 +1,8 @@
-"""The warm process. It keeps one worker forked ahead of the next event, and sees no event."""
+"""The warm process. It keeps one worker forked ahead, and never sees an event itself."""
 
 import contextlib
 import os
+import select
 import signal
 import socket
 import time
@@ -10,10 +11,12 @@ from pathlib import Path
 from rapid_core.warm import worker
 from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.launch import lock_file
+from rapid_core.warm.rehearsal import Rehearsal
 from rapid_core.workspace.files import signature_of
 
 IDLE_SECONDS = 30 * 60
 _LOOK_SECONDS = 2
+_SHORT_EVENT_SECONDS = 0.05
 _MOST_NEWS = 64 * 1024
 
 
@@ -37,6 +40,9 @@ def serve(address: str, lock: int, started_ns: int, idle_seconds: float = IDLE_S
 class _Server:
     def __init__(self, address: Path, lock: int, code: LoadedCode) -> None:
         self._address, self._lock, self._code = address, lock, code
+        self._rehearsal = Rehearsal(address.with_suffix(".stage"))
+        self._rehearsal.in_server()
+        code.load()
         self._news, self._news_from_workers = socket.socketpair(type=socket.SOCK_DGRAM)
         self._listener = socket.socket(socket.AF_UNIX)
         address.unlink(missing_ok=True)
@@ -54,30 +60,39 @@ class _Server:
                 ours.close()
                 self._news.close()
                 os.close(self._lock)
-                worker.work(self._listener, theirs, self._news_from_workers, self._code)
+                news = self._news_from_workers
+                worker.work(self._listener, theirs, news, self._code, self._rehearsal)
             finally:
                 os._exit(0)
         theirs.close()
-        deadline = time.monotonic() + idle_seconds
         with ours:
-            ours.settimeout(min(idle_seconds, _LOOK_SECONDS))
-            while True:
-                with contextlib.suppress(TimeoutError):
-                    return ours.recv(1) == worker.TAKEN
-                if time.monotonic() >= deadline or not self._is_reachable():
-                    return False
+            if not self._is_taken(ours, time.monotonic() + idle_seconds):
+                return False
+            # A short event ends before the next fork competes with it, unless another caller waits.
+            select.select([ours, self._listener], [], [], _SHORT_EVENT_SECONDS)
+        return True
 
     def load_what_workers_imported(self) -> None:
-        """A library that is imported on first use is then paid for once, not by every event."""
+        """A module that is imported on first use is then paid for once, not by every event."""
+        names = []
         with contextlib.suppress(BlockingIOError):
             while True:
-                self._code.load(self._news.recv(_MOST_NEWS).decode().split())
+                names += self._news.recv(_MOST_NEWS).decode().split()
+        if names:
+            self._code.load(names)
 
     def withdraw(self) -> None:
         if self._is_reachable():
             self._address.unlink()
+            self._rehearsal.clear_away()
             Path(lock_file(str(self._address))).unlink(missing_ok=True)
         self._listener.close()
+
+    def _is_taken(self, from_worker: socket.socket, deadline: float) -> bool:
+        while (left := deadline - time.monotonic()) > 0 and self._is_reachable():
+            if select.select([from_worker], [], [], min(left, _LOOK_SECONDS))[0]:
+                return from_worker.recv(1) == worker.TAKEN
+        return False
 
     def _is_reachable(self) -> bool:
         return signature_of(self._address) == self._bound

@@ -1,5 +1,6 @@
 """The warm process gives the cold path's answers, whatever happens to it."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -107,7 +108,11 @@ class Hooked:
         return psutil.Process(int(address.with_suffix(".pid").read_text()))
 
     def spare_worker(self):
-        return eventually(self.server().children)[0]
+        def waiting():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return [child for child in self.server().children() if child.status() == "sleeping"]
+
+        return eventually(waiting)[0]
 
 
 @pytest.fixture(scope="module")
