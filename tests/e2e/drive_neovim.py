@@ -65,8 +65,8 @@ class Neovim:
         self.press(f"<C-\\><C-n>:{line}<CR>")
 
     def lua(self, expression):
-        quoted = f"vim.json.encode({{ value = {expression} }})".replace("'", "''")
-        return json.loads(self._remote("--remote-expr", f"luaeval('{quoted}')")).get("value")
+        quoted = f"vim.json.encode(({expression}) or false)".replace("'", "''")
+        return json.loads(self._remote("--remote-expr", f"luaeval('{quoted}')"))
 
     def shows(self, pattern):
         return self.until(lambda: re.search(pattern, self.screen, re.MULTILINE))

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import secrets
+import shlex
 import shutil
 import site
 import subprocess
@@ -158,6 +159,8 @@ def _code_server(project, vsix, settings, trusted, env):
     (data / "User" / "settings.json").write_text(json.dumps(settings))
     (home / ".bashrc").write_text("PS1='$ '\n")
     env = project.env | {"SHELL": "/bin/bash", "EXTENSIONS_GALLERY": "{}"} | env
+    # Extensions get a login shell's PATH, which the system's profile may have reset.
+    (home / ".profile").write_text(f"export PATH={shlex.quote(env['PATH'])}\n")
     # Its launcher takes the first `node` on PATH, and needs the one it came with.
     env["PATH"] = f"{programs}{os.pathsep}{env['PATH']}"
     argv = [programs / "code-server", "--user-data-dir", data, "--extensions-dir", data / "added"]

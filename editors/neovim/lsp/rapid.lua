@@ -25,6 +25,10 @@ return {
     require('rapid.lenses').show(buffer)
   end,
   handlers = {
+    ['window/showMessage'] = function(_, params)
+      vim.lsp.log.error(params.message)
+      require('rapid.text').mention(params.message:gsub('^Rapid: ', ''), 'See :checkhealth rapid')
+    end,
     ['rapid/status'] = function(_, status, context)
       server.on_status(status, context.client_id)
     end,

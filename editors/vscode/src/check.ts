@@ -11,7 +11,7 @@ import { blocks } from "./describe";
 import type { Projects } from "./projects";
 import { CHECK_COMMAND, type CheckReport, type CheckRequest } from "./protocol";
 import type { Server } from "./server";
-import { inert, inertLines } from "./text";
+import { inert } from "./text";
 
 export async function check(
   projects: Projects,
@@ -29,7 +29,7 @@ export async function check(
   );
   try {
     const report = await runWithProgress(server.client, { directory, gate, signoff });
-    if (report) void showReport(report, unsaved, server.log);
+    if (report) void showReport(report, unsaved);
   } catch (error) {
     const message = error instanceof Error ? error.message : String(error);
     void vscode.window.showErrorMessage(inert(`Rapid could not run the checks. ${message}`));
@@ -59,30 +59,15 @@ function runWithProgress(
   });
 }
 
-async function showReport(
-  report: CheckReport,
-  unsaved: boolean,
-  log: vscode.LogOutputChannel,
-): Promise<void> {
-  const caveat = unsaved ? " Unsaved edits were not checked." : "";
-  const named = (gates: CheckReport["gates"]) =>
-    inert(`Rapid: ${gates.map((gate) => `${gate.name} ${gate.status}`).join(", ")}.${caveat}`);
-  if (report.passed) {
-    void vscode.window.showInformationMessage(named(report.gates));
-    return;
-  }
-  const failed = report.gates.filter(blocks);
-  for (const gate of failed) log.warn(inertLines(details(gate)));
-  const placed = failed.some((gate) => gate.findings.some((finding) => finding.path));
-  const choices = placed ? ["Show Problems", "Show Output"] : ["Show Output"];
-  const choice = await vscode.window.showWarningMessage(named(failed), ...choices);
-  if (choice === "Show Output") log.show();
-  else if (choice) await vscode.commands.executeCommand("workbench.actions.view.problems");
-}
-
-function details({ name, status, findings, note }: CheckReport["gates"][number]): string {
-  const lines = findings.map(({ path, line, rule, message }) =>
-    `${[path, line].filter(Boolean).join(":")} ${rule} ${message}`.trim(),
+async function showReport({ passed, gates }: CheckReport, unsaved: boolean): Promise<void> {
+  const states = (passed ? gates : gates.filter(blocks)).map(
+    ({ name, status }) => `${name} ${status}`,
   );
-  return [`${name} ${status}`, ...lines, note].filter(Boolean).join("\n");
+  const caveat = unsaved ? " Unsaved edits were not checked." : "";
+  const message = inert(`Rapid: ${states.join(", ")}.${caveat}`);
+  if (passed) {
+    void vscode.window.showInformationMessage(message);
+  } else if (await vscode.window.showWarningMessage(message, "Show Problems")) {
+    await vscode.commands.executeCommand("workbench.actions.view.problems");
+  }
 }

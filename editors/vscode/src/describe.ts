@@ -63,7 +63,7 @@ export function failing({ gates }: Status): Gate[] {
 
 export function gateState(gate: Gate): string {
   return joined(
-    gate.status.replace("_", " ") + (gate.stale ? " earlier" : ""),
+    gate.status.replace("_", " ") + (gate.stale && !blocks(gate) ? " earlier" : ""),
     gate.findings > 0 && counted(gate.findings, "finding"),
     gate.known > 0 && `${gate.known} known`,
     gate.waived && "waived",

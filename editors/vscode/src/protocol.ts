@@ -66,7 +66,6 @@ export interface Action {
 }
 
 export interface Finding {
-  rule: string;
   path: string | null;
   line: number | null;
   message: string;
@@ -80,5 +79,5 @@ export interface CheckRequest {
 
 export interface CheckReport {
   passed: boolean;
-  gates: { name: string; status: string; findings: Finding[]; note?: string }[];
+  gates: { name: string; status: string }[];
 }

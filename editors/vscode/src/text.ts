@@ -12,7 +12,7 @@ export function inert(text: string): string {
     .replace(/([$\]])\(/g, "$1\u200b(");
 }
 
-/** Like `inert`, for a tooltip or a log, where lines may stay apart. */
+/** Like `inert`, for a tooltip, where lines may stay apart. */
 export function inertLines(text: string): string {
   return text.split(/\r?\n/).map(inert).join("\n");
 }

@@ -18,10 +18,7 @@ function M.announce(status)
   local wanted = vim.g.rapid_notify ~= false and vim.g.rapid_notify ~= 0
   if wait and wait ~= announced[status.directory] and wanted then
     local name = describe.name(status, #projects.all() > 1)
-    text.notify(
-      ('%s waits for you (%s). Use :Rapid approve'):format(name, kind),
-      vim.log.levels.WARN
-    )
+    text.mention(name .. ' waits for you', 'Use :Rapid approve')
   end
   announced[status.directory] = wait
 end
@@ -62,10 +59,7 @@ end
 
 ---Always in a new terminal: an old one may hold an agent, or a prompt that is still open.
 function M.type_command(directory, kind)
-  if not describe.SUBJECTS[kind] then
-    local kinds = 'spec, final, policy or protected'
-    return text.notify(('an approval is %s, not "%s".'):format(kinds, kind), vim.log.levels.ERROR)
-  end
+  assert(describe.SUBJECTS[kind], 'unknown kind of approval')
   vim.cmd('botright ' .. math.floor(vim.o.lines * 0.7) .. 'new')
   local buffer, timer = vim.api.nvim_get_current_buf(), assert(vim.uv.new_timer())
   local job

@@ -8,17 +8,11 @@ local text = require('rapid.text')
 local M = {}
 
 local running = {}
-local notes = {}
 
 ---What the check that is running in this project is doing, if there is one.
 function M.progress(directory)
   local check = running[directory]
   return check and not check.client:is_stopped() and check.message or nil
-end
-
----What the last check from here said of a gate that failed, beyond its findings.
-function M.note(directory, gate)
-  return describe.blocks(gate) and vim.tbl_get(notes, directory, gate.name) or nil
 end
 
 local function has_unsaved_edits(directory)
@@ -28,17 +22,17 @@ local function has_unsaved_edits(directory)
   end)
 end
 
-local function show_report(directory, report, unsaved)
-  local shown = report.passed and report.gates or vim.tbl_filter(describe.blocks, report.gates)
-  local states = {}
-  notes[directory] = {}
-  for _, gate in ipairs(shown) do
-    table.insert(states, gate.name .. ' ' .. gate.status)
-    notes[directory][gate.name] = gate.note
+local function show_report(report, unsaved)
+  local states = vim.tbl_map(function(gate)
+    return gate.name .. ' ' .. gate.status
+  end, report.passed and report.gates or vim.tbl_filter(describe.blocks, report.gates))
+  local caveat = unsaved and ' Unsaved edits were not checked.' or ''
+  local message = table.concat(states, ', ') .. '.' .. caveat
+  if report.passed then
+    text.notify(message)
+  else
+    text.notify(message .. ' See :Rapid findings', vim.log.levels.WARN)
   end
-  local message = table.concat(states, ', ')
-    .. (unsaved and '. Unsaved edits were not checked.' or '.')
-  text.notify(message, report.passed and vim.log.levels.INFO or vim.log.levels.WARN)
 end
 
 local function forget(directory)
@@ -71,7 +65,7 @@ function M.run(request)
     elseif failure then
       text.notify(failure.message, vim.log.levels.ERROR)
     else
-      show_report(directory, text.without_nulls(report), unsaved)
+      show_report(report, unsaved)
     end
     forget(directory)
   end)

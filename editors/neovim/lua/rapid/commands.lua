@@ -30,6 +30,10 @@ end
 
 ---Hand over the command for this kind of approval, or else for the one that is awaited.
 function M.approve(kind, status)
+  if kind and not describe.SUBJECTS[kind] then
+    local kinds = 'spec, final, policy or protected'
+    return text.notify(('an approval is %s, not "%s".'):format(kinds, kind), vim.log.levels.WARN)
+  end
   local candidates = status and { status } or projects.all()
   if #candidates == 0 then
     return text.notify(M.why_no_project(), vim.log.levels.WARN)

@@ -70,7 +70,7 @@ end
 
 function M.gate_state(gate)
   return text.joined(
-    gate.status:gsub('_', ' ') .. (gate.stale and ' earlier' or ''),
+    gate.status:gsub('_', ' ') .. (gate.stale and not M.blocks(gate) and ' earlier' or ''),
     gate.findings > 0 and text.counted(gate.findings, 'finding'),
     gate.known > 0 and gate.known .. ' known',
     gate.waived and 'waived'

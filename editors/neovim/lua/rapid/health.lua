@@ -23,8 +23,7 @@ local function check_projects(server)
   if server.client() then
     vim.health.ok('The server is running')
   elseif server.problem then
-    local log = 'Its errors are in ' .. vim.lsp.log.get_filename()
-    vim.health.error('The server is not running', { 'Start it with `:Rapid restart`.', log })
+    vim.health.error('The server is not running', 'Start it with `:Rapid restart`.')
   else
     vim.health.info(
       'The server starts when you open a file in a project with rapid.toml or openspec/'
@@ -44,6 +43,7 @@ function M.check()
   local server = require('rapid.server')
   check_programs(server)
   check_projects(server)
+  vim.health.info("The server's errors are logged in " .. vim.lsp.log.get_filename())
 end
 
 return M

@@ -80,7 +80,6 @@ local function add_gates(rows, status)
   for _, gate in ipairs(status.gates) do
     local target = { gate = gate.name }
     table.insert(rows, item(gate_mark(gate), gate.name, describe.gate_state(gate), target))
-    paragraph(rows, check.note(status.directory, gate) or '', '      ', 'Comment')
   end
 end
 

@@ -100,7 +100,7 @@ end
 local function report(problem, remedy)
   if M.problem ~= problem then
     M.problem = problem
-    text.notify(problem .. '. ' .. remedy, vim.log.levels.WARN)
+    text.mention(problem, remedy)
     projects.clear()
   end
 end

@@ -47,6 +47,16 @@ function M.notify(message, level)
   vim.notify('Rapid: ' .. M.inert(message), level)
 end
 
+---For news that the person did not ask for. More than a line would stop them at "Press ENTER".
+function M.mention(news, advice)
+  local line = M.inert(news)
+  local room = vim.v.echospace - #'Rapid: . ' - #advice
+  if vim.fn.strdisplaywidth(line) > room then
+    line = vim.fn.matchstr(line, ('^.*\\%%<%dv'):format(math.max(room, 2))) .. '…'
+  end
+  M.notify(line .. '. ' .. advice, vim.log.levels.WARN)
+end
+
 ---Neovim 0.12 gives JSON's null as vim.NIL, which is true; 0.11 gives nil.
 function M.without_nulls(value)
   return vim.json.decode(vim.json.encode(value), { luanil = { object = true } })

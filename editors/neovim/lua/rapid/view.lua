@@ -111,7 +111,6 @@ local function create_window()
     breakindentopt = 'shift:2',
     cursorline = true,
     winfixwidth = true,
-    statusline = ' Rapid',
     fillchars = 'eob: ',
   }
   for name, value in pairs(options) do
