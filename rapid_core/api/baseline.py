@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from rapid_core.errors import RapidError
 from rapid_core.gates.baseline import (
     NO_BASELINE,
     NOTHING_KNOWN,
@@ -55,8 +54,6 @@ async def record_baseline(
     names = gates or list(enabled_gates(config))
     if prune and not gates:
         names = [name for name in names if name in held]
-        if not held:
-            raise RapidError("No finding is known, so none can be pruned.", "Nothing to do.")
     results: Sequence[GateResult] = ()
     if names or not prune:
         request = CheckRequest(gates=names, no_cache=True)

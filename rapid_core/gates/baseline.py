@@ -137,6 +137,7 @@ def _known(gate: Any) -> KnownFindings:
             _typed(entry["count"], int), tuple(entry.get("at", "").split())
         )
         for entry in _typed(gate["findings"], list)
+        if entry["count"] > 0
     }
     return KnownFindings(_typed(gate["exit_code"], int), findings)
 

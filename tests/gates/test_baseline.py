@@ -190,6 +190,13 @@ def test_a_damaged_baseline_is_an_error_until_it_is_recorded_again(old, content)
     assert old.one().status == "known"
 
 
+def test_a_count_edited_to_zero_excuses_nothing_and_can_be_pruned(old):
+    old.files.replace(FILE, '"count": 1', '"count": 0')
+    old.files.write("a.py", "x bad A1")
+    assert record(old, prune=True).written
+    assert places(old.one()) == [("b.py", 1)]
+
+
 def test_a_newer_format_is_refused_and_left_alone(old):
     old.files.replace(FILE, '"version": 1', '"version": 2')
     for attempt in (old.check, lambda: record(old)):

@@ -18,7 +18,16 @@ CART, CART_TEST = "src/main/java/shop/Cart.java", "src/test/java/shop/CartTest.j
 FILES = [
     *("pkg/calc.py", "tests/test_calc.py", "tests/test_bad.py", "tests/test_syntax.py", "ugly.py"),
     *("unit/test_u.py", "src/add.test.ts", "src/bad.test.ts", "src/add.spec.js", "src/old.js"),
-    *("cart/sum_test.go", "cart/panic_test.go", "price/sum_test.go", "src/lib.rs", CART, CART_TEST),
+    *(
+        "cart/cart.go",
+        "price/price.go",
+        "cart/sum_test.go",
+        "cart/panic_test.go",
+        "price/sum_test.go",
+        "src/lib.rs",
+        CART,
+        CART_TEST,
+    ),
     *("node_modules/jest-circus/build/utils.js", "my app/a b.py", "Makefile"),
 ]
 
@@ -207,6 +216,8 @@ def test_json_is_found_among_a_launchers_lines(root):
         ("A.cs(3,4): error CS1002: ; expected", "A.cs:3:4 CS1002 ; expected"),
         ("e: file:///src/A.kt:3:4 Unresolved x", "/src/A.kt:3:4 Unresolved x"),
         ("[WARN] A.java:3:4: No tabs. [FileTab]", "A.java:3:4 FileTab No tabs."),
+        ("a.py:3: error: Name is\nnot defined\n[name]\n    x", "a.py:3 name Name is not defined"),
+        ("/lib/plugin.py:306: DeprecationWarning: old", None),
         ("12:30:45 started", None),
         ("example.com:443: connection refused", None),
         ("http://localhost:8080: refused", None),

@@ -33,6 +33,7 @@ _PYLINT_CODE = re.compile(r"[CEFIRW]\d{4}: ")
 _LIKE_A_PATH = re.compile(
     r"(?!\w+://)(?:[A-Za-z]:)?[^\s:\"'`=]+\.(?!com$|org$|net$|io$)[A-Za-z]\w*$"
 )
+_PYTHON_WARNING = re.compile(r"\w+Warning: ")
 _JAVA_DETAIL = re.compile(r"(?:\[ERROR\])?\s+(symbol: .*)|( *)\^$")
 
 
@@ -63,9 +64,11 @@ def _finding(candidate: re.Match[str], sources: Sources) -> Finding | None:
         said, column = _with_java_details(said, column, candidate)
     elif said.startswith(("- ", "error TS")):
         said = _with_explanation(said, candidate)
+    elif path.endswith((".py", ".pyi")) and said.startswith("error: "):
+        said = _unwrapped(said, candidate)
     level, rule, message = _dissected(said, path)
-    if level == "note" and not rule:  # It adds to the finding before it.
-        return None
+    if (level == "note" and not rule) or _PYTHON_WARNING.match(said):
+        return None  # A note adds to the finding before it, and such a warning is the tool's own.
     severity = severity_of(level or prefix["tag"] or prefix["letter"])
     return Finding(rule, severity, brief(message), path, position(row), position(column))
 
@@ -102,6 +105,16 @@ def _with_explanation(said: str, candidate: re.Match[str]) -> str:
             break
         said += f" {line.strip()}"
     return said
+
+
+def _unwrapped(said: str, candidate: re.Match[str]) -> str:
+    """`mypy --pretty` wraps a message, and its rule comes at the end."""
+    whole = said
+    for line in following(candidate, 8):
+        if _RULE_LAST.search(whole) or _indent(line) or _CANDIDATE.match(line):
+            break
+        whole += f" {line}"
+    return whole if _RULE_LAST.search(whole) else said
 
 
 def _with_java_details(

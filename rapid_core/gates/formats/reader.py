@@ -96,10 +96,10 @@ def _diagnostics(text: str, sources: Sources, *, ran_tests: bool) -> Reading:
         read_blocks(text, sources),
         () if ran_tests else read_unlocated(text),
     )
-    findings = list(itertools.islice(found, _MOST_FINDINGS + 1))
-    gap = f"It has over {_MOST_FINDINGS:,} findings." if len(findings) > _MOST_FINDINGS else ""
-    if ran_tests:  # Warnings from building the tests are not why they failed.
-        findings = [finding for finding in findings if finding.severity == "error"]
+    findings = list(itertools.islice(found, _MOST_FINDINGS))
+    gap = f"It has over {_MOST_FINDINGS:,} findings." if next(found, None) else ""
+    if ran_tests:  # Warnings, and what dependencies print, are not why they failed.
+        findings = [f for f in findings if f.severity == "error" and sources.own(f.path or "")]
     return Reading(_without_echoes(findings), gap=gap)
 
 
