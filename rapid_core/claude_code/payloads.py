@@ -52,6 +52,8 @@ def read_event(payload: bytes) -> Event:
         fields = json.loads(payload.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
         raise UnreadablePayload("it is not JSON") from None
+    except MemoryError:
+        raise UnreadablePayload("it does not fit in memory") from None
     if not isinstance(fields, dict):
         raise UnreadablePayload("it is not a JSON object")
     name = _required(fields, "hook_event_name")

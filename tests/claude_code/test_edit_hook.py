@@ -95,6 +95,13 @@ def test_a_proposal_written_before_its_deltas_is_no_mistake_until_the_turn_ends(
     assert "no-deltas" in block_reason(session.stop())
 
 
+def test_without_exclude_spec_every_edit_runs_the_spec_gates_whole(project):
+    session = started(project, LINT + SPECS, {DELTA_FILE: BROKEN_DELTA})
+    assert is_silent(session.edit("app.py", "y = 2\n"))
+    project.replace(".claude/hooks/rapid-edit-write", " --exclude-spec", "")
+    assert f"{DELTA_FILE}:3:" in session.edit("app.py", "y = 3\n").err
+
+
 def test_without_an_enabled_spec_gate_no_spec_is_validated(project):
     session = started(project, f"{LINT}{SPECS}enabled = false\n", CHANGE_FILES)
     assert is_silent(session.edit(DELTA_FILE, BROKEN_DELTA))
@@ -124,7 +131,7 @@ def test_a_learning_prompt_comes_with_other_findings(project):
     assert "AGENTS.md" in result.err
 
 
-def test_a_source_edit_starts_no_git(project, tmp_path):
+def test_a_source_edit_starts_no_git_and_an_idle_stop_only_takes_a_snapshot(project, tmp_path):
     session = started(project, guard=True)
     assert project.rapid("start", "tidy", "--mode", "chore").code == 0
     spy = project.at(tmp_path / "spy")
@@ -136,4 +143,7 @@ def test_a_source_edit_starts_no_git(project, tmp_path):
     assert is_silent(session.edit("app.py", "y = 2\n"))
     assert not (spy.root / "git.log").exists()
     session.stop()
-    assert " status " in spy.read("git.log"), "the spy would have seen it"
+    (spy.root / "git.log").unlink()
+    assert is_silent(session.stop())
+    calls = re.findall(r" (status|diff|ls-tree|rev-parse) ", spy.read("git.log"))
+    assert calls == ["status"]
