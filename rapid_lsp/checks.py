@@ -5,6 +5,7 @@ import contextlib
 import os
 import uuid
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,8 @@ async def _on_own_thread(
         with asyncio.Runner(loop_factory=lambda: loop):
             return loop.run_until_complete(task)
 
-    outcome = asyncio.get_running_loop().run_in_executor(None, run)
+    thread = ThreadPoolExecutor(1)
+    outcome = asyncio.wrap_future(thread.submit(run))
     try:
         return await asyncio.shield(outcome)
     except asyncio.CancelledError:
@@ -89,7 +91,7 @@ async def _on_own_thread(
                 await asyncio.wait([outcome])
         raise
     finally:
-        loop.close()
+        thread.shutdown()
 
 
 @contextlib.asynccontextmanager

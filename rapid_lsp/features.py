@@ -48,7 +48,8 @@ class Request:
     def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         """The fixes of every problem on the lines asked about."""
         wanted = params.context.only or [types.CodeActionKind.QuickFix]
-        if types.CodeActionKind.QuickFix not in wanted:
+        can_edit = self._supports("code_action.code_action_literal_support")
+        if not can_edit or types.CodeActionKind.QuickFix not in wanted:
             return []
         first, last = params.range.start.line + 1, params.range.end.line + 1
         return [

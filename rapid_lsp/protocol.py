@@ -1,7 +1,7 @@
 """pygls's protocol, brought in line with the specification's life cycle and cancellation."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from typing import Any
 
@@ -49,6 +49,16 @@ class Protocol(LanguageServerProtocol):
         if method and (request := getattr(message, "id", None)) is not None:
             self._send_response(request, error=refusal.to_response_error())
         return None
+
+    @lsp_method(types.INITIALIZE)
+    def lsp_initialize(
+        self, params: types.InitializeParams
+    ) -> Generator[Any, Any, types.InitializeResult]:
+        result = yield from super().lsp_initialize(params)
+        commands, window = result.capabilities.execute_command_provider, params.capabilities.window
+        if commands and window:
+            commands.work_done_progress = window.work_done_progress
+        return result
 
     @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
     async def lsp_workspace__execute_command(  # type: ignore[override]

@@ -12,12 +12,13 @@ from pygls.lsp.server import LanguageServer
 
 from rapid_core.api.editor.desk import Desk
 from rapid_core.api.editor.problems import Problem
-from rapid_core.api.editor.reach import MARKERS, SPECS_FOLDER
-from rapid_core.api.editor.roots import folders_above, is_root, project_at
+from rapid_core.api.editor.reach import MARKERS, SPECS_FOLDER, holds
+from rapid_core.api.editor.roots import folders_above, is_root, markers_above, project_at
 from rapid_core.api.editor.standing import IGNORE_RULES, Standing, is_affected
 from rapid_lsp.diagnostics import Publisher
 from rapid_lsp.documents import Documents
 from rapid_lsp.status import StatusFeed
+from rapid_lsp.watching.batch import Batch
 from rapid_lsp.watching.paths import PathWatcher
 from rapid_lsp.watching.trees import TreeWatcher
 
@@ -32,10 +33,10 @@ class Session:
         self.feeds: dict[Path, StatusFeed] = {}
         self._server = server
         self._publisher = Publisher(server, self.documents, self.problems)
-        self._trees = TreeWatcher(self._changed)
-        self._paths = PathWatcher(self._state_changed)
+        self._trees = TreeWatcher(Batch(self._files_changed).add)
+        self._paths = PathWatcher(Batch(self._state_changed).add)
         self._found: set[Path] = set()  # Folders in which a marker was seen.
-        self._above: set[Path] = set()  # Folders above the workspace's and the open documents.
+        self._markers: set[Path] = set()  # Those that may appear above a workspace folder.
         self._unpublished: set[Path] = set()
         self._has_work = asyncio.Event()
         self._tasks: dict[object, asyncio.Task[None]] = {}
@@ -48,6 +49,7 @@ class Session:
     def stop(self) -> None:
         for task in self._tasks.values():
             task.cancel()
+        self._tasks.clear()
         self._paths.close()
 
     def desk_for(self, path: Path) -> Desk | None:
@@ -67,28 +69,32 @@ class Session:
 
     def survey(self) -> None:
         """Work out which folders to serve, and start or stop doing so."""
+        if not self._tasks:  # Not started, or stopped.
+            return
         folders = self.documents.folders()
         starts = folders | {path.parent for path in self.documents.opened}
-        self._above = {folder for start in starts for folder in folders_above(start)}
-        inside = (root for root in self._found if any(map(root.is_relative_to, folders)))
-        roots = set(filter(is_root, self._above.union(inside)))
+        above = {folder for start in starts for folder in folders_above(start)}
+        inside = (root for root in self._found if any(holds(f, root) for f in folders))
+        roots = set(filter(is_root, above.union(inside)))
         for root in self.desks.keys() - roots:
             del self.desks[root]
             self._later(self._publisher.shown())
         for root in roots - self.desks.keys():
             self.desks[root] = Desk(root, self.documents.buffers)
-            self._later(self.desks[root].changed([root]))
+            self._has_work.set()
         for root in sorted(roots | self.feeds.keys()):
             self._follow_project(root)
         tops = {feed.project.top for feed in self.feeds.values()}
-        self._trees.follow(folders | tops | {root / SPECS_FOLDER for root in roots - {*self.feeds}})
+        own = {root if root in self.feeds else root / SPECS_FOLDER for root in roots}
+        self._trees.follow(folders | tops | own)
+        self._markers = {marker for folder in folders for marker in markers_above(folder)}
         self._watch_state()
 
     def _follow_project(self, root: Path) -> None:
         feed, project = self.feeds.get(root), project_at(root) if root in self.desks else None
         if feed and project and feed.project != project:  # A repository came or went.
             feed.project = project
-            feed.refresh()
+            feed.refresh(urgent=True)
             self._trees.rewalk(str(project.top))
         elif project and not feed:
             deliver = partial(self._stand, self.desks[root])
@@ -101,31 +107,26 @@ class Session:
                 self._stand(self.desks[root], Standing())
 
     def _watch_state(self) -> bool:
-        markers = {folder / marker for folder in self._above for marker in MARKERS}
-        return self._paths.follow(markers.union(*(f.state_paths for f in self.feeds.values())))
+        feeds = self.feeds.values()
+        return self._paths.follow(self._markers.union(*(feed.state_paths for feed in feeds)))
 
-    def _changed(self, names: set[str]) -> None:
-        paths = set(map(Path, names))
-        marked = {path.parent for path in paths if path.name in MARKERS}
-        self._found |= marked
-        if marked or any(not paths.isdisjoint((root, *root.parents)) for root in self.desks):
-            self.survey()
+    def _files_changed(self, paths: set[Path]) -> None:
+        self._found |= {path.parent for path in paths if path.name in MARKERS}
+        self.survey()
+        for feed in self._feeds_affected_by(paths):
+            feed.refresh(urgent=False)
         for desk in self.desks.values():
             self._later(desk.changed(paths))
-        self._refresh(paths)
 
-    def _state_changed(self, names: set[str]) -> None:
+    def _state_changed(self, paths: set[Path]) -> None:
         self.survey()
-        paths = set(map(Path, names))
-        for feed in self._refresh(paths):
+        for feed in self._feeds_affected_by(paths):
+            feed.refresh(urgent=True)
             if any(path.name in IGNORE_RULES for path in paths):
                 self._trees.reconsider(str(feed.project.top))
 
-    def _refresh(self, paths: set[Path]) -> list[StatusFeed]:
-        feeds = [feed for feed in self.feeds.values() if is_affected(feed.project, paths)]
-        for feed in feeds:
-            feed.refresh()
-        return feeds
+    def _feeds_affected_by(self, paths: set[Path]) -> list[StatusFeed]:
+        return [feed for feed in self.feeds.values() if is_affected(feed.project, paths)]
 
     def _stand(self, desk: Desk, standing: Standing) -> None:
         lenses_differ = standing.status != desk.standing.status

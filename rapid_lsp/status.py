@@ -1,6 +1,7 @@
 """Following one project's status, and telling the editor when it changes."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,8 @@ from rapid_core.workspace.project import Project
 
 NOTIFICATION = "rapid/status"
 _NO_STATUS: dict[str, Any] = {"run": None, "tasks": [], "gates": [], "approvals": [], "next": None}
-_SETTLE_SECONDS = 0.02
+_HEAD_START_SECONDS = 0.03  # For the diagnostics of the file that started the server.
+_SECOND_LOOK_SECONDS = 0.1
 _LONGEST_REST_SECONDS = 2
 
 
@@ -35,28 +37,37 @@ class StatusFeed:
         self._watch = watch
         self._deliver = deliver
         self._sent = Standing()
+        self._urgent = asyncio.Event()
         self._outdated = asyncio.Event()
         self._outdated.set()
 
-    def refresh(self) -> None:
+    def refresh(self, *, urgent: bool) -> None:
         self._outdated.set()
+        if urgent:
+            self._urgent.set()
 
     def withdraw(self) -> None:
         self._notify({"removed": True})
 
     async def run(self) -> None:
+        await asyncio.sleep(_HEAD_START_SECONDS)
         while True:
             await self._outdated.wait()
-            await asyncio.sleep(_SETTLE_SECONDS)
             self._outdated.clear()
+            self._urgent.clear()
             self.state_paths = await asyncio.to_thread(state_paths, self.project)
-            if self._watch():
-                self.refresh()
+            if self._watch():  # A folder of refs may have appeared before its parent was watched.
+                self._outdated.set()
+                continue
             standing, seconds = await asyncio.to_thread(_read, self.project)
+            if standing.error and not self._sent.error:  # Perhaps a file was half written.
+                await asyncio.sleep(_SECOND_LOOK_SECONDS)
+                standing, seconds = await asyncio.to_thread(_read, self.project)
             self._send(standing)
             self._deliver(standing)
-            # While files keep changing, as in a build, leave the machine half of the time.
-            await asyncio.sleep(min(seconds, _LONGEST_REST_SECONDS))
+            # While source files keep changing, as in a build, leave the machine most of the time.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._urgent.wait(), min(3 * seconds, _LONGEST_REST_SECONDS))
 
     def _send(self, standing: Standing) -> None:
         before, error = self._sent, standing.error

@@ -28,11 +28,15 @@ class Notifier(Protocol):
     def close(self) -> None: ...
 
 
-def system_notifier(listener: Listener) -> Notifier:
+NotifierFactory = Callable[[Listener, bool], Notifier]
+
+
+def system_notifier(listener: Listener, recursive: bool) -> Notifier:
+    """`recursive` says that the folders will form whole trees."""
     if sys.platform == "linux":
         from rapid_lsp.watching.inotify import Inotify
 
         return Inotify(listener)
-    from rapid_lsp.watching.recursive import Recursive
+    from rapid_lsp.watching.portable import Portable
 
-    return Recursive(listener)
+    return Portable(listener, recursive)

@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from rapid_lsp.watching.notifier import POLL_SECONDS, Event, Listener, Notifier, system_notifier
+from rapid_core.api.editor.reach import holds
+from rapid_lsp.watching.notifier import POLL_SECONDS, Event, NotifierFactory, system_notifier
 
 
 class PathWatcher:
@@ -17,10 +18,10 @@ class PathWatcher:
     def __init__(
         self,
         report: Callable[[set[str]], None],
-        notifier: Callable[[Listener], Notifier] = system_notifier,
+        notifier: NotifierFactory = system_notifier,
     ) -> None:
         self._report = report
-        self._notifier = notifier(self._receive)
+        self._notifier = notifier(self._receive, False)
         self._paths: set[str] = set()
         self._on_the_way: set[str] = set()
         self._folders: set[str] = set()
@@ -51,9 +52,9 @@ class PathWatcher:
     def _receive(self, events: list[Event]) -> None:
         changed = set()
         for path, replaced in events:
-            if replaced and path in self._folders:
-                self._folders.remove(path)
-                self._notifier.remove(path)
+            for folder in [folder for folder in self._folders if replaced and holds(path, folder)]:
+                self._folders.remove(folder)
+                self._notifier.remove(folder)
             if path in self._on_the_way or not self._paths.isdisjoint(
                 (path, os.path.dirname(path))
             ):

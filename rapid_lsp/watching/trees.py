@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rapid_core.api.editor.reach import MARKERS, Ignored, Reach, ignored_around, is_spec_path
-from rapid_lsp.watching.notifier import POLL_SECONDS, Event, Listener, Notifier, system_notifier
+from rapid_lsp.watching.notifier import POLL_SECONDS, Event, NotifierFactory, system_notifier
 
 _SETTLE_SECONDS = 0.02
 _SLICE_SECONDS = 0.002
@@ -24,10 +24,10 @@ class TreeWatcher:
     def __init__(
         self,
         report: Callable[[set[str]], None],
-        notifier: Callable[[Listener], Notifier] = system_notifier,
+        notifier: NotifierFactory = system_notifier,
     ) -> None:
         self._report = report
-        self._notifier = notifier(self._receive)
+        self._notifier = notifier(self._receive, True)
         self._ignored = Ignored()
         self._trees: set[str] = set()
         self._children: dict[str, set[str]] = {}  # Of every folder walked.
@@ -120,18 +120,21 @@ class TreeWatcher:
     async def _visit(self, folder: str) -> tuple[list[str], set[str]]:
         """Its subfolders and its markers."""
         parent, is_tree = os.path.dirname(folder), folder in self._trees
-        if folder in self._children or not (is_tree or parent in self._children):
+        if not (is_tree or parent in self._children):
             return [], set()
         reach = Reach.WATCH if is_tree else self._ignored.reach(folder)
         if reach is Reach.SKIP or not os.path.isdir(folder):
             return [], set()
         self._children.get(parent, set()).add(folder)
+        if folder in self._children:
+            return [], set()
         self._children[folder] = set()
         # Watch before listing, so that nothing falls between the two.
         if reach is Reach.POLL or not self._notifier.add(folder):
             self._unwatched.add(folder)
         entries = [] if reach is Reach.POLL else _entries(folder)
-        if is_tree or any(entry.name == ".git" for entry in entries):
+        is_worktree = any(entry.name == ".git" for entry in entries)
+        if is_worktree or (is_tree and self._ignored.worktree_of(folder) is None):
             await self._learn(folder)
         subfolders = [e.path for e in entries if e.is_symlink() or e.is_dir()]
         return subfolders, {entry.path for entry in entries if entry.name in MARKERS}

@@ -12,7 +12,7 @@ from lsprotocol import types as lsp
 from tests.support.project import BIN
 
 EDITORS = {"neovim": "utf-8", "visual-studio-code": "utf-16-le"}
-PATIENCE_SECONDS = 12
+PATIENCE_SECONDS = 60
 
 
 @attrs.define

@@ -2,13 +2,12 @@ import asyncio
 import os
 import shutil
 import sys
-from functools import partial
 
 import pytest
 
 from rapid_lsp.watching import paths, trees
 from rapid_lsp.watching.notifier import system_notifier
-from rapid_lsp.watching.recursive import Recursive
+from rapid_lsp.watching.portable import Portable
 from tests.lsp.editor import until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
@@ -53,12 +52,12 @@ class Observed:
         self.reported.clear()
         await until(lambda: str(self.scratch.write(path, "new")) in self.reported)
 
-    def _spy(self, listener):
-        self._notifier = self._make(listener)
+    def _spy(self, listener, recursive):
+        self._notifier = self._make(listener, recursive)
         return self
 
 
-@pytest.fixture(params=[system_notifier, Recursive])
+@pytest.fixture(params=[system_notifier, Portable])
 def notifier(request):
     return request.param
 
@@ -110,7 +109,7 @@ async def test_past_its_budget_it_keeps_specs_watched_and_polls_the_rest(project
     monkeypatch.setattr(trees, "POLL_SECONDS", 0.05)
     project.write_all({f"package-{n}/file": "" for n in range(9)})
     project.write_all({"openspec/specs/auth/spec.md": "", "node_modules/not/ignored": ""})
-    async with Observed(project, partial(Inotify, budget=4)) as observed:
+    async with Observed(project, lambda listener, _: Inotify(listener, budget=4)) as observed:
         await observed.watches("openspec", "openspec/specs", "openspec/specs/auth")
         await observed.notices("openspec/specs/auth/spec.md")
         polled = {str(project.root / name) for name in ("package-8", "node_modules")}

@@ -1,7 +1,10 @@
 """The text of files as the editor has them: open buffers first, then the disk."""
 
+import contextlib
+import os
 from pathlib import Path
 
+from rapid_core.api.editor.reach import holds
 from rapid_core.specs.disk import MAX_FILE_BYTES
 from rapid_core.specs.markdown import split_lines
 
@@ -24,7 +27,7 @@ class Buffers:
         return {
             path: text
             for path, text in self.texts.items()
-            if path.is_relative_to(folder) and not self._is_deleted(path)
+            if holds(folder, path) and not self._is_deleted(path)
         }
 
     def text(self, path: Path) -> str:
@@ -38,7 +41,7 @@ class Buffers:
         return path in self.texts and _plain(self.texts[path]) != _plain(_saved_text(path))
 
     def _is_deleted(self, path: Path) -> bool:
-        if path.exists():
+        if os.path.exists(path):
             self._seen_on_disk.add(path)
             return False
         return path in self._seen_on_disk
@@ -46,11 +49,9 @@ class Buffers:
 
 def _saved_text(path: Path) -> str:
     """Nothing, for whatever is not a readable file of a modest size."""
-    try:
+    with contextlib.suppress(OSError):
         if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
             return path.read_bytes().decode("utf-8-sig", errors="replace")
-    except OSError:
-        pass
     return ""
 
 

@@ -10,7 +10,7 @@ from rapid_core.api.editor.files import tasks_at
 from rapid_core.api.editor.lenses import Lens
 from rapid_core.api.editor.live_specs import LiveSpecs
 from rapid_core.api.editor.problems import Problem
-from rapid_core.api.editor.reach import SPECS_FOLDER
+from rapid_core.api.editor.reach import SPECS_FOLDER, holds
 from rapid_core.api.editor.standing import Standing
 from rapid_core.api.validate import spec_options
 from rapid_core.errors import RapidError
@@ -31,7 +31,7 @@ class Desk:
         self._configure()
 
     def owns(self, path: Path) -> bool:
-        return path == self._config or path.is_relative_to(self._specs_folder)
+        return path == self._config or holds(self._specs_folder, path)
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -42,20 +42,17 @@ class Desk:
 
     def changed(self, paths: Iterable[Path]) -> set[Path]:
         """Note changes on disk or in a buffer; a folder stands for all below it."""
-        owned, affected = set(), set()
+        owned = set()
         for path in paths:
-            if self.root.is_relative_to(path):
+            if holds(path, self.root):
                 owned |= {self._config, self._specs_folder}
             elif self.owns(path):
                 owned.add(path)
         if self._config in owned:
             self._configure()
-            affected.add(self._config)
-        if specs := owned - {self._config}:
-            self.specs.changed(map(self.relative, specs))
-            # Their notice names the changes that have a delta for them.
-            affected |= self._buffers.below(self.root / SPECS).keys()
-        return affected
+        self.specs.changed(map(self.relative, owned - {self._config}))
+        # The notice on an open spec names the changes that have a delta for it.
+        return set(self._buffers.below(self.root / SPECS)) if owned else set()
 
     def validate(self, path: Path) -> set[Path]:
         """Bring the item that holds a file up to date now, ahead of its turn."""
@@ -70,7 +67,8 @@ class Desk:
     def stand(self, standing: Standing) -> set[Path]:
         before, now = self.standing.problems, standing.problems
         self.standing = standing
-        return {path for path in {*before, *now} if before.get(path) != now.get(path)}
+        differing = {path for path in {*before, *now} if before.get(path) != now.get(path)}
+        return {self._config, *differing, *now.keys() & self._buffers.texts.keys()}
 
     def problems(self, path: Path) -> list[Problem]:
         found = []

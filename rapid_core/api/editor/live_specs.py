@@ -1,5 +1,7 @@
 """Keeping every item's findings current, by validating again only what an edit can affect."""
 
+import contextlib
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -15,14 +17,16 @@ class LiveSpecs:
         self._root = root
         self._unsaved = unsaved
         self._options = Options()
-        self._index: _Index | None = None
-        self._queue: dict[Item, None] = {}
+        self._index: _Index | None = None  # None while every item is outdated.
+        self._queue: OrderedDict[Item, None] = OrderedDict()
         self._paths: dict[Item, set[str]] = {}
         self._findings: dict[str, dict[Item, list[SpecFinding]]] = {}
 
     def tree(self) -> SpecTree:
         """The files as they are now."""
-        return _IndexedTree(self._root, self._unsaved(), self._indexed())
+        if self._index is None:
+            return SpecTree(self._root, self._unsaved())
+        return _IndexedTree(self._root, self._unsaved(), self._index)
 
     def findings(self, path: str) -> list[SpecFinding]:
         found = self._findings.get(path, {}).values()
@@ -56,15 +60,15 @@ class LiveSpecs:
                     self._index = None
 
     def next_item(self) -> Item | None:
-        self._indexed()
+        if self._index is None:
+            self._index = _Index()
+            self._enqueue(self._paths)
+            self._enqueue(self._index.fill(SpecTree(self._root, self._unsaved())))
         return next(iter(self._queue), None)
 
     def validate(self, item: Item) -> set[str]:
-        """Bring one item up to date, if it is not. Gives the paths whose findings may differ."""
-        self._indexed()
-        if item not in self._queue:
-            return set()
-        del self._queue[item]
+        """Bring one item up to date. Gives the paths whose findings may differ."""
+        self._queue.pop(item, None)
         before = self._paths.pop(item, set())
         for path in before:
             del self._findings[path][item]
@@ -77,13 +81,6 @@ class LiveSpecs:
             self._paths.setdefault(item, set()).add(finding.path)
             self._findings.setdefault(finding.path, {}).setdefault(item, []).append(finding)
         return before | self._paths.get(item, set())
-
-    def _indexed(self) -> "_Index":
-        if self._index is None:
-            self._index = _Index()
-            self._enqueue(self._paths)
-            self._enqueue(self._index.fill(SpecTree(self._root, self._unsaved())))
-        return self._index
 
     def _enqueue(self, items: Iterable[Item]) -> None:
         self._queue.update(dict.fromkeys(items))
@@ -101,7 +98,8 @@ class _Index:
         """Gives every item."""
         names, self._specs = tree.active_changes(), set(tree.spec_ids())
         for name in names:
-            self.update_change(tree, name)
+            with contextlib.suppress(OSError):  # Its own validation will say what is wrong.
+                self.update_change(tree, name)
         return [*(Item(n, "change") for n in names), *(Item(n, "spec") for n in self._specs)]
 
     def update_change(self, tree: SpecTree, name: str) -> list[Item]:

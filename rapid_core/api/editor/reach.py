@@ -12,7 +12,6 @@ from rapid_core.workspace.project import CONFIG_FILE, find_repository
 SPECS_FOLDER = "openspec"
 MARKERS = frozenset((CONFIG_FILE, SPECS_FOLDER))
 _SPEC_PATH = re.compile(rf"[/\\]{SPECS_FOLDER}(?:\Z|[/\\](?:specs|changes|schemas|config)\b)")
-_DEPENDENCIES = frozenset(("node_modules", ".venv", "venv"))
 _LIST_IGNORED = (
     *("-c", "core.fsmonitor=", "status", "--porcelain", "-z", "--no-renames"),
     *("--ignored=matching", "--untracked-files=all", "--ignore-submodules=all"),
@@ -62,7 +61,7 @@ class Ignored:
             return Reach.WATCH
         if self.worktree_of(folder) is None:
             return Reach.SKIP if is_skipped_folder(name) else Reach.WATCH
-        return Reach.POLL if name in _DEPENDENCIES else Reach.WATCH
+        return Reach.POLL if name == "node_modules" else Reach.WATCH
 
 
 def ignored_around(folder: str) -> tuple[str, set[str]] | None:
@@ -76,6 +75,11 @@ def ignored_around(folder: str) -> tuple[str, set[str]] | None:
     paths = (repository.worktree / line[3:] for line in report.split("\0") if line[:2] == "!!")
     kept = (path for path in paths if path.name != CONFIG_FILE and not is_spec_path(str(path)))
     return str(repository.worktree), set(map(str, kept))
+
+
+def holds(folder: str | Path, path: str | Path) -> bool:
+    """Like `path.is_relative_to(folder)`, but fast enough for a checkout's flood of events."""
+    return f"{path}{os.sep}".startswith(f"{str(folder).rstrip(os.sep)}{os.sep}")
 
 
 def is_spec_path(path: str) -> bool:

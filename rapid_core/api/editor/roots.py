@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from rapid_core.api.editor.reach import SPECS_FOLDER
+from rapid_core.api.editor.reach import MARKERS, SPECS_FOLDER
 from rapid_core.workspace.project import CONFIG_FILE, Project, find_repository
 
 
@@ -22,6 +22,12 @@ def folders_above(start: Path) -> Iterator[Path]:
         yield folder
         if os.path.exists(folder / CONFIG_FILE) or os.path.exists(folder / ".git"):
             return
+
+
+def markers_above(folder: Path) -> set[Path]:
+    """Where a project that holds `folder` may appear: within its repository, if it has one."""
+    above = folders_above(folder) if find_repository(folder) else ()
+    return {each / marker for each in above for marker in MARKERS}
 
 
 def resolved(path: Path) -> Path:

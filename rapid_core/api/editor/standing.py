@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.api.editor.problems import GateProblem
+from rapid_core.api.editor.reach import holds
 from rapid_core.api.views import StatusView
 from rapid_core.errors import RapidError
 from rapid_core.gates.latest import latest_folder
@@ -47,11 +48,7 @@ def is_affected(project: Project, changed: Iterable[Path]) -> bool:
     """Whether one of these paths lies in, or holds, the project's worktree or its records."""
     records = [project.repository.common_dir] if project.repository else []
     folders = (project.top, *(records or [project.cache_dir, project.data_dir]))
-    return any(
-        path.is_relative_to(folder) or folder.is_relative_to(path)
-        for path in changed
-        for folder in folders
-    )
+    return any(holds(folder, path) or holds(path, folder) for path in changed for folder in folders)
 
 
 def _submodules(modules: Path) -> Iterator[Path]:
