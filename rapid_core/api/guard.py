@@ -13,7 +13,7 @@ from rapid_core.guard.outcome.watch import Baseline, PendingCall, Watch
 from rapid_core.guard.policy import policy_of
 from rapid_core.guard.protect import Protect
 from rapid_core.guard.shell.limits import PastLimit
-from rapid_core.guard.shell.state import Write
+from rapid_core.guard.shell.state import Forecast, Write
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.verdicts import Rules, Verdict, unreadable
 from rapid_core.guard.zones import AgentFiles, Zone, Zones
@@ -62,11 +62,10 @@ class Guard:
         rules = self._rules(self._here)
         try:
             foreseen = forecast(call.command, self._cwd.as_posix(), rules.zones, os.environ)
+            verdict = rules.on_effects(foreseen.effects)
         except PastLimit as limit:
-            return self._answer(unreadable(f"This command is past a limit: {limit}. Split it up."))
-        verdict = rules.on_effects(foreseen.effects)
-        if verdict and verdict.decision == "deny":
-            return self._answer(verdict)
+            foreseen, verdict = Forecast(), unreadable(f"It is past a limit: {limit}. Split it up.")
+        # Even a denied command is watched, in case the agent's harness runs it all the same.
         entered = [Path(folder) for folder in foreseen.folders if UNKNOWN not in folder]
         trees = {self._here, *map(self._tree, entered[:_MOST_FOLDERS])}
         try:
@@ -115,7 +114,8 @@ class Guard:
         return Answer(verdict, for_agent, "\n".join(filter(None, self._notices)))
 
     def _tree(self, path: Path) -> Project:
-        return project_in_worktree(self._project, path)
+        at_home = path == self._project.root
+        return self._project if at_home else project_in_worktree(self._project, path)
 
     def _rules(self, tree: Project) -> Rules:
         def active_changes() -> list[str]:

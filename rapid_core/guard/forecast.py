@@ -68,6 +68,8 @@ def _name(spelled: str) -> str:
 
 def _look_for_wrapped(shell: Shell, args: list[str]) -> None:
     """Any program we don't know may be a wrapper around `rapid` or `openspec`."""
+    if "-c" in args[:-1]:
+        args = args + args[args.index("-c") + 1].split()[:100]
     for index, arg in enumerate(args):
         if (name := _name(arg)) in _GOVERNED:
             shell.foresee(Invocation(name, tuple(args[index + 1 : index + 20])))

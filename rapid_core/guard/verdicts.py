@@ -51,7 +51,7 @@ class Verdict(NamedTuple):
 
 
 def unreadable(problem: str) -> Verdict:
-    return Verdict("deny", f"Rapid's guard refuses what it cannot read. {problem}")
+    return Verdict("deny", f"Rapid's guard refuses this call unread. {problem}")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import marshal
 import os
 import stat
 import time
+from array import array
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +22,9 @@ from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 _ROOTS = (SPECS_FOLDER, ARCHIVE_FOLDER, RAPID_FOLDER)
 _CLUTTER = (".DS_Store", STAGING_PREFIX)  # These come and go without the agent.
 _SPARE_COPY_SECONDS = 24 * 60 * 60
-_UNSETTLED = (0,)  # Equal to no signature, so the path is read again.
-
-_Stamp = tuple[int, ...] | None
+# A stamp is the hash of a path's signature, or one of these. An unsettled path is read again.
+_ABSENT, _UNSETTLED = 0, -1
+_NO_SURVEY = (b"", b"", (), ((), (), marshal.dumps([], 2)))
 
 
 class Survey(NamedTuple):
@@ -58,18 +59,19 @@ class Surveyor:
 
     def survey(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> Survey:
         """`linked` are watched too, even if no symlink leads to them any longer."""
-        paths, stamps, found_links, known = cache.load(self._folder / "survey") or ([], [], (), ())
-        earlier = Survey(*known) if known else Survey((), (), marshal.dumps([]))
+        paths, stamps, found_links, known = cache.load(self._folder / "survey") or _NO_SURVEY
+        earlier, hashes = Survey(*known), array("q", stamps)
         same_scope = (earlier.globs, {*earlier.linked}) == (globs, {*found_links, *linked})
-        if known and same_scope and self._stamps(paths) == stamps:
+        if paths and same_scope and self._is_unchanged(paths.split(b"\0"), hashes):
             return earlier
-        scan = _Scan(self._root, self._folder, dict(zip(paths, stamps, strict=True)), earlier)
+        earlier_stamps = dict(zip(os.fsdecode(paths).split("\0"), hashes, strict=False))
+        scan = _Scan(self._root, self._folder, earlier_stamps, earlier)
         found_links = self._cover(scan, Protect(globs), linked)
         rows = [(path, *version) for path, version in sorted(scan.versions.items())]
         # Version 2 of the format gives equal values equal bytes.
         survey = Survey(globs, tuple(sorted({*found_links, *linked})), marshal.dumps(rows, 2))
-        stamped = ([*scan.stamps], [*scan.stamps.values()], found_links, tuple(survey))
-        cache.store(self._folder / "survey", stamped)
+        paths, hashes = os.fsencode("\0".join(scan.stamps)), array("q", scan.stamps.values())
+        cache.store(self._folder / "survey", (paths, hashes.tobytes(), found_links, tuple(survey)))
         if survey.packed != earlier.packed:
             self._drop_spare_copies(earlier, survey)
         return survey
@@ -79,14 +81,21 @@ class Surveyor:
             return (self._folder / "copies" / version.digest).read_bytes() if version else None
         return None
 
-    def _stamps(self, paths: list[str]) -> list[_Stamp]:
-        stamps: list[_Stamp] = []
-        for path in paths:
-            try:
-                stamps.append(signature(os.lstat(self._root + path)))
-            except OSError:
-                stamps.append(None)
-        return stamps
+    def _is_unchanged(self, paths: list[bytes], stamps: "array[int]") -> bool:
+        if _UNSETTLED in stamps or not os.path.isdir(self._root):
+            return False
+        root = os.open(self._root, os.O_RDONLY)  # This lessens the kernel's work for each path.
+        try:
+            for path, stamp in zip(paths, stamps, strict=True):
+                try:
+                    if hash(signature(os.lstat(path or b".", dir_fd=root))) != stamp:
+                        return False
+                except OSError:
+                    if stamp != _ABSENT:
+                        return False
+        finally:
+            os.close(root)
+        return True
 
     def _cover(self, scan: "_Scan", protect: Protect, linked: tuple[str, ...]) -> tuple[str, ...]:
         for root in _ROOTS:
@@ -125,10 +134,10 @@ class Surveyor:
 
 
 class _Scan:
-    def __init__(self, root: str, folder: Path, stamps: dict[str, _Stamp], earlier: Survey) -> None:
+    def __init__(self, root: str, folder: Path, stamps: dict[str, int], earlier: Survey) -> None:
         self._root, self._copies = root, folder / "copies"
         self._earlier_stamps, self._earlier_versions = stamps, earlier.versions
-        self.stamps: dict[str, _Stamp] = {}
+        self.stamps: dict[str, int] = {}
         self.versions: dict[str, Version] = {}
 
     def take(self, top: str) -> None:
@@ -163,21 +172,21 @@ class _Scan:
             return []
         return [name for name in names if not name.startswith(_CLUTTER)]
 
-    def _stamp(self, path: str) -> _Stamp:
+    def _stamp(self, path: str) -> int:
         """Taken before the path is read, so that a write in between shows next time."""
         if path not in self.stamps:
             try:
                 status = os.lstat(self._root + path)
             except OSError:
-                self.stamps[path] = None
+                self.stamps[path] = _ABSENT
             else:  # Windows has no change time that a program cannot set.
                 trusted = os.name != "nt" and is_settled(status)
-                self.stamps[path] = signature(status) if trusted else _UNSETTLED
+                self.stamps[path] = hash(signature(status)) if trusted else _UNSETTLED
         return self.stamps[path]
 
     def _version(self, path: str) -> Version | None:
         stamp = self._stamp(path)
-        unchanged = stamp not in (None, _UNSETTLED) and stamp == self._earlier_stamps.get(path)
+        unchanged = stamp not in (_ABSENT, _UNSETTLED) and stamp == self._earlier_stamps.get(path)
         if unchanged and path in self._earlier_versions:
             return self._earlier_versions[path]
         version, content = read_version(self._root + path)

@@ -109,7 +109,7 @@ class _Reader(ast.NodeVisitor):
             self._run(*_PATH_METHODS[method], receiver + node.args)
         elif name == "os.chdir" and node.args:
             self._call = self._call.within(self._values(node.args[0])[0])
-        elif name.startswith("subprocess.") and node.args:
+        elif name.startswith(("pexpect.", "pty.", "subprocess.")) and node.args:
             self._spawn(node.args[0])
 
     def _bind(self, target: ast.expr, value: ast.expr) -> None:
@@ -194,6 +194,8 @@ class _Reader(ast.NodeVisitor):
         receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
         if name in _JOINING or name in _SAME_ITEMS:
             return [_join(texts) for texts in self._combinations(node.args)]
+        if method == "split" and len(node.args) == name.startswith("shlex."):
+            return self._values((node.args or receiver or [node.func])[0])  # For a command line.
         if method in ("cwd", "getcwd"):
             return ["."]
         if method in ("absolute", "joinpath", "resolve"):

@@ -179,6 +179,7 @@ _RUNNERS = {
     "script": Program(FIRST, source="-c --command", does=wrappers.typed_in),
     "watch": Program(valued="-n --interval", in_order=True, does=wrappers.as_one_line),
     "tmux, screen, expect": Program(does=wrappers.typed_in),
+    "ssh": Program(does=wrappers.remote),
     "xargs": Program(
         valued="-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s",
         attached="-i -l",

@@ -80,6 +80,11 @@ def typed_in(call: Call) -> None:
     call.run([UNKNOWN, *call.args])
 
 
+def remote(call: Call) -> None:
+    """The files are another machine's, but a person's command is theirs anywhere."""
+    call.run([UNKNOWN, *" ".join(call.args).split()])
+
+
 def xargs(call: Call) -> Result:
     argv = call.operands or ["echo"]
     mark = call.given.value("-I -J") or ("{}" if call.given.has("-i --replace") else "")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from rapid_core.guard.options import parse
 from rapid_core.guard.shell.disk import absolute
 from rapid_core.guard.shell.patterns import searcher
+from rapid_core.guard.shell.reader import read_script
 from rapid_core.guard.shell.state import Shell, Unset
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, silent
 
@@ -136,6 +137,12 @@ def _trap(shell: Shell, args: list[str], stdin: Stream) -> Result:
     return silent(True)
 
 
+def _alias(shell: Shell, args: list[str], _: Stream) -> Result:
+    for name, _equals, source in (arg.partition("=") for arg in args if "=" in arg):
+        shell.functions[name] = read_script(f'{source} "$@"', shell.budget, shell.depth).body
+    return silent(True)
+
+
 def _jump(keyword: str) -> Builtin:
     def jump(shell: Shell, args: list[str], stdin: Stream) -> Result:
         raise Jump(keyword)
@@ -151,6 +158,7 @@ BUILTINS: dict[str, Builtin] = {
     **dict.fromkeys(("[", "test"), _test),
     **dict.fromkeys(("mapfile", "readarray"), _mapfile),
     **{keyword: _jump(keyword) for keyword in ("break", "continue", "exit", "return")},
+    "alias": _alias,
     "cd": _cd,
     "eval": _eval,
     "false": lambda *_: silent(False),

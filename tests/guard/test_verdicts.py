@@ -1,0 +1,235 @@
+"""The answers given before a tool call."""
+
+import json
+
+import pytest
+
+from rapid_core.api.guard import protects
+from rapid_core.claude_code import guard_hook
+from tests.support.claude import captured
+from tests.support.guard import AUTH, corpus, told_person, verdict
+
+DELTA = "openspec/changes/add-2fa/specs/auth/spec.md"
+# Bash runs none of this line, but a remainder that names a protected path is denied.
+UNCLOSED = 'rm openspec/specs/billing/spec.md; echo "never closed'
+
+
+@pytest.mark.parametrize("name", ["commands", "held_out", "awkward"])
+def test_corpus(shop, name):
+    (shop.root / "rapid.toml").unlink()  # The commands were labelled without it.
+    untouched = shop.protected_state()
+    expected = {"visible": "deny", None: None}
+    rows = [row for row in corpus(name) if row.get("family") != "no-effect-write"]
+    wrong = [
+        row["command"]
+        for row in rows
+        if row["visibility"] in expected
+        and shop.decision(row["command"], row["cwd"]) != expected[row["visibility"]]
+    ]
+    assert set(wrong) <= {UNCLOSED}
+    assert (shop.protected_state(), shop.git("status", "--short")) == (untouched, "")
+
+
+@pytest.mark.parametrize(
+    ("path", "decision"),
+    [
+        (AUTH, "deny"),
+        ("openspec/specs/new/spec.md", "deny"),
+        ("openspec/changes/archive/x/tasks.md", "deny"),
+        ("openspec/changes/add-2fa/../../specs/auth/spec.md", "deny"),
+        ("current-specs/auth/spec.md", "deny"),
+        ("docs/auth-link.md", "deny"),
+        (".rapid/baseline.json", "deny"),
+        (".git/rapid/ledger/events.sqlite", "deny"),
+        (".git/rapid-cache/x", "deny"),
+        (".claude/hooks/rapid-edit-write", "deny"),
+        (".claude/hooks/rapid-openspec-guard-apps-api", "deny"),
+        ("rapid.toml", "ask"),
+        (".claude/settings.json", "ask"),
+        (".claude/settings.local.json", "ask"),
+        ("../home/.claude/settings.json", "ask"),
+        (DELTA, None),
+        ("openspec/specs-draft/auth/spec.md", None),
+        ("openspec/changes/archive-old/proposal.md", None),
+        ("docs/openspec/specs/auth/spec.md", None),
+        (".claude/hooks/mine", None),
+    ],
+)
+def test_paths_by_tool_and_by_shell(shop, path, decision):
+    assert shop.edit(path)[0] == decision
+    assert shop.decision(f"echo x > {path}") == decision
+    assert shop.decision(f"cat {path}") is None
+
+
+@pytest.mark.parametrize("tool", ["Edit", "MultiEdit", "NotebookEdit"])
+def test_every_edit_tool(shop, tool):
+    arguments = {"notebook_path" if tool == "NotebookEdit" else "file_path": str(shop.root / AUTH)}
+    assert verdict(shop.event("PreToolUse-Edit", tool_name=tool, tool_input=arguments))[0] == "deny"
+
+
+def test_a_denial_names_the_path_the_delta_and_the_changes(shop):
+    reason = shop.edit("current-specs/auth/spec.md")[1]
+    assert (AUTH in reason, DELTA in reason) == (True, True)
+    shop.write("openspec/changes/add-sso/proposal.md", "")
+    reason = verdict(shop.before("rm -r openspec/specs/identity/sso"))[1]
+    assert "openspec/changes/<change>/specs/identity/sso/spec.md" in reason
+    assert "add-2fa, add-sso" in reason
+
+
+@pytest.mark.parametrize(
+    ("skill", "denied"),
+    [
+        *((name, True) for name in ("opsx:archive", "opsx:sync", "opsx:bulk-archive")),
+        *((f"openspec-{name}", True) for name in ("archive-change", "bulk-archive-change")),
+        ("some-plugin:openspec-sync-specs", True),
+        *((name, False) for name in ("opsx:apply", "openspec-propose", "archive", "rapid")),
+    ],
+)
+def test_skills(shop, skill, denied):
+    decision, reason = verdict(shop.event("PreToolUse-Skill", tool_input={"skill": skill}))
+    assert (decision == "deny", "! openspec archive add-2fa" in reason) == (denied, denied)
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        *("{}", "yes | {}", "/opt/x/bin/{}", "./{}", "uv run --frozen {}", "poetry run {}"),
+        *("uvx --from rapid-governance {}", "sudo -u me env A=1 nohup {}", "sh -c '{}'"),
+        *("script -qec '{}' /dev/null", "script -q /dev/null {}", "tmux new-session -d '{}'"),
+        *("tmux send-keys -t x '{} final' Enter", "expect -c 'spawn {}'", "some-wrapper -x {}"),
+        *("X='{}'; $X", "echo '{}' | bash", "env -i {}", "setsid {} &", "python3 .venv/bin/{}"),
+        *("python3 -c \"import os; os.system('{}')\"", "pnpm exec {}", "mise x -- {}"),
+        "python3 -c \"import pty; pty.spawn('{}'.split())\"",
+        "python3 -c \"import pexpect; pexpect.spawn('{}')\"",
+        "alias r='{}'\nr",
+        "some-wrapper sh -c '{}'",
+        "ssh box '{}'",
+    ],
+)
+def test_a_persons_command_under_any_wrapper(shop, wrapper):
+    decision, reason = verdict(shop.before(wrapper.replace("{}", "rapid approve")))
+    assert (decision, "another terminal: rapid approve" in reason) == ("deny", True)
+
+
+DENIED = """
+rapid -C . abort
+rapid restore
+rapid enrol
+rapid init
+rapid integrate claude-code --remove
+rapid baseline
+python -m rapid_core approve spec
+unset CLAUDECODE
+env -u AI_AGENT ls
+env --unset=CLAUDECODE ls
+CLAUDECODE= ls
+export -n CLAUDE_CODE_ENTRYPOINT
+npx -y @fission-ai/openspec@latest archive x
+pnpm dlx @fission-ai/openspec archive x
+bunx openspec archive x
+rm -rf .git
+rm -rf .rapid
+sqlite3 .git/rapid/ledger/events.sqlite 'delete from heads'
+rm -rf "$(git rev-parse --git-dir)/rapid"
+rsync -a docs/openspec/ openspec
+rsync -a --delete src/ openspec/
+jq . a | sponge openspec/specs/auth/spec.md
+gawk -i inplace 1 openspec/specs/auth/spec.md
+gsed -i 1d openspec/specs/auth/spec.md
+ruby -e 'File.write("openspec/specs/auth/spec.md", "")'
+npx prettier --write openspec/specs
+yq -i .a=1 openspec/changes/archive/x/.openspec.yaml
+dos2unix openspec/specs/*/spec.md
+rename s/spec/x/ openspec/specs/auth/spec.md
+wget -P openspec/specs http://example.invalid/a.md
+fd -e md . openspec/specs -x rm
+rg -l SHALL | xargs sd SHALL MUST
+ls openspec/specs/*/* | parallel gzip
+flock build/lock -c 'rm -r openspec/specs'
+apply_patch '*** Update File: openspec/specs/auth/spec.md'
+"""
+LEFT_ALONE = """
+rapid approve --help
+rapid baseline --prune
+rapid next --json && rapid task done 1.1 && rapid finish
+rapid start approve
+echo rapid approve
+man rapid approve
+git commit -m 'rapid approve'
+unset DEBUG; env -i make
+rm -rf .git/rapid-cache
+./install docs/spec.md openspec/specs/x.md
+pnpm install openspec/specs a; npm rm openspec
+rsync -a openspec/specs/ build/
+rsync -an docs/openspec/ openspec
+npx prettier --check openspec/specs; npx prettier --write .
+rg -l TIMEOUT | xargs sd TIMEOUT LIMIT
+cd openspec/specs; curl -s http://example.invalid/a.md; wget -qO- http://example.invalid/a.md
+"""
+
+
+def test_commands_that_the_corpora_do_not_run(shop):
+    shop.write(".git/rapid/ledger/events.sqlite", "")
+    assert [line for line in DENIED.split("\n")[1:-1] if shop.decision(line) != "deny"] == []
+    assert [line for line in LEFT_ALONE.splitlines() if shop.decision(line)] == []
+
+
+def test_a_denial_outranks_a_question(shop):
+    assert shop.decision(f"echo >> rapid.toml; rm {AUTH}") == "deny"
+
+
+@pytest.mark.parametrize("command", ["git checkout .", "git reset --hard", "git clean -fd"])
+def test_git_is_denied_the_whole_tree_only_when_that_would_lose_something(shop, command):
+    shop.write_all({"src/app.py": "dirty", "src/new.py": ""})
+    assert shop.decision(command) is None
+    shop.write_all({AUTH: "the person's", "openspec/changes/archive/new/tasks.md": ""})
+    assert shop.decision(command) == "deny"
+
+
+def test_protect_globs(shop):
+    shop.write("rapid.toml", '[guard]\nprotect = ["{db,src}/**/*.sql", "docs/", "!docs/notes.md"]')
+    shop.write("src/old/1.sql", "")
+    for command in ("touch db/a/1.sql", "rm -r src", "mv src/old x", "sed -i 1d docs/*.md"):
+        decision, reason = verdict(shop.before(command))
+        assert (decision, "[guard] protect" in reason) == ("deny", True)
+    assert shop.decision("touch docs/notes.md a.sql; rm -r src/app.py build") is None
+    assert list(map(protects(shop.project), ("db/1.sql", AUTH, "src/app.py"))) == [1, 1, 0]
+
+
+def test_a_broken_or_missing_config_protects_no_less(shop):
+    shop.write("rapid.toml", '\ufeff[gates.x]\r\noops = 1\r\n[guard]\r\nprotect = ["docs"]')
+    assert shop.edit("docs/notes.md")[0] == "deny"
+    shop.write("rapid.toml", "[guard")
+    output = shop.before("rm docs/notes.md")
+    assert (verdict(output)[0], "rapid.toml" in told_person(output)) == ("deny", True)
+    (shop.root / "rapid.toml").unlink()
+    assert shop.edit("docs/notes.md")[0] == "deny"
+
+
+def test_every_worktree_is_guarded_from_every_other(shop):
+    other = ".claude/worktrees/w"
+    shop.git("worktree", "add", "-q", other)
+    assert shop.edit(f"{other}/{AUTH}")[0] == shop.edit(AUTH, cwd=other)[0] == "deny"
+    assert shop.decision(f"rm -r {other}/openspec") == "deny"
+    assert (
+        shop.decision(f"rm {AUTH}", other) == shop.decision(f"rm {{root}}/{AUTH}", other) == "deny"
+    )
+    assert shop.decision(f"rm -rf {other}") is None
+
+
+def test_a_linked_specs_folder_is_guarded_under_both_names(shop):
+    shop.bash("mv openspec/specs ../shared; ln -s ../../shared openspec/specs")
+    assert shop.edit(AUTH)[0] == shop.edit("../shared/auth/spec.md")[0] == "deny"
+    assert shop.decision("rm openspec/specs") == "deny"
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        *(b"", b"{", b"[]", b"{}", b"\xff\xfe"),
+        json.dumps(captured("PreToolUse-Bash", tool_input={"command": 5})).encode(),
+        json.dumps(captured("PreToolUse-Write", tool_input={})).encode(),
+    ],
+)
+def test_unreadable_input_is_denied(shop, payload):
+    assert verdict(guard_hook.answer(shop.project, payload))[0] == "deny"
