@@ -21,12 +21,12 @@ _META = {
 
 
 def measure(bench: Bench) -> Iterator[table.Result]:
-    for events in (100, 100_000):
-        yield from _measure(bench, events)
+    for files, events in ((200, 100), (200, 100_000), (20_000, 100)):
+        yield from _measure(bench, files, events)
 
 
-def _measure(bench: Bench, events: int) -> Iterator[table.Result]:
-    root = project_with_run(bench, files=200, events=events)
+def _measure(bench: Bench, files: int, events: int) -> Iterator[table.Result]:
+    root = project_with_run(bench, files, events)
     ids, pipe = itertools.count(), subprocess.PIPE
     with subprocess.Popen(
         ["rapid-mcp"], cwd=root, env=bench.env, stdin=pipe, stdout=pipe
@@ -49,5 +49,5 @@ def _measure(bench: Bench, events: int) -> Iterator[table.Result]:
             *(partial(call, tool) for tool in TOOLS),
         )
     for tool, ours in zip(TOOLS, timings, strict=True):
-        work, limit = f"MCP `{tool}`, {events:,} events", git.median + 0.010
+        work, limit = f"MCP `{tool}`, {files:,} files, {events:,} events", git.median + 0.010
         yield table.within(limit, work, ours, f"`git status`: {git}", "`git status` plus 10 ms")

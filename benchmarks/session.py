@@ -7,7 +7,6 @@ ruff, mypy and pytest at once, and then validate every spec.
 
 import itertools
 from collections.abc import Callable, Iterator
-from functools import partial
 from operator import methodcaller
 
 from benchmarks import projects, table
@@ -29,6 +28,7 @@ _SESSIONS = 3
 
 
 def measure(bench: Bench) -> Iterator[table.Result]:
+    sides: list[tuple[_Rapid | _Peers, Samples]]
     sides = [(_Rapid(bench), Samples([])), (_Peers(bench), Samples([]))]
     ours, theirs = (samples for _, samples in sides)
     revisions = itertools.count(1)
@@ -102,9 +102,10 @@ class _Peers:
     def __init__(self, bench: Bench) -> None:
         self._agent = _agent_in_new_project(bench)
         root = self._agent.root
-        whole = partial(dict, pass_filenames=False, always_run=True, priority=0)
-        at_stop = [whole(id="lint", entry=f"{projects.RUFF} .")]
-        at_stop += [whole(id="types", entry=MYPY), whole(id="tests", entry=PYTEST)]
+        # Hooks of one priority run at once.
+        whole: dict[str, object] = {"pass_filenames": False, "always_run": True, "priority": 0}
+        commands = {"lint": f"{projects.RUFF} .", "types": MYPY, "tests": PYTEST}
+        at_stop = [whole | {"id": name, "entry": entry} for name, entry in commands.items()]
         self._on_edit, self._at_stop = Prek(bench, root, [RUFF_HOOK]), Prek(bench, root, at_stop)
         self._openspec, self._guard = OpenSpec(bench, root), SafetyNet(bench, root)
 

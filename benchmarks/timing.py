@@ -30,6 +30,8 @@ class Samples(NamedTuple):
         return statistics.quantiles(self.seconds, n=20, method="inclusive")[-1]
 
     def __str__(self) -> str:
+        if self.median >= 2:
+            return f"{self.median:.1f} ({self.p95:.1f}) s"
         digits = 1 if self.median < 0.1 else 0
         return f"{self.median * 1000:,.{digits}f} ({self.p95 * 1000:,.{digits}f}) ms"
 

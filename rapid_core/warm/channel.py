@@ -8,6 +8,10 @@ import marshal
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 Answer = tuple[int, bytes, bytes]
 """The exit code, stdout and stderr."""
 
@@ -38,7 +42,7 @@ def startup_variables(environment: dict[bytes, bytes]) -> dict[bytes, bytes]:
     return {k: v for k, v in sorted(environment.items()) if k.startswith(_STARTUP_VARIABLES)}
 
 
-def send(connection: _socket.socket, message: object) -> None:
+def send(connection: _socket.socket, message: "tuple[Any, ...]") -> None:
     body = marshal.dumps(message)
     connection.sendall(len(body).to_bytes(_HEADER) + body)
 

@@ -21,6 +21,7 @@ _REQUIREMENT = (
 )
 _FILES = {
     ".git/HEAD": "ref: refs/heads/main\n",
+    ".gitignore": "*\n",  # TMPDIR may lie inside someone's repository.
     "rapid.toml": """
         [gates.lint]
         command = "/bin/sh"
@@ -59,7 +60,7 @@ class Rehearsal:
 
     def in_worker(self, is_wanted: Callable[[], bool]) -> list[Answer]:
         """The most frequent events come first, and it breaks off once a caller waits."""
-        scenes = (
+        scenes: tuple[Callable[[], Answer], ...] = (
             lambda: self._shell_call("PreToolUse"),
             lambda: self._shell_call("PostToolUse"),
             lambda: self._edit(_DELTA),
