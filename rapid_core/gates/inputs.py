@@ -31,7 +31,9 @@ def input_matcher(project: Project, gate: Gate) -> Matcher:
 
 
 def content_key(project: Project, gate: Gate, snapshot: Snapshot) -> str | None:
-    """Identifies the content that the gate reads; None if its `inputs` match nothing."""
+    """Identifies the content that the gate reads; None if the snapshot has none of it."""
+    if not snapshot.under(project.prefix).records:  # Git ignores the whole project.
+        return None
     if gate.inputs is None:
         return snapshot.digest
     declared = snapshot.matching(input_matcher(project, gate))

@@ -23,7 +23,6 @@ from rapid_core.gates.lock import holding
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.gates.selection import Job, narrow, select_gates, stages
-from rapid_core.gates.spec_gate import item_files, run_spec_gate
 from rapid_core.gates.storage import forget_other_gates, gate_file
 from rapid_core.gates.watch import Watch, drift_note
 from rapid_core.workspace.config import Config
@@ -102,7 +101,7 @@ class _Check:
             self.observer.started(job.name)
             result, seen = await (self._narrowed(job) if job.paths else self._whole(job))
             if self.remember and result.status != "skipped":
-                covered = item_files(self.project, job) if job.gate.uses else job.paths
+                covered = self._covered(job)
                 record_latest(self.project, result, seen, covered)
                 count_episodes(self.project, result, covered)
         self._finish(result)
@@ -138,11 +137,21 @@ class _Check:
         if launch:
             result = await run_command(self.project, job, launch)
         else:
+            from rapid_core.gates.spec_gate import run_spec_gate
+
             result = await run_spec_gate(self.project, self.config, job)
         if result.findings:
             known = self.baseline.gates.get(job.name, NOTHING_KNOWN)
             result = against_baseline(result, known, Sources(self.project.root).lines)
         return replace(result, seconds=time.monotonic() - began)
+
+    def _covered(self, job: Job) -> Sequence[str]:
+        """The files that a narrowed result speaks for."""
+        if not job.gate.uses:
+            return job.paths
+        from rapid_core.gates.spec_gate import item_files
+
+        return item_files(self.project, job)
 
     def _key(self, job: Job, launch: Launch | None, snapshot: Snapshot) -> str | None:
         # Without git, a snapshot leaves out too much to vouch for a pass.

@@ -122,6 +122,13 @@ def test_some_gates_are_never_reused(bench, keys):
     assert [bench.one().cached for _ in range(2)] == [False, False]
 
 
+def test_a_project_that_git_ignores_is_never_reused(bench):
+    bench.files.write(".gitignore", "app")
+    bench.files = bench.files.at("app")
+    bench.gate("gate", "true")
+    assert [bench.one().cached for _ in range(2)] == [False, False]
+
+
 def test_a_check_takes_one_snapshot_and_one_more_for_each_gate_that_runs(bench, monkeypatch):
     taken, take = [], watch.take_snapshot
     monkeypatch.setattr(watch, "take_snapshot", lambda project: taken.append(1) or take(project))

@@ -195,6 +195,14 @@ def test_pytest_is_read_without_its_summary_of_ids(root):
     assert "tests/test_calc.py::test_divide" in {finding.test for finding in reading.findings}
 
 
+def test_pytest_ids_keep_their_brackets_and_lose_their_subtests(root):
+    summary = (
+        "FAILED t.py::a[[x] - y] - no\nSUBFAILED[each] (i=2) t.py::b - no\nFAILED t.py::c[[]\n"
+    )
+    tests = [finding.test for finding in read(root, summary).findings]
+    assert tests == ["t.py::a[[x] - y]", "t.py::b", "t.py::c[[]"]
+
+
 def test_json_is_found_among_a_launchers_lines(root):
     text = f"> shop@1 lint\n> eslint -f json\n\n{output('eslint-json.txt', root)}\nnpm error code 1"
     assert len(read(root, text).findings) == 3

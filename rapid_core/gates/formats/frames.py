@@ -13,6 +13,7 @@ _MOST_LINE_CHARACTERS = 1_000
 _INNERMOST_LAST = re.compile(r'(?:E +)?File "(.+)", line (\d+)|(\S[^:]*\.\w+):(\d+):(?: |$)')
 _SCRIPT_FRAME = re.compile(r"(?:at|❯) (.+):(\d+):(\d+)\)?(?: \{)?$|.* panicked at (.+):(\d+):(\d+)")
 _JVM_FRAME = re.compile(r"at (?:\S*/)?((?:\w+\.)*)[\w$]+\.[^.(]+\((\w+\.\w+):(\d+)\)")
+_BABEL_ERROR = re.compile(r"SyntaxError: (.{1,500}?): (.{1,500}) \((\d+):\d+\)$", re.MULTILINE)
 _GO_FRAME = re.compile(r"(.+\.go):(\d+)(?: \+0x\w+)?$")
 
 
@@ -43,6 +44,8 @@ def failing_place(trace: str, sources: Sources, near: str = "") -> Place | None:
 
 def first_words(text: str) -> str:
     """What a failure says before its stack or source excerpt begins."""
+    if unparsed := _BABEL_ERROR.search(text):  # Jest buries it under a page of advice.
+        return brief(f"SyntaxError: {unparsed[2]}")
     said = re.split(r"(?m)^[ \t]*(?:at |❯ |>? *\d+ ?\||stack backtrace:|note: )", text, maxsplit=1)
     return brief(said[0])
 
@@ -57,6 +60,8 @@ def _frames(lines: list[str]) -> Iterator[tuple[str, str, str | None]]:
             for printed in (named.partition(" (")[2], named, named.partition(" ")[2]):
                 if printed:
                     yield printed, number, column
+        elif frame := _BABEL_ERROR.match(line):
+            yield frame[1], frame[3], None
         elif frame := _GO_FRAME.match(line):
             yield frame[1], frame[2], None
     for frame in filter(None, map(_INNERMOST_LAST.match, reversed(lines))):

@@ -29,29 +29,25 @@ def read_json(document: object, sources: Sources) -> Reading | None:
 
 
 def _sarif(runs: list[_JSON], sources: Sources) -> Reading:
-    findings = [
-        _sarif_finding(run, result, sources)
-        for run in runs
-        for result in _objects(run, "results")
-        if result.get("kind", "fail") == "fail"
-        and result.get("baselineState") != "absent"
-        and not any(_is_accepted(excuse) for excuse in _objects(result, "suppressions"))
-    ]
+    findings = [finding for run in runs for finding in _sarif_run(run, sources)]
     calls = (call for run in runs for call in _objects(run, "invocations"))
     broke = any(call.get("executionSuccessful") is False for call in calls)
     return Reading(tuple(findings), gap="Its report says that it did not finish." if broke else "")
 
 
-def _is_accepted(suppression: _JSON) -> bool:
-    return suppression.get("status") in (None, "accepted")
-
-
-def _sarif_finding(run: _JSON, result: _JSON, sources: Sources) -> Finding:
+def _sarif_run(run: _JSON, sources: Sources) -> Iterator[Finding]:
     rules = _objects(run, "tool", "driver", "rules")
-    name = _text(result, "ruleId") or _text(result, "rule", "id")
-    rule = _at(rules, result.get("ruleIndex"))
-    if rule is None and "level" not in result:
-        rule = next((rule for rule in rules if rule.get("id") == name), None)
+    by_id = {_text(rule, "id"): rule for rule in rules}
+    for result in _objects(run, "results"):
+        excuses = (suppression.get("status") for suppression in _objects(result, "suppressions"))
+        is_fault = result.get("kind", "fail") == "fail" and result.get("baselineState") != "absent"
+        if is_fault and not any(status in (None, "accepted") for status in excuses):
+            name = _text(result, "ruleId") or _text(result, "rule", "id")
+            rule = _at(rules, result.get("ruleIndex")) or by_id.get(name) or {"id": name}
+            yield _sarif_finding(run, rule, result, sources)
+
+
+def _sarif_finding(run: _JSON, rule: _JSON, result: _JSON, sources: Sources) -> Finding:
     where = _at(result, "locations", 0, "physicalLocation")
     artifact = _at(where, "artifactLocation")
     uri = _text(artifact, "uri") or _text(
@@ -61,7 +57,7 @@ def _sarif_finding(run: _JSON, result: _JSON, sources: Sources) -> Finding:
         uri = _text(run, "originalUriBaseIds", _text(artifact, "uriBaseId"), "uri") + uri
     level = _text(result, "level") or _text(rule, "defaultConfiguration", "level") or "warning"
     return Finding(
-        brief(name or _text(rule, "id")),
+        brief(_text(result, "ruleId") or _text(rule, "id")),
         severity_of(level),
         brief(_text(result, "message", "text") or _text(rule, "shortDescription", "text")),
         sources.spelling(uri if uri.startswith("file:") else unquote(uri)) if uri else None,

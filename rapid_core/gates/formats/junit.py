@@ -33,7 +33,9 @@ def read_junit(text: str, sources: Sources) -> Reading | None:
     if root.tag not in ("testsuites", "testsuite"):
         return None
     findings, total, skipped = [], 0, 0
-    for case in root.iter("testcase"):
+    for suite, case in ((s, case) for s in root.iter() for case in s.findall("testcase")):
+        if case.get("classname") == "test" and not sources.is_file("test.py"):
+            case.set("classname", suite.get("name", ""))  # Node gives every test that class.
         faults = [_finding(case, f, sources) for f in case if f.tag in ("failure", "error")]
         findings += faults
         total += all(fault.test for fault in faults)

@@ -16,8 +16,8 @@ _HEADING = re.compile(
 _TITLE = re.compile(r"(?m)^_+ (?!_ )(.+) _+$")
 _CAPTURED = re.compile(r"(?m)^-+ (?:Captured|generated) ")
 _SUMMARY = re.compile(
-    r"(?m)^(?:FAILED|ERROR|SUBFAILED[(\[].*?[)\]]) "
-    r"((?=\S)[^:\n]+?(?:::[^\[\s]+(?:\[.*?\])?|\.py))(?: - (.*))?$"
+    r"(?m)^(?:FAILED|ERROR|SUBFAILED(\[.*?\](?: \(.*?\))?|\(.*?\))) ((?=\S)[^:\n]+?"
+    r"(?:::[^\[\s]+(?:\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]|\[.*?\])?|\.py))(?: - (.*))?$"
 )
 _UNITTEST_TOTAL = re.compile(r"(?m)^-{70}\nRan (\d{1,9}) tests? in .*\n+((?:OK|FAILED).*)?")
 _UNITTEST_TITLE = re.compile(r"(?m)^={70}\n(?:FAIL|ERROR): (\S+) \(([^\s)]+)\)(.*)")
@@ -72,7 +72,7 @@ def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
 
 
 def _pytest_findings(
-    named: list[tuple[str, str]], traces: list[tuple[str, str]], sources: Sources
+    named: list[tuple[str, str, str]], traces: list[tuple[str, str]], sources: Sources
 ) -> list[Finding]:
     """The summary has each test's id, and the section with its title has the traceback."""
     by_title: dict[str, deque[str]] = {}
@@ -80,10 +80,11 @@ def _pytest_findings(
         plain = re.sub(r"^(?:ERROR (?:at \w+ of|collecting)|\[doctest\]) ", "", title)
         by_title.setdefault(plain, deque()).append(_CAPTURED.split(body, maxsplit=1)[0])
     findings = []
-    for test, said in named:
+    for subtest, test, said in named:
         file, _, name = test.partition("::")
         inner, bracket, parameters = name.partition("[")
-        waiting = by_title.get(inner.replace("::", ".") + bracket + parameters or file)
+        title = f"{inner.replace('::', '.')}{bracket}{parameters} {subtest}".strip()
+        waiting = by_title.get(title or file)
         findings.append(_pytest_finding(test, said, waiting.popleft() if waiting else "", sources))
     if not named:  # `-r` was given without `f`.
         for title, bodies in by_title.items():
