@@ -140,9 +140,6 @@ class Editor:
         send = self.client.protocol.send_request
         return asyncio.wrap_future(send(lsp.WORKSPACE_EXECUTE_COMMAND, params, msg_id=request))
 
-    async def round_trip(self):
-        await self.client.workspace_symbol_async(lsp.WorkspaceSymbolParams("no such name"))
-
     # Positions are converted here without the server's help, as the editor itself would.
 
     def after(self, path, words):

@@ -98,6 +98,11 @@ async def test_definition_references_and_hover(folder, start, client):
     assert "The change add-2fa removes" in await hover(editor, SPEC, "Logout")
     assert await hover(editor, DELTA, "for a code") is None
 
+    archived = DELTA.replace("add-2fa", "archive/2026-01-05-add-2fa")
+    await editor.type(archived, modifying(LOGIN))
+    assert await hover(editor, archived, "Café") is None
+    assert (await definition(editor, archived, "Café")).uri == editor.uri(SPEC)
+
 
 async def test_a_specs_words_stay_text_in_a_hover(folder, start):
     folder.write_all(SPECS)
@@ -139,6 +144,9 @@ async def test_completion(folder, start, client):
 
     assert "## ADDED Requirements" in await completions(editor, "## A", "## A")
     assert await completions(editor, modifying(LOGIN), "The system ") == {}
+    assert await completions(editor, modifying(LOGIN), "$1. It SHALL ask for a code.\n\n") == {}
+    for typed in ("- ", "  ", "#### "):
+        assert await completions(editor, modifying(LOGIN) + typed, typed) == {}
     assert await completions(editor, "## ADDED Requirements\n### Requirement: ", ": ") == {}
 
 

@@ -78,6 +78,12 @@ async def test_edits_commits_and_branch_switches_are_noticed(project, start):
     await editor.status(next_is("finish"))
 
     project.commit()
+    # A merge that changes no file, but moves the run's base.
+    base = project.git("commit-tree", "-p", "main", "-m", "Elsewhere", "main^{tree}")
+    project.git("update-ref", "refs/heads/main", base)
+    merge = project.git("commit-tree", "-p", "HEAD", "-p", base, "-m", "Merge", "HEAD^{tree}")
+    project.git("update-ref", "refs/heads/work/2fa", merge)
+    await editor.status(lambda status: status["run"]["base"] == base)
     project.git("switch", "-qc", "other")
     await editor.status(lambda status: status["run"] is None)
     project.git("switch", "-q", "work/2fa")

@@ -10,7 +10,12 @@ from rapid_core.specs.tree import SpecTree
 
 _LABEL = "### Requirement: "
 _STARTED_SECTION = re.compile(r"#{0,2}|## [A-Za-z ]*")
-_STARTED_ENTRY = re.compile(r"\s*[-*+]?\s*(?:FROM:)?\s*`?(?:#{1,3}\s*[A-Za-z]*)?")
+_STARTED_HEADING = r"(?:#{0,3}|### ?[A-Za-z]*)"
+_STARTED_ENTRY = {
+    "MODIFIED": re.compile(_STARTED_HEADING),
+    "REMOVED": re.compile(rf"(?:[-*+] `?)?{_STARTED_HEADING}"),
+    "RENAMED": re.compile(rf"(?:[-*+] )?(?:FROM: ?)?`?{_STARTED_HEADING}"),
+}
 _BEFORE_NAME = re.compile(r"\s*[-*+]?\s*(?:FROM:\s*)?(`?)###\s*Requirement:( ?)", re.IGNORECASE)
 _NEXT_BLOCK = re.compile(r"#{1,3}\s")
 
@@ -38,7 +43,7 @@ def suggestions(tree: SpecTree, path: str, line: int, column: int) -> list[Sugge
     if spec and operation and operation != "ADDED":
         for block in _unclaimed(delta, spec.requirements, operation, line):
             found += filter(None, [_entry(delta, block, operation, line, column)])
-    if _STARTED_SECTION.fullmatch(written[: column - 1]):
+    if _STARTED_SECTION.fullmatch(written):
         titles = (f"## {operation} Requirements" for operation in OPERATIONS)
         found += (Suggestion(t, delta.document.whole_line(line), t, t) for t in titles)
     return found
@@ -72,13 +77,15 @@ def _entry(
         name = block.name if match[2] else f" {block.name}"
         where = whole._replace(column=match.end() + 1)
         return Suggestion(block.name, where, f"{name}{match[1]}{body}", name, block.text)
-    if not _STARTED_ENTRY.fullmatch(written.rstrip()):
+    if not _STARTED_ENTRY[operation].fullmatch(written):
         return None
     heading = f"{_LABEL}{block.name}"
-    if operation == "RENAMED":
-        text = f"- FROM: `{heading}`\n- TO: `{heading}`"
-    else:
+    if operation != "RENAMED":
         text = f"{heading}{body}"
+    elif "TO:" in delta.document.text(line + 1, line + 1):
+        text = f"- FROM: `{heading}`"
+    else:
+        text = f"- FROM: `{heading}`\n- TO: `{heading}`"
     return Suggestion(block.name, whole, text, f"{written[: column - 1]}{block.name}", block.text)
 
 

@@ -98,14 +98,16 @@ class _Index:
         """Gives every item."""
         names, self._specs = tree.active_changes(), set(tree.spec_ids())
         for name in names:
-            with contextlib.suppress(OSError):  # Its own validation will say what is wrong.
-                self.update_change(tree, name)
+            self.update_change(tree, name)
         return [*(Item(n, "change") for n in names), *(Item(n, "spec") for n in self._specs)]
 
     def update_change(self, tree: SpecTree, name: str) -> list[Item]:
         """Gives the changes that share a capability with it, or did."""
         before = self._capabilities.pop(name, set())
-        now = set() if name.startswith(".") else set(tree.deltas(f"{CHANGES}/{name}"))
+        now: set[str] = set()
+        if not name.startswith("."):
+            with contextlib.suppress(OSError):  # Its own validation will say what is wrong.
+                now = set(tree.deltas(f"{CHANGES}/{name}"))
         for capability in before - now:
             self.changes[capability].remove(name)
         for capability in now:

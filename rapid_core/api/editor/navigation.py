@@ -8,7 +8,7 @@ from rapid_core.api.editor.files import approved_path, delta_at, spec_at
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.specs.findings import Range
 from rapid_core.specs.model import Delta, Reference, Requirement
-from rapid_core.specs.tree import CHANGES, SpecTree, capability_of
+from rapid_core.specs.tree import ARCHIVE, CHANGES, SpecTree, capability_of
 
 
 class Place(NamedTuple):
@@ -49,6 +49,8 @@ def references(tree: SpecTree, path: str, line: int, *, with_definition: bool) -
 
 def effects(tree: SpecTree, path: str, line: int) -> list[Effect]:
     """For a line that names a requirement: what this delta, or each active change, does to it."""
+    if path.startswith(f"{ARCHIVE}/"):  # Today's spec is not the one that it changed.
+        return []
     if delta := delta_at(tree, path):
         starts = {old.range.line: new.range.line for old, new in delta.renamed}
         return [
