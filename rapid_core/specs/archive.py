@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from itertools import chain, takewhile, zip_longest
 
 from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
-from rapid_core.specs.checks.merging import Target, check_conflicts, check_result, check_retirement
+from rapid_core.specs.checks.merging import Target, check_conflicts, check_result
 from rapid_core.specs.checks.requirement import keyword_pattern
+from rapid_core.specs.checks.retirement import check_retirement
 from rapid_core.specs.findings import quoted
 from rapid_core.specs.markdown import SPACE, split_lines
 from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START, merge, merged_text, new_spec
@@ -52,14 +53,14 @@ def archived(capability: str, before: str | None, delta_text: str, change: str) 
         faults = chain(faults, check_conflicts(target, {}))
         if spec:
             faults = chain(faults, check_scenarios_kept("", delta, spec))
-        if merged.blocks:
+        if not target.is_emptied:
             faults = chain(faults, check_result(target))
         elif spec:
             faults = chain(faults, check_retirement(target, spec, allowed=True))
     for fault in faults:
         if fault.level == "ERROR" and fault.code != "unknown-removal":
             raise ArchiveRefuses(fault.message)
-    if not merged.blocks:
+    if target.is_emptied:
         return None
     if not merged.steps:
         return before

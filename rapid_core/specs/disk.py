@@ -21,13 +21,10 @@ class Source(NamedTuple):
 
 
 class Disk:
-    """Remembers what it read. A server may keep one, and `forget` each path that changes."""
-
     def __init__(self, root: Path) -> None:
         self._prefix = os.path.join(root, "")
         self._sources: dict[str, Source | None] = {}
         self._listings: dict[str, dict[str, Kind]] = {}
-        self._holders: dict[tuple[str, str], list[str]] = {}
 
     def read(self, path: str) -> Source | None:
         if path not in self._sources:
@@ -41,26 +38,10 @@ class Disk:
 
     def holders(self, folder: str, inner: str) -> list[str]:
         """The folders in `folder` that hold the path `inner`."""
-        if (folder, inner) not in self._holders:
-            base, entries = self.locate(folder), self.entries(folder).items()
-            self._holders[folder, inner] = [
-                name
-                for name, kind in entries
-                if kind == "folder" and os.access(f"{base}/{name}/{inner}", os.F_OK)
-            ]
-        return self._holders[folder, inner]
-
-    def forget(self, path: str) -> None:
-        """`path`, a file or a folder, was created, changed or deleted."""
-        below = f"{path}/"
-        for known in (self._sources, self._listings):
-            for key in [key for key in known if key.startswith(below)]:
-                del known[key]
-        self._sources.pop(path, None)
-        while path:
-            self._listings.pop(path, None)
-            path = path.rpartition("/")[0]
-        self._holders.clear()
+        base = self.locate(folder)
+        names = os.listdir(base) if os.path.isdir(base) else []
+        holding = [name for name in names if os.access(f"{base}/{name}/{inner}", os.F_OK)]
+        return [name for name in holding if not os.path.islink(f"{base}/{name}")]
 
     def locate(self, path: str) -> str:
         """Paths in `openspec/` are the project's. The user's own schemas have absolute ones."""

@@ -15,12 +15,16 @@ BOM = "\ufeff"
 
 
 class Heading(NamedTuple):
-    """`end` is the last line before the next heading of this level or higher."""
+    """`end` is the last line before the next heading of this level or higher.
+
+    A bare heading, such as `## ` alone, ends what is above it but starts nothing.
+    """
 
     level: int
     title: str
     line: int
     end: int
+    is_bare: bool
 
 
 class Fence(NamedTuple):
@@ -85,9 +89,9 @@ def split_lines(text: str) -> list[str]:
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def comments(document: Document) -> list[tuple[int, int]]:
-    """The first and last line of each HTML comment that spans several."""
-    spans = []
+def comments(document: Document) -> list[tuple[int, int | None]]:
+    """The first and last line of each HTML comment that spans several; None if it never ends."""
+    spans: list[tuple[int, int | None]] = []
     opened = None
     for number, line in enumerate(document.prose if document.has_comments else [], 1):
         for mark in _COMMENT_MARK.findall(line):
@@ -97,7 +101,17 @@ def comments(document: Document) -> list[tuple[int, int]]:
                 if opened < number:
                     spans.append((opened, number))
                 opened = None
-    return spans
+    return [*spans, (opened, None)] if opened else spans
+
+
+def commented_lines(document: Document) -> set[int]:
+    """The lines that follow a `<!--` at the start of a line, up to its end or the file's."""
+    return {
+        line
+        for first, last in comments(document)
+        if document.lines[first - 1].lstrip(SPACE).startswith("<!--")
+        for line in range(first + 1, (last or len(document.lines)) + 1)
+    }
 
 
 def without_closing_hashes(title: str) -> str:
@@ -130,11 +144,12 @@ def _headings(prose: list[str]) -> list[Heading]:
     for index in reversed([i for i, line in enumerate(prose) if line[:1] == "#"]):
         if match := _HEADING.match(prose[index]):
             level = len(match[1])
-            headings.append(Heading(level, match[2].strip(SPACE), index + 1, ends[level]))
+            title = (match[2] or "").strip(SPACE)
+            headings.append(Heading(level, title, index + 1, ends[level], match[2] is None))
             ends[level:] = [index] * (7 - level)
     return headings[::-1]
 
 
-_HEADING = re.compile(f"(#{{1,6}})[{SPACE}](.+)")
+_HEADING = re.compile(f"(#{{1,6}})[{SPACE}](?:([{SPACE}]++|[{SPACE}]*+[^\u2028\u2029]++)$)?")
 _FENCE = re.compile(f"[{SPACE}]*+(`{{3,}}|~{{3,}})")
 _COMMENT_MARK = re.compile("`[^`]*`|<!--|-->")

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from rapid_core.specs.markdown import SPACE
+from rapid_core.specs.markdown import SPACE, commented_lines
 from rapid_core.specs.model import Delta, Operation, Reference, Requirement, Spec, folded
-from rapid_core.specs.parse import parse_spec
+from rapid_core.specs.parse import headings_within, parse_spec
 
 PLACEHOLDER_START = "TBD - created by archiving change "
 PLACEHOLDER_END = ". Update Purpose after archive."
@@ -65,11 +65,15 @@ def merged_text(spec: Spec, blocks: list[Block]) -> tuple[str, list[int]]:
     document, section = spec.document, spec.section
     last = len(document.lines)
     if section is None:
-        head, tail = f"{document.text(1, last).rstrip(SPACE)}\n\n## Requirements", ""
+        above, heading, preamble, tail = document.text(1, last), "## Requirements", "", ""
     else:
-        head = document.text(1, spec.requirements[0].line - 1 if spec.requirements else section.end)
+        first = spec.requirements[0].line if spec.requirements else section.end + 1
+        above, heading = document.text(1, section.line - 1), document.lines[section.line - 1]
+        preamble = document.text(section.line + 1, first - 1)
         tail = document.text(section.end + 1, last)
-    parts = [head.rstrip(SPACE), *(block.requirement.text for block in blocks), tail]
+    gap = "\n" * (above.count("\n", len(above.rstrip(SPACE))) + 1) if above else ""
+    head = f"{above.rstrip(SPACE)}{gap}{heading}\n{preamble.rstrip(SPACE)}"
+    parts = [head, *(block.requirement.text for block in blocks), tail]
     starts = [1]
     for part in parts[:-2]:
         starts.append(starts[-1] + part.count("\n") + 2)
@@ -83,17 +87,21 @@ def new_spec(capability: str, delta: Delta, change: str) -> Spec:
 
 
 def written_purpose(delta: Delta) -> tuple[int, str] | None:
-    """The line and text of the delta's `## Purpose`."""
-    section = next((s for s in delta.sections if s.title.lower() == "purpose"), None)
-    if section is None:
+    """The line and text of the delta's `## Purpose`. Here alone, archive honours comments."""
+    document = delta.document
+    hidden = commented_lines(document)
+    titled = (s for s in delta.sections if s.title.lower() == "purpose" and s.line not in hidden)
+    if (section := next(titled, None)) is None:
         return None
-    return section.line, delta.document.text(section.line + 1, section.end).strip(SPACE)
+    below = headings_within(document, section.line + 1, section.end)
+    end = next((heading.line - 1 for heading in below if heading.level == 2), section.end)
+    return section.line, document.text(section.line + 1, end).strip(SPACE)
 
 
 def carried_purpose(delta: Delta) -> str | None:
     """The delta's Purpose, if archive would copy it into a new spec."""
-    _, text = written_purpose(delta) or (0, "")
-    if not text or "<!--" in text:
+    line, text = written_purpose(delta) or (0, "")
+    if not text or "<!--" in text or (line == 1 and delta.document.has_bom):
         return None
     spec = parse_spec(_skeleton("", text))
     has_prose = any(map(str.strip, spec.document.prose[3:-2]))
@@ -117,7 +125,7 @@ class _Draft:
         self.slots: list[Block | None] = []
         self.steps: list[Step] = []
         self.conflicts: list[Conflict] = []
-        self._places: dict[str, int] = {}
+        self._places: dict[str, list[int]] = {}  # Several only where the spec repeats a name.
         self._spellings: dict[str, dict[str, Requirement]] = {}
         for requirement in requirements:
             self._put(Block(requirement, from_delta=False))
@@ -175,11 +183,12 @@ class _Draft:
             place = len(self.slots)
             self.slots.append(None)
         self.slots[place] = block
-        self._places[name] = place
+        self._places.setdefault(name, []).append(place)
         self._spellings.setdefault(folded(name), {})[name] = block.requirement
 
     def _take(self, name: str) -> int:
-        place = self._places.pop(name)
-        self.slots[place] = None
+        places = self._places.pop(name)
+        for place in places:
+            self.slots[place] = None
         del self._spellings[folded(name)][name]
-        return place
+        return places[0]

@@ -1,5 +1,6 @@
 """Specs and deltas as values, with positions. `parse` builds them from any text."""
 
+import re
 from typing import Literal, NamedTuple
 
 from rapid_core.specs.findings import Range
@@ -93,8 +94,7 @@ class Delta(NamedTuple):
 
 def folded(name: str) -> str:
     """What is left of a name without case and spacing. Archive refuses names equal in this."""
-    spaced = name if name.isascii() else name.translate(_TO_BLANK)
-    return " ".join(spaced.lower().split())
+    return _SPACES.sub(" ", name.lower()).strip(" ")
 
 
-_TO_BLANK = dict.fromkeys(map(ord, SPACE), " ")
+_SPACES = re.compile(f"[{SPACE}]+")

@@ -37,7 +37,7 @@ def memoised(parse: Callable[[str], T]) -> Callable[[str], T]:
 
 def read_spec(text: str) -> Spec:
     document = read_document(text)
-    sections = _sections(document)
+    sections = _sections(document, [h for h in document.headings if h.level == 2])
     home = next((s for s in sections if s.title.lower() == "requirements"), None)
     first, last = (home.line, home.end) if home else (0, 0)
     outside = _requirement_headings(document, 1, first - 1)
@@ -54,7 +54,7 @@ def read_spec(text: str) -> Spec:
 
 def read_delta(text: str) -> Delta:
     document = read_document(text)
-    sections = _sections(document)
+    sections = _sections(document, [h for h in document.headings if h.level == 2 and not h.is_bare])
     blocks: dict[str, list[Requirement]] = {"ADDED": [], "MODIFIED": []}
     removed: list[Reference] = []
     renamed: list[Rename] = []
@@ -111,8 +111,7 @@ def statement(document: Document, heading_line: int, last: int) -> str:
     return "\n".join([line for line in lines if not _LABEL.match(line)] or lines)
 
 
-def _sections(document: Document) -> tuple[Section, ...]:
-    headings = [heading for heading in document.headings if heading.level == 2]
+def _sections(document: Document, headings: list[Heading]) -> tuple[Section, ...]:
     ends = [*(heading.line - 1 for heading in headings[1:]), len(document.lines)]
     return tuple(
         Section(heading.title, _OPERATIONS.get(heading.title.lower()), heading.line, end)
@@ -140,11 +139,15 @@ def _blocks(document: Document, section: Section) -> list[Requirement]:
     limits = [*(start.range.line - 1 for start in starts[1:]), section.end]
     blocks = []
     for (name, where), limit in zip(starts, limits, strict=False):
-        end = document.last_filled(where.line, limit)
+        below = headings_within(document, where.line, limit)
+        end = document.last_filled(
+            where.line, next((h.line - 1 for h in below if h.level == 2), limit)
+        )
         scenarios = tuple(
             _scenario(document, heading, min(heading.end, end))
-            for heading in headings_within(document, where.line, end)
+            for heading in below
             if heading.level == 4
+            and (heading.line < end or (heading.line == end and heading.title))
         )
         text = document.text(where.line, end).rstrip(SPACE)
         blocks.append(
@@ -196,7 +199,7 @@ def _match_entry(pattern: re.Pattern[str], line: str) -> re.Match[str] | None:
 
 
 _S = f"[{SPACE}]*+"
-_NAMED = f"###{_S}Requirement:(?P<name>.+)"
+_NAMED = f"###{_S}Requirement:(?P<name>[{SPACE}]++$|{_S}[^\u2028\u2029]++(?={_S}$))"
 _REQUIREMENT = re.compile(_NAMED, re.IGNORECASE | re.ASCII)
 _REMOVAL = re.compile(f"{_S}[-*+]{_S}`?{_NAMED}")
 _RENAME = re.compile(f"{_S}[-*+]?{_S}(?P<side>FROM|TO):{_S}`?{_NAMED}")

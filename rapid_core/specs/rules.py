@@ -76,14 +76,6 @@ _ALL = [
             "duplicate-task-id": "A task number repeats.",
         },
     ),
-    *_shared(
-        "INFO",
-        {
-            "long-requirement": "A requirement's text is over 500 characters.",
-            "stray-heading": "A `###` heading in ADDED or MODIFIED is not a requirement.",
-            "specs-skipped": "The change sets `skip_specs`, so it has no deltas.",
-        },
-    ),
     Rule("unknown-requirement", "ERROR", "INFO", "A delta names a requirement the spec lacks."),
     Rule("name-taken", "ERROR", "INFO", "An added or renamed requirement's name is in use."),
     Rule("missing-spec", "ERROR", "INFO", "A delta edits a capability that has no spec."),
@@ -116,6 +108,14 @@ _ALL = [
             "similar-capability": "A new capability's folder is nearly that of an existing one.",
             "uncounted-task": "A list item looks like a task but has no checkbox that counts.",
             "sample-task": "A checkbox in a fence or comment counts as a task.",
+        },
+    ),
+    *_shared(
+        "INFO",
+        {
+            "long-requirement": "A requirement's text is over 500 characters.",
+            "stray-heading": "A `###` heading in ADDED or MODIFIED is not a requirement.",
+            "specs-skipped": "The change sets `skip_specs`, so it has no deltas.",
         },
     ),
 ]

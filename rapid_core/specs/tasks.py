@@ -55,7 +55,9 @@ def tick(content: bytes, task: Task) -> bytes:
     bom = BOM if text.startswith(BOM) else ""
     lines = text.removeprefix(bom).split("\n")
     line = lines[now.line - 1]
-    lines[now.line - 1] = f"{line[: now.box.column - 1]}[x]{line[now.box.end_column - 1 :]}"
+    before, after = line[: now.box.column - 1], line[now.box.end_column - 1 :]
+    gap = " " if after.startswith(("(", "[")) else ""  # Or the box would become a link.
+    lines[now.line - 1] = f"{before}[x]{gap}{after}"
     return (bom + "\n".join(lines)).encode(errors="surrogateescape")
 
 
@@ -72,7 +74,7 @@ _S = f"[{SPACE}]*+"
 LIST_MARKER = r"(?:[-*+]|[0-9]{1,9}[.)])"
 _BOX = re.compile(
     rf"{_S}{LIST_MARKER}{_S}"
-    rf"(?P<box>\[{_S}(?P<mark>[^\]{SPACE}]?){_S}\](?![(\[])|\[[{SPACE}]++\])"
+    rf"(?P<box>\[{_S}(?P<mark>[^\]{SPACE}\U00010000-\U0010ffff]?){_S}\](?![(\[])|\[[{SPACE}]++\])"
 )
 _ID = re.compile(rf"([0-9]++(?:\.[0-9]++)++[A-Za-z]*+)(?=[{SPACE}]|$)")
 _GROUP = re.compile(" {0,3}##(?:[ \t]|$)")

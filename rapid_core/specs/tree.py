@@ -29,16 +29,12 @@ class SpecTree:
     """Reads lazily and remembers what it read, so make a new one to see later changes.
 
     Paths are relative to `root`, with `/`. `overlay` maps such paths to unsaved text.
-    `consulted` holds every path that was read, whether or not it exists.
     """
 
-    def __init__(
-        self, root: Path, overlay: Mapping[str, str] | None = None, disk: Disk | None = None
-    ) -> None:
+    def __init__(self, root: Path, overlay: Mapping[str, str] | None = None) -> None:
         self.root = root
         self.overlay = overlay or {}
-        self.consulted: set[str] = set()
-        self._disk = disk or Disk(root)
+        self._disk = Disk(root)
         self._searches = 0
 
     def active_changes(self) -> list[str]:
@@ -85,7 +81,7 @@ class SpecTree:
     def changes_with_delta(self, capability: str) -> list[str]:
         """Probing every change is quicker than listing them all, until it is done often."""
         self._searches += 1
-        if self._searches > 8:
+        if self._searches > 12:
             return self._changes_by_capability.get(capability, [])
         delta = f"specs/{capability}/spec.md"
         names = {*self._disk.holders(CHANGES, delta)}
@@ -141,7 +137,6 @@ class SpecTree:
 
     def read(self, path: str) -> Source | None:
         """None if there is no such file."""
-        self.consulted.add(path)
         return unsaved(self.overlay[path]) if path in self.overlay else self._disk.read(path)
 
     def entries(self, folder: str) -> Mapping[str, Kind]:

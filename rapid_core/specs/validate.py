@@ -1,6 +1,7 @@
 """Validating specs and changes."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_spec
 from rapid_core.specs.checks.tasks import check_done
 from rapid_core.specs.disk import Source
-from rapid_core.specs.findings import Item, ItemReport, ItemType, SpecFinding
+from rapid_core.specs.findings import FILE_START, Item, ItemReport, ItemType, SpecFinding
 from rapid_core.specs.parse import parse_spec
-from rapid_core.specs.rules import RULES
+from rapid_core.specs.rules import RULES, finding
 from rapid_core.specs.sources import unreadable
-from rapid_core.specs.tree import ARCHIVE, SpecTree, spec_path
+from rapid_core.specs.surroundings import Surroundings
+from rapid_core.specs.tree import ARCHIVE, CHANGES, SpecTree, spec_path
 from rapid_core.specs.validate_change import ChangeCheck
 
 
@@ -28,20 +30,7 @@ class Options(NamedTuple):
 
 
 def validate_item(tree: SpecTree, item: Item, options: Options) -> ItemReport:
-    keyword = keyword_pattern(() if options.compat else tuple(options.keywords))
-    if item.type == "change":
-        found = ChangeCheck(tree, item.id, keyword, options.compat).findings()
-    else:
-        path = spec_path(item.id)
-        source = tree.read(path) or Source("", "it does not exist")
-        if fault := unreadable(path, source, compat=options.compat):
-            found = [fault]
-        else:
-            spec = parse_spec(source.text)
-            found = list(check_spec(path, spec, keyword))
-            found += () if options.compat else check_spec_markup(path, spec)
-    kept = _as_openspec(found) if options.compat else _as_configured(tree, found, options)
-    return _report(item, kept, strict=options.strict)
+    return _validate(Surroundings(tree), item, options)
 
 
 def validate_all(
@@ -51,7 +40,8 @@ def validate_all(
     items = [Item(name, "change") for name in tree.active_changes()]
     items += (Item(name, "spec") for name in tree.spec_ids())
     items.sort(key=lambda item: (item.id.lower(), item))
-    return [validate_item(tree, item, options) for item in items if kind in (None, item.type)]
+    around = Surroundings(tree)
+    return [_validate(around, item, options) for item in items if kind in (None, item.type)]
 
 
 def validate_archived(tree: SpecTree, options: Options) -> list[ItemReport]:
@@ -60,6 +50,34 @@ def validate_archived(tree: SpecTree, options: Options) -> list[ItemReport]:
         _report(Item(name, "change"), _open_tasks(tree, name), strict=options.strict)
         for name in tree.archived_changes()
     ]
+
+
+def _validate(around: Surroundings, item: Item, options: Options) -> ItemReport:
+    tree, compat = around.tree, options.compat
+    keyword = keyword_pattern(() if compat else tuple(options.keywords))
+    if item.type == "spec":
+        found = list(_check_spec(tree, spec_path(item.id), keyword, compat))
+    else:
+        try:
+            found = ChangeCheck(around, item.id, keyword, compat).findings()
+        except OSError as error:
+            message = f"{error.filename} cannot be listed: {error.strerror}. Make it readable."
+            found = [finding("unreadable-file", f"{CHANGES}/{item.id}", FILE_START, message)]
+    kept = _as_openspec(found) if compat else _as_configured(tree, found, options)
+    return _report(item, kept, strict=options.strict)
+
+
+def _check_spec(
+    tree: SpecTree, path: str, keyword: re.Pattern[str], compat: bool
+) -> Iterator[SpecFinding]:
+    source = tree.read(path) or Source("", "it does not exist")
+    if fault := unreadable(path, source, compat=compat):
+        yield fault
+        return
+    spec = parse_spec(source.text)
+    yield from check_spec(path, spec, keyword)
+    if not compat:
+        yield from check_spec_markup(path, spec)
 
 
 def _open_tasks(tree: SpecTree, name: str) -> Iterator[SpecFinding]:

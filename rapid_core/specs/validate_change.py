@@ -8,6 +8,7 @@ from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
 from rapid_core.specs.checks.losses import check_losses
 from rapid_core.specs.checks.merging import Target
 from rapid_core.specs.checks.near_misses import check_delta_markup
+from rapid_core.specs.checks.retirement import check_retirement
 from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, replacing
 from rapid_core.specs.markdown import read_document
 from rapid_core.specs.merge import merge
@@ -16,14 +17,18 @@ from rapid_core.specs.model import Delta, Spec
 from rapid_core.specs.parse import parse_delta, parse_spec
 from rapid_core.specs.rules import RULES, finding
 from rapid_core.specs.sources import unreadable
-from rapid_core.specs.tree import CHANGES, METADATA_FILE, SPECS, SpecTree, spec_path
+from rapid_core.specs.surroundings import Surroundings
+from rapid_core.specs.tree import CHANGES, METADATA_FILE, spec_path
 
 
 class ChangeCheck:
     """One active change. With `compat`, the work for Rapid's own rules is skipped."""
 
-    def __init__(self, tree: SpecTree, name: str, keyword: re.Pattern[str], compat: bool) -> None:
-        self._tree = tree
+    def __init__(
+        self, around: Surroundings, name: str, keyword: re.Pattern[str], compat: bool
+    ) -> None:
+        self._around = around
+        self._tree = around.tree
         self._name = name
         self._folder = f"{CHANGES}/{name}"
         self._metadata_path = f"{self._folder}/{METADATA_FILE}"
@@ -96,18 +101,28 @@ class ChangeCheck:
         target = Target(path, capability, delta, spec, merge(spec, delta))
         is_sound = not any(RULES[item.code].openspec_level == "ERROR" for item in found)
         if not self._compat:
-            return [*found, *self._check_merge(target, is_sound)]
+            clashes = {item.range for item in found if item.code in _CLASHES}
+            return [
+                *found,
+                *(f for f in self._check_merge(target, is_sound) if f.range not in clashes),
+            ]
         refusals = (f for f in merging.check_conflicts(target, {}) if RULES[f.code].openspec_level)
         first = next(refusals, None) if is_sound else None
         return [*found, first] if first else found
 
     def _check_merge(self, target: Target, is_sound: bool) -> Iterator[SpecFinding]:
         path, capability, delta, spec, merged = target
-        others = self._other_deltas(capability)
-        similar = None if spec or others else self._similar_capability(capability)
-        conflicts = list(merging.check_conflicts(target, neighbours.providers(others), similar))
-        yield from (f for f in conflicts if is_sound or f.code != "name-taken")
-        yield from neighbours.check_overlaps(path, delta, others)
+        claims = self._around.claims(capability)
+        similar = None if spec else self._around.similar_capability(capability)
+        providers = {
+            name: others[0]
+            for name in (conflict.entry.name for conflict in merged.conflicts)
+            if claims and (others := claims.others(self._name, name, introducing=True))
+        }
+        conflicts = list(merging.check_conflicts(target, providers, similar))
+        yield from conflicts
+        if claims:
+            yield from neighbours.check_overlaps(path, self._name, delta, claims)
         yield from check_losses(path, delta, spec or parse_spec(""), merged, self._keyword)
         if any(item.code in ("missing-spec", "broken-spec") for item in conflicts):
             return
@@ -126,35 +141,16 @@ class ChangeCheck:
     def _check_outcome(
         self, target: Target, spec: Spec | None, similar: str | None
     ) -> Iterator[SpecFinding]:
-        if target.merged.blocks:
+        if not target.is_emptied:
             yield from merging.check_result(target)
             return
         allowed = self._tree.metadata(self._folder).retire_capabilities
         if spec:
             fix = self._setting("retire_capabilities")
-            yield from merging.check_retirement(target, spec, allowed=allowed, fix=fix)
+            yield from check_retirement(target, spec, allowed=allowed, fix=fix)
         else:
             found = merging.missing_spec(target, target.delta.removed[0].range, similar)
             yield found._replace(level="WARNING") if allowed else found
-
-    def _other_deltas(self, capability: str) -> dict[str, Delta]:
-        sources = {
-            name: self._tree.read(f"{CHANGES}/{name}/specs/{capability}/spec.md")
-            for name in self._tree.changes_with_delta(capability)
-            if name != self._name
-        }
-        return {name: parse_delta(source.text) for name, source in sources.items() if source}
-
-    def _similar_capability(self, capability: str) -> str | None:
-        """Compare the first folder that does not exist with its would-be siblings."""
-        parent = SPECS
-        parts = capability.split("/")
-        for index, part in enumerate(parts):
-            if part not in self._tree.entries(parent):
-                folder = neighbours.similar_folder(part, self._tree.folders(parent))
-                return folder and "/".join([*parts[:index], folder, *parts[index + 1 :]])
-            parent = f"{parent}/{part}"
-        return None
 
     def _check_metadata(self, has_files: bool, has_deltas: bool) -> Iterator[SpecFinding]:
         path = self._metadata_path
@@ -198,7 +194,7 @@ class ChangeCheck:
             if source and (fault := unreadable(path, source, compat=self._compat)):
                 yield from [] if self._compat else [fault]
             elif source:
-                texts[path] = source.text
+                texts[path] = tasks.as_openspec_reads(source.text) if self._compat else source.text
         unboxed = list(tasks.check_checkboxes(texts))
         if unboxed and self._tree.tracked_task_files(self._folder):
             yield from unboxed
@@ -242,4 +238,5 @@ def _skip_key_range(text: str) -> Range:
 
 _CHANGE_FILES = ("proposal.md", METADATA_FILE, "tasks.md", "design.md")
 _EXPLAINS_NO_DELTAS = ("misplaced-delta", "unreadable-file")
+_CLASHES = ("conflicting-operations", "duplicate-requirement")
 _EMPTY_FILES = ("missing-delta-section", "empty-delta")

@@ -30,7 +30,17 @@ class _CoreConstructor(SafeConstructor):
             return self.construct_mapping(node, deep=True)
         return self.construct_sequence(node, deep=True) if node.id == "sequence" else node.value
 
+    def construct_number(self, node: Any) -> Any:
+        """This reader also takes `1_000` and `0b1` for numbers, as YAML 1.1 did."""
+        if "_" in node.value or node.value.startswith("0b") or not re.match("[-+.0-9]", node.value):
+            return node.value
+        return SafeConstructor.yaml_constructors[node.tag](self, node)
 
+
+for _name in ("int", "float"):
+    _CoreConstructor.add_constructor(
+        f"tag:yaml.org,2002:{_name}", _CoreConstructor.construct_number
+    )
 for _tag in (None, *(f"tag:yaml.org,2002:{name}" for name in ("timestamp", "merge", "value"))):
     _CoreConstructor.add_constructor(_tag, _CoreConstructor.construct_untagged)
 

@@ -2,6 +2,8 @@
 
 import argparse
 import gc
+import shutil
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -30,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.disable()  # The model has no cycles, and scanning it costs a tenth of a large run.
+    gc.disable()  # The model has no cycles, so scanning it only slows a large run.
     tree = open_specs(args.directory)
     reports = validate(
         tree,
@@ -72,12 +74,22 @@ def _finding_lines(found: SpecFinding, source: list[str]) -> Iterator[Line]:
         Styled(found.level.lower(), style),
         Styled(f" [{found.code}]", "dim"),
     ]
-    yield [f"  {inert_line(found.message)}"]
+    for line in _wrapped(inert_line(found.message)):
+        yield [f"  {line}"]
     if where.line <= len(source) and where.end_column > where.column:
         text, indent, width = _excerpt(source[where.line - 1], where)
         gutter = f"{where.line:>5} | "
         yield [Styled(gutter, "dim"), text]
         yield [Styled(f"{'| ':>{len(gutter)}}", "dim"), " " * indent, Styled("^" * width, style)]
+
+
+def _wrapped(message: str) -> list[str]:
+    if not sys.stdout.isatty():
+        return [message]
+    import textwrap
+
+    width = max(shutil.get_terminal_size().columns - 2, 40)
+    return textwrap.wrap(message, width, break_on_hyphens=False)
 
 
 def _excerpt(line: str, where: Range) -> tuple[str, int, int]:

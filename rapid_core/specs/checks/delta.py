@@ -60,7 +60,7 @@ def _check_sections(path: str, delta: Delta) -> Iterator[SpecFinding]:
         if section.operation not in ("ADDED", "MODIFIED"):
             continue
         for heading in headings_within(document, section.line, section.end):
-            if heading.level == 3 and heading.line not in blocks:
+            if heading.level == 3 and heading.line not in blocks and not heading.is_bare:
                 message = "This is not a requirement. Write `### Requirement: <name>` if it is one."
                 yield finding("stray-heading", path, document.line_range(heading.line), message)
 

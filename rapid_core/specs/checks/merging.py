@@ -1,14 +1,12 @@
 """What would make `openspec archive` refuse a delta, or skip part of it."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_purpose, check_spec, check_structure
-from rapid_core.specs.findings import Fix, Range, SpecFinding, quoted, replacing
-from rapid_core.specs.markdown import SPACE
+from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, quoted, replacing
 from rapid_core.specs.merge import (
     Conflict,
     Merge,
@@ -18,7 +16,7 @@ from rapid_core.specs.merge import (
     written_purpose,
 )
 from rapid_core.specs.model import Delta, Spec, folded
-from rapid_core.specs.parse import read_spec
+from rapid_core.specs.parse import headings_within, read_spec
 from rapid_core.specs.rules import finding
 from rapid_core.specs.spelling import is_misspelling, nearest
 
@@ -39,6 +37,15 @@ class Target(NamedTuple):
         """The first delta section's heading, where findings about the whole file go."""
         line = next(section.line for section in self.delta.sections if section.operation)
         return self.delta.document.line_range(line)
+
+    @property
+    def is_emptied(self) -> bool:
+        """No requirement is left, not even a heading that only counts as one."""
+        spec = self.spec
+        if self.merged.blocks or spec is None or spec.section is None:
+            return not self.merged.blocks
+        first = spec.requirements[0].line if spec.requirements else spec.section.end + 1
+        return not headings_within(spec.document, spec.section.line + 1, first - 1)
 
 
 def check_conflicts(
@@ -95,9 +102,13 @@ def check_result(target: Target) -> Iterator[SpecFinding]:
         if fault.level != "ERROR":
             continue
         index = bisect_right(starts, fault.range.line) - 1
-        block, from_delta = merged.blocks[max(index, 0)]
-        line = block.line + fault.range.line - starts[index]
-        if index >= 0 and line <= block.end and from_delta:
+        line: int | None = fault.range.line
+        from_delta = False
+        if index >= 0:
+            block, from_delta = merged.blocks[index]
+            line = block.line + fault.range.line - starts[index]
+            line = line if line <= block.end else None
+        if line and from_delta:
             message = f"Archive would reject the merged spec. {fault.message}"
             fixes = [_moved(fix, line - fault.range.line) for fix in fault.fixes]
             yield finding("broken-merge", path, delta.document.line_range(line), message, *fixes)
@@ -105,29 +116,8 @@ def check_result(target: Target) -> Iterator[SpecFinding]:
             message = f"Archive would reject the new spec. {fault.message}"
             yield finding("broken-merge", path, target.start, message)
         else:
-            known = fault.range.line if index < 0 else line if line <= block.end else None
-            yield _broken_spec(target, fault, known)
+            yield _broken_spec(target, fault, line)
             return
-
-
-def check_retirement(
-    target: Target, spec: Spec, *, allowed: bool, fix: Fix | None = None
-) -> Iterator[SpecFinding]:
-    """For a merge that leaves no requirement: archive deletes the spec, or refuses."""
-    where = target.delta.removed[-1].range if target.delta.removed else target.start
-    start = f"This leaves {target.capability} with no requirement"
-    if not allowed:
-        message = f"{start}. To delete its spec, set `retire_capabilities: true` in .openspec.yaml."
-        yield finding("last-requirement", target.path, where, message, fix)
-    elif not spec.requirements or not (spec.purpose and spec.document.content(spec.purpose)):
-        message = f"{start}, and archive will not retire a spec this incomplete. Delete it by hand."
-        yield finding("last-requirement", target.path, where, message)
-    elif line := _first_unaccounted(spec):
-        message = (
-            f"{start}, but archive will not delete a spec with other content, such as "
-            f"{quoted(spec.document.lines[line - 1])} on line {line}. Have that removed first."
-        )
-        yield finding("last-requirement", target.path, where, message)
 
 
 def check_delta_purpose(target: Target) -> Iterator[SpecFinding]:
@@ -151,11 +141,19 @@ def check_delta_purpose(target: Target) -> Iterator[SpecFinding]:
         fix = None if line else replacing("Add a Purpose", path, start, "## Purpose\nTODO\n\n")
         yield finding("new-spec-purpose", path, where, message, fix)
     elif not carried_purpose(delta):
-        message = "Archive replaces this Purpose with a placeholder. Write plain text, no comments."
-        yield finding("ignored-purpose", path, where, message)
+        yield _lost_purpose(path, delta, where)
     elif (new := new_spec(capability, delta, "")).purpose:
         for fault in check_purpose(path, new.document, new.purpose):
             yield finding("new-spec-purpose", path, where, fault.message)
+
+
+def _lost_purpose(path: str, delta: Delta, where: Range) -> SpecFinding:
+    message = "Archive would put a placeholder in place of this Purpose"
+    if where.line == 1 and delta.document.has_bom:
+        message += ", because the file's BOM hides line 1 from it. Add a blank line above."
+        fix = replacing("Add a blank line", path, FILE_START, "\n")
+        return finding("ignored-purpose", path, where, message, fix)
+    return finding("ignored-purpose", path, where, f"{message}. Use plain text, with no comment.")
 
 
 def _broken_spec(target: Target, fault: SpecFinding, line: int | None) -> SpecFinding:
@@ -199,46 +197,3 @@ def _moved(fix: Fix, lines: int) -> Fix:
         return at._replace(line=at.line + lines, end_line=at.end_line + lines)
 
     return fix._replace(edits=tuple(edit._replace(range=move(edit.range)) for edit in fix.edits))
-
-
-def _first_unaccounted(spec: Spec) -> int | None:
-    """The first line that is not the title, the Purpose, a statement or a scenario's steps."""
-    document = spec.document
-    home = spec.section.line if spec.section else 0
-    purpose = next((s for s in spec.sections if s.title.lower() == "purpose"), None)
-    title = next((h.line for h in document.headings if h.level == 1), 0)
-    tops = {heading.line for heading in document.headings if heading.level == 1}
-    expected = {home, *([title] if title < home else [])}
-    if purpose and purpose.line < home:
-        end = min([purpose.end, *(line - 1 for line in tops if line > purpose.line)])
-        expected.update(range(purpose.line, end + 1))
-    for block in spec.requirements:
-        expected.update(_accounted(spec, block.line, block.end))
-    lines = document.prose_lines(1, len(document.lines))
-    return next((number for number, _ in lines if number not in expected), None)
-
-
-def _accounted(spec: Spec, first: int, last: int) -> Iterator[int]:
-    yield first
-    state = "statement"
-    prose = spec.document.prose
-    for number in range(first + 1, last + 1):
-        line = prose[number - 1].strip(SPACE)
-        underlined = number < last and _UNDERLINE.fullmatch(prose[number])
-        if not line:
-            ends_steps = state == "steps" and not spec.document.lines[number - 1].strip(SPACE)
-            state = "closed" if ends_steps else state
-        elif _SCENARIO.match(line):
-            state = "scenario"
-            yield number
-        elif underlined or _OTHER_MARKUP.match(line):
-            continue
-        elif state in ("statement", "steps") or (state == "scenario" and _STEP.match(line)):
-            state = "steps" if state == "scenario" else state
-            yield number
-
-
-_SCENARIO = re.compile(r"####\s++scenario:", re.IGNORECASE)
-_STEP = re.compile(r"([-*+]|[0-9]++[.)])\s")
-_OTHER_MARKUP = re.compile(r"#{1,6}(\s|$)|[|><]")
-_UNDERLINE = re.compile(r" {0,3}(-++|=++)\s*+")

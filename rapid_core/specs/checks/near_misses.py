@@ -71,7 +71,7 @@ def _swallows_next_fence(document: Document, fence: Fence, end: int) -> bool:
 def _check_comments(path: str, document: Document, live: Sequence[int]) -> Iterator[SpecFinding]:
     for first, last in comments(document):
         index = bisect_right(live, first)
-        if index < len(live) and live[index] <= last:
+        if last and index < len(live) and live[index] <= last:
             message = (
                 f"This still counts, because OpenSpec reads through the comment on line {first}. "
                 "Delete the commented text, or remove the comment marks."
@@ -197,7 +197,9 @@ def _check_orphans(path: str, delta: Delta, blocks: list[Requirement]) -> Iterat
         above = None
         for heading in headings_within(document, section.line + 1, last):
             if heading.title[:8].lower() == "scenario" and heading.level > 3:
-                yield _orphan(path, document, section, heading.line, above)
+                lines = document.prose[section.line : heading.line]
+                if not (holds_blocks and any(map(_intended_name, lines))):  # Else said already.
+                    yield _orphan(path, document, section, heading.line, above)
                 break
             above = heading.line if heading.level == 3 else above
 
@@ -207,7 +209,7 @@ def _orphan(
 ) -> SpecFinding:
     if section.operation and above:
         where = document.line_range(above)
-        name = _intended_name(document.lines[above - 1]) or _bare_name(document.lines[above - 1])
+        name = _bare_name(document.lines[above - 1])
         message = (
             "This is not read as a requirement, so archive drops it with its scenarios. "
             "Start the line with exactly `### Requirement:`."

@@ -3,56 +3,60 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from rapid_core.specs.findings import SpecFinding, quoted
-from rapid_core.specs.model import Delta, folded
+from rapid_core.specs.model import Delta, Reference, folded
 from rapid_core.specs.rules import finding
 from rapid_core.specs.spelling import is_misspelling
 from rapid_core.text import listed
 
 
-def providers(others: Mapping[str, Delta]) -> dict[str, str]:
-    """For each name that another change introduces, that change."""
-    return {name: change for change, delta in others.items() for name in _introduced(delta)}
+class Claims:
+    """Which active changes introduce, and which edit, each requirement of one capability."""
+
+    def __init__(self, deltas: Mapping[str, Delta]) -> None:
+        self._changes: dict[tuple[str, bool], dict[str, None]] = {}
+        for change, delta in deltas.items():
+            for entry, introduces in _claims(delta):
+                self._changes.setdefault((folded(entry.name), introduces), {})[change] = None
+
+    def others(self, change: str, name: str, *, introducing: bool) -> list[str]:
+        return [c for c in self._changes.get((folded(name), introducing), ()) if c != change]
 
 
-def check_overlaps(path: str, delta: Delta, others: Mapping[str, Delta]) -> Iterator[SpecFinding]:
+class Folders:
+    """Folder names, grouped so that a new one is compared with only a few."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._groups: dict[str, list[str]] = {}
+        for name in names:
+            self._groups.setdefault(_group(name), []).append(name)
+
+    def similar(self, name: str) -> str | None:
+        """The folder that `name` may be a misspelling of."""
+        wanted = _plain(name)
+        folders = self._groups.get(_group(name), [])
+        return next((folder for folder in folders if is_misspelling(wanted, _plain(folder))), None)
+
+
+def check_overlaps(path: str, change: str, delta: Delta, claims: Claims) -> Iterator[SpecFinding]:
     """Editing what another change adds is no overlap: it only fixes their order."""
-    touching: dict[tuple[str, bool], list[str]] = {}
-    for change, other in others.items():
-        for key in set(_claims(other).values()):
-            touching.setdefault(key, []).append(change)
-    claims = _claims(delta) if touching else {}
-    for _, entry in delta.entries():
-        if changes := touching.get(claims.get(entry.range.line, ("", False))):
+    for entry, introduces in _claims(delta):
+        if others := claims.others(change, entry.name, introducing=introduces):
             message = (
-                f"{quoted(entry.name)} is also changed by {listed(changes, 3)}, and the later "
+                f"{quoted(entry.name)} is also changed by {listed(others, 3)}, and the later "
                 "archive overwrites the earlier or fails. Make the edit in one change, or "
                 "update this one once the other is archived."
             )
             yield finding("overlapping-change", path, entry.range, message, subject=entry.name)
 
 
-def similar_folder(name: str, folders: Iterable[str]) -> str | None:
-    """The existing folder that `name` may be a misspelling of."""
-    wanted = _plain(name)
-    starts, ends = wanted[:2], wanted[-2:]
-    for folder in folders:
-        other = _plain(folder)
-        if (other[:2] == starts or other[-2:] == ends) and is_misspelling(wanted, other):
-            return folder
-    return None
+def _claims(delta: Delta) -> list[tuple[Reference, bool]]:
+    new_names = {new for _, new in delta.renamed}
+    return [(entry, kind == "ADDED" or entry in new_names) for kind, entry in delta.entries()]
 
 
-def _introduced(delta: Delta) -> list[str]:
-    return [*(block.name for block in delta.added), *(new.name for _, new in delta.renamed)]
-
-
-def _claims(delta: Delta) -> dict[int, tuple[str, bool]]:
-    """By line: the name, and whether the entry introduces it."""
-    new_lines = {block.line for block in delta.added} | {n.range.line for _, n in delta.renamed}
-    return {
-        entry.range.line: (folded(entry.name), entry.range.line in new_lines)
-        for _, entry in delta.entries()
-    }
+def _group(name: str) -> str:
+    """A misspelling seldom changes the first letter, and never a number."""
+    return name[:1].lower() + "".join(filter(str.isdigit, name))
 
 
 def _plain(name: str) -> str:

@@ -14,9 +14,12 @@ from rapid_core.specs.rules import finding
 @functools.lru_cache(maxsize=16)
 def keyword_pattern(extra: tuple[str, ...] = ()) -> re.Pattern[str]:
     """Word edges are ASCII, so a keyword may touch CJK text."""
-    words = "|".join(map(re.escape, ("SHALL", "MUST", *extra)))
-    edge = "[A-Za-z0-9_]"
-    return re.compile(f"(?:(?<!{edge})|(?!{edge}))(?:{words})(?:(?!{edge})|(?<!{edge}))")
+
+    def whole(word: str) -> str:
+        start, end = (r"\b" if re.match(r"\w", word[at], re.ASCII) else "" for at in (0, -1))
+        return f"{start}{re.escape(word)}{end}"
+
+    return re.compile("|".join(map(whole, ("SHALL", "MUST", *extra))), re.ASCII)
 
 
 def check_statement(

@@ -4,6 +4,7 @@ It reads one twice: as a tree of headings of any level, and as the blocks that a
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from rapid_core.specs.checks.requirement import check_repeats, check_statement, missing_scenario
@@ -11,7 +12,7 @@ from rapid_core.specs.findings import FILE_START, SpecFinding, quoted, replacing
 from rapid_core.specs.markdown import SPACE, Document, Heading, utf16_length
 from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START
 from rapid_core.specs.model import Reference, Requirement, Spec
-from rapid_core.specs.parse import first_titled, headings_within, statement
+from rapid_core.specs.parse import first_titled, statement
 from rapid_core.specs.rules import finding
 
 MIN_PURPOSE = 50
@@ -52,16 +53,20 @@ def check_structure(path: str, spec: Spec) -> Iterator[SpecFinding]:
     def seen(entry: Reference | Requirement) -> bool:
         return entry.range.line > hidden and document.lines[entry.range.line - 1][3] in SPACE
 
-    is_hidden = spec.section is not None and spec.section.line == hidden
-    outside: list[Reference | Requirement] = [*spec.outside]
-    for entry in filter(seen, [*spec.requirements, *outside] if is_hidden else outside):
+    homes = (s for s in spec.sections if s.line > hidden and s.title.lower() == "requirements")
+    first, last = next(((home.line, home.end) for home in homes), (0, 0))
+    entries: list[Reference | Requirement] = [*spec.requirements, *spec.outside]
+    inside = []
+    for entry in filter(seen, entries):
+        if first < entry.range.line <= last:
+            inside.append(entry)
+            continue
         message = (
             f"{quoted(entry.name)} is outside `## Requirements`, where no delta can reach it. "
             "Move it into that section."
         )
         yield finding("requirement-outside-section", path, entry.range, message)
-    if not is_hidden:
-        yield from check_repeats(path, filter(seen, spec.requirements), "a requirement")
+    yield from check_repeats(path, inside, "a requirement")
 
 
 def check_purpose(path: str, document: Document, purpose: Heading) -> Iterator[SpecFinding]:
@@ -145,8 +150,14 @@ def _scenarioless(
 
 def _children(document: Document, parent: Heading) -> list[Heading]:
     children: list[Heading] = []
-    for heading in headings_within(document, parent.line + 1, parent.end):
-        if not children or heading.line > children[-1].end:
+    headings = document.headings
+    for index in range(bisect_right(headings, parent.line, key=lambda h: h.line), len(headings)):
+        heading = headings[index]
+        if heading.is_bare:
+            continue
+        if heading.level <= parent.level:
+            break
+        if not children or heading.level <= children[-1].level:
             children.append(heading)
     return children
 

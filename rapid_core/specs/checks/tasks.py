@@ -4,10 +4,18 @@ import re
 from collections.abc import Iterator, Mapping
 
 from rapid_core.specs.findings import Range, SpecFinding, quoted, replacing
-from rapid_core.specs.markdown import Document, comments, read_document
+from rapid_core.specs.markdown import BOM, SPACE, Document, commented_lines, read_document
 from rapid_core.specs.rules import finding
 from rapid_core.specs.tasks import LIST_MARKER, Task, parse_tasks, task_lines
 from rapid_core.text import counted
+
+
+def as_openspec_reads(text: str) -> str:
+    """OpenSpec keeps a task file's BOM, which hides a heading, fence or indent on line 1."""
+    hidden = re.match(f"{BOM}(?:([ \t]++)|[#`~]++)", text)
+    if not hidden:
+        return text
+    return (_NO_INDENT if hidden[1] else "_") * (hidden.end() - 1) + text[hidden.end() :]
 
 
 def check_checkboxes(files: Mapping[str, str]) -> Iterator[SpecFinding]:
@@ -47,7 +55,7 @@ def check_counted(path: str, text: str) -> Iterator[SpecFinding]:
     """Work that OpenSpec would not count as a task, and samples that it would."""
     tasks = parse_tasks(text)
     document = _document(text)
-    hidden = _commented(document)
+    hidden = commented_lines(document)
     real = []
     for task in tasks:
         if document.prose[task.line - 1] and task.line not in hidden:
@@ -77,7 +85,7 @@ def _uncounted(path: str, document: Document, tasks: list[Task]) -> Iterator[Spe
         margin = document.line_range(task.line).column
         margins[lists[task.line]] = min(margin, margins.get(lists[task.line], margin))
     for number, item in _list_items(document, deepest=None):
-        if number in boxes:
+        if number in boxes or not document.lines[number - 1].strip("-* \t"):
             continue
         rest = document.lines[number - 1][item.end() :]
         status = _STATUS.match(rest)
@@ -103,27 +111,24 @@ def _lists(document: Document) -> list[int]:
 
 def _list_items(document: Document, deepest: int | None = 3) -> Iterator[tuple[int, re.Match[str]]]:
     """Items outside fences, comments and front matter, indented by at most `deepest` columns."""
-    hidden = _commented(document)
+    hidden = commented_lines(document)
     if document.lines[0].strip() == "---":
         closing = (n for n, line in enumerate(document.lines[1:], 2) if line.strip() == "---")
         hidden.update(range(next(closing, 0)))
     for number, line in enumerate(document.prose, 1):
         item = _ITEM.match(line)
-        if not item or number in hidden or not line.strip("-*_ \t"):
+        if not item or number in hidden:
             continue
         if deepest is None or len(item[1].expandtabs(4)) <= deepest:
             yield number, item
 
 
-def _commented(document: Document) -> set[int]:
-    return {line for first, last in comments(document) for line in range(first + 1, last + 1)}
-
-
 def _document(text: str) -> Document:
-    return read_document("\n".join(task_lines(text)).replace("\r", " "))
+    return read_document("\n".join(task_lines(text)).replace("\r", _NO_INDENT))
 
 
+_NO_INDENT = "\xa0"  # Space that is not indentation.
 _GROUP_NUMBER = re.compile(r"([0-9]++)\.(?:\s|$)")
-_ITEM = re.compile(rf"([ \t]*+){LIST_MARKER}[ \t]++(?=\S)")
+_ITEM = re.compile(rf"([ \t]*+)[{SPACE}]*+{LIST_MARKER}[{SPACE}]++(?=.)")
 _STATUS = re.compile(r"\[[^\[\]]{2,20}\](?![(\[:])")
 _NUMBERED = re.compile(r"(\[[^\[\]]{2,20}\] )[0-9]++(\.[0-9]++)++[a-z]?\s")
