@@ -123,7 +123,8 @@ class _Check:
         afresh = self.request.no_cache or self.request.signoff
         if key and not afresh and (earlier := passes.recall(file, key)):
             return earlier, before.digest
-        result = await self._execute(job, launch)
+        with self.watch.running():
+            result = await self._execute(job, launch)
         result = self._unless_changed(result, await self.watch.changes_since(before))
         if key:
             passes.update(file, key, result)

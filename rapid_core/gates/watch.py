@@ -1,8 +1,11 @@
 """Following the content during a check, with as few snapshots as will do."""
 
+import contextlib
 import itertools
+import math
 import os
 import time
+from collections.abc import Iterator
 
 import anyio
 import anyio.to_thread
@@ -21,30 +24,39 @@ class Watch:
         self._project = project
         self._turn = anyio.Lock(fast_acquire=True)
         self._seen: list[Snapshot] = []  # Each differs from the one before.
-        self._taken_at = 0.0
+        self._taken_at = -math.inf
+        self._running: set[anyio.Event] = set()
         self._surroundings: str | None = None
 
     @property
     def digest(self) -> str | None:
-        """What every snapshot so far has shown, if they agree."""
-        return self._seen[0].digest if len(self._seen) == 1 else None
+        """The content that the check saw, unless it changed meanwhile."""
+        return self._seen[0].digest if self._seen and not self._changes(self._seen[0]) else None
 
     async def snapshot(self) -> Snapshot:
         """The content as last seen."""
-        async with self._turn:
-            if not self._seen:
-                await self._look()
-            return self._seen[-1]
+        await self._look(unless_since=-math.inf)
+        return self._seen[-1]
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self._running.add(ended := anyio.Event())
+        try:
+            yield
+        finally:
+            self._running.remove(ended)
+            ended.set()
 
     async def changes_since(self, before: Snapshot) -> tuple[str, ...]:
         """The files, from the project's root, that were seen to differ between then and now."""
-        now = time.perf_counter()
-        async with self._turn:
-            if self._taken_at <= now:
-                await self._look()
-        since = itertools.dropwhile(lambda snapshot: snapshot is not before, self._seen)
-        paths = sorted({path for snapshot in since for path in snapshot.changes_since(before)})
+        others = list(self._running)
+        await self._look(unless_since=time.perf_counter())
+        if others and self._seen[-1] != before:  # It may be a scratch file that they will remove.
+            for ended in others:
+                await ended.wait()
+            await self._look(unless_since=time.perf_counter())
         top, root = self._project.top, self._project.root
+        paths = sorted(self._changes(before))
         return tuple(os.path.relpath(top / path, root).replace(os.sep, "/") for path in paths)
 
     def surroundings(self) -> str:
@@ -52,12 +64,25 @@ class Watch:
         self._surroundings = self._surroundings or surroundings_key(self._project)
         return self._surroundings
 
-    async def _look(self) -> None:
-        self._taken_at = time.perf_counter()
-        taken = await anyio.to_thread.run_sync(take_snapshot, self._project)
-        self._surroundings = None
-        if [taken] != self._seen[-1:]:
-            self._seen.append(taken)
+    async def _look(self, *, unless_since: float) -> None:
+        async with self._turn:
+            if self._taken_at > unless_since:
+                return
+            began = time.perf_counter()
+            taken = await anyio.to_thread.run_sync(take_snapshot, self._project)
+            self._taken_at, self._surroundings = began, None
+            if [taken] != self._seen[-1:]:
+                self._seen.append(taken)
+
+    def _changes(self, before: Snapshot) -> set[str]:
+        """A file that came and went is no change; one that was altered and put back is."""
+        since = itertools.dropwhile(lambda snapshot: snapshot is not before, self._seen)
+        return {
+            path
+            for snapshot in since
+            for path, (old, _) in snapshot.changes_since(before).items()
+            if old or snapshot is self._seen[-1]
+        }
 
 
 def drift_note(project: Project, changed: tuple[str, ...]) -> str:

@@ -154,6 +154,27 @@ def test_a_gate_during_which_files_change_does_not_pass(bench):
     assert bench.check().passed
 
 
+@pytest.mark.parametrize(("path", "passes"), [("scratch.tmp", True), ("a.py", False)])
+def test_a_parallel_gates_scratch_file_is_no_change_but_a_passing_edit_is(
+    bench, monkeypatch, path, passes
+):
+    def take_and_tell(project, take=watch.take_snapshot):
+        snapshot = take(project)
+        if (bench.out / "written").exists():
+            (bench.out / "seen").touch()
+        return snapshot
+
+    monkeypatch.setattr(watch, "take_snapshot", take_and_tell)
+    wait = 'until [ -e "$OUT/{}" ]; do sleep 0.01; done'.format
+    script = f'echo x > {path}; touch "$OUT/written"; {wait("seen")}; rm {path}; touch a.py'
+    bench.files.write("a.py", "")
+    bench.gate("tests", script, parallel=True)
+    bench.gate("lint", wait("written"), parallel=True)
+    report = bench.check()
+    assert [not gate.blocks for gate in report.gates] == [passes, passes]
+    assert bool(report.snapshot) == passes
+
+
 def test_a_narrowed_gate_during_which_its_file_changes_does_not_pass(bench):
     rewrite = [*bench.shell('echo formatted > "$1"'), "{paths}"]
     bench.gate("format", "true", {"match": ["*.py"], "command": rewrite})
