@@ -29,6 +29,8 @@ def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str
         raise PastLimit("it is longer than 1 MB")
     foreseen, budget = Forecast(), Budget()
     shell = Shell(foreseen, Disk(zones, budget), budget, environment, _execute, interpret, cwd)
+    if environment.get("SHELL", "").endswith("zsh"):
+        shell.options = frozenset(["globstar"])
     try:
         with _room_to_nest():
             interpret(shell, command, Stream())

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from rapid_core.guard.options import parse
-from rapid_core.guard.shell.state import Effect, Invocation, Unread, Unset, Write
+from rapid_core.guard.shell.state import Cleared, Effect, Invocation, Unread, Unset, Write
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import Place, Zone, Zones
 from rapid_core.text import inert_line, listed
@@ -88,6 +88,13 @@ class Rules:
                     "deny",
                     f"{variable} tells Rapid that an agent is at work, so it stays set. What only "
                     "a person may do, such as `rapid approve`, they run in another terminal.",
+                )
+            case Cleared(kept) if kept.isdisjoint(self.agent_variables):
+                return Verdict(
+                    "deny",
+                    "`env -i` would unset the variables that tell Rapid an agent is at work. Keep "
+                    "one, as in `env -i AI_AGENT=1 ...`. What only a person may do, such as "
+                    "`rapid approve`, they run in another terminal.",
                 )
         return None
 

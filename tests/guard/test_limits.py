@@ -78,6 +78,11 @@ def test_statements_before_a_syntax_error_are_judged(shop):
     assert shop.decision(f"ls{WRITE}\necho (") == "deny"
 
 
+@pytest.mark.parametrize("form", ["! case a in a) {};; esac", "! if a; then {}; fi", "! { {}; }"])
+def test_valid_commands_that_tree_sitter_rejects_are_still_read(shop, form):
+    assert shop.decision(form.replace("{}", f"cat {AUTH}")) is None
+
+
 def test_an_explosive_word_is_judged_by_its_start(shop):
     assert shop.decision("touch openspec/{x,specs}/" + "{a,b}" * 40) == "deny"
 

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from rapid_core.api import protected
+from rapid_core.ledger.streams import ledger_of
 from tests.support.guard import AUTH, BILLING, Shop, told_person, verdict
 
 SILENT = (0, "", "")
@@ -213,14 +214,29 @@ def test_a_change_after_a_background_command_is_unattributed(shop, launch):
     assert (shop.after(), shop.before("ls"), shop.outstanding()) == (SILENT, SILENT, [])
 
 
-def test_overlapping_calls_report_a_change_once(shop):
+def test_overlapping_calls_both_hear_of_a_change_that_is_recorded_once(shop):
     shop.before("./one", call="1")
     shop.before("./two", call="2")
     shop.bash(APPEND)
     shop.before("./three", call="3")
     assert shop.after(call="3") == SILENT
     assert reported(shop.after(call="1"), AUTH)
-    assert shop.after(call="2") == SILENT
+    assert reported(shop.after(call="2"), AUTH)
+    ledger = ledger_of(shop.project)
+    assert [len(ledger.read(stream)) for stream in ledger.streams()] == [1]
+
+
+def test_receipts_come_and_go_freely(shop):
+    shop.write(".rapid/receipts/run.json", "{}")
+    shop.commit()
+    assert shop.unforeseen("git checkout first") == SILENT
+
+
+def test_pruning_the_baseline_is_the_agents_to_do(shop):
+    shop.write(".rapid/baseline.json", "before")
+    shop.before("rapid baseline --prune")
+    shop.write(".rapid/baseline.json", "after")
+    assert shop.after("rapid baseline --prune") == SILENT
 
 
 def test_protect_globs_are_watched_even_if_the_command_drops_them(shop):

@@ -97,7 +97,13 @@ def test_skills(shop, skill, denied):
         *("uvx --from rapid-governance {}", "sudo -u me env A=1 nohup {}", "sh -c '{}'"),
         *("script -qec '{}' /dev/null", "script -q /dev/null {}", "tmux new-session -d '{}'"),
         *("tmux send-keys -t x '{} final' Enter", "expect -c 'spawn {}'", "some-wrapper -x {}"),
-        *("X='{}'; $X", "echo '{}' | bash", "env -i {}", "setsid {} &", "python3 .venv/bin/{}"),
+        *(
+            "X='{}'; $X",
+            "echo '{}' | bash",
+            "env -i AI_AGENT=1 {}",
+            "setsid {} &",
+            "python3 .venv/bin/{}",
+        ),
         *("python3 -c \"import os; os.system('{}')\"", "pnpm exec {}", "mise x -- {}"),
         "python3 -c \"import pty; pty.spawn('{}'.split())\"",
         "python3 -c \"import pexpect; pexpect.spawn('{}')\"",
@@ -123,6 +129,7 @@ unset CLAUDECODE
 env -u AI_AGENT ls
 env --unset=CLAUDECODE ls
 CLAUDECODE= ls
+env -i PATH=/bin bash
 export -n CLAUDE_CODE_ENTRYPOINT
 npx -y @fission-ai/openspec@latest archive x
 pnpm dlx @fission-ai/openspec archive x
@@ -156,7 +163,7 @@ rapid start approve
 echo rapid approve
 man rapid approve
 git commit -m 'rapid approve'
-unset DEBUG; env -i make
+unset DEBUG; env -i AI_AGENT=1 make
 rm -rf .git/rapid-cache
 ./install docs/spec.md openspec/specs/x.md
 pnpm install openspec/specs a; npm rm openspec
@@ -172,6 +179,12 @@ def test_commands_that_the_corpora_do_not_run(shop):
     shop.write(".git/rapid/ledger/events.sqlite", "")
     assert [line for line in DENIED.split("\n")[1:-1] if shop.decision(line) != "deny"] == []
     assert [line for line in LEFT_ALONE.splitlines() if shop.decision(line)] == []
+
+
+def test_a_double_star_is_recursive_in_zsh(shop, monkeypatch):
+    assert shop.decision("rm **/tasks.md") is None
+    monkeypatch.setenv("SHELL", "/bin/zsh")
+    assert shop.decision("rm **/tasks.md") == "deny"
 
 
 def test_a_denial_outranks_a_question(shop):

@@ -58,28 +58,35 @@ class Record:
             and (with_leftovers or not self._is_leftover(path, incident, now))
         ]
 
-    def news(self, changes: list[Change], since: float) -> list[Change]:
-        """Leave out the changes that are recorded already, or that undo one."""
-        branch = self._branch()
+    def note(self, changes: list[Change], since: float, *, by_agent: bool) -> list[Change]:
+        """Record changes made after `since`, and return those that someone should hear of.
 
-        def is_known(change: Change) -> bool:
+        One that undoes another is neither. One that is recorded already is still reported to
+        the agent, because the hook that recorded it may have been killed before it answered.
+        """
+        branch = self._branch()
+        unwanted, new = [], []
+        for change in changes:
             version, when = self._came_back.get(change.path, (None, 0))
             incident = self._incident(change.path, branch, change.before)
-            return (when >= since and version == change.after) or bool(
-                incident and change.after in (incident.wanted, incident.written[-1])
-            )
-
-        return [change for change in changes if not is_known(change)]
+            if (when >= since and change.after == version) or (
+                incident and change.after == incident.wanted
+            ):
+                continue
+            unwanted.append(change)
+            if not incident or change.after != incident.written[-1]:
+                new.append(change)
+        if by_agent:
+            self.add("changed", new)
+        elif new:
+            self._ledger.append(self._stream("unattributed"), "changed", self._data(new))
+        return unwanted if by_agent else new
 
     def add(self, kind: str, changes: list[Change]) -> None:
         """`kind` is `changed`, `accepted`, `restoring` or `back`."""
         if changes:
             event = self._ledger.append(self._stream("protected"), kind, self._data(changes))
             self._apply(kind, event.data)
-
-    def add_unattributed(self, changes: list[Change]) -> None:
-        if changes:
-            self._ledger.append(self._stream("unattributed"), "changed", self._data(changes))
 
     def unattributed(self) -> list[Change]:
         """The latest such change to each path."""

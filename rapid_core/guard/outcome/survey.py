@@ -100,6 +100,8 @@ class Surveyor:
     def _cover(self, scan: "_Scan", protect: Protect, linked: tuple[str, ...]) -> tuple[str, ...]:
         for root in _ROOTS:
             scan.take(root)
+        if is_folder(scan.versions.get(RAPID_FOLDER)):  # It comes and goes with the receipts.
+            del scan.versions[RAPID_FOLDER]
         hooks = "../" * self._project.prefix.count("/") + self._agent.hooks_folder
         for name in scan.names(hooks):
             if name.startswith(self._agent.hook_names):

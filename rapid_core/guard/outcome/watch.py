@@ -104,16 +104,15 @@ class Watch:
     def _record(self, outcome: Outcome, since: float) -> Outcome:
         """A change is reported even if the ledger cannot take it."""
         try:
-            record = Record(self._project)
-            outcome = Outcome(
-                record.news(outcome.by_agent, since), record.news(outcome.unattributed, since)
-            )
             for change in (*outcome.by_agent, *outcome.unattributed):
                 for content in map(self._surveyor.copy, (change.before, change.after)):
                     if content is not None:
                         contents_of(self._project).put(content)
-            record.add("changed", outcome.by_agent)
-            record.add_unattributed(outcome.unattributed)
+            record = Record(self._project)
+            outcome = Outcome(
+                record.note(outcome.by_agent, since, by_agent=True),
+                record.note(outcome.unattributed, since, by_agent=False),
+            )
             record.close_what_is_back()
         except (RapidError, OSError) as error:
             return outcome._replace(failure=as_rapid_error(error))

@@ -4,7 +4,7 @@ import re
 
 from rapid_core.guard.programs.call import Call
 from rapid_core.guard.programs.printing import program_path
-from rapid_core.guard.shell.state import Invocation
+from rapid_core.guard.shell.state import Cleared, Invocation
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, joined, replaced
 
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
@@ -34,6 +34,8 @@ def with_variables(call: Call) -> Result | None:
     for name in call.given.values("--unset -u" if call.name == "env" else ""):
         call.shell.assign(name, [])
     words = [*" ".join(call.given.values("-S --split-string")).split(), *call.operands]
+    if call.name == "env" and (call.given.has("-i --ignore-environment") or words[:1] == ["-"]):
+        call.shell.foresee(Cleared(frozenset(word.partition("=")[0] for word in words)))
     for index, word in enumerate(words):
         if match := _ASSIGNMENT.fullmatch(word):
             call.shell.assign(match[1], [match[2]])

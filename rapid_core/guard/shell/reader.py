@@ -179,6 +179,9 @@ class _Reader(WordReader):
         self.deepen(levels)
         if name != "in":
             line.end_statement()
+        # tree-sitter rejects `!` before these, whose status we never decide anyway.
+        if levels == 1 and name != "{" and line.outline.symbols[-1:] == ["!"]:
+            line.outline.symbols.pop()
         if name == "time":
             self.take(_PORTABLE_TIME)
         line.put("" if name in _NOT_OUTLINED else name, then)

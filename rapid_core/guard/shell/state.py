@@ -29,6 +29,12 @@ class Unset(NamedTuple):
     variable: str
 
 
+class Cleared(NamedTuple):
+    """A command starts with no variables but these."""
+
+    kept: frozenset[str]
+
+
 class Unread(NamedTuple):
     """Source that could not be followed, and the folder it would start in."""
 
@@ -36,7 +42,7 @@ class Unread(NamedTuple):
     cwd: str
 
 
-Effect = Write | Invocation | Unset | Unread
+Effect = Write | Invocation | Unset | Cleared | Unread
 
 
 @dataclass
