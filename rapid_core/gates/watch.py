@@ -26,12 +26,14 @@ class Watch:
         self._seen: list[Snapshot] = []  # Each differs from the one before.
         self._taken_at = -math.inf
         self._running: set[anyio.Event] = set()
+        self._drifted = False
         self._surroundings: str | None = None
 
     @property
     def digest(self) -> str | None:
         """The content that the check saw, unless it changed meanwhile."""
-        return self._seen[0].digest if self._seen and not self._changes(self._seen[0]) else None
+        steady = self._seen and not self._drifted and not self._changes(self._seen[0])
+        return self._seen[0].digest if steady else None
 
     async def snapshot(self) -> Snapshot:
         """The content as last seen."""
@@ -57,6 +59,7 @@ class Watch:
             await self._look(unless_since=time.perf_counter())
         top, root = self._project.top, self._project.root
         paths = sorted(self._changes(before))
+        self._drifted |= bool(paths)
         return tuple(os.path.relpath(top / path, root).replace(os.sep, "/") for path in paths)
 
     def surroundings(self) -> str:
@@ -88,7 +91,7 @@ class Watch:
 def drift_note(project: Project, changed: tuple[str, ...]) -> str:
     hide = "have git ignore them" if uses_git(project) else "have it write to a hidden folder"
     return (
-        f"Files changed while it ran, so it proves nothing: {listed(list(changed))}. "
-        f"If the gate wrote them, {hide} (or, for sources, make it only read); "
-        "otherwise check again."
+        f"Files changed while it ran: {listed(list(changed))}.\n"
+        f"If the gate wrote them, {hide}; it must not rewrite sources.\n"
+        "Otherwise, check again."
     )
