@@ -1,8 +1,9 @@
 """A run's base: the commit that its work is measured from."""
 
+import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from rapid_core.errors import RapidError
 from rapid_core.runs.state import Run
@@ -60,16 +61,30 @@ def current_base(repository: Repository, run: Run) -> str | None:
     first = run.origin.base
     if first is None or not run.targets:
         return first
+    targets = tuple(run.targets)
+    return _followed(
+        repository, first, targets, tuple(run.branches), git.refs_version(repository, targets)
+    )
+
+
+@functools.lru_cache(maxsize=16)
+def _followed(
+    repository: Repository,
+    first: str,
+    targets: tuple[str, ...],
+    branches: tuple[str | None, ...],
+    _version: Hashable,
+) -> str:
     try:
-        reached = git.merge_base(repository, "HEAD", first, *run.targets)
+        reached = git.merge_base(repository, "HEAD", first, *targets)
     except git.GitError:  # A target was deleted, or the first base was rebased away and pruned.
-        remaining = _existing(repository, [first, *run.targets])
+        remaining = _existing(repository, [first, *targets])
         reached = git.merge_base(repository, "HEAD", *remaining) if remaining else None
         if first not in remaining:
             return reached or first
-    if reached in (None, first):
+    if reached is None or reached == first:
         return first
-    own = _own_commits(repository, run.branches)
+    own = _own_commits(repository, branches)
     if own is None:
         return first
     gained = git.text(

@@ -28,6 +28,7 @@ from rapid_core.workspace.files import Signature, signature_of
 from rapid_core.workspace.project import Project
 
 _MOST_REMEMBERED = 64
+_MOST_REREAD = 1000
 _remembered: dict[tuple[Path, str], tuple["Journal", Signature | None]] = {}
 
 
@@ -105,14 +106,17 @@ def _slot(project: Project, branch: str | None) -> str:
 
 
 def _load(ledger: Ledger, stream: str) -> Journal:
-    """A server folds only the events that are new to it, unless the file changed without any."""
+    """A server folds only the events that are new to it.
+
+    If the file changed without any, that may be damage, so a run of usual size is read again.
+    """
     key, version = (ledger.folder, stream), signature_of(ledger.folder / FILE_NAME)
     known, known_version = _remembered.get(key, (None, None))
     try:
         records = ledger.read(stream, known.mark) if known else []
     except LedgerDamaged:  # Or replaced by an intact one; reading it whole will tell.
         known, records = None, []
-    if known and not records and version == known_version:
+    if known and not records and (version == known_version or known.mark.position > _MOST_REREAD):
         return known
     if not records:
         known, records = None, ledger.read(stream)

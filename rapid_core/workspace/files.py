@@ -57,7 +57,7 @@ def sync_folder(folder: Path) -> None:
 def read_if_present(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
 
 

@@ -3,11 +3,11 @@
 import hashlib
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from rapid_core.errors import RapidError
-from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.files import read_if_present, signature_of
 from rapid_core.workspace.project import Repository
 
 # Git sets these for its own hooks; inherited, they would point us at another index or tree.
@@ -75,6 +75,15 @@ def branch(repository: Repository) -> str | None:
         if ref and name == "BISECT_START":
             return ref
     return None
+
+
+def refs_version(repository: Repository, refs: Iterable[str]) -> Hashable:
+    """Differs whenever HEAD or one of these full refs has moved, without starting git."""
+    common, head = repository.common_dir, read_if_present(repository.git_dir / "HEAD") or b""
+    names = (*refs, os.fsdecode(head).removeprefix("ref: ").strip())
+    shared = (common / "packed-refs", common / "shallow", common / "reftable/tables.list")
+    stores = map(signature_of, (*shared, repository.git_dir / "reftable/tables.list"))
+    return (head, *(read_if_present(common / name) for name in names), *stores)
 
 
 def commit_id(repository: Repository, ref: str) -> str | None:

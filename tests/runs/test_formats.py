@@ -11,11 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from rapid_core.api.protected import outstanding
 from rapid_core.ledger.streams import Ledger
 from rapid_core.runs.events import EVENTS
 from rapid_core.runs.receipts import Unreadable, inconsistencies, parse_receipt, receipt_path
 from rapid_core.runs.signing import is_signed_by
-from tests.runs.shop import CHANGE
+from rapid_core.workspace.project import find_project
+from tests.runs.shop import CHANGE, SPEC_FILE
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format-1"
 RECEIPT = (FORMAT_1 / "receipt.json").read_bytes()
@@ -37,6 +39,10 @@ def test_a_format_1_ledger_opens_whole(shop, old_ledger):
     assert {event["kind"] for event in events} == set(EVENTS)
     assert len(events) == sum(len(old_ledger.read(name)) for name in old_ledger.streams("run:"))
     assert old_ledger.verify() > len(events)
+    guarded = {record.kind for record in old_ledger.read('protected:["",""]')}
+    assert guarded == {"changed", "restoring", "back", "accepted"}
+    shop.replace(SPEC_FILE, "their sum", "the sum")
+    assert outstanding(find_project(shop.root)) == []
     assert logs[0][-1]["summary"] == "Finished: PASS_WITH_WAIVERS"
 
 
