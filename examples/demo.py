@@ -60,6 +60,9 @@ class Play:
             "4. Every edit is checked",
             "Findings reach the agent at once. What it changes by shell is caught when it stops.",
         )
+        task = await agent.call("task")
+        needs = (f"  {each['operation']} {each['name']}" for each in task["requirements"])
+        self.stage.say("rapid", "\n".join([task["task"]["title"], *needs]))
         agent.write("shop/cart.py", drafts.CART_WITH_UNUSED_IMPORT, objection=True)
         agent.write("shop/cart.py", drafts.CART, ", without the import")
         agent.write("tests/test_discounts.py", drafts.TEST)
@@ -70,6 +73,7 @@ class Play:
         self.stage.scene(
             "5. Sign-off", "Every gate runs afresh, and the result holds for this content only."
         )
+        await self.expect("signoff")
         report = await agent.call("check", signoff=True)
         if not report["passed"]:
             raise OffScript(f"Sign-off failed: {report['gates']}")
@@ -83,7 +87,9 @@ class Play:
             "It is committed with the change, so that `rapid verify` can check both in CI.",
         )
         self.agent.run("rapid finish")
-        self.stage.console.print("\nTo govern a project of your own, run `rapid init` in it.")
+        self.stage.console.print(
+            "\nThat was a copy, and is now deleted. To govern your own project, run `rapid init`."
+        )
 
     async def person_approves(self, what: str, title: str) -> bool:
         self.stage.scene(title, "An approval is a person's, and lapses if the content changes.")
@@ -124,7 +130,7 @@ def copy_project(root: Path, env: dict[str, str]) -> None:
 
 async def play_in(scratch: Path) -> int:
     root = scratch / "shop"
-    env = {k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "CLAUDE_"))}
+    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     env["XDG_RUNTIME_DIR"] = str(scratch)  # The warm process ends when this folder goes.
     env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # Those are for Rapid's own tests.

@@ -98,7 +98,8 @@ class Agent:
             if done.returncode:
                 raise OffScript(f"`{command}` failed:\n{done.stdout}{done.stderr}")
             if done.stdout:
-                self._stage.say("rapid", done.stdout)
+                # The next step is left out here, since the agent asks for it over MCP.
+                self._stage.say("rapid", done.stdout.partition("\nNext: ")[0])
             reply = self._hook(GUARD, "PostToolUse", **call)
         if reply.objected or objection:
             self._show(reply, objection)
