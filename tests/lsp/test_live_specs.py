@@ -1,7 +1,9 @@
 """Validating only what an edit can affect gives what validating everything would."""
 
+import os
 import random
 import shutil
+from unittest import mock
 
 import pytest
 
@@ -9,7 +11,7 @@ from rapid_core.api.editor.buffers import Buffers
 from rapid_core.api.editor.desk import Desk
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_all
-from tests.lsp.samples import modifying, requirement, spec
+from tests.lsp.samples import DELTA, SPECS, modifying, requirement, spec
 
 CAPABILITIES = ["auth", "auths", "shop/cart", "shop/carts"]
 CHANGES = ["openspec/changes/one", "openspec/changes/two", "openspec/changes/archive"]
@@ -56,3 +58,19 @@ def test_findings_equal_those_of_a_fresh_validation(folder, seed):
         seen |= {finding.path for finding in expected}
         assert {found for each in seen for found in desk.specs.findings(each)} == expected
     assert len(seen) > 5
+
+
+def test_a_folder_that_cannot_be_listed_does_not_hide_other_findings(folder):
+    folder.write_all(SPECS | {DELTA: modifying("Nothing"), "openspec/specs/locked/spec.md": ""})
+    list_folder = os.scandir
+
+    def refusing(path):
+        if path.endswith("locked"):
+            raise PermissionError(path)
+        return list_folder(path)
+
+    desk = Desk(folder.root, Buffers())
+    with mock.patch("os.scandir", refusing):  # Permissions would not stop a test run as root.
+        while desk.validate_next() is not None:
+            pass
+    assert [found.code for found in desk.specs.findings(DELTA)] == ["unknown-requirement"]

@@ -96,7 +96,9 @@ class _Index:
 
     def fill(self, tree: SpecTree) -> list[Item]:
         """Gives every item."""
-        names, self._specs = tree.active_changes(), set(tree.spec_ids())
+        names = tree.active_changes()
+        for folder in tree.folders(SPECS):
+            self._specs |= _specs_below(tree, f"{SPECS}/{folder}")
         for name in names:
             self.update_change(tree, name)
         return [*(Item(n, "change") for n in names), *(Item(n, "spec") for n in self._specs)]
@@ -120,10 +122,9 @@ class _Index:
         if own := capability_of(path):
             candidates = {own}
         else:
-            below = (capability_of(f"{path}/{name}") for name in tree.files(path))
             start = f"{path.removeprefix(f'{SPECS}/')}/"
             known = (spec for spec in self._specs if f"{spec}/".startswith(start))
-            candidates = {*filter(None, below), *known}
+            candidates = {*_specs_below(tree, path), *known}
         present = {spec for spec in candidates if tree.has_item(Item(spec, "spec"))}
         is_same_set = own is not None and present == candidates & self._specs
         self._specs -= candidates
@@ -135,6 +136,13 @@ class _Index:
 
     def _changes_to(self, capabilities: set[str]) -> list[Item]:
         return [Item(name, "change") for c in capabilities for name in self.changes.get(c, ())]
+
+
+def _specs_below(tree: SpecTree, folder: str) -> set[str]:
+    """A folder that cannot be listed must not keep the others from being validated."""
+    with contextlib.suppress(OSError):
+        return set(filter(None, (capability_of(f"{folder}/{name}") for name in tree.files(folder))))
+    return set()
 
 
 class _IndexedTree(SpecTree):
