@@ -46,7 +46,7 @@ class SetUp(NamedTuple):
     ignored: Sequence[str]
     wrote_baseline: bool
     lacking: Sequence[Stack]
-    """The languages that have a tool missing."""
+    """The languages that have a tool or a dependency missing."""
 
 
 def project_at(directory: Path) -> Project:
@@ -90,13 +90,14 @@ async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
     trials = {gate.name: await trying.of(gate) for gate in enabled}
 
     missing = {name for name, trial in trials.items() if trial.result.status == "unavailable"}
-    lacking = [stack for stack in plan.stacks if missing & {gate.name for gate in stack.gates}]
+    unready = _stacks_of(plan, missing)
     gates = [
-        placed(gate, trials[gate.name], lacks_tools=any(gate in s.gates for s in lacking))
+        placed(gate, trials[gate.name], lacks_tools=any(gate in stack.gates for stack in unready))
         if gate.enabled
         else gate
         for gate in plan.gates
     ]
+    lacking = _stacks_of(plan, {name for name, trial in trials.items() if trial.lacks_something})
     if os.path.lexists(project.root / CONFIG_FILE):
         raise RapidError(
             f"A {CONFIG_FILE} appeared meanwhile.", "Run `rapid init` again to use it."
@@ -106,3 +107,7 @@ async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
     for judged, _, _ in baseline.gates:
         trials[judged.name] = trials[judged.name]._replace(result=judged)
     return SetUp(gates, trials, trying.ignored, baseline.written, lacking)
+
+
+def _stacks_of(plan: Plan, gates: set[str]) -> list[Stack]:
+    return [stack for stack in plan.stacks if gates & {gate.name for gate in stack.gates}]

@@ -135,6 +135,8 @@ def test_an_edit_is_not_linted_where_the_whole_command_does_not_look():
             "tests",
             "vitest run --reporter=junit --outputFile={report}",
         ),
+        (node({"lint": "xo"}), "lint", "npm run lint"),
+        (node({"typecheck": "turbo run typecheck"}), "types", "npm run typecheck"),
         (node({"pretest": "tsc", "test": "vitest"}), "tests", "npm run test"),
         (node({"test": "tap | tee log"}, **{"yarn.lock": ""}), "tests", "yarn run test"),
     ],
@@ -151,6 +153,10 @@ def test_a_scripts_variables_are_kept():
 def test_a_test_script_that_rewrites_files_is_left_off():
     found = gates(node({"test": "npm run tidy && ava", "tidy": "standard --fix"}))
     assert not found["tests"].enabled
+
+
+def test_a_lint_script_that_fixes_is_no_gate():
+    assert gates(node({"lint": "xo --fix"})) == {}
 
 
 def test_npms_placeholder_script_is_no_gate():

@@ -150,3 +150,19 @@ def test_a_terminal_is_offered_the_guard(project, answer, installed):
         terminal.type(answer)
         assert terminal.exit_code() == 0, terminal.text
     assert (project.root / GUARD_SCRIPT).exists() == installed
+
+
+def test_tests_that_cannot_import_the_dependencies_bring_the_advice_to_install(project):
+    project.write_all(SHOP | {"shop.py": "import not_installed\n", "poetry.lock": ""})
+    assert "Run `poetry install`" in init(project)
+
+
+def test_outputs_are_ignored_for_every_clone_and_not_only_for_this_one(project):
+    project.write("../home/.config/git/ignore", "__pycache__/\n")
+    project.write_all(SHOP | {"mypy.ini": "", ".mypy_cache/.gitignore": "*"})
+    assert project.rapid("init", "--dry-run", "--json").json["ignored"] == [
+        "__pycache__/",
+        ".mypy_cache/",
+    ]
+    project.write(".gitignore", "*.pyc\n")
+    assert project.rapid("init", "--dry-run", "--json").json["ignored"] == [".mypy_cache/"]

@@ -37,14 +37,8 @@ def tracked_files(project: Project) -> list[str]:
 
 
 def not_yet_ignored(project: Project, folders: Iterable[str]) -> list[str]:
-    """Those of these .gitignore lines, each for a folder, that git has no rule for."""
-    if not uses_git(project):
-        return []
-    # A .pyc, because many projects ignore those and not their folder.
-    probes = {f"{line.strip('/')}/probe.pyc": line for line in folders}
-    others = ("--no-literal-pathspecs", "check-ignore", "--no-index")
-    ignored = git.text(project.root, *others, *probes, ok=(0, 1, 128)) if probes else ""
-    return [line for probe, line in probes.items() if probe not in ignored.splitlines()]
+    """Those of these .gitignore lines, each for a folder, that a fresh clone would have need of."""
+    return [line for line in folders if uses_git(project) and not _is_ignored(project, line)]
 
 
 def ignore(project: Project, lines: Sequence[str]) -> None:
@@ -55,3 +49,15 @@ def ignore(project: Project, lines: Sequence[str]) -> None:
     ending = b"\r\n" if b"\r\n" in old else b"\n"
     opening = ending if old and not old.endswith(b"\n") else b""
     write_atomically(file, old + opening + b"".join(os.fsencode(line) + ending for line in lines))
+
+
+def _is_ignored(project: Project, line: str) -> bool:
+    folder = line.strip("/")
+    if (project.root / folder).is_symlink():  # Git never looks inside one.
+        return True
+    probe = f"{folder}/{'probe.pyc' if folder == '__pycache__' else 'probe'}"
+    without_personal_rules = ("-c", "core.excludesFile=", "--no-literal-pathspecs")
+    asking = ("check-ignore", "--no-index", "--verbose", probe)
+    rule = git.text(project.root, *without_personal_rules, *asking, ok=(0, 1))
+    # mypy ignores its own cache only as it ends, too late for a gate that overlaps its first run.
+    return bool(rule) and ":!" not in rule and ".mypy_cache/.gitignore" not in rule

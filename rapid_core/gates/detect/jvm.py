@@ -2,7 +2,7 @@
 
 from rapid_core.gates.detect.survey import Proposal, Stack, Survey
 
-_GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
+GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 _SOURCES = ("**/*.{java,kt,groovy,scala}",)
 
 
@@ -11,11 +11,11 @@ def detect(survey: Survey) -> Stack | None:
         maven = [*_launcher(survey, "mvnw", "mvn"), "--batch-mode", "--fail-at-end"]
         gates = _gates([*maven, "--quiet", "test-compile"], [*maven, "test"], ["**/pom.xml"])
         return Stack("Java", "Maven", "Install a JDK and Maven", gates, outputs=["/target/"])
-    if any(name in survey.files for name in _GRADLE_FILES):
+    if any(name in survey.files for name in GRADLE_FILES):
         gradle = [*_launcher(survey, "gradlew", "gradle"), "--console=plain", "--continue"]
         builds = ["**/*.gradle", "**/*.gradle.kts"]
         gates = _gates([*gradle, "--quiet", "testClasses"], [*gradle, "test"], builds)
-        if "android" in survey.text(*_GRADLE_FILES):  # Its compile tasks are named by variant.
+        if "android" in survey.text(*GRADLE_FILES):  # Its compile tasks are named by variant.
             gates = gates[1:]
         outputs = [".gradle/", "/build/"]
         return Stack("Java", "Gradle", "Install a JDK and Gradle", gates, outputs=outputs)

@@ -6,7 +6,7 @@ directly, because a package manager in between costs 100 ms or more.
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rapid_core.gates.detect import package_json
@@ -40,8 +40,11 @@ def detect(survey: Survey) -> Stack | None:
     declared = {name for each in packages for name in package_json.dependencies(each)}
     manager = _manager(survey, packages)
     gates = [
-        *_linter(survey, package, declared),
-        *_type_checker(survey, package, declared),
+        *(list(_linter(survey, package, declared)) or _script(package, manager, "lint", ["lint"])),
+        *(
+            list(_type_checker(survey, package, declared))
+            or _script(package, manager, "types", _TYPE_SCRIPTS)
+        ),
         *_formatter(package, declared),
         *tests(survey, package, declared, manager),
     ]
@@ -52,6 +55,18 @@ def _manager(survey: Survey, packages: list[dict[str, Any]]) -> str:
     named = (str(package.get("packageManager")).partition("@")[0] for package in packages)
     locked = (_LOCK_FILES[posixpath.basename(path)] for path in survey.nearby(*_LOCK_FILES))
     return next((manager for manager in (*named, *locked) if manager in _NAMES), "npm")
+
+
+def _script(
+    package: dict[str, Any], manager: str, gate: str, names: Sequence[str]
+) -> list[Proposal]:
+    """The project's own script, for a tool that Rapid doesn't know how to narrow."""
+    for name in names:
+        tools = {call.words[0] for call in package_json.calls(package, name)}
+        if tools - {"prettier", "tsc"} and not package_json.may_rewrite(package, name):
+            about = f"The `{name}` script, at the end of a turn."
+            return [Proposal(gate, about, [manager, "run", name])]
+    return []
 
 
 def _linter(survey: Survey, package: dict[str, Any], declared: set[str]) -> Iterator[Proposal]:

@@ -24,6 +24,13 @@ class Trial(NamedTuple):
     """Files that were there before and that it changed, or that it changes on every run."""
 
     @property
+    def lacks_something(self) -> bool:
+        """A tool, or a package that the tests import, is not installed."""
+        said = (self.result.note, *(finding.message for finding in self.result.findings))
+        unimportable = self.result.blocks and any("ModuleNotFoundError" in text for text in said)
+        return self.result.status == "unavailable" or unimportable
+
+    @property
     def is_broken(self) -> bool:
         """It fails in a way that no baseline can hold."""
         return self.result.status == "failed" and not self.result.complete and not self.rewrote

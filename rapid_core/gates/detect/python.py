@@ -26,9 +26,10 @@ def detect(survey: Survey) -> Stack | None:
     if not has_manifest and not (sources and len(sources) * 2 >= len(survey.matching("[!.]*"))):
         return None
     gates = [*_linters(survey), *_type_checker(survey), *_formatter(survey), *_tests(survey)]
-    outputs = ["__pycache__/"] if any(gate.name == "tests" for gate in gates) else []
-    outputs += [
-        f"/{name}/" for name in (".venv", "venv") if survey.is_installed(f"{name}/bin/python")
+    outputs = [
+        *["__pycache__/"] * any(gate.name == "tests" for gate in gates),
+        *[".mypy_cache/"] * any(gate.command[0] == "mypy" for gate in gates),
+        *(f"/{name}/" for name in (".venv", "venv") if survey.is_installed(f"{name}/bin/python")),
     ]
     return Stack("Python", *_manager(survey), gates, outputs)
 

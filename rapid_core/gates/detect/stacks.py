@@ -8,7 +8,14 @@ from rapid_core.gates.detect import go, jvm, node, python, rust
 from rapid_core.gates.detect.survey import Proposal, Stack, Survey
 
 _DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
-_MANIFESTS = ("pyproject.toml", "package.json", "go.mod", "Cargo.toml", "pom.xml", "gradlew")
+_LANGUAGES = {
+    **dict.fromkeys(("pyproject.toml", "setup.py", "setup.cfg", "Pipfile"), "Python"),
+    **dict.fromkeys(("pom.xml", *jvm.GRADLE_FILES), "Java"),
+    **dict.fromkeys(("go.mod", "go.work"), "Go"),
+    "requirements.txt": "Python",
+    "package.json": "Node",
+    "Cargo.toml": "Rust",
+}
 _NOT_PROJECTS = frozenset(("docs", "example", "examples", "fixtures", "test", "testdata", "tests"))
 SPEC_GATES = (
     Proposal("specs", "OpenSpec's specs and active changes are valid.", uses="openspec"),
@@ -29,22 +36,20 @@ def detect_stacks(survey: Survey) -> list[Stack]:
 
 def enclosing_project(survey: Survey) -> str | None:
     """The folder above that was probably meant, when this one holds no project of its own."""
-    marks = survey.nearby(
-        *_MANIFESTS, "rapid.toml", "setup.py", "requirements.txt", "build.gradle*"
-    )
-    return posixpath.dirname(marks[0]) or None if marks else None
+    marks = survey.nearby(*_LANGUAGES, "rapid.toml")
+    return (posixpath.dirname(marks[0]) or None) if marks else None
 
 
 def other_projects(survey: Survey, stacks: list[Stack]) -> list[str]:
     """Folders below that hold a project which these gates are unlikely to check."""
-    covered = {name for name in _MANIFESTS if name in survey.files and any(s.gates for s in stacks)}
-    manifests = map(PurePosixPath, survey.matching(*(f"*/{name}" for name in _MANIFESTS)))
+    covered = {stack.language for stack in stacks if any(gate.match for gate in stack.gates)}
+    manifests = map(PurePosixPath, survey.matching(*(f"*/{name}" for name in _LANGUAGES)))
     return sorted(
         {
             str(path.parent)
             for path in manifests
             if len(path.parts) <= 3
-            and path.name not in covered
+            and _LANGUAGES[path.name] not in covered
             and not _NOT_PROJECTS.intersection(path.parts)
             and f"{path.parent}/rapid.toml" not in survey.files
         }
