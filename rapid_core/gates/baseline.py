@@ -1,8 +1,9 @@
 """The file of known findings, `.rapid/baseline.json`."""
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -61,12 +62,30 @@ class Baseline:
 
     @cached_property
     def gates(self) -> Mapping[str, KnownFindings]:
+        with self._explained():
+            return {name: _known(gate, gate["findings"]) for name, gate in self._document.items()}
+
+    def known_in(self, name: str, paths: Iterable[str | None]) -> KnownFindings:
+        """A gate's failing tests, and its findings in these files; quick however many others."""
+        with self._explained():
+            if name not in self._document:
+                return NOTHING_KNOWN
+            gate, wanted = self._document[name], {None, *paths}
+            return _known(gate, [e for e in gate["findings"] if e.get("path") in wanted])
+
+    @cached_property
+    def _document(self) -> Any:
         if self.content is None:
             return {}
+        document = json.loads(self.content.decode("utf-8-sig"))
+        self._check_version(_typed(document["version"], int))
+        return _typed(document["gates"], dict)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            document = json.loads(self.content.decode("utf-8-sig"))
-            self._check_version(_typed(document["version"], int))
-            return {name: _known(gate) for name, gate in document["gates"].items()}
+            yield
+            return
         except json.JSONDecodeError as error:
             problem = f"{self.name}:{error.lineno}: invalid JSON: {error.msg}."
         except UnicodeDecodeError:
@@ -131,12 +150,12 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _known(gate: Any) -> KnownFindings:
+def _known(gate: Any, entries: Any) -> KnownFindings:
     findings = {
         Identity(*(_typed(entry.get(field, ""), str) for field in Identity._fields)): Occurrences(
             _typed(entry["count"], int), tuple(entry.get("at", "").split())
         )
-        for entry in _typed(gate["findings"], list)
+        for entry in _typed(entries, list)
         if entry["count"] > 0
     }
     return KnownFindings(_typed(gate["exit_code"], int), findings)

@@ -11,7 +11,7 @@ import anyio
 import anyio.lowlevel
 
 from rapid_core.gates import passes
-from rapid_core.gates.baseline import NOTHING_KNOWN, Baseline, load_baseline
+from rapid_core.gates.baseline import Baseline, load_baseline
 from rapid_core.gates.command_gate import Launch, prepare, run_command
 from rapid_core.gates.formats.sources import Sources
 from rapid_core.gates.hashes import file_hashes
@@ -142,7 +142,7 @@ class _Check:
 
             result = await run_spec_gate(self.project, self.config, job)
         if result.findings:
-            known = self.baseline.gates.get(job.name, NOTHING_KNOWN)
+            known = self.baseline.known_in(job.name, (f.path for f in result.findings))
             result = against_baseline(result, known, Sources(self.project.root).lines)
         return replace(result, seconds=time.monotonic() - began)
 

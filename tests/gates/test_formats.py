@@ -124,6 +124,7 @@ EXPECTED = {
     "ruff-format-concise.txt": (["ugly.py:1:2 unformatted"], None),
     "ruff-format.txt": (["ugly.py:1:2 unformatted"], None),
     "ruff-full.txt": (RUFF, None),
+    "ruff-github.txt": (RUFF, None),
     "ruff-sarif.txt": (RUFF, None),
     "ruff-syntax.txt": (
         [f"tests/test_syntax.py:{at} invalid-syntax" for at in ("1:7", "2:1")],
@@ -203,6 +204,17 @@ def test_pytest_ids_keep_their_brackets_and_lose_their_subtests(root):
     assert tests == ["t.py::a[[x] - y]", "t.py::b", "t.py::c[[]"]
 
 
+def test_only_a_line_feed_ends_a_tests_name(root):
+    text = output("vitest.txt", root).replace("> sums", "> su\x0b\x0bms")
+    assert len(read(root, text).findings) == 2
+
+
+def test_a_file_elsewhere_in_the_repository_is_named_from_the_project(project):
+    app = project.at("app").root
+    (finding,) = read(app, f"{project.root}/lib/a.ts:1:2: error: no").findings
+    assert finding.path == "../lib/a.ts"
+
+
 def test_json_is_found_among_a_launchers_lines(root):
     text = f"> shop@1 lint\n> eslint -f json\n\n{output('eslint-json.txt', root)}\nnpm error code 1"
     assert len(read(root, text).findings) == 3
@@ -226,6 +238,12 @@ def test_json_is_found_among_a_launchers_lines(root):
         ("[WARN] A.java:3:4: No tabs. [FileTab]", "A.java:3:4 FileTab No tabs."),
         ("a.py:3: error: Name is\nnot defined\n[name]\n    x", "a.py:3 name Name is not defined"),
         ("/lib/plugin.py:306: DeprecationWarning: old", None),
+        (
+            "::error title=lint/noVar,file=a%2Cb.ts,line=1,col=2::5%25%0Ano",
+            "a,b.ts:1:2 lint/noVar 5% no",
+        ),
+        ("/usr/include/a.h:1:2: warning: not ours", None),
+        ("node_modules/a/b.js:1:2: warning: not ours", None),
         ("12:30:45 started", None),
         ("example.com:443: connection refused", None),
         ("http://localhost:8080: refused", None),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from rapid_core.gates.formats.reading import brief, following, position, severity_of
 from rapid_core.gates.formats.sources import Sources
@@ -17,6 +18,7 @@ _CLIPPY_LINT = re.compile(r"rust-clippy/\S+#(\w+)")
 _RUSTC_LINT = re.compile(r"= (?:note|help): .*`#\[(?:allow|warn|deny|forbid)\((\w+)\)\]`")
 _UNDER_HEADING = re.compile(r"(?m)^(\S.*)((?:\n +\d+:\d+ +(?:error|warning|✖|⚠) .*)+)")
 _ROW = re.compile(r" +(\d+):(\d+) +(\S+) +(.*)")
+_ANNOTATION = re.compile(r"(?m)^::(error|warning|notice) (.*?)::(.*)")
 _UNFORMATTED = re.compile(
     r"(?m)^(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?:(?::| at line )(\d+):)?$"
 )
@@ -35,6 +37,7 @@ def read_blocks(text: str, sources: Sources) -> Iterator[Finding]:
     if "-->" in text:
         yield from _arrows(text, sources)
     yield from _under_headings(text, sources)
+    yield from _annotations(text, sources)
     for found in _UNFORMATTED.finditer(text):
         if path := sources.find(found[1]):
             line = position(found[2])
@@ -88,3 +91,14 @@ def _under_headings(text: str, sources: Sources) -> Iterator[Finding]:
                 yield Finding(
                     rule, severity, brief(message), path, position(line), position(column)
                 )
+
+
+def _annotations(text: str, sources: Sources) -> Iterator[Finding]:
+    """GitHub's workflow commands."""
+    for level, listing, said in _ANNOTATION.findall(text):
+        facts = {key: unquote(value) for key, value in re.findall(r"(\w+)=([^,]*)", listing)}
+        path = sources.spelling(facts["file"]) if facts.get("file") else None
+        rule = re.sub(r"^\w+ \((.+)\)$", r"\1", facts.get("title", ""))  # ruff's is `ruff (F401)`.
+        message = re.sub(r"^.+?:\d+:\d+: \S+ ", "", unquote(said), count=1)
+        where = position(facts.get("line")), position(facts.get("col"))
+        yield Finding(brief(rule), severity_of(level), brief(message), path, *where)

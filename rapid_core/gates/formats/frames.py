@@ -30,7 +30,7 @@ def failed_test(test: str, message: str, place: Place) -> Finding:
 
 def failed_to_load(file: str, message: str, place: Place) -> Finding:
     """A file whose tests could not even be listed, which is not a test that failed."""
-    where = place if place.path else Place(file)
+    where = place if place.path else Place(file or None)
     return Finding("collection-error", "error", brief(f"{file}: {message}"), *where)
 
 

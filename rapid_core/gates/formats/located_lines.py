@@ -74,6 +74,8 @@ def _finding(candidate: re.Match[str], sources: Sources) -> Finding | None:
 
 
 def _path(printed: str, sources: Sources, *, must_exist: bool) -> str | None:
+    if printed.startswith("::"):  # An annotation for GitHub, which has its own reader.
+        return None
     if _LIKE_A_PATH.match(printed.removeprefix("file://")):
         return sources.find(printed) if must_exist else sources.spelling(printed)
     # Searching the project is only worth it for what could be a file's name.

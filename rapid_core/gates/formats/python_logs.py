@@ -99,5 +99,5 @@ def _pytest_finding(test: str, said: str, trace: str, sources: Sources) -> Findi
     file, _, name = test.partition("::")
     place = failing_place(trace, sources) or Place(sources.find(file))
     explained = re.findall(r"(?m)(?:^E(?: .*)?\n)+", f"{trace}\n")
-    lines = [line[1:].strip() for line in explained[-1].splitlines()] if explained else [said]
+    lines = [line[1:].strip() for line in explained[-1].split("\n")[:-1]] if explained else [said]
     return failed_test(test, lines[0], place) if name else failed_to_load(file, lines[-1], place)

@@ -18,7 +18,7 @@ from rapid_core.gates.formats.plain import plain_text, tail
 from rapid_core.gates.formats.python_logs import read_pytest, read_unittest
 from rapid_core.gates.formats.reading import Reading, combined, unread
 from rapid_core.gates.formats.script_logs import read_jest, read_vitest
-from rapid_core.gates.formats.sources import Sources
+from rapid_core.gates.formats.sources import Sources, is_foreign
 from rapid_core.gates.results import Finding
 
 _RUNNERS = (
@@ -63,7 +63,8 @@ def read_findings(text: str, reports: Sequence[bytes], sources: Sources) -> Read
     reading = combined([reported, logged, printed, others])
     stated = sum(map(int, _STATED.findall(rest)))
     gap = gap_in(text, reading, ran_tests=ran_tests) or unread(stated, reading.findings)
-    return replace(reading, gap=gap, tail=tail(text))
+    ours = (f for f in reading.findings if f.severity == "error" or not is_foreign(f.path or ""))
+    return replace(reading, findings=tuple(ours), gap=gap, tail=tail(text))
 
 
 def _documents(text: str, sources: Sources) -> tuple[list[Reading], str]:

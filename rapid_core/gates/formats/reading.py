@@ -11,7 +11,9 @@ from rapid_core.text import counted
 _MOST_MESSAGE_CHARACTERS = 500
 _SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("w", "warn", "warning"), "warning"),
-    **dict.fromkeys(("help", "hint", "info", "information", "none", "note", "style"), "info"),
+    **dict.fromkeys(
+        ("help", "hint", "info", "information", "none", "note", "notice", "style"), "info"
+    ),
 }
 
 

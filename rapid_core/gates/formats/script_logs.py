@@ -29,7 +29,7 @@ def read_vitest(text: str, sources: Sources) -> RunnerLog | None:
         return None
     findings = []
     for titles, trace in _VITEST_FAILURE.findall(text):
-        for title in titles.splitlines():
+        for title in titles.split("\n")[:-1]:
             subject = re.sub(r"^ FAIL +(?:\|[^|]*\| )?| \[ .* \]$", "", title)
             file, _, name = subject.partition(" > ")
             findings.append(_finding(file, name, trace, sources))

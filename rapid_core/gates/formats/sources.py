@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
+from rapid_core.workspace.project import Repository, find_repository
+
 _DEPENDENCIES = frozenset(("node_modules", "site-packages", "dist-packages"))
 _NOT_SOURCES = _DEPENDENCIES | {"__pycache__", "build", "dist", "target", "venv"}
 _MOST_FOLDERS = 20_000
@@ -44,9 +46,7 @@ class Sources:
     def own(self, printed: str, near: str = "") -> str | None:
         """Like `find`, but not a file of a dependency."""
         path = self.find(printed, near)
-        if path is None or os.path.isabs(path) or _DEPENDENCIES.intersection(path.split("/")):
-            return None
-        return path
+        return None if path is None or is_foreign(path) else path
 
     def lines(self, path: str) -> Sequence[str]:
         if path not in self._lines:
@@ -64,7 +64,10 @@ class Sources:
         if os.path.isabs(path):
             with contextlib.suppress(OSError, ValueError):
                 path = path if path.startswith(self.root + os.sep) else os.path.realpath(path)
-            path = path.removeprefix(self.root + os.sep)
+            if path.startswith(self.root + os.sep):
+                path = path[len(self.root) + 1 :]
+            elif self._repository and path.startswith(f"{self._repository.worktree}{os.sep}"):
+                path = os.path.relpath(path, self.root)
         return path.replace(os.sep, "/")
 
     def _by_ending(self, path: str, near: str) -> str | None:
@@ -78,6 +81,10 @@ class Sources:
         return candidates[0] if len(candidates) == 1 else None
 
     @cached_property
+    def _repository(self) -> Repository | None:
+        return find_repository(Path(self.root))
+
+    @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
         for folder, subfolders, names in itertools.islice(os.walk(self.root), _MOST_FOLDERS):
@@ -86,3 +93,8 @@ class Sources:
             for name in names:
                 files.setdefault(name, []).append(prefix + name)
         return files
+
+
+def is_foreign(path: str) -> bool:
+    """Whether a path from `Sources` lies outside the repository, or in a dependency."""
+    return os.path.isabs(path) or not _DEPENDENCIES.isdisjoint(path.split("/"))
