@@ -2,9 +2,17 @@
 
 import sys
 
+INTERRUPTED = 130
+
 
 def main() -> int:
-    argv = sys.argv[1:]
+    try:
+        return _run(sys.argv[1:])
+    except KeyboardInterrupt:  # Even during the imports.
+        return INTERRUPTED
+
+
+def _run(argv: list[str]) -> int:
     if argv[:1] == ["hook"] and "--event-stdin" in argv:
         from rapid_core.warm.relay import relay
 

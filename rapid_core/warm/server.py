@@ -82,11 +82,14 @@ class _Server:
             self._code.load(names)
 
     def withdraw(self) -> None:
-        if self._is_reachable():
-            self._address.unlink()
-            self._rehearsal.clear_away()
-            Path(lock_file(str(self._address))).unlink(missing_ok=True)
+        """Remove this address's files, unless they were deleted and now belong to a successor."""
         self._listener.close()
+        lock = lock_file(str(self._address))
+        with contextlib.suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(self._lock), os.stat(lock)):
+                self._address.unlink(missing_ok=True)
+                self._rehearsal.clear_away()
+                os.unlink(lock)
 
     def _is_taken(self, from_worker: socket.socket, deadline: float) -> bool:
         while (left := deadline - time.monotonic()) > 0 and self._is_reachable():

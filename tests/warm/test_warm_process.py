@@ -354,6 +354,7 @@ def test_the_server_ends_when_its_socket_is_removed(hooked):
     hooked.runtime.start(hooked.project)
     hooked.runtime.sockets()[0].unlink()
     eventually(lambda: not hooked.runtime.processes())
+    assert not list(hooked.runtime.folder.glob("*/*"))
 
 
 def test_the_server_ends_when_idle_and_tidies_up(project):
