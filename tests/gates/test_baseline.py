@@ -182,7 +182,7 @@ def test_format_version_1_is_read_however_it_was_saved(bench, content):
     [b"", b"<<<<<<< HEAD\n", b"[]", b"\xff\xfe", VERSION_1.replace(b'"count": 2', b'"count": "2"')],
 )
 def test_a_damaged_baseline_is_an_error_until_it_is_recorded_again(old, content):
-    old.files.write(FILE, content)
+    old.files.write_all({FILE: content, "café.py": "bad B1"})
     with pytest.raises(RapidError, match=r"(?s)baseline\.json.*rapid baseline"):
         old.check()
     assert not excuses_no_more(content, than=VERSION_1)

@@ -210,8 +210,8 @@ def test_only_a_line_feed_ends_a_tests_name(root):
 
 
 def test_a_file_elsewhere_in_the_repository_is_named_from_the_project(project):
-    app = project.at("app").root
-    (finding,) = read(app, f"{project.root}/lib/a.ts:1:2: error: no").findings
+    app, file = project.at("app").root, project.write("lib/a.ts", "")
+    (finding,) = read(app, f"{file}:1:2: error: no").findings
     assert finding.path == "../lib/a.ts"
 
 
