@@ -32,6 +32,7 @@ SETTINGS = {
     "remote.autoForwardPorts": False,
     "telemetry.telemetryLevel": "off",
     "terminal.integrated.gpuAcceleration": "off",
+    "workbench.quickOpen.closeOnFocusLost": False,
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
@@ -126,8 +127,16 @@ class Window:
         self.notified(words).get_by_role("button", name=button).click()
 
     def quick_fix(self, title):
-        self.page.keyboard.press("Control+.")
-        self.page.locator(".action-widget .monaco-list-row.focused", has_text=title).wait_for()
+        """VS Code drops a request that crosses new diagnostics, so ask until it answers."""
+        offer = self.page.locator(".action-widget .monaco-list-row.focused", has_text=title)
+
+        def ask():
+            self.page.keyboard.press("Control+.")
+            with contextlib.suppress(playwright().TimeoutError):
+                offer.wait_for(timeout=5_000)
+            return offer.count()
+
+        eventually(ask)
         self.page.keyboard.press("Enter")
 
     def row(self, text):

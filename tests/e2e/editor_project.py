@@ -6,7 +6,6 @@ import time
 import psutil
 
 from tests.support.claude import Session
-from tests.support.person import approve
 
 CHANGE = "add-discounts"
 DELTA = f"openspec/changes/{CHANGE}/specs/cart/spec.md"
@@ -34,7 +33,6 @@ uses = "openspec"
 PROJECT_FILES = {
     "rapid.toml": CONFIG,
     SOURCE: CODE,
-    "README.md": "# Shop\n\n## MODIFIED Requirements\n",
     "openspec/specs/cart/spec.md": (
         "# Cart\n\n## Purpose\nHold the items that a customer has chosen, and say what they cost."
         f"\n\n## Requirements\n\n{REQUIREMENT.format('')}"
@@ -69,12 +67,6 @@ def propose(project):
     """Start a run, which then waits for the spec to be approved."""
     succeed(project, "start", CHANGE)
     project.write_all(CHANGE_FILES)
-    return project
-
-
-def implement(project):
-    """Take a proposed run as far as its first task."""
-    approve(project, "spec")
     return project
 
 

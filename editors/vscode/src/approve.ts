@@ -61,12 +61,15 @@ async function typeCommand(kind: ApprovalKind, directory: string): Promise<void>
     cwd: vscode.Uri.file(directory),
     env: withRapidOnPath(),
     isTransient: true,
+    // In the panel, the top of the approval screen and its warnings would scroll out of sight.
+    location: vscode.TerminalLocation.Editor,
     // Extensions that activate an environment skip such a terminal. Their Enter would run our line.
     hideFromUser: true,
   });
   terminal.show();
   await prompt(terminal);
   if (terminal.exitStatus) return;
+  terminal.show(); // It could not take the focus before it was drawn.
   terminal.sendText(approveLine(kind, directory, process.platform === "win32"), false);
 }
 

@@ -11,7 +11,7 @@ import { blocks } from "./describe";
 import type { Projects } from "./projects";
 import { CHECK_COMMAND, type CheckReport, type CheckRequest } from "./protocol";
 import type { Server } from "./server";
-import { inert } from "./text";
+import { inert, sentences } from "./text";
 
 export async function check(
   projects: Projects,
@@ -32,7 +32,7 @@ export async function check(
     if (report) void showReport(report, unsaved);
   } catch (error) {
     const message = error instanceof Error ? error.message : String(error);
-    void vscode.window.showErrorMessage(inert(`Rapid could not run the checks. ${message}`));
+    void vscode.window.showErrorMessage(sentences(`Rapid could not run the checks. ${message}`));
   }
 }
 

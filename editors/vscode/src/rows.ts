@@ -96,10 +96,7 @@ function sections(status: Status): Row[] {
 function runRow(status: Status): Row {
   const { run, next, error } = status;
   if (!next) {
-    const lines = (error ?? "").split("\n").filter(Boolean);
-    const children = lines.map((label, index) => new Row(status, `error ${index}`, { label }));
-    const content = { label: "Status unavailable", tooltip: error ?? "", icon: BAD, children };
-    return new Row(status, "run", content);
+    return new Row(status, "run", { label: "Status unavailable", tooltip: error ?? "", icon: BAD });
   }
   const feedback = next.feedback.map(
     (label, index) => new Row(status, `feedback ${index}`, { label, icon: icon("comment") }),

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { awaited } from "./describe";
 import type { Projects } from "./projects";
 import { type Row, rows } from "./rows";
-import { counted } from "./text";
+import { counted, sentences } from "./text";
 
 export class RunView implements vscode.TreeDataProvider<Row> {
   private roots: Row[] = [];
@@ -41,6 +41,10 @@ export class RunView implements vscode.TreeDataProvider<Row> {
   private render(): void {
     const waiting = this.projects.all.filter(awaited).length;
     this.roots = rows(this.projects.all);
+    // Unlike a row, the message wraps, so the cause and its remedy can be read whole.
+    this.view.message = this.projects.all
+      .flatMap(({ error }) => (error ? sentences(error) : []))
+      .join(" ");
     this.view.badge = { value: waiting, tooltip: `${counted(waiting, "run")} waiting for you` };
     this.changed.fire();
   }

@@ -10,7 +10,7 @@ import {
 import { configuredServer, findServer } from "./discovery";
 import type { Projects } from "./projects";
 import { STATUS } from "./protocol";
-import { inert } from "./text";
+import { inert, sentences } from "./text";
 
 export type ServerState = "starting" | "running" | "missing" | "stopped";
 
@@ -51,7 +51,7 @@ export class Server {
       void offerHelp();
       return;
     }
-    const client = new LanguageClient(
+    const client = new QuietClient(
       "rapid",
       "Rapid",
       { command },
@@ -59,14 +59,17 @@ export class Server {
         documentSelector: DOCUMENTS,
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
+        initializationFailedHandler: () => false,
       },
     );
     client.onNotification(STATUS, (status) => {
       if (client === this.client) this.projects.update(status);
     });
     // The server's messages quote the project's files, and the default handler would link them.
-    client.onNotification(ShowMessageNotification.type, ({ message }) => {
-      void vscode.window.showWarningMessage(inert(message));
+    client.onNotification(ShowMessageNotification.type, async ({ message }) => {
+      if (await vscode.window.showWarningMessage(sentences(message), "Show Run")) {
+        await vscode.commands.executeCommand("rapid.showRun");
+      }
     });
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client) return;
@@ -84,6 +87,13 @@ export class Server {
     if (state !== "running") this.projects.clear();
     void vscode.commands.executeCommand("setContext", "rapid.server", state);
     this.changed.fire();
+  }
+}
+
+/** A server that cannot start would raise a notification per attempt. The status bar says it once. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
   }
 }
 

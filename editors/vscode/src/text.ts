@@ -17,6 +17,11 @@ export function inertLines(text: string): string {
   return text.split(/\r?\n/).map(inert).join("\n");
 }
 
+/** An error's cause and remedy, which come as lines, on one inert line. */
+export function sentences(error: string): string {
+  return inert(error.trim().replace(/(?<![.?!:\s])\n/g, ".\n"));
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -116,7 +116,7 @@ local function create_window()
   for name, value in pairs(options) do
     vim.wo[window][0][name] = value
   end
-  vim.bo[buffer].filetype = 'rapid'
+  vim.bo[buffer].filetype = 'rapid-run' -- Plain `rapid` is a language for robots.
 end
 
 ---Show the view, with the cursor on this project or on the one that matters most.
