@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from argcomplete.completers import DirectoriesCompleter
+from argcomplete.completers import DirectoriesCompleter, FilesCompleter
 from argcomplete.finders import CompletionFinder
 
 from rapid_core.errors import RapidError
@@ -25,9 +25,10 @@ def complete(build_parser: Callable[[list[str]], argparse.ArgumentParser]) -> No
 def _values(
     prefix: str, action: argparse.Action, parsed_args: argparse.Namespace, **_: Any
 ) -> Iterable[str]:
-    """With none, the shell offers file names."""
     if action.dest == "directory":
         return list(DirectoriesCompleter()(prefix))
+    if action.dest in ("path", "file", "key"):
+        return list(FilesCompleter()(prefix))
     with contextlib.suppress(RapidError, OSError, AttributeError, TypeError):
         root = find_project(Path(os.path.expanduser(parsed_args.directory))).root
         if action.dest in ("gate", "waive"):

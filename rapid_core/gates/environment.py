@@ -39,6 +39,8 @@ def project_environment(project: Project) -> dict[str, str]:
     if main and "PYTHONPATH" in env:
         entries = env["PYTHONPATH"].split(os.pathsep)
         env["PYTHONPATH"] = os.pathsep.join(moved(entry, project, main) for entry in entries)
+    if not found and (sources := python.worktree_sources(project)):
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(sources), env.get("PYTHONPATH")]))
     first += node.program_folders(project)
     rest = env.get("PATH", os.defpath).split(os.pathsep)
     env["PATH"] = os.pathsep.join(dict.fromkeys([*map(str, first), *rest]))

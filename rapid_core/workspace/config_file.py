@@ -13,6 +13,9 @@ _MOST_SHOWN = 5
 _SYNTAX_REMEDIES = (
     (r"\A(?:<{7}|={7}|>{7})", "Resolve the merge conflict."),
     ("[\u2018\u2019\u201c\u201d]", "Replace the curly quotes with straight ones."),
+    ("\xa0", "Replace the no-break space with an ordinary one."),
+    ("\r", "Save the file with LF or CRLF line endings."),
+    (r"\A```", "Remove the Markdown fence."),
     (r"Cannot (?:overwrite|declare|redefine|mutate)|Duplicate", "Keep only one definition of it."),
     (r"Unescaped '\\'|Invalid hex", "Double each backslash, or put the text in single quotes."),
     (r"Invalid value", "Put text in quotes, and write true and false in lower case."),

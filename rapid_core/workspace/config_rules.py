@@ -157,7 +157,10 @@ def _split(command: str) -> list[str]:
             "has a quote that is never closed, or ends in a backslash",
             'Close the quote, or give the command as a list: ["tool", "it\'s"].',
         ) from None
-    if syntax := _SHELL_SYNTAX.search(_QUOTED.sub("''", command.strip())):
+    unquoted = _QUOTED.sub("''", command.strip(" \t\r\n"))
+    if "\xa0" in unquoted:
+        raise Mistake("has a no-break space, which parts no arguments", "Type an ordinary space.")
+    if syntax := _SHELL_SYNTAX.search(unquoted):
         raise _needs_shell(syntax[0])
     return words
 

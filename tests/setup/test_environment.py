@@ -145,6 +145,13 @@ def test_pythonpath_follows_into_the_worktree(project, monkeypatch):
     assert entries == [f"{linked.root}/src", "/opt/lib", "lib"]
 
 
+def test_without_any_environment_a_worktrees_sources_come_first(project):
+    project.write_all({"pyproject.toml": "", "src/shop.py": ""})
+    linked = worktree(project, "../linked")
+    assert environment(linked)["PYTHONPATH"] == str(linked.root / "src")
+    assert "PYTHONPATH" not in environment(project)
+
+
 def test_node_packages_are_lent_only_where_node_would_load_the_right_code(project):
     inside, outside = worktree(project, ".claude/worktrees/a"), worktree(project, "../b")
     program = tool(project, "node_modules/.bin/tool")

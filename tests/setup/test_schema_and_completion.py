@@ -28,6 +28,7 @@ def test_every_key_is_described_and_none_may_be_null():
         ("rapid -C api check --gate ", ["lint", "slow"]),
         ("rapid check -C api --profile ", ["default", "signoff"]),
         ("rapid -C api start ", ["add-login"]),
+        ("rapid check --path api/ra", ["api/rapid.toml"]),
         ("rapid check --gate ", []),
     ],
 )

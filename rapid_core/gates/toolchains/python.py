@@ -25,6 +25,18 @@ def find_environment(project: Project) -> Path | None:
     return _own_environment(main) or (Path(active) if active else None)
 
 
+def worktree_sources(project: Project) -> Path | None:
+    """Where a linked worktree's package lies.
+
+    Without an environment to inspect, this must come first on the import path: the interpreter on
+    PATH may have an editable install of another checkout.
+    """
+    is_linked = project.repository and project.repository.worktree_name
+    if is_linked and any((project.root / name).exists() for name in ("pyproject.toml", "setup.py")):
+        return project.root / "src" if (project.root / "src").is_dir() else project.root
+    return None
+
+
 def programs(environment: Path) -> Path:
     return environment / ("Scripts" if os.name == "nt" else "bin")
 
