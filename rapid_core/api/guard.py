@@ -64,7 +64,7 @@ class Guard:
             foreseen = forecast(call.command, self._cwd.as_posix(), rules.zones, os.environ)
             verdict = rules.on_effects(foreseen.effects)
         except PastLimit as limit:
-            foreseen, verdict = Forecast(), unreadable(f"It is past a limit: {limit}. Split it up.")
+            foreseen, verdict = Forecast(), unreadable(f"The command {limit}. Split it up.")
         # Even a denied command is watched, in case the agent's harness runs it all the same.
         entered = [Path(folder) for folder in foreseen.folders if UNKNOWN not in folder]
         trees = {self._here, *map(self._tree, entered[:_MOST_FOLDERS])}

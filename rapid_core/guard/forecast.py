@@ -26,7 +26,7 @@ _ALIASES = {"rapid_core": "rapid", "rapid-governance": "rapid"}
 def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str]) -> Forecast:
     """Raises PastLimit for a command that is too large or too deep."""
     if len(command.encode(errors="replace")) > MAX_BYTES:
-        raise PastLimit("it is longer than 1 MB")
+        raise PastLimit("is over the limit of 1 MB")
     foreseen, budget = Forecast(), Budget()
     shell = Shell(foreseen, Disk(zones, budget), budget, environment, _execute, interpret, cwd)
     if environment.get("SHELL", "").endswith("zsh"):

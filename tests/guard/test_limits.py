@@ -4,6 +4,7 @@ RAPID_FUZZ_EXAMPLES lengthens the property tests.
 """
 
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -81,6 +82,13 @@ def test_statements_before_a_syntax_error_are_judged(shop):
 @pytest.mark.parametrize("form", ["! case a in a) {};; esac", "! if a; then {}; fi", "! { {}; }"])
 def test_valid_commands_that_tree_sitter_rejects_are_still_read(shop, form):
     assert shop.decision(form.replace("{}", f"cat {AUTH}")) is None
+
+
+def test_searching_a_large_tree_for_a_glob_leaves_time_for_the_rest(shop):
+    shop.write("rapid.toml", '[guard]\nprotect = ["**/*.no-such-suffix"]')
+    reason = verdict(shop.before(f"cp -r {sys.prefix} build{WRITE}"))[1]
+    assert reason.startswith("openspec/specs is among")
+    assert "approved specs" in verdict(shop.before("rm -r openspec"))[1]
 
 
 def test_an_explosive_word_is_judged_by_its_start(shop):

@@ -66,6 +66,7 @@ def test_paths_narrow_it_and_reach_unattributed_changes(shop):
         "rm openspec/specs/link; rmdir openspec/specs/empty",
         "echo x > openspec/specs/empty/file",
         "chmod 000 openspec/specs/auth/spec.md openspec/specs/billing",
+        f"echo x >> {AUTH}; chmod -R a-w openspec/specs",
         "mkdir -p openspec/specs/a/b; mkfifo openspec/specs/pipe",
     ],
 )

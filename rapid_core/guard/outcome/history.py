@@ -19,7 +19,10 @@ _TAIL = 400
 
 
 class Position(NamedTuple):
-    """Where the reflog ended. Its last line finds the place again if `git gc` prunes it."""
+    """Where the reflog ended. Its last line finds the place again if `git gc` prunes it.
+
+    In the reftable format, `size` counts entries and `last_line` is the list of tables.
+    """
 
     size: int = 0
     last_line: bytes = b""
@@ -32,17 +35,22 @@ class _Move(NamedTuple):
     message: str
 
 
-def position(repository: Repository | None) -> Position:
+def position(repository: Repository | None, earlier: Position | None) -> Position:
     if repository is None:
         return Position()
-    merging = any(os.path.exists(f"{repository.git_dir}/{name}") for name in _UNFINISHED)
+    merging = _is_merging(repository)
     try:
         with open(f"{repository.git_dir}/logs/HEAD", "rb") as log:
             size = log.seek(0, os.SEEK_END)
             log.seek(max(0, size - _TAIL))
             return Position(size, b"".join(log.readlines()[-1:]), merging)
     except OSError:
+        tables = read_if_present(repository.git_dir / "reftable/tables.list")
+    if tables is None:
         return Position(merging=merging)
+    if earlier and earlier.last_line == tables:
+        return earlier._replace(merging=merging)
+    return Position(_count(repository), tables, merging)
 
 
 def not_from_commits(
@@ -56,7 +64,7 @@ def not_from_commits(
     repository = project.repository
     if repository is None or not changes:
         return changes
-    moves, merging = _moves(repository, since, started), position(repository).merging
+    moves, merging = _moves(repository, since, started), _is_merging(repository)
     if not (moves or merging or since.merging) or _rolled_back(repository, moves):
         return changes
     named = {os.path.normpath(project.prefix + c.path).replace(os.sep, "/"): c for c in changes}
@@ -77,10 +85,21 @@ def not_from_commits(
     return [change for change in changes if change.path not in explained]
 
 
+def _is_merging(repository: Repository) -> bool:
+    return any(os.path.exists(f"{repository.git_dir}/{name}") for name in _UNFINISHED)
+
+
+def _count(repository: Repository) -> int:
+    args = ("rev-list", "--walk-reflogs", "--count", "HEAD", "--")
+    return int(git.text(repository.worktree, *args, ok=(0, 128)) or 0)
+
+
 def _moves(repository: Repository, since: Position, started: float) -> list[_Move]:
     log = read_if_present(repository.git_dir / "logs/HEAD")
-    found = -1 if log is None else log.rfind(since.last_line, 0, since.size)
-    if log is None or found < 0:
+    if log is None:
+        moves, added = _moves_by_time(repository, started), _count(repository) - since.size
+        return moves if added < 0 else moves[max(0, len(moves) - added) :]
+    if (found := log.rfind(since.last_line, 0, since.size)) < 0:
         return _moves_by_time(repository, started)
     lines = os.fsdecode(log[found + len(since.last_line) :]).split("\n")
     entries = ((*line.split(" ", 2)[:2], line.partition("\t")[2]) for line in lines)

@@ -48,7 +48,8 @@ class Watch:
 
     def begin(self, globs: tuple[str, ...], session: str) -> tuple[Baseline, Outcome]:
         """What changed since the last call is the person's, unless something may be running."""
-        last, now = self.last(), self._baseline(globs)
+        last = self.last()
+        now = self._baseline(globs, (), last)
         outcome = Outcome([], [])
         if last is None:
             self._clear_removed_worktrees()
@@ -87,14 +88,17 @@ class Watch:
         if session not in sessions:
             cache.store(self._folder / "background", [*sessions, session][-_REMEMBERED_SESSIONS:])
 
-    def _baseline(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> Baseline:
-        started, position = time.time(), history.position(self._project.repository)
+    def _baseline(
+        self, globs: tuple[str, ...], linked: tuple[str, ...], earlier: Baseline | None
+    ) -> Baseline:
+        started = time.time()
+        position = history.position(self._project.repository, earlier.position if earlier else None)
         return Baseline(
             str(self._project.root), self._surveyor.survey(globs, linked), position, started
         )
 
     def _changes(self, start: Baseline) -> tuple[Baseline, list[Change]]:
-        now = self._baseline(start.survey.globs, start.survey.linked)
+        now = self._baseline(start.survey.globs, start.survey.linked, start)
         changes = now.survey.changes_since(start.survey)
         copy = self._surveyor.copy
         return now, history.not_from_commits(

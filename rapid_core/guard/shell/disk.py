@@ -1,5 +1,6 @@
 """The file system as it will be, part-way through a command. Nothing here writes to it."""
 
+import collections
 import contextlib
 import fnmatch
 import os
@@ -99,12 +100,18 @@ class Disk:
 
     def guarded_below(self, source: str, destination: str) -> Iterator[str]:
         """The topmost guarded paths that the tree `source` would occupy at `destination`."""
-        if self.zones.zone(destination):
-            yield destination
-        elif self.zones.leads_to_guarded(destination) and not self._budget.low:
-            for name in self.names(source):
-                below = (posixpath.join(folder, name) for folder in (source, destination))
-                yield from self.guarded_below(*below)
+        # Breadth first, because a `**` glob can make more to search than there is time for.
+        pending, spare = collections.deque([(source, destination)]), _GUARDED_ENTRIES
+        while pending:
+            source, destination = pending.popleft()
+            self._budget.spend(0.5)
+            if self.zones.zone(destination):
+                yield destination
+            elif spare > 0 and self.zones.leads_to_guarded(destination):
+                names = self.names(source)[::-1]  # So `specs` is named before `changes`.
+                spare -= len(names)
+                join = posixpath.join
+                pending += ((join(source, name), join(destination, name)) for name in names)
 
     def walk(self, folder: str) -> list[str]:
         """Relative paths below `folder`: the guarded ones, and only a sample of the rest."""

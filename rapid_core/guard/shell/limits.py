@@ -17,7 +17,7 @@ class Exhausted(Exception):
 
 def check_nesting(levels: int) -> None:
     if levels > MAX_NESTING:
-        raise PastLimit(f"it is nested more than {MAX_NESTING} levels deep")
+        raise PastLimit(f"is nested past the limit of {MAX_NESTING} levels")
 
 
 class Budget:
