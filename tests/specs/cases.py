@@ -290,6 +290,13 @@ CLEAN = {
     "already merged": change(ADDED + BETA + RENAMED + rename("Old", "Alpha")),
     "new capability": change(PURPOSE + ADD, NEW),
     "numbered sibling": change(None, {DELTA.replace("orders", "orders2"): PURPOSE + ADD}),
+    "sibling that shares a word": change(
+        None,
+        {
+            "openspec/specs/format-tar/spec.md": SPEC,
+            DELTA.replace("orders", "format-rar"): PURPOSE + ADD,
+        },
+    ),
     "the spec's own purpose": change(PURPOSE + ADD),
     "retirement": change(REMOVE_ALL, RETIRE),
     "keyword touching CJK": change(ADDED + requirement("Z", text="系统SHALL保存。")),

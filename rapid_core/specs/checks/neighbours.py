@@ -32,9 +32,8 @@ class Folders:
 
     def similar(self, name: str) -> str | None:
         """The folder that `name` may be a misspelling of."""
-        wanted = _plain(name)
         folders = self._groups.get(_group(name), [])
-        return next((folder for folder in folders if is_misspelling(wanted, _plain(folder))), None)
+        return next((folder for folder in folders if _looks_like(name, folder)), None)
 
 
 def check_overlaps(path: str, change: str, delta: Delta, claims: Claims) -> Iterator[SpecFinding]:
@@ -59,5 +58,10 @@ def _group(name: str) -> str:
     return name[:1].lower() + "".join(filter(str.isdigit, name))
 
 
-def _plain(name: str) -> str:
-    return name.lower().replace("-", "").replace("_", "")
+def _looks_like(name: str, other: str) -> bool:
+    """Shared words prove nothing: `format-rar` is no misspelling of `format-tar`."""
+    words, others = (text.lower().replace("_", "-").split("-") for text in (name, other))
+    return is_misspelling(
+        "".join(word for word in words if word not in others),
+        "".join(word for word in others if word not in words),
+    )
