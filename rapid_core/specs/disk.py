@@ -1,6 +1,7 @@
 """Reading files and folders for validation, each once."""
 
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -9,7 +10,7 @@ from rapid_core.specs.markdown import split_lines
 
 MAX_FILE_BYTES = 5 * 1024 * 1024
 
-Kind = Literal["file", "folder", "linked folder"]
+Kind = Literal["file", "folder", "other link"]
 
 
 class Source(NamedTuple):
@@ -28,7 +29,7 @@ class Disk:
 
     def read(self, path: str) -> Source | None:
         if path not in self._sources:
-            self._sources[path] = _read(self.locate(path))
+            self._sources[path] = self._read(path)
         return self._sources[path]
 
     def entries(self, folder: str) -> dict[str, Kind]:
@@ -47,6 +48,32 @@ class Disk:
         """Paths in `openspec/` are the project's. The user's own schemas have absolute ones."""
         return self._prefix + path if path.startswith("openspec") else path
 
+    def _read(self, path: str) -> Source | None:
+        location = self.locate(path)
+        try:
+            status = os.lstat(location)
+            if stat.S_ISLNK(status.st_mode):
+                status = os.stat(location)
+                if home := self._folder_left_by(path):
+                    return Source("", f"it is a link that leads out of {home}")
+            if not stat.S_ISREG(status.st_mode):
+                return Source("", "it is not a file")
+            if status.st_size > MAX_FILE_BYTES:
+                return _TOO_LARGE
+            with open(location, "rb", buffering=0) as file:
+                return _decode(file.readall())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            return Source("", str(error.strerror).lower())
+
+    def _folder_left_by(self, link: str) -> str | None:
+        """OpenSpec follows a link to Markdown only within its `specs/`, or else its change."""
+        if not (home := _HOME.match(link)):
+            return None
+        target, folder = (os.path.realpath(self.locate(path)) for path in (link, home[1]))
+        return None if Path(target).is_relative_to(folder) else home[1]
+
 
 def unsaved(text: str) -> Source:
     return _decode(text[: MAX_FILE_BYTES + 1].encode(errors="replace"))
@@ -63,22 +90,7 @@ def _list(folder: str) -> dict[str, Kind]:
 def _kind(entry: os.DirEntry[str]) -> Kind:
     if entry.is_dir(follow_symlinks=False):
         return "folder"
-    return "linked folder" if entry.is_symlink() and os.path.isdir(entry) else "file"
-
-
-def _read(path: str) -> Source | None:
-    try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            return Source("", "it is not a file")
-        if status.st_size > MAX_FILE_BYTES:
-            return _TOO_LARGE
-        with open(path, "rb", buffering=0) as file:
-            return _decode(file.readall())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        return Source("", str(error.strerror).lower())
+    return "other link" if entry.is_symlink() and not os.path.isfile(entry) else "file"
 
 
 def _decode(content: bytes) -> Source:
@@ -91,4 +103,5 @@ def _decode(content: bytes) -> Source:
         return Source(content.decode(errors="replace"), None, (len(before), len(before[-1]) + 1))
 
 
+_HOME = re.compile(r"(openspec/(?:specs|changes/(?:archive/)?[^/]+(?:/specs)?))/.*\.md$")
 _TOO_LARGE = Source("", "it is over the limit of 5 MB")

@@ -43,7 +43,7 @@ _ALL = [
     *_shared(
         "ERROR",
         {
-            "unreadable-file": "A file cannot be read, is over 5 MB, or is not UTF-8.",
+            "unreadable-file": "A file is unreadable, over 5 MB, not UTF-8 or a link outwards.",
             "missing-purpose": "A spec has no `## Purpose`, or an empty one.",
             "missing-requirements": "A spec has no `## Requirements`, or nothing in it.",
             "delta-in-spec": "A spec holds a delta section, such as `## ADDED Requirements`.",

@@ -8,7 +8,7 @@ from rapid_core.specs.rules import finding
 def unreadable(path: str, source: Source, *, compat: bool) -> SpecFinding | None:
     """OpenSpec reads bytes that are not UTF-8, and archive then writes U+FFFD in their place."""
     if source.refusal:
-        message = f"This cannot be read: {source.refusal}. Make it a readable file under 5 MB."
+        message = f"This cannot be read: {source.refusal}. Make it an ordinary file under 5 MB."
         return finding("unreadable-file", path, FILE_START, message)
     if source.bad_byte and not compat:
         line, column = source.bad_byte

@@ -103,9 +103,13 @@ class SpecTree:
         if not re.search(r"[*?\[{]", pattern):
             return [path] if self._exists(path := f"{folder}/{pattern}", os.path.isfile) else []
         from wcmatch import glob
+        from wcmatch._wcparse import PatternLimitException
 
         flags = glob.GLOBSTAR | glob.BRACE | glob.EXTGLOB | glob.FORCEUNIX
-        names = glob.globfilter(list(self.files(folder)), pattern, flags=flags)
+        try:
+            names = glob.globfilter(list(self.files(folder)), pattern, flags=flags)
+        except (PatternLimitException, RecursionError):
+            return []
         return [f"{folder}/{name}" for name in names]
 
     def metadata(self, folder: str) -> Metadata:

@@ -108,7 +108,7 @@ def _as_configured(
     wanted = [f for f in found if not (RULES[f.code].is_own and f.code in options.disabled)]
     errors = {(item.path, item.range.line) for item in wanted if item.level == "ERROR"}
     said = set()
-    for item in wanted:
+    for item in sorted(wanted, key=lambda entry: entry.level != "ERROR"):
         place = (item.path, item.range.line)
         is_own = RULES[item.code].is_own
         if (item.code, place) in said and is_own:

@@ -6,7 +6,6 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
 
 
 def load(text: str) -> Any:
@@ -16,7 +15,7 @@ def load(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return yaml.load(_TABS_AFTER_TEXT.sub(" ", text))
-    except (YAMLError, ValueError, TypeError, LookupError, AssertionError, RecursionError) as error:
+    except Exception as error:  # On odd input the reader raises built-in errors of every kind.
         reason = getattr(error, "problem", None)
         raise ValueError(f"it is not valid YAML{f' ({reason})' if reason else ''}") from error
 
@@ -32,8 +31,8 @@ class _CoreConstructor(SafeConstructor):
 
     def construct_number(self, node: Any) -> Any:
         """This reader also takes `1_000` and `0b1` for numbers, as YAML 1.1 did."""
-        if "_" in node.value or node.value.startswith("0b") or not re.match("[-+.0-9]", node.value):
-            return node.value
+        if node.id != "scalar" or not re.fullmatch("(?!0b)[-+.0-9][^_]*", node.value):
+            return self.construct_untagged(node)
         return SafeConstructor.yaml_constructors[node.tag](self, node)
 
 

@@ -88,7 +88,10 @@ def test_layouts_metadata_and_schemas_get_the_same_verdicts(folder, assert_same_
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_archive_accepts_each_mutated_change_that_passes(folder, openspec, seed):
-    """Each is archived alone, so an overlap with its neighbour excuses none of them."""
+    """Each is archived in a copy, so an overlap with its neighbour excuses none of them.
+
+    The unmutated ones all edit different specs, and go as one change to save time.
+    """
     source = folder.root / "source"
     spec_mutations.generate(source / "openspec", seed, 150)
     options = Options(strict=True, disabled=frozenset({"overlapping-change"}))
@@ -96,7 +99,12 @@ def test_archive_accepts_each_mutated_change_that_passes(folder, openspec, seed)
         report.id for report in validate_all(SpecTree(source), options, "change") if report.valid
     ]
     assert len(passed) > 75
-    for name in passed:
+    changes = source / "openspec/changes"
+    plain = [name for name in passed if name.endswith("-plain")]
+    for name in plain:
+        shutil.copytree(changes / name, changes / "plain", dirs_exist_ok=True)
+    assert len(SpecTree(source).deltas("openspec/changes/plain")) == len(plain)
+    for name in ["plain", *(name for name in passed if name not in plain)]:
         assert_archives_as_predicted(openspec, source, name, folder.root / name)
 
 

@@ -172,6 +172,21 @@ OWN = {
         change(f"{ADD}```json\n{{}}\n\n{requirement('Zeta')}```sh\nls\n```\n"),
         "W unclosed-fence: ```json",
     ),
+    "added behind the spec's open fence": broken(
+        change(ADD, {MAIN: SPEC + "```\n"}), "E unclosed-fence: Gamma"
+    ),
+    "removed with what the spec's open fence hides": broken(
+        change(REMOVED + removal("Beta"), {MAIN: f"{SPEC}```\n{GAMMA}"}), "W unclosed-fence: Beta"
+    ),
+    "heading without a colon": fixable(
+        change(ADD.replace("Requirement:", "Requirement") + requirement("Z")),
+        "E misspelt-requirement: ### Requirement Gamma",
+    ),
+    "section at the wrong level": broken(
+        change(f"{ADD}{REMOVED}### ADDED Requirements\n{requirement('Z')}"),
+        "E misspelt-section: ### ADDED Requirements",
+        "W unknown-removal: Z",
+    ),
     "open fence in a spec": fixable({MAIN: spec(ALPHA, "~~~\n", BETA)}, "W unclosed-fence: ~~~"),
     **{
         f"section {title}": fixable(
@@ -305,6 +320,16 @@ CLEAN = {
     "comment marks in code": change(f"{ADD}- `<!--`\n\n{requirement('Z')}- `-->`\n"),
     "removal with its reasons": change(
         f"{REMOVED}{removal('Beta')}- **Reason**: Unused\n- Use Z\n"
+    ),
+    "removal that names its successor": change(
+        f"{REMOVED}{removal('Beta')}- **Migration**: see Requirement: Alpha\n"
+    ),
+    "rename with its reason": change(f"{RENAMED}{rename('Beta', 'Z')}- **Reason**: B -> Z\n"),
+    "title like a section": change(
+        f"# Added requirements\n\n{ADD}## Updated requirements\nNone.\n"
+    ),
+    "label and scenario like a requirement": change(
+        ADD.replace("The system", "**Requirement**: R-1\nIt") + "#### Requirement is met\n- yes\n"
     ),
     "empty sections": change(f"{ADD}{REMOVED}- None\n\n{RENAMED}(none)\n"),
     "reworded sentence": change(

@@ -2,8 +2,19 @@ import pytest
 
 from rapid_core.specs.rules import RULES
 from tests.specs.cases import ADD, CLEAN, OWN, SHARED, SKIP, TWO_DUTIES
-from tests.specs.harness import DELTA, FOLDER, META, OTHER, TASKS, apply, change, found, report
-from tests.support.spec_text import ADDED, ALPHA, BETA, MODIFIED, requirement
+from tests.specs.harness import (
+    DELTA,
+    FOLDER,
+    MAIN,
+    META,
+    OTHER,
+    TASKS,
+    apply,
+    change,
+    found,
+    report,
+)
+from tests.support.spec_text import ADDED, ALPHA, BETA, MODIFIED, SPEC, requirement
 
 CASES = SHARED | OWN
 
@@ -93,6 +104,8 @@ def test_a_dropped_sentence_is_quoted():
         ("created: 4 March", False),
         ("initiative: {id: a}", False),
         ("other: [", False),
+        ("other: !!float {a: b}", True),
+        ('other: "\\U99999999"', False),
     ],
 )
 def test_skip_specs_needs_valid_yaml_1_2(line, honoured):
@@ -108,3 +121,5 @@ def test_a_custom_schema_selects_the_task_files():
     with_schema = change(ADD, {**files, "openspec/schemas/steps/schema.yaml": schema})
     assert found(with_schema) == ["W no-checkboxes: - One"]
     assert found(change(ADD, files)) == []
+    explosive = {path: text.replace("*", "{1..99999}") for path, text in with_schema.items()}
+    assert found({**explosive, DELTA: ADD, MAIN: SPEC}) == []

@@ -85,6 +85,21 @@ def test_a_pipe_in_place_of_a_file_does_not_hang(folder):
     assert "not a file" in found.message
 
 
+def test_a_link_is_followed_only_within_its_specs_folder(folder):
+    folder.write_all({MAIN: SPEC, "outside.md": ADDED + GAMMA})
+    links = {
+        DELTA: "outside.md",
+        "openspec/specs/alias/spec.md": MAIN,
+        "openspec/specs/gone/spec.md": "x",
+    }
+    for link, target in links.items():
+        (folder.root / link).parent.mkdir(parents=True)
+        (folder.root / link).symlink_to(folder.root / target)
+    alias, orders, work = validate_all(SpecTree(folder.root), Options(compat=True))
+    assert (alias.valid, orders.valid, work.valid) == (True, True, False)
+    assert f"leads out of {FOLDER}/specs" in work.findings[0].message
+
+
 def test_requirement_changes_follow_renames():
     zeta = requirement("Zeta", text="It MUST differ.")
     delta = RENAMED + rename("Beta", "Zeta") + MODIFIED + zeta + REMOVED + removal("Alpha")

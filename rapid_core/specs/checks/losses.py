@@ -15,6 +15,7 @@ def check_losses(
     path: str, delta: Delta, spec: Spec, merged: Merge, keyword: re.Pattern[str]
 ) -> Iterator[SpecFinding]:
     moved = {line for block in delta.added for line in _obligations(block, keyword)}
+    yield from _hidden_by_fence(path, spec, merged)
     for step in merged.steps:
         before, after = step.before, step.after
         if step.operation == "RENAMED":
@@ -25,6 +26,23 @@ def check_losses(
             yield from _dropped_notes(path, spec, step, before)
         if before and after and before.statement != after.statement:
             yield from _dropped_statements(path, delta, before, after, moved, keyword)
+
+
+def _hidden_by_fence(path: str, spec: Spec, merged: Merge) -> Iterator[SpecFinding]:
+    """A fence left open in the spec makes the rest of the file part of one requirement."""
+    fence = next((fence for fence in spec.document.fences if fence.end is None), None)
+    if not (fence and spec.requirements and spec.requirements[-1].end >= fence.line):
+        return
+    last = spec.requirements[-1]
+    edits = (step for step in merged.steps if step.operation != "RENAMED")
+    step = next((s for s in edits if not s.before or s.before.range == last.range), None)
+    if step:
+        effect = "everything after it goes with this block" if step.before else "it would hide this"
+        message = (
+            f"The fence on line {fence.line} of the spec is never closed, so {effect}. "
+            "Have it closed in the spec first."
+        )
+        yield finding("unclosed-fence", path, step.entry.range, message, certain=not step.before)
 
 
 def _empty_scenarios(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rapid_core.specs.findings import SpecFinding, quoted, replacing
 from rapid_core.specs.markdown import Document, Fence, comments, without_closing_hashes
-from rapid_core.specs.model import OPERATIONS, Delta, Requirement, Section, Spec, folded
+from rapid_core.specs.model import OPERATIONS, Delta, Operation, Requirement, Section, Spec, folded
 from rapid_core.specs.parse import headings_within
 from rapid_core.specs.rules import finding
 from rapid_core.specs.spelling import is_misspelling
@@ -80,21 +80,31 @@ def _check_comments(path: str, document: Document, live: Sequence[int]) -> Itera
 
 
 def _check_section_titles(path: str, delta: Delta) -> Iterator[SpecFinding]:
+    """A near miss matters if something follows it, and that is not read as it was meant."""
     document = delta.document
-    exact = {section.line for section in delta.sections if section.operation}
+    titles = {section.line: section.operation for section in delta.sections}
+    current = None
+    suspect: tuple[int, Operation] | None = None
     for number, line in enumerate(document.prose, 1):
-        if "#" not in line[:4] or number in exact or not (match := _TITLE.fullmatch(line)):
-            continue
-        verb, noun = match["verb"].upper(), match["noun"]
-        if not (is_misspelling(noun.lower(), "requirements") if noun else match["verb"].isupper()):
-            continue
-        meant = _SYNONYMS.get(verb) or next((o for o in OPERATIONS if is_misspelling(verb, o)), "")
-        if meant:
-            heading = f"## {meant} Requirements"
+        current = titles.get(number, current)
+        meant = _intended_operation(line) if "#" in line[:4] else None
+        if meant or number in titles:
+            suspect = (number, meant) if meant and meant != current else None
+        elif suspect and _ENTRY.match(line) and not _NOTE.match(_bare_name(line)):
+            at, heading = suspect[0], f"## {suspect[1]} Requirements"
             message = f"Archive does not read this as a delta section. Write exactly `{heading}`."
-            where = document.line_range(number)
-            fix = replacing(f"Change to `{heading}`", path, document.whole_line(number), heading)
-            yield finding("misspelt-section", path, where, message, fix)
+            fix = replacing(f"Change to `{heading}`", path, document.whole_line(at), heading)
+            yield finding("misspelt-section", path, document.line_range(at), message, fix)
+            suspect = None
+
+
+def _intended_operation(line: str) -> Operation | None:
+    if not (match := _TITLE.fullmatch(line)):
+        return None
+    verb, noun = match["verb"].upper(), match["noun"]
+    if not (is_misspelling(noun.lower(), "requirements") if noun else match["verb"].isupper()):
+        return None
+    return _SYNONYMS.get(verb) or next((o for o in OPERATIONS if is_misspelling(verb, o)), None)
 
 
 def _check_headings(
@@ -105,6 +115,7 @@ def _check_headings(
         if number in entries or not line.startswith(("#", " ", "*", "R")):
             continue
         if name := _intended_name(line):
+            certain = "#" in line[:4] and (":" in line or "：" in line)
             heading = f"### Requirement: {name}"
             message = (
                 "This is not read as a requirement, so it is dropped or joins the one before it. "
@@ -112,9 +123,7 @@ def _check_headings(
             )
             fix = replacing("Correct the heading", path, document.whole_line(number), heading)
             where = document.line_range(number)
-            yield finding(
-                "misspelt-requirement", path, where, message, fix, certain="#" in line[:4]
-            )
+            yield finding("misspelt-requirement", path, where, message, fix, certain=certain)
 
 
 def _intended_name(line: str) -> str | None:
@@ -122,9 +131,9 @@ def _intended_name(line: str) -> str | None:
     if not (match and is_misspelling(match["label"].lower(), "requirement")):
         return None
     is_heading = "#" in match["marks"]
-    if not match["colon"] and (not is_heading or match["label"].lower().endswith("s")):
-        return None  # Prose, or a divider such as "Requirements for export".
-    if not is_heading and match["label"] != "Requirement":
+    if not match["colon"] and (match["marks"].count("#") != 3 or match["label"][-1] in "sS"):
+        return None  # Prose, a scenario, or a divider such as "Requirements for export".
+    if not is_heading and (match["label"] != "Requirement" or line.startswith("**Requirement**")):
         return None
     return without_closing_hashes(line[match.end() :]).strip("*` ") or None
 
@@ -139,9 +148,11 @@ def _check_removals(
             continue
         name = _bare_name(line)
         listed = bool(_MARKER.match(document.prose[number - 1]))
-        labelled = _intended_name(line) or (listed and _LABEL.search(line))
-        certain = bool(labelled) or folded(name) in known
-        if certain or (listed and not follows_entry and not _NOTE.match(name)):
+        labelled = bool(_intended_name(_MARKER.sub("", line).strip("`")))
+        is_known = folded(name) in known
+        # Under a heading, a list may be that removal's notes.
+        certain = labelled or (is_known and (not follows_entry or line.startswith("#")))
+        if certain or (listed and (is_known or not (follows_entry or _NOTE.match(name)))):
             heading = f"### Requirement: {known.get(folded(name), name)}"
             message = f"Archive skips this line and removes nothing. Write {quoted(heading)}."
             fix = replacing("Make it a heading", path, document.whole_line(number), heading)
@@ -153,7 +164,7 @@ def _check_renames(
     path: str, document: Document, section: Section, entries: set[int]
 ) -> Iterator[SpecFinding]:
     for number, line in document.prose_lines(section.line + 1, section.end):
-        if number in entries:
+        if number in entries or _NOTE.match(_bare_name(line)):
             continue
         where, whole = document.line_range(number), document.whole_line(number)
         if side := _SIDE.match(line):
@@ -198,7 +209,7 @@ def _check_orphans(path: str, delta: Delta, blocks: list[Requirement]) -> Iterat
         for heading in headings_within(document, section.line + 1, last):
             if heading.title[:8].lower() == "scenario" and heading.level > 3:
                 lines = document.prose[section.line : heading.line]
-                if not (holds_blocks and any(map(_intended_name, lines))):  # Else said already.
+                if above or not (holds_blocks and any(map(_intended_name, lines))):
                     yield _orphan(path, document, section, heading.line, above)
                 break
             above = heading.line if heading.level == 3 else above
@@ -209,7 +220,7 @@ def _orphan(
 ) -> SpecFinding:
     if section.operation and above:
         where = document.line_range(above)
-        name = _bare_name(document.lines[above - 1])
+        name = _intended_name(document.lines[above - 1]) or _bare_name(document.lines[above - 1])
         message = (
             "This is not read as a requirement, so archive drops it with its scenarios. "
             "Start the line with exactly `### Requirement:`."
@@ -230,12 +241,17 @@ _TITLE = re.compile(
     r" {0,3}#{1,6}+[\s*]*+(?P<verb>[A-Za-z]{3,10}+)\s*+(?P<noun>[A-Za-z]{9,14}+)?+"
     r"[\s*#:]*+(\([^()]*+\)\s*+)?"
 )
-_SYNONYMS = {
-    **dict.fromkeys(("ADD", "NEW"), "ADDED"),
-    **dict.fromkeys(("MODIFY", "CHANGED", "UPDATED"), "MODIFIED"),
-    **dict.fromkeys(("REMOVE", "DELETED"), "REMOVED"),
+_SYNONYMS: dict[str, Operation] = {
+    "ADD": "ADDED",
+    "NEW": "ADDED",
+    "MODIFY": "MODIFIED",
+    "CHANGED": "MODIFIED",
+    "UPDATED": "MODIFIED",
+    "REMOVE": "REMOVED",
+    "DELETED": "REMOVED",
     "RENAME": "RENAMED",
 }
+_ENTRY = re.compile(r"###|\s*+([-*+]\s|[0-9]++[.)]\s|FROM:)")
 _LABELLED = re.compile(
     r"(?P<marks> {0,3}#*+\s*+\**+)(?P<label>[A-Za-z]{9,13}+)\**+(\s++[0-9.]++)?+\s*+"
     r"(?P<colon>[:：])?+[-–—\s]*+"
