@@ -206,6 +206,21 @@ def test_nothing_is_claimed_for_a_broken_config_or_a_dead_server(neovim, project
     editor.until(lambda: not shop.is_alive(server))
 
 
+@pytest.mark.parametrize("neovim", ["0.12"], indirect=True)
+def test_the_status_survives_the_editors_own_restart(neovim, project):
+    editor = neovim(shop.create(project), "rapid.toml")
+    editor.shows("Run lint")
+    (server,) = shop.language_servers(editor.process)
+    editor.command("lsp restart rapid")
+    editor.until(lambda: not shop.is_alive(server))
+
+    shop.propose(project)
+    editor.shows("approve the spec")
+    editor.command(f"edit {DELTA}")
+    editor.shows("Waiting for you")
+    assert len(shop.language_servers(editor.process)) == 1
+
+
 def test_outside_a_project_nothing_starts_and_the_help_is_there(neovim, folder):
     folder.write_all(
         {"README.md": "# Notes\n", "doc/rapid.txt": (PLUGIN / "doc/rapid.txt").read_text()}

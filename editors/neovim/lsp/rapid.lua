@@ -21,9 +21,6 @@ return {
   reuse_client = server.is_running,
   on_init = server.on_init,
   on_exit = vim.schedule_wrap(server.on_exit),
-  on_attach = function(_, buffer)
-    require('rapid.lenses').show(buffer)
-  end,
   handlers = {
     ['window/showMessage'] = function(_, params)
       vim.lsp.log.error(params.message)

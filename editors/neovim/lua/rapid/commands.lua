@@ -10,6 +10,8 @@ local M = {}
 function M.why_no_project()
   if server.problem then
     return server.problem .. '. See :checkhealth rapid'
+  elseif server.client() and not server.client().initialized then
+    return 'the server is starting.'
   end
   return 'no project is open. `rapid init` makes one.'
 end

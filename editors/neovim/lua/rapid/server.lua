@@ -17,10 +17,22 @@ local client_id
 ---Attach to specs, and follow the run of any project that a file is opened in.
 function M.enable()
   vim.lsp.enable('rapid')
+  local group = vim.api.nvim_create_augroup('rapid.server', {})
   vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'DirChanged' }, {
-    group = vim.api.nvim_create_augroup('rapid.server', {}),
+    group = group,
     callback = function(event)
-      M.watch(event.event == 'DirChanged' and event.file or event.match)
+      if not vim.lsp.is_enabled or vim.lsp.is_enabled('rapid') then
+        M.watch(event.event == 'DirChanged' and event.file or event.match)
+      end
+    end,
+  })
+  -- Not the config's on_attach, which would replace the one that the person has for all servers.
+  vim.api.nvim_create_autocmd('LspAttach', {
+    group = group,
+    callback = function(event)
+      if event.data.client_id == client_id then
+        require('rapid.lenses').show(event.buf)
+      end
     end,
   })
   M.watch(vim.fn.getcwd())
@@ -128,6 +140,10 @@ function M.watch(path)
 end
 
 function M.on_init(client)
+  -- Neovim's own `:lsp restart` starts a client without asking this module.
+  if not M.client() then
+    client_id = client.id
+  end
   M.problem = nil
   add_folders(client)
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
@@ -145,7 +161,7 @@ function M.on_status(status, sender)
   end
 end
 
-function M.on_exit(_, _, exited)
+function M.on_exit(code, signal, exited)
   -- Neovim clears only the buffers that were attached, and findings are on others too.
   for namespace, about in pairs(vim.diagnostic.get_namespaces()) do
     if vim.endswith(about.name, 'lsp.rapid.' .. exited) then
@@ -154,7 +170,10 @@ function M.on_exit(_, _, exited)
   end
   if exited == client_id and vim.v.exiting == vim.NIL then
     client_id = nil
-    report('server stopped', 'Use :Rapid restart')
+    projects.clear()
+    if code ~= 0 or signal ~= 0 then
+      report('server stopped', 'Use :Rapid restart')
+    end
   end
 end
 
