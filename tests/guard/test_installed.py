@@ -104,6 +104,12 @@ def test_a_guard_that_cannot_keep_its_state_says_so_and_still_denies(project):
     assert decisions(session, f"rm {AUTH}") == ["deny"]
 
 
+def test_an_endless_pipeline_is_answered_under_a_memory_cap(project):
+    session = guarded(project)
+    payload = json.dumps(before("a|" * 400_000) | {"cwd": str(project.root)})
+    assert is_silent(session.launch(f"ulimit -v 300000; {SCRIPT}", payload))
+
+
 def test_each_limit_is_refused_under_a_memory_cap(project):
     session = guarded(project)
     for command, limit in [

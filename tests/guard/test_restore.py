@@ -12,6 +12,7 @@ from rapid_core.ledger.contents import contents_of
 from tests.support.guard import AUTH, BILLING
 from tests.support.person import decide
 
+KILLS = int(os.environ.get("RAPID_TEST_KILLS", "15"))
 WRECK = (
     f"echo agent >> {AUTH}; chmod 755 {AUTH}; rm -r openspec/specs/billing; "
     "mkdir -p openspec/specs/new/deep; echo added > openspec/specs/new/deep/spec.md"
@@ -97,9 +98,8 @@ def test_restoring_during_a_long_call_is_not_the_agents_change(shop):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_kill_at_any_moment_loses_nothing(shop):
-    """RAPID_TEST_KILLS sets the number of rounds."""
     original, chance, duration = shop.protected_state(), random.Random(0), 0.01
-    for round_ in range(int(os.environ.get("RAPID_TEST_KILLS", "15"))):
+    for round_ in range(KILLS):
         shop.unforeseen(WRECK)
         shop.write(AUTH, f"edited since, in round {round_}")
         wrecked = shop.protected_state()

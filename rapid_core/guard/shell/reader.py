@@ -73,6 +73,8 @@ _AFTER_WORD = {
     _Next.PATTERN: _Next.PATTERN,
     _Next.FUNCTION_NAME: _Next.COMMAND,
 }
+# After a syntax error, tree-sitter's time and memory grow with the square of these.
+_MOST_PIPES, _MOST_SYMBOLS = 500, 10_000
 _NOT_OUTLINED = ("time", "coproc", "function")
 
 _BLANK = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*)?")
@@ -91,6 +93,7 @@ class _Line:
         self.outline = Outline()
         self.next = _Next.COMMAND
         self.open_subshells = 0
+        self.pipes = 0
         self.statement_start = 0
 
     def put(self, symbol: str, then: _Next) -> None:
@@ -118,6 +121,8 @@ class _Reader(WordReader):
     def read(self, line: _Line, *, until_parenthesis: bool) -> None:
         while self.take(_BLANK) and self.at < len(self.source):
             self.budget.spend()
+            if line.pipes > _MOST_PIPES or len(line.outline.symbols) > _MOST_SYMBOLS:
+                raise Exhausted
             if line.next == _Next.COMMAND:
                 line.statement_start = self.at
             closable = until_parenthesis and not line.open_subshells
@@ -157,6 +162,7 @@ class _Reader(WordReader):
             self.deepen(levels)
             line.put(operator, _Next.COMMAND if operator == "(" else _Next.REDIRECT)
         else:
+            line.pipes += operator in ("|", "|&")
             line.put(operator, _Next.COMMAND)
 
     def _word(self, line: _Line, start: int) -> None:
