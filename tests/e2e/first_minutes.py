@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import tarfile
-import tomllib
 from pathlib import Path
 
 from tests.e2e import tools
@@ -72,9 +71,9 @@ def unpack(project, archive, wanted=""):
 class Agent:
     """An agent's session in a project on which `rapid init` has just been run."""
 
-    def __init__(self, project, **options):
+    def __init__(self, project):
         project.commit()
-        result = project.rapid("init", "--json", timeout=900, **options)
+        result = project.rapid("init", "--json", timeout=900)
         assert result.code == 0, result.text
         self.gates = {gate["name"]: gate for gate in result.json["gates"]}
         for gate in self.gates.values():
@@ -114,7 +113,6 @@ class Agent:
             project.read("rapid.toml"),
         )
         project.write("rapid.toml", text)
-        self.config = tomllib.loads(text)
 
 
 def findings(feedback):

@@ -63,6 +63,13 @@ def test_a_worktree_inside_the_checkout_borrows_its_packages(project):
     agent.enter(project.at(".claude/worktrees/fix"))
     assert agent.edit("src/prices.ts", "a + b", "a - b") == []
     only(agent.stop(), "src/prices.test.ts", 5, "expected -3 to be 3")
+    only(
+        agent.edit("src/prices.ts", "export", "let unused = 1;\nexport"),
+        "src/prices.ts",
+        1,
+        "prefer-const",
+        "no-unused-vars",
+    )
     assert project.rapid("check").code == 0
 
 
@@ -129,4 +136,6 @@ def test_only_a_new_test_failure_reaches_the_agent(project, runner):
     agent = Agent(project)
     assert agent.gates["tests"]["known"] == 1
     assert agent.edit("total.js", "a + b", "a - b") == []
+    if runner != "node --test":  # Node 20 has no way to leave a folder out.
+        project.git("worktree", "add", "-q", ".claude/worktrees/other")
     only(agent.stop(), "test/total.test.js", 5, "adds")

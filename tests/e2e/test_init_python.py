@@ -80,7 +80,7 @@ def test_gates_find_the_environment_and_a_worktree_tests_its_own_code(project, i
     assert project.rapid("check").code == 0
 
 
-def test_click_with_hundreds_of_old_findings(project, tmp_path):
+def test_click_with_hundreds_of_old_findings(project):
     source = ("--no-deps", "--no-binary", ":all:", "click==8.3.0")
     online(project, sys.executable, "-m", "pip", "download", "-q", *source)
     unpack(project, project.root / "click-8.3.0.tar.gz")

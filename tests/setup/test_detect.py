@@ -76,7 +76,11 @@ def test_python_lints_the_edited_file_and_tests_at_turn_end():
         ({"requirements/dev.txt": "pylint==3"}, "lint", "pylint --output-format=text --score=n a"),
         ({"setup.cfg": "[flake8]\n"}, "lint", "flake8 a setup.py"),
         ({"Makefile": "\truff format ."}, "format", "ruff format --check ."),
-        ({"pyproject.toml": "[tool.black]"}, "format", "black --check ."),
+        (
+            {"pyproject.toml": "[tool.black]"},
+            "format",
+            "black --check --force-exclude '^/[.]claude/' .",
+        ),
         ({"manage.py": "", "a/tests.py": ""}, "tests", "python3 manage.py test --noinput"),
         ({"tests/test_a.py": ""}, "tests", "python3 -m unittest discover -s tests"),
     ],
@@ -133,7 +137,7 @@ def test_an_edit_is_not_linted_where_the_whole_command_does_not_look():
         (
             node({"test": "eslint . --fix && npm run unit", "unit": "pnpm vitest --coverage -u"}),
             "tests",
-            "vitest run --reporter=junit --outputFile={report}",
+            "vitest run --reporter=junit --outputFile={report} --exclude '.claude/**'",
         ),
         (node({"lint": "xo"}), "lint", "npm run lint"),
         (node({"typecheck": "turbo run typecheck"}), "types", "npm run typecheck"),

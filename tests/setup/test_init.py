@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from tests.support.claude import APPROVED_SPEC, Session, contents, is_silent
+from tests.support.claude import APPROVED_SPEC, Session, contents, is_silent, shell_gate
 from tests.support.person import Terminal
 
 SHOP = {
@@ -166,3 +166,11 @@ def test_outputs_are_ignored_for_every_clone_and_not_only_for_this_one(project):
     ]
     project.write(".gitignore", "*.pyc\n")
     assert project.rapid("init", "--dry-run", "--json").json["ignored"] == [".mypy_cache/"]
+
+
+def test_a_path_printed_from_a_workspaces_root_is_placed_in_the_member(project):
+    gate = shell_gate("check", "echo 'crates/b/src/lib.rs:1:1: error: no'; exit 1")
+    member = project.at("crates/b")
+    member.write_all({"rapid.toml": gate, "src/lib.rs": ""})
+    (finding,) = member.rapid("check", "--json").json["gates"][0]["findings"]
+    assert finding["path"] == "src/lib.rs"

@@ -96,11 +96,14 @@ def _eslint(survey: Survey, package: dict[str, Any]) -> Proposal:
     options = [word for word in words if word not in targets]
     lint = [*options, "--format", "json", "--output-file", "{report}"]
     is_flat = bool(survey.nearby("eslint.config.*"))
+    globs = [_eslint_glob(survey, target, options, is_flat) for target in targets or ["."]]
+    # Claude Code keeps worktrees inside the checkout, and ESLint reads no .gitignore.
+    walks_all = is_flat and any(re.match(r"\.?/?$|(?:\./)?\*\*", t) for t in targets or ["."])
     return Proposal(
         "lint",
         "ESLint, on each edited file.",
-        [*lint, *(targets or ["."])],
-        match=[_eslint_glob(survey, target, options, is_flat) for target in targets or ["."]],
+        [*lint, *["--ignore-pattern", ".claude/"] * walks_all, *(targets or ["."])],
+        match=[*globs, *["!.claude"] * walks_all],
         full=["**/eslint.config.*" if is_flat else "**/.eslint{rc*,ignore}"],
         narrowed=[*lint, *(["--no-warn-ignored"] if is_flat else []), "{paths}"],
         env=env,

@@ -25,6 +25,7 @@ def tests(
     # With CI set, no runner watches for changes or writes a missing snapshot.
     about, env = "The tests, at the end of a turn.", {"CI": "true"}
     if is_direct and (command := _with_report(found[0].words)):
+        command += _without_worktrees(survey, command[0])
         yield Proposal("tests", about, command, env=found[0].env | env)
     elif script and found:
         rewrites = package_json.may_rewrite(package, "test")
@@ -37,6 +38,14 @@ def tests(
 
 def _only_checks(call: Call) -> bool:
     return call.words[0] in _CHECKERS or (call.words[0] == "tsc" and "--noEmit" in call.words)
+
+
+def _without_worktrees(survey: Survey, tool: str) -> list[str]:
+    """Claude Code keeps worktrees inside the checkout, and these runners would test them too."""
+    option = "modulePathIgnorePatterns"
+    if tool == "jest" and option not in survey.text("package.json", "jest.config.*"):
+        return [f"--{option}=<rootDir>/.claude/"]  # It would replace the project's own.
+    return ["--exclude", ".claude/**"] if tool == "vitest" else []
 
 
 def _with_report(words: list[str]) -> list[str] | None:

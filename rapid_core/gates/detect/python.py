@@ -123,7 +123,9 @@ def _formatter(survey: Survey) -> Iterator[Proposal]:
     if re.search(r"\[(?:tool\.ruff\.)?format\]|ruff[ -]format", settings + survey.automation()):
         yield Proposal("format", about, ["ruff", "format", "--check", "."], fatal_exits=[2])
     elif _uses(survey, "black"):
-        yield Proposal("format", about, ["black", "--check", "."], fatal_exits=[123])
+        # Claude Code keeps worktrees inside the checkout, and Black reads only .gitignore.
+        skip = [] if "force-exclude" in settings else ["--force-exclude", "^/[.]claude/"]
+        yield Proposal("format", about, ["black", "--check", *skip, "."], fatal_exits=[123])
 
 
 def _tests(survey: Survey) -> Iterator[Proposal]:

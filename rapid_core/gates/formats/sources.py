@@ -40,7 +40,8 @@ class Sources:
         if (printed, near) not in self._found:
             path = self._relative(printed)
             is_exact = self.is_file(path) and ("/" in path or not near)
-            self._found[printed, near] = path if is_exact else self._by_ending(path, near)
+            found = path if is_exact else self._by_ending(path, near) or self._from_above(path)
+            self._found[printed, near] = found
         return self._found[printed, near]
 
     def own(self, printed: str, near: str = "") -> str | None:
@@ -79,6 +80,15 @@ class Sources:
             inside = [file for file in candidates if f"/{near}/{path}".endswith(f"/{file}")]
             candidates = sorted(inside, key=len)[-1:]
         return candidates[0] if len(candidates) == 1 else None
+
+    def _from_above(self, path: str) -> str | None:
+        """In a workspace's member, Cargo prints paths from the workspace's root."""
+        parts = Path(self.root).parts
+        for depth in range(1, min(len(parts), path.count("/") + 1)):
+            lead = "/".join(parts[-depth:]) + "/"
+            if path.startswith(lead) and self.is_file(path.removeprefix(lead)):
+                return path.removeprefix(lead)
+        return None
 
     @cached_property
     def _repository(self) -> Repository | None:
