@@ -162,9 +162,9 @@ def test_a_missing_server_is_explained_and_a_configured_one_is_used(open_window,
     window.shows(".part.sidebar", "Restart Server")
 
 
-def test_nothing_runs_until_the_folder_is_trusted(open_window, project):
+def test_a_subfolder_finds_its_project_but_only_once_it_is_trusted(open_window, project):
     settings = {"security.workspace.trust.startupPrompt": "never"}
-    window = open_window(shop.create(project), file=SOURCE, trusted=False, settings=settings)
+    window = open_window(shop.create(project).at("docs"), trusted=False, settings=settings)
     window.shows(".part.statusbar", "Restricted Mode")
     window.command("Workspaces: Manage Workspace Trust")
     window.shows(".workspace-trust-editor", r"\d+ extensions are disabled")
