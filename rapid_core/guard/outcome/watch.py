@@ -108,15 +108,16 @@ class Watch:
     def _record(self, outcome: Outcome, since: float) -> Outcome:
         """A change is reported even if the ledger cannot take it."""
         try:
-            for change in (*outcome.by_agent, *outcome.unattributed):
-                for content in map(self._surveyor.copy, (change.before, change.after)):
-                    if content is not None:
-                        contents_of(self._project).put(content)
             record = Record(self._project)
             outcome = Outcome(
                 record.note(outcome.by_agent, since, by_agent=True),
                 record.note(outcome.unattributed, since, by_agent=False),
             )
+            # The event comes first: copying thousands of files may outlast the hook's timeout.
+            for change in (*outcome.by_agent, *outcome.unattributed):
+                for content in map(self._surveyor.copy, (change.before, change.after)):
+                    if content is not None:
+                        contents_of(self._project).put(content)
             record.close_what_is_back()
         except (RapidError, OSError) as error:
             return outcome._replace(failure=as_rapid_error(error))
