@@ -34,7 +34,6 @@ COMMANDS = {
     "completion": "print the shell completion script",
     "hook": "answer an agent's hook event",
 }
-INTERRUPTED = 130
 
 
 def run(argv: list[str]) -> int:
@@ -53,8 +52,6 @@ def run(argv: list[str]) -> int:
         return 0
     try:
         return int(_module(args.command).run(args))
-    except KeyboardInterrupt:
-        return INTERRUPTED
     except BrokenPipeError:  # The reader left, as `head` does; keep the exit flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
