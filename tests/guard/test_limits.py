@@ -64,10 +64,11 @@ def test_what_follows_an_explosion_is_still_followed(shop, explosion):
         "f0(){ :; };" + "".join(f"f{n + 1}(){{ f{n}; f{n}; }};" for n in range(50)) + "f50;",
         "a;" * 400_000,
         ")do f() " * 50_000,
+        "rsync " + "-a docs/ " * 4_000 + "build;",
         "echo 'never closed\n",
         "ls\n)\n",
     ],
-    ids=["doubling", "calls", "long", "garbage", "quote", "bracket"],
+    ids=["doubling", "calls", "long", "garbage", "options", "quote", "bracket"],
 )
 def test_what_cannot_be_followed_is_denied_only_if_it_names_something_guarded(shop, command):
     assert shop.decision(f"{command} cat README.md") is None

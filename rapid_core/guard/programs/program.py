@@ -43,6 +43,8 @@ class Program(NamedTuple):
 
     def follow(self, call: Call) -> Result:
         given = call.given
+        # Options may be looked through once for each operand.
+        call.shell.budget.spend(len(given.options) * len(given.operands) / 20)
         if given.has(f"{self.unless} --help --version"):
             return Result(None, Stream())
         for folder in given.values(self.folder):
