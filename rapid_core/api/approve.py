@@ -81,6 +81,8 @@ def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[],
     situation = observe(project, require_active_run(project))
     kind = kind or _pending(situation)
     _refuse_spec_of_chore(situation, kind)
+    if not (situation.is_at_issue(kind) or kind in situation.run.approvals):
+        raise Refused(f"There is no {kind} change to reject.", "`rapid status` shows what is due.")
     subject = situation.rejectable(kind)
     copies = _keep(situation, kind, review(situation, kind))
     reason = _given(get_reason())
@@ -164,8 +166,7 @@ def _approvable(situation: Situation, kind: ApprovalKind) -> Subject:
     elif kind == "spec":
         ready = bool(facts.tasks) and not facts.spec_errors
     else:
-        ready = kind == action.approval or kind in situation.needed_by_verify
-        ready = ready or bool(facts.policy_changes if kind == "policy" else facts.protected_changes)
+        ready = situation.is_at_issue(kind)
     if not ready:
         raise Refused(f"No {kind} approval is due yet.", f"Next: {action.instructions}")
     if kind != "final":

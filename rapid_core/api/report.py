@@ -16,5 +16,5 @@ def report(project: Project) -> tuple[StatusView, Review]:
     if (approval := situation.approved.get("final")) and not shown.gates:
         seen = (d for d in situation.run.waivers if d.id in approval.final.waivers)
         waived = {decision.waiver.gate: decision.statement.reason or "" for decision in seen}
-        shown = replace(shown, gates=approval.final.gates, waived=waived)
+        shown = replace(shown, gates=approval.final.gates, gates_are_earlier=True, waived=waived)
     return status_view(situation), shown

@@ -1,8 +1,5 @@
 """Starting, reopening and aborting runs."""
 
-import os
-import re
-import time
 from typing import Literal
 
 from rapid_core.api.approve import person_name
@@ -13,7 +10,7 @@ from rapid_core.runs.base import choose_base, default_targets
 from rapid_core.runs.change import Change, check_name, scaffold
 from rapid_core.runs.person import require_person
 from rapid_core.runs.policy import keep_copies, working_policy
-from rapid_core.runs.receipts import receipt_path
+from rapid_core.runs.receipts import new_run_id, receipt_path
 from rapid_core.runs.situation import spell_command
 from rapid_core.runs.statements import Mode
 from rapid_core.specs.tree import CHANGES, SpecTree
@@ -101,7 +98,9 @@ def _open(
         skips_specs = tree.metadata(change.folder).wants_skip and not change.has_deltas
         mode = "chore" if skips_specs else "feature"
     branch = git.branch(repository)
-    started = events.Started(id=_new_id(name), change=name, mode=mode, branch=branch, origin=origin)
+    started = events.Started(
+        id=new_run_id(name), change=name, mode=mode, branch=branch, origin=origin
+    )
     return journal.open_stream(project, started)
 
 
@@ -113,9 +112,11 @@ def _reopening(
     base: str | None,
 ) -> events.Reopened:
     run, origin = earlier.run, _origin(project, repository, base)
-    receipt = f"{origin.base}:{project.prefix}{receipt_path(run.id)}"
-    if origin.base and git.read_objects(repository, [receipt]):
-        return events.Reopened(id=_new_id(run.change), mode=mode or run.mode, origin=origin)
+    # After a squash merge, the target has the receipt although this branch's base does not.
+    merged_into = filter(None, [origin.base, *origin.targets])
+    receipt = project.prefix + receipt_path(run.id)
+    if git.read_objects(repository, (f"{commit}:{receipt}" for commit in merged_into)):
+        return events.Reopened(id=new_run_id(run.change), mode=mode or run.mode, origin=origin)
     return events.Reopened(id=run.id, mode=mode or run.mode, origin=run.origin)
 
 
@@ -123,8 +124,3 @@ def _origin(project: Project, repository: Repository, requested: str | None) -> 
     base, targets = choose_base(repository, requested)
     policy = keep_copies(project, working_policy(project))
     return events.Origin(base=base, targets=targets, policy=policy)
-
-
-def _new_id(name: str) -> str:
-    stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-") or "change"
-    return f"{stem}-{time.strftime('%Y%m%d', time.gmtime())}-{os.urandom(4).hex()}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from rapid_core.api.situations import require_repository
 from rapid_core.errors import RapidError
@@ -12,14 +13,14 @@ from rapid_core.gates.results import CheckReport
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import coverage, policy
 from rapid_core.runs.blobs import is_same_change, read_entries
-from rapid_core.runs.committed_receipts import added_receipts, merged_receipts
+from rapid_core.runs.committed_receipts import added_receipts, merged_receipts, stray_receipts
 from rapid_core.runs.coverage import Branch, Fault
 from rapid_core.runs.receipts import Receipt
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.config import parse_config
 from rapid_core.workspace.globs import matcher
-from rapid_core.workspace.listing import Snapshot
+from rapid_core.workspace.listing import Snapshot, without_receipts
 from rapid_core.workspace.project import (
     BASELINE_FILE,
     CONFIG_FILE,
@@ -27,8 +28,10 @@ from rapid_core.workspace.project import (
     SIGNERS_FILE,
     Project,
     Repository,
+    existing_folder,
+    find_repository,
 )
-from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot
+from rapid_core.workspace.snapshot import take_snapshot, whole_commit
 
 
 @dataclass(frozen=True)
@@ -47,36 +50,43 @@ class Verification:
 
 
 async def verify(
-    project: Project, base_ref: str, *, allow_unsigned: bool, observer: Observer | None = None
+    directory: Path, base_ref: str, *, allow_unsigned: bool, observer: Observer | None = None
 ) -> Verification:
-    repository = require_repository(project)
+    """Verify the project that, at the base, is at or above `directory`."""
+    folder = existing_folder(directory)
+    repository = require_repository(Project(folder, find_repository(folder)))
     tip, head, fork = _commits(repository, base_ref)
+    project = _project_at(repository, folder, tip, base_ref)
     trusted = policy.policy_at(project, tip)
-    if trusted[CONFIG_FILE] is None:
-        raise RapidError(
-            f"{base_ref} has no {project.prefix}{CONFIG_FILE}, so there is no policy to verify by.",
-            "Merge the commit that adds it first.",
-        )
     signers = trusted[SIGNERS_FILE]
     receipts, faults = added_receipts(
         project, tip, fork, head, signers, allow_unsigned=allow_unsigned
     )
-    in_force, policy_faults = _policy_in_force(project, trusted, fork, head, receipts)
+    before, proposed = policy.policy_at(project, fork), policy.policy_at(project, head)
+    departed = policy.departures_from_base(proposed, before, [])
+    approved = [decision.files for receipt in receipts for decision in receipt.of_kind("policy")]
+    refused = policy.departures_from_base(proposed, before, approved)
+    in_force = {
+        name: trusted[name] if proposed[name] == before[name] or name in refused else proposed[name]
+        for name in POLICY_FILES
+    }
     config = parse_config(in_force[CONFIG_FILE] or b"", f"{CONFIG_FILE} (the policy in force)")
     required = matcher(tuple(config.verify.require))
+    whole_fork, whole_head = whole_commit(repository, fork), whole_commit(repository, head)
     branch = Branch(
         prefix=project.prefix,
-        base=commit_snapshot(repository, fork),
-        head=commit_snapshot(repository, head),
+        base=without_receipts(whole_fork.records),
+        head=without_receipts(whole_head.records),
         added=receipts,
         merged=partial(merged_receipts, project, tip),
-        requires=lambda path: (
-            required(path) and all(f.path != project.prefix + path for f in policy_faults)
-        ),
+        # A `policy` approval names only the new content; the final one also names what it replaces.
+        requires=lambda path: path not in refused and (path in departed or required(path)),
         read=partial(read_entries, repository),
         same=partial(is_same_change, repository),
     )
-    faults += [*policy_faults, *coverage.edited_specs(branch), *coverage.uncovered(branch)]
+    faults += [_policy_fault(project, name, before, proposed) for name in refused]
+    faults += [*coverage.edited_specs(branch), *coverage.uncovered(branch)]
+    faults += stray_receipts(project, whole_fork, whole_head)
     faults += _uncommitted(project, branch.head)
     waived = {d.waiver.gate for receipt in branch.live for d in receipt.of_kind("waiver")}
     baseline = Baseline(in_force[BASELINE_FILE], f"{BASELINE_FILE} (the policy in force)")
@@ -90,6 +100,11 @@ async def verify(
 
 def _commits(repository: Repository, base_ref: str) -> tuple[str, str, str]:
     """The base's tip, HEAD, and where they part."""
+    if len(meanings := git.refs_named(repository, base_ref)) > 1:
+        raise RapidError(
+            f"{inert_line(base_ref)} could mean any of {listed(meanings)}.",
+            "Name the base in full. If you did not expect one of those, find out who made it.",
+        )
     tip, head = git.commit_id(repository, base_ref), git.commit_id(repository, "HEAD")
     fork = tip and head and git.merge_base(repository, head, tip)
     if not (tip and head and fork):
@@ -101,26 +116,30 @@ def _commits(repository: Repository, base_ref: str) -> tuple[str, str, str]:
     return tip, head, fork
 
 
-def _policy_in_force(
-    project: Project, trusted: policy.Policy, fork: str, head: str, receipts: list[Receipt]
-) -> tuple[policy.Policy, list[Fault]]:
-    """The base's policy, with those of the branch's changes to it that a receipt approves."""
-    before, proposed = policy.policy_at(project, fork), policy.policy_at(project, head)
-    approved = [decision.files for receipt in receipts for decision in receipt.of_kind("policy")]
-    refused = policy.departures_from_base(proposed, before, approved)
-    changes = {
-        n: proposed[n] for n in POLICY_FILES if proposed[n] != before[n] and n not in refused
-    }
-    faults = [
-        Fault(
-            "policy-changed",
-            project.prefix + name,
-            f"changes {_what_changed(name, before, proposed)}, and no receipt holds a policy "
-            "approval of that; the base's policy was used",
-        )
-        for name in refused
-    ]
-    return {**trusted, **changes}, faults
+def _project_at(repository: Repository, folder: Path, tip: str, base_ref: str) -> Project:
+    """The base says where the project is: by deleting a rapid.toml, a branch could pick another."""
+    for root in (folder, *folder.parents):
+        project = Project(root, repository)
+        if policy.policy_at(project, tip)[CONFIG_FILE] is not None:
+            return project
+        if root == repository.worktree or (root / CONFIG_FILE).exists():
+            break
+    raise RapidError(
+        f"{inert_line(base_ref)} has no {project.prefix}{CONFIG_FILE}, so there is no policy to "
+        "verify by.",
+        "Merge the commit that adds it first, or name the project's folder with -C.",
+    )
+
+
+def _policy_fault(
+    project: Project, name: str, before: policy.Policy, after: policy.Policy
+) -> Fault:
+    return Fault(
+        "policy-changed",
+        project.prefix + name,
+        f"changes {_what_changed(name, before, after)}, and no receipt holds a policy approval of "
+        "that; the base's policy was used",
+    )
 
 
 def _what_changed(name: str, before: policy.Policy, after: policy.Policy) -> str:

@@ -16,7 +16,7 @@ from rapid_core.text import counted, inert_line
 def ask(question: Question) -> bool:
     review, phrase = question.review, f"approve {question.name}"
     show(approval_screen.summary(question))
-    views = {"d": lambda: approval_screen.diff(review.files, review.requirements)}
+    views = {"d": lambda: approval_screen.everything(review)}
     offer = "`d` shows the whole diff"
     if since := review.since:
         views["s"] = lambda: approval_screen.diff(since)

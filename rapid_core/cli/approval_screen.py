@@ -8,6 +8,7 @@ import difflib
 import re
 import shutil
 from collections.abc import Sequence
+from itertools import chain
 
 from rich.cells import cell_len, chop_cells
 
@@ -15,13 +16,16 @@ from rapid_core.api.approve import Question
 from rapid_core.cli.output import Line, Style, Styled
 from rapid_core.cli.run_report import mark
 from rapid_core.runs.diffs import FileDiff
+from rapid_core.runs.events import Problem
 from rapid_core.runs.review import Review
-from rapid_core.runs.statements import GateOutcome
+from rapid_core.runs.statements import Attachment, GateOutcome
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, inert_line
 
 _MOST_ROWS = 12
 _LONGEST_INLINE_DIFF = 40
+_LONGEST_PROSE = 300
+_ATTACHED = "Attached by the agent, and not checked"
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 _OPERATIONS: dict[str, Style] = {"ADDED": "green", "REMOVED": "red"}
 
@@ -34,20 +38,22 @@ def summary(question: Question) -> list[Line]:
     lines: list[Line] = [
         [Styled(inert_line(f"{question.title}: {question.name}"), "bold"), Styled(context, "dim")]
     ]
-    if review.since is None and review.purpose:
-        lines += _prose(review.purpose[:300] + ("…" if len(review.purpose) > 300 else ""))
+    only_news = review.since is not None and review.rest_is_approved
+    if review.purpose and not only_news:
+        lines += _prose(shortened(review.purpose, _LONGEST_PROSE))
     lines += _section("Your feedback", [line for text in review.feedback for line in _prose(text)])
-    flags = [line for flag in review.flags for line in _prose(flag, "  ! ", "yellow")]
+    flags = [line for flag in review.flags for line in _warning(shortened(flag, _LONGEST_PROSE))]
     if flags or review.gates:
         lines += _section("Weakening", flags or [[Styled("  None seen.", "dim")]])
-    lines += _section("Findings", _bounded([_finding(p.model_dump()) for p in review.problems]))
+    lines += _section("Findings", _bounded([_finding(p, _LONGEST_PROSE) for p in review.problems]))
     lines += _section("Gates", _gates(review))
-    lines += _section("Attached by the agent, and not checked", _attachments(review))
+    attachments = [_attachment(file, _LONGEST_PROSE) for file in review.attachments]
+    lines += _section(_ATTACHED, _bounded(attachments))
     if review.since is not None:
         unchanged: list[Line] = [[Styled("  Nothing.", "dim")]]
         lines += _section("Changed since you last decided", _files(review.since) or unchanged)
-        if not review.feedback:  # After a rejection, the rest is not yet approved either.
-            return lines
+    if only_news:
+        return lines
     first_reading = not review.gates and review.since is None
     lines += _section("Requirements", _requirements(review.requirements, whole=first_reading))
     if not review.gates:
@@ -56,11 +62,28 @@ def summary(question: Question) -> list[Line]:
     return lines + _section(f"Files: {_totals(review.files)}", _files(review.files, inline=inline))
 
 
-def diff(files: Sequence[FileDiff], requirements: Sequence[RequirementChange] = ()) -> list[Line]:
-    lines = [line for change in requirements for line in _requirement(change, whole=True)]
+def everything(review: Review) -> list[Line]:
+    """The whole diff, after each list that the summary may have cut short."""
+    lists = {
+        "Weakening": [_warning(flag) for flag in review.flags],
+        "Findings": [_finding(problem) for problem in review.problems],
+        _ATTACHED: [_attachment(file) for file in review.attachments],
+        "Tasks": [_prose(f"{task.id} {task.title}") for task in review.tasks],
+        "Requirements": [_requirement(change, whole=True) for change in review.requirements],
+    }
+    sections = (_section(title, list(chain(*rows))) for title, rows in lists.items())
+    return [*chain(*sections), *diff(review.files)]
+
+
+def diff(files: Sequence[FileDiff]) -> list[Line]:
+    lines: list[Line] = []
     for file in files:
         lines += [[], *_folded(file.path, "── ", "bold"), *_file_diff(file)]
     return lines
+
+
+def shortened(text: str, most: int | None) -> str:
+    return text if most is None or len(text) <= most else f"{text[:most]}…"
 
 
 def gate_facts(gate: GateOutcome) -> str:
@@ -75,7 +98,7 @@ def gate_facts(gate: GateOutcome) -> str:
 
 
 def file_facts(file: FileDiff) -> str:
-    state = "new" if file.before is None else "deleted" if file.after is None else ""
+    state = "deleted" if file.after is None else "new" if file.before is None else ""
     size = "not shown" if file.hidden else f"+{len(file.added)} -{len(file.removed)}"
     return ", ".join(filter(None, (size, state, file.remark)))
 
@@ -87,7 +110,7 @@ def _section(title: str, body: list[Line]) -> list[Line]:
 def _bounded(rows: Sequence[list[Line]]) -> list[Line]:
     lines = [line for row in rows[:_MOST_ROWS] for line in row]
     if len(rows) > _MOST_ROWS:
-        lines.append([Styled(f"  and {len(rows) - _MOST_ROWS:,} more", "dim")])
+        lines.append([Styled(f"  and {len(rows) - _MOST_ROWS:,} more; `d` shows them", "dim")])
     return lines
 
 
@@ -98,25 +121,26 @@ def _gates(review: Review) -> list[Line]:
         for gate in review.gates
     ]
     for gate, reason in review.waived.items():
-        lines += _prose(f"{gate} is waived: {reason}", "  ! ", "yellow")
+        lines += _warning(f"{gate} is waived: {reason}")
     for test in review.reproduced_by[:3]:
         lines += _prose(f"Seen to fail before the fix: {test}")
     return lines
 
 
-def _attachments(review: Review) -> list[Line]:
-    rows = []
-    for file in review.attachments:
-        note = f": {file.note[:200]}" if file.note else ""
-        rows.append(_prose(f"{file.name} ({file.size:,} bytes, SHA-256 {file.sha256[:8]}){note}"))
-    return _bounded(rows)
+def _attachment(file: Attachment, most: int | None = None) -> list[Line]:
+    note = f": {shortened(file.note, most)}" if file.note else ""
+    return _prose(f"{file.name} ({file.size:,} bytes, SHA-256 {file.sha256[:8]}){note}")
 
 
-def _finding(problem: dict[str, object]) -> list[Line]:
-    place = ":".join(str(problem[key]) for key in ("path", "line") if problem[key])
-    return _prose(
-        f"{place} {problem['rule']} {str(problem['message'])[-400:]}".strip(), "  ! ", "yellow"
-    )
+def _finding(problem: Problem, most: int | None = None) -> list[Line]:
+    """A long message is often the tail of a tool's output, whose end says the most."""
+    place = ":".join(str(part) for part in (problem.path, problem.line) if part)
+    message = f"…{problem.message[-most:]}" if most and problem.message[most:] else problem.message
+    return _warning(f"{place} {problem.rule} {message}".strip())
+
+
+def _warning(text: str) -> list[Line]:
+    return _prose(text, "  ! ", "yellow")
 
 
 def _requirements(changes: Sequence[RequirementChange], *, whole: bool) -> list[Line]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rapid_core.api.views import ApprovalView, StatusView
-from rapid_core.cli.approval_screen import file_facts, gate_facts
+from rapid_core.cli.approval_screen import file_facts, gate_facts, shortened
 from rapid_core.cli.run_report import step_name
 from rapid_core.runs.review import Review
 from rapid_core.text import inert_line
@@ -28,13 +28,13 @@ def markdown(status: StatusView, review: Review) -> str:
         f"## Rapid: {_text(run['change'])}",
         f"**{outcome}** ({run['mode']}{base}, run `{run['id']}`)",
         f"> {_text(review.purpose)}" if review.purpose else "",
-        _section("Weakening flags", map(_text, review.flags)),
+        _section("Weakening flags", (_text(shortened(flag, 1000)) for flag in review.flags)),
         _section(
             "Waivers", (f"{_text(gate)}: {_text(why)}" for gate, why in review.waived.items())
         ),
         _section("Approvals", map(_approval, status["approvals"])),
         _section(
-            "Sign-off",
+            "Sign-off, before a rebase or the archive" if review.gates_are_earlier else "Sign-off",
             [f"{_text(gate.name)}: {gate_facts(gate)}" for gate in review.gates]
             or ["Not run on this content."],
         ),

@@ -15,7 +15,7 @@ Reader = Callable[[Iterable[tuple[str, str]]], Mapping[str, bytes]]
 
 CHANGES, ARCHIVE, SPECS = f"{tree.CHANGES}/", f"{tree.ARCHIVE}/", f"{tree.SPECS}/"
 _IN_CHANGE = re.compile(
-    rf"{CHANGES}(?:(archive/\d{{4}}-\d\d-\d\d-)|(?!archive/))([^/]+)/(.+)", re.S
+    rf"{CHANGES}(?:archive/(\d{{4}}-\d\d-\d\d-)|(?!archive/))([^/]+)/(.+)", re.S
 )
 _MOST_ORDERS = 120
 
@@ -29,11 +29,15 @@ class Place(NamedTuple):
     name: str
 
 
-def place_of(path: str, prefix: str) -> Place | None:
+def place_of(path: str, prefix: str, is_change: Callable[[str], bool]) -> Place | None:
+    """Archiving dates a change's name unless it has a date, so `is_change` says which it was."""
     match = path.startswith(prefix) and _IN_CHANGE.fullmatch(path, len(prefix))
     if not match:
         return None
-    return Place(match[2], bool(match[1]), path[: match.start(3)], match[3])
+    date, change, name = match.groups()
+    if date and is_change(date + change):
+        change = date + change
+    return Place(change, bool(date), path.removesuffix(name), name)
 
 
 def files_in(snapshot: Snapshot, folder: str) -> dict[str, str]:
@@ -46,10 +50,9 @@ def transitions(base: Snapshot, now: Snapshot) -> dict[str, Transition]:
     return {path: (spelled(before), spelled(after)) for path, (before, after) in changes}
 
 
-def newly_archived(changed: Iterable[str], base: Snapshot, prefix: str) -> dict[str, str]:
+def newly_archived(places: Iterable[Place | None], base: Snapshot) -> dict[str, str]:
     """Each archive folder that the base lacks, with its change's name."""
-    places = filter(None, (place_of(path, prefix) for path in changed))
-    folders = {place.folder: place.change for place in places if place.archived}
+    folders = {place.folder: place.change for place in places if place and place.archived}
     return {folder: name for folder, name in folders.items() if not base.under(folder).records}
 
 

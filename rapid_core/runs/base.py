@@ -1,9 +1,10 @@
 """A run's base: the commit that its work is measured from."""
 
 import functools
+import itertools
 import os
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from rapid_core.errors import RapidError
 from rapid_core.runs.state import Run
@@ -13,6 +14,7 @@ from rapid_core.workspace.project import Repository
 _USUAL_TARGETS = ("main", "master", "trunk")
 _MADE_HERE = re.compile(r"commit|cherry-pick|revert|am\b|.*: Merge made by")
 _REBASED = re.compile(r".*\(finish\): .* onto ([0-9a-f]+)$")
+_FAST_FORWARD = re.compile(r"merge (\S+): Fast-forward")
 
 
 def choose_base(repository: Repository, requested: str | None) -> tuple[str | None, list[str]]:
@@ -75,16 +77,17 @@ def _followed(
     branches: tuple[str | None, ...],
     _version: Hashable,
 ) -> str:
+    known = [first, *targets]
     try:
-        reached = git.merge_base(repository, "HEAD", first, *targets)
+        reached = _fork_point(repository, known)
     except git.GitError:  # A target was deleted, or the first base was rebased away and pruned.
-        remaining = _existing(repository, [first, *targets])
-        reached = git.merge_base(repository, "HEAD", *remaining) if remaining else None
-        if first not in remaining:
+        known = _existing(repository, known)
+        reached = _fork_point(repository, known) if known else None
+        if first not in known:
             return reached or first
     if reached is None or reached == first:
         return first
-    own = _own_commits(repository, branches)
+    own = _own_commits(repository, branches, first, targets)
     if own is None:
         return first
     gained = git.text(
@@ -105,20 +108,51 @@ def newest_foreign(history: list[list[str]], own: set[str]) -> str | None:
     return newest
 
 
-def _own_commits(repository: Repository, branches: Iterable[str | None]) -> set[str] | None:
-    """The commits made on these branches, by their reflogs; None where there is none to ask."""
-    lines = []
-    for branch in set(branches):
-        ref = f"refs/heads/{branch}" if branch else "HEAD"
-        reflog = ("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--")
-        lines += os.fsdecode(git.run(repository.worktree, *reflog, ok=(0, 128))).split("\n")[:-1]
+def _fork_point(repository: Repository, others: list[str]) -> str | None:
+    """Where the files left the others. During a merge, they hold what it is bringing in."""
+    from_head = git.merge_base(repository, "HEAD", *others)
+    incoming = git.merging(repository)
+    further = incoming and git.merge_base(repository, incoming, *others)
+    if further and from_head and git.merge_base(repository, from_head, further) == from_head:
+        return further
+    return from_head
+
+
+def _own_commits(
+    repository: Repository, branches: Iterable[str | None], first: str, targets: Sequence[str]
+) -> set[str] | None:
+    """The commits made for these branches, by their reflogs; None where there is none to ask."""
+    reflogs = [_reflog(repository, branch) for branch in set(branches)]
     own = set()
-    for commit, _, action in (line.partition(" ") for line in lines):
-        if _MADE_HERE.match(action):
-            own.add(commit)
-        elif rebased := _REBASED.match(action):
-            own.update(git.text(repository.worktree, "rev-list", commit, f"^{rebased[1]}").split())
-    return own if lines else None
+    for reflog in reflogs:
+        commits = [commit for commit, _ in reflog]
+        recent = reflog[commits.index(first) if first in commits else 0 :]
+        for (earlier, _), (commit, action) in itertools.pairwise([(first, ""), *recent]):
+            if _MADE_HERE.match(action):
+                own.add(commit)
+            elif rebased := _REBASED.match(action):
+                own.update(_between(repository, rebased[1], commit))
+            elif (merged := _FAST_FORWARD.match(action)) and not _is_target(merged[1], targets):
+                own.update(_between(repository, earlier, commit))
+    return own if any(reflogs) else None
+
+
+def _reflog(repository: Repository, branch: str | None) -> list[tuple[str, str]]:
+    """Each commit that the branch has been at, oldest first, with what took it there."""
+    ref = f"refs/heads/{branch}" if branch else "HEAD"
+    walk = ("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--")
+    lines = os.fsdecode(git.run(repository.worktree, *walk, ok=(0, 128))).split("\n")[:-1]
+    return [line.partition(" ")[::2] for line in reversed(lines)]
+
+
+def _is_target(name: str, targets: Sequence[str]) -> bool:
+    """Whether what was merged came from upstream, not from a side branch with the run's work."""
+    upstream = name == "FETCH_HEAD" or "@{" in name
+    return upstream or any(f"/{target}".endswith(f"/{name}") for target in targets)
+
+
+def _between(repository: Repository, older: str, newer: str) -> list[str]:
+    return git.text(repository.worktree, "rev-list", newer, f"^{older}").split()
 
 
 def _existing(repository: Repository, refs: list[str]) -> list[str]:

@@ -17,7 +17,7 @@ from rapid_core.specs.metadata import BUILT_IN_SCHEMA
 from rapid_core.specs.tree import ARCHIVE, CHANGES, METADATA_FILE, SpecTree
 from rapid_core.specs.validate import Options, validate_item
 from rapid_core.text import inert_line
-from rapid_core.workspace.files import write_atomically
+from rapid_core.workspace.files import read_if_present, write_atomically
 from rapid_core.workspace.listing import Snapshot
 
 _PROPOSAL = """\
@@ -93,21 +93,39 @@ class Change:
 
     def spec_files(self, snapshot: Snapshot, prefix: str) -> dict[str, bytes | None]:
         """What a spec approval covers: all but the task list, and build output that git ignores."""
+        paths = [
+            path
+            for path in (f"{self.folder}/{name}" for name in self.names)
+            if path not in self.task_files
+            and (path.endswith((".md", ".yaml")) or snapshot.get(prefix + path))
+        ]
+        # A delta is covered wherever it lies, even if the schema calls it a task list.
+        paths += self.tree.deltas(self.folder).values()
         return {
-            name: (self.tree.root / path).read_bytes()
-            for name in self.names
-            if (path := f"{self.folder}/{name}") not in self.task_files
-            and (name.endswith((".md", ".yaml")) or snapshot.get(prefix + path))
+            path.removeprefix(f"{self.folder}/"): read_if_present(self.tree.root / path)
+            for path in sorted(set(paths))
         }
 
     def problems(self, mode: Mode, options: Options) -> list[Problem]:
         """Its errors and warnings. An archived change is past validating: its deltas are merged."""
+        remedy = f"or ask the person to `rapid abort`, then start {self.name} in another mode."
+        if mode == "chore" and self.has_deltas:
+            message = f"A chore has no deltas. Remove specs/, {remedy}"
+            return [self._error("chore-has-deltas", message)]
         if self.archived:
             return []
         if not (self.tree.root / self.folder).is_dir():
             return [self._error("change-missing", "The change's folder is gone. Write it again.")]
+        if mode == "feature" and not self.has_deltas:
+            message = (
+                "A feature needs a delta. Write specs/<capability>/spec.md with `## ADDED "
+                "Requirements` (after a `## Purpose`, for a new capability), a `### Requirement: "
+                "Name` that says SHALL, and a `#### Scenario: Name` with WHEN and THEN steps; "
+                f"{remedy}"
+            )
+            return [self._error("feature-needs-delta", message)]
         report = validate_item(self.tree, Item(self.name, "change"), options)
-        problems = [
+        return [
             Problem(
                 gate="specs",
                 rule=finding.code,
@@ -120,19 +138,6 @@ class Change:
             for finding in report.findings
             if finding.level != "INFO"
         ]
-        remedy = f"or ask the person to `rapid abort`, then start {self.name} in another mode."
-        if mode == "chore" and self.has_deltas:
-            message = f"A chore has no deltas. Remove specs/, {remedy}"
-            return [self._error("chore-has-deltas", message)]
-        if mode == "feature" and not self.has_deltas:
-            message = (
-                "A feature needs a delta. Write specs/<capability>/spec.md with `## ADDED "
-                "Requirements` (after a `## Purpose`, for a new capability), a `### Requirement: "
-                "Name` that says SHALL, and a `#### Scenario: Name` with WHEN and THEN steps; "
-                f"{remedy}"
-            )
-            return [self._error("feature-needs-delta", message)]
-        return problems
 
     def tick(self, task: Task) -> None:
         path, box = self._boxes[self.tasks.index(task)]

@@ -1,6 +1,6 @@
 """Reading receipts out of commits, and judging whether each can be believed."""
 
-import contextlib
+import itertools
 import os
 from collections.abc import Iterator
 
@@ -10,14 +10,16 @@ from rapid_core.runs.receipts import (
     LARGEST_RECEIPT,
     Receipt,
     Unreadable,
+    id_prefix,
     inconsistencies,
     parse_receipt,
+    receipts_of,
 )
 from rapid_core.runs.signing import is_signed_by
 from rapid_core.text import inert_line
 from rapid_core.workspace import git
-from rapid_core.workspace.listing import is_receipt
-from rapid_core.workspace.project import RECEIPTS_FOLDER, SIGNERS_FILE, Project
+from rapid_core.workspace.listing import Snapshot, is_receipt, receipts_in
+from rapid_core.workspace.project import CONFIG_FILE, RECEIPTS_FOLDER, SIGNERS_FILE, Project
 
 
 def added_receipts(
@@ -34,13 +36,16 @@ def added_receipts(
             if content is None:
                 raise Unreadable("it is not a file of at most 64 MB")
             receipt = parse_receipt(content)
-            reasons = [*inconsistencies(receipt, path, project.prefix)][:1]
-            reasons = reasons or [*_reuse(project, tip, receipt, path)]
-            reasons = reasons or [*_signature_faults(receipt, signers, allow_unsigned)][:1]
+            reasons = itertools.chain(
+                inconsistencies(receipt, path, project.prefix),
+                _reuse(project, tip, receipt, path),
+                _signature_faults(receipt, signers, allow_unsigned),
+            )
+            reason = next(reasons, None)
         except Unreadable as problem:
-            reasons = [str(problem)]
-        if reasons:
-            faults.append(Fault("receipt", project.prefix + path, f"does not count: {reasons[0]}"))
+            reason = str(problem)
+        if reason:
+            faults.append(Fault("receipt", project.prefix + path, f"does not count: {reason}"))
         else:
             receipts.append(receipt)
     return sorted(receipts, key=lambda receipt: receipt.decisions[-1].statement.at), faults
@@ -48,11 +53,17 @@ def added_receipts(
 
 def merged_receipts(project: Project, tip: str, change: str) -> list[Receipt]:
     """The base's receipts for a change. They were verified when they were merged."""
-    receipts = []
-    for content in filter(None, _contents(project, _listing(project, tip)).values()):
-        with contextlib.suppress(Unreadable):
-            receipts.append(parse_receipt(content))
-    return [receipt for receipt in receipts if receipt.change == change]
+    start = f"{RECEIPTS_FOLDER}/{id_prefix(change)}"
+    named = {path: blob for path, blob in _listing(project, tip).items() if path.startswith(start)}
+    return receipts_of(change, _contents(project, named).values())
+
+
+def stray_receipts(project: Project, fork: Snapshot, head: Snapshot) -> Iterator[Fault]:
+    """No approval covers a file that is named like a receipt, so only a project may have one."""
+    for path in map(os.fsdecode, receipts_in(head.under(project.prefix).records)):
+        owner = path.rpartition(RECEIPTS_FOLDER)[0]
+        if head.get(path) != fork.get(path) and not head.get(owner + CONFIG_FILE):
+            yield Fault("not-covered", path, f"is named like a receipt, beside no {CONFIG_FILE}")
 
 
 def _signature_faults(
@@ -75,7 +86,7 @@ def _reuse(project: Project, tip: str, receipt: Receipt, path: str) -> Iterator[
     """Work that was merged and then reverted must not return on its old approval."""
     assert project.repository
     if git.text(project.root, "rev-list", "-1", "--full-history", tip, "--", path):
-        yield "it is reused from an earlier merge"
+        yield "it is reused from an earlier merge. If that was a squash, rebase onto the base"
     began = receipt.final.base
     if began and (project.repository.common_dir / "shallow").exists():
         known = git.commit_id(project.repository, began)

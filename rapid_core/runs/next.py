@@ -37,8 +37,9 @@ class Facts:
     archived: bool
     tasks: Sequence[Task]
     spec_errors: Sequence[Problem]
+    """With a strict spec gate, warnings are among these."""
     spec_warnings: Sequence[Problem]
-    """Those that fail the project's spec gate."""
+    """Those that the person may approve the spec in spite of."""
     approved: Mapping[ApprovalKind, Decision]
     """The approvals whose content is what is there now."""
     unanswered: Sequence[Rejected]
@@ -46,6 +47,7 @@ class Facts:
     policy_changes: Sequence[str]
     protected_changes: Sequence[str]
     has_gates: bool
+    has_default_gates: bool
     signoff: SignedOff | None
     """The latest sign-off, if it was of this content."""
     waivers: Mapping[str, Decision]
@@ -152,7 +154,8 @@ def _await_protected(facts: Facts) -> Action | None:
 
 
 def _author_spec(facts: Facts) -> Action | None:
-    warnings = [] if "spec" in facts.approved else facts.spec_warnings
+    awaits_approval = facts.run.mode != "chore" and "spec" not in facts.approved
+    warnings = facts.spec_warnings if awaits_approval else []
     if not (facts.spec_errors or warnings or not facts.tasks):
         return None
     deltas = "a delta for each capability in specs/<capability>/spec.md, "
@@ -163,7 +166,7 @@ def _author_spec(facts: Facts) -> Action | None:
     )
     if facts.tasks:
         instructions = f"Fix these findings in {facts.folder}/."
-    if facts.tasks and not facts.spec_errors and facts.run.mode != "chore":
+    if facts.tasks and not facts.spec_errors:
         instructions += (
             " If a warning is of something you mean, tell the person, who can approve in spite of "
             f"it: `{facts.command('approve', 'spec')}`."
@@ -196,7 +199,16 @@ def _implement_task(facts: Facts) -> Action | None:
     task = next((task for task in facts.tasks if not task.done), None)
     if task is None:
         return None
-    instructions = f"Do task {task.id}, then mark it done: {inert_line(task.title)}"
+    title = inert_line(task.title)
+    if not facts.has_default_gates:
+        instructions = f"Do task {task.id}, then tick its box in {task.path}: {title}"
+        return Action("implement_task", instructions, task=task)
+    instructions = f"Do task {task.id}, then mark it done: {title}"
+    if facts.run.unavailable:
+        instructions += (
+            f"\nA tool is missing for {listed(facts.run.unavailable)}. If you cannot install it, "
+            f"tell the person, and tick the box in {task.path} yourself; sign-off checks it all."
+        )
     return Action("implement_task", instructions, facts.command("task", "done", task.id), task)
 
 

@@ -3,9 +3,13 @@
 Anyone can write the file, so all of it is derived from the statements that people signed.
 """
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from pydantic import ValidationError
@@ -38,8 +42,23 @@ class Receipt(Stored):
     def of_kind(self, kind: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.subject.kind == kind]
 
+    def approves_deltas(self, deltas: Mapping[str, str]) -> bool:
+        """`deltas` are the entries in a change's specs/. A chore's spec was never approved."""
+        files = self.final.work.change_files.items()
+        own = {name.removeprefix("specs/"): e for name, e in files if name.startswith("specs/")}
+        return self.mode != "chore" and own == deltas
+
     def encoded(self) -> bytes:
         return f"{json.dumps(self.model_dump(), indent=1)}\n".encode()
+
+
+def new_run_id(change: str) -> str:
+    return f"{id_prefix(change)}{time.strftime('%Y%m%d', time.gmtime())}-{os.urandom(4).hex()}"
+
+
+def id_prefix(change: str) -> str:
+    """How the id of each of a change's runs begins, so that its receipts are found by name."""
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', change).strip('-') or 'change'}-"
 
 
 def receipt_path(run_id: str) -> str:
@@ -75,6 +94,15 @@ def parse_receipt(content: bytes) -> Receipt:
     if not receipt.decisions or receipt.of_kind("final") != receipt.decisions[-1:]:
         raise Unreadable("it was edited: it must end with its one final approval")
     return receipt
+
+
+def receipts_of(change: str, contents: Iterable[bytes | None]) -> list[Receipt]:
+    """Those of these files that are readable receipts of a change."""
+    receipts = []
+    for content in filter(None, contents):
+        with contextlib.suppress(Unreadable):
+            receipts.append(parse_receipt(content))
+    return [receipt for receipt in receipts if receipt.change == change]
 
 
 def inconsistencies(receipt: Receipt, path: str, prefix: str) -> Iterator[str]:

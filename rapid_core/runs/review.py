@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import weakening
@@ -11,7 +12,7 @@ from rapid_core.runs.diffs import FileDiff, with_lines
 from rapid_core.runs.events import Problem
 from rapid_core.runs.policy import departures_from_base
 from rapid_core.runs.situation import Situation, spell_command
-from rapid_core.runs.statements import ApprovalKind, Attachment, GateOutcome, normalised
+from rapid_core.runs.statements import ApprovalKind, Attachment, GateOutcome, Work, normalised
 from rapid_core.runs.work import lapsed_paths
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
@@ -27,29 +28,45 @@ class Review:
 
     files: Sequence[FileDiff] = ()
     since: Sequence[FileDiff] | None = None
+    rest_is_approved: bool = False
+    """Whether that last decision was an approval, so that `since` is all there is to read."""
     flags: Sequence[str] = ()
     feedback: Sequence[str] = ()
     purpose: str = ""
     requirements: Sequence[RequirementChange] = ()
     tasks: Sequence[Task] = ()
     gates: Sequence[GateOutcome] = ()
+    gates_are_earlier: bool = False
+    """They ran on the approved work, but before it was rebased or archived."""
     waived: Mapping[str, str] = field(default_factory=dict)
     problems: Sequence[Problem] = ()
     attachments: Sequence[Attachment] = ()
     reproduced_by: Sequence[str] = ()
 
 
+class _Lapse(NamedTuple):
+    base_moved: bool
+    mode_remark: str
+
+
 def review(situation: Situation, kind: ApprovalKind) -> Review:
-    feedback = [rejection.reason for rejection in situation.run.rejections.values()]
-    if kind == "final":
-        return replace(_final(situation), feedback=feedback)
-    if kind == "protected":
-        return Review(files=_protected(situation), feedback=feedback)
-    now = situation.files(kind)
-    before = _earlier(situation, kind)
-    shown = Review(
-        files=_compared(before, now), since=_since(situation, kind, now), feedback=feedback
+    run = situation.run
+    earlier = run.approvals.get(kind)
+    return replace(
+        _content(situation, kind),
+        feedback=[rejection.reason for rejection in run.rejections.values()],
+        # An approval that doesn't count, such as an unsigned one, may not be the person's.
+        rest_is_approved=earlier is not None and situation.counts(earlier),
     )
+
+
+def _content(situation: Situation, kind: ApprovalKind) -> Review:
+    if kind == "final":
+        return _final(situation)
+    if kind == "protected":
+        return Review(files=_protected(situation))
+    now = situation.files(kind)
+    shown = Review(_compared(_earlier(situation, kind), now), _since(situation, kind, now))
     if kind != "spec":
         return shown
     return replace(
@@ -102,6 +119,7 @@ def _final(situation: Situation) -> Review:
     flags = [
         *_flags_for_verify(situation),
         *weakening.weakening_in(files),
+        *_unshown_submodules(situation),
         *weakening.fewer_tests(run.most_tests, gates),
         *_dropped_tasks(situation),
     ]
@@ -165,19 +183,45 @@ def _since_last_final(situation: Situation, files: Sequence[FileDiff]) -> list[F
         return None
     last = _copies(situation, situation.run.shown["final"])
     now = {file.path: file for file in files}
-    reverted = {path: spelled(situation.snapshot.get(path)) for path in last.keys() - now.keys()}
-    now |= {f.path: f for f in changed_files(situation, {p: (e, e) for p, e in reverted.items()})}
-    approval, kept, lapsed = situation.run.approvals.get("final"), set[str](), set[str]()
-    if approval:  # A rebase alters a file's content without altering the approved change to it.
-        work = approval.final.work
-        lapsed = set(lapsed_paths(work, situation.work, situation.snapshot, situation.same))
-        kept = work.paths.keys() - lapsed
+    approval = situation.run.approvals.get("final")
+    lapsed = _lapsed_since(situation, approval.final.work) if approval else None
+    paths = list(now | last) if lapsed is None else list(lapsed)
+    as_at_base = {path: spelled(situation.snapshot.get(path)) for path in paths if path not in now}
+    now |= {f.path: f for f in changed_files(situation, {p: (e, e) for p, e in as_at_base.items()})}
     news = []
-    for path, file in now.items():
-        before, after = last.get(path, file.before), file.after and normalised(file.after)
-        if path not in kept and (before != after or path in lapsed or path not in last):
-            news.append(replace(file, before=before, after=after, lines=()))
+    for file in map(now.__getitem__, paths):
+        before, after = last.get(file.path, file.before), file.after and normalised(file.after)
+        remark = "as at the base again" if file.path in as_at_base else file.remark
+        if lapsed is None:
+            if before != after:
+                news.append(replace(file, before=before, after=after, remark=remark, lines=()))
+        elif lapsed[file.path].base_moved:
+            # Against the approved copy, undoing the base's progress would look like no change.
+            news.append(replace(file, remark=_joined(remark, "all of it, as the base changed too")))
+        else:
+            remark = _joined(lapsed[file.path].mode_remark, remark)
+            news.append(replace(file, before=before, after=after, remark=remark, lines=()))
     return with_lines(news)
+
+
+def _lapsed_since(situation: Situation, approved: Work) -> dict[str, _Lapse]:
+    """Each path that keeps an approval from holding. A clean rebase leaves a path out."""
+    work, lapses = situation.work, {}
+    for path in lapsed_paths(approved, work, situation.snapshot, situation.same):
+        entry = spelled(situation.snapshot.get(path))
+        base, _ = work.paths.get(path, (entry, entry))
+        old_base, signed = approved.paths.get(path, (base, base))
+        lapses[path] = _Lapse(base != old_base, _mode_remark(signed, entry))
+    folder = f"{situation.project.prefix}{situation.change.folder}/"
+    for name in sorted(approved.change_files | work.change_files):
+        signed, entry = approved.change_files.get(name), work.change_files.get(name)
+        if signed != entry:
+            lapses[folder + name] = _Lapse(False, _mode_remark(signed, entry))
+    return lapses
+
+
+def _joined(*remarks: str) -> str:
+    return ", ".join(dict.fromkeys(filter(None, remarks)))
 
 
 def _copies(situation: Situation, copies: Mapping[str, str | None]) -> dict[str, bytes | None]:
@@ -188,6 +232,12 @@ def _copies(situation: Situation, copies: Mapping[str, str | None]) -> dict[str,
 def _dropped_tasks(situation: Situation) -> list[str]:
     titles = [task.title for task in situation.change.tasks]
     return weakening.dropped_tasks(situation.run.tasks_seen, titles)
+
+
+def _unshown_submodules(situation: Situation) -> Iterator[str]:
+    changes = situation.difference.paths.items()
+    if paths := [p for p, (_, after) in changes if after and parsed(after).mode == SUBMODULE]:
+        yield f"Submodules changed, whose content is not shown: {weakening.every(paths)}"
 
 
 def _flags_for_verify(situation: Situation) -> Iterator[str]:

@@ -16,10 +16,10 @@ from rapid_core.runs.base import current_base
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.change import Change
 from rapid_core.runs.diffs import FileDiff
-from rapid_core.runs.events import SignedOff
+from rapid_core.runs.events import Rejected, SignedOff
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
-from rapid_core.runs.receipts import receipt_path
+from rapid_core.runs.receipts import Receipt, id_prefix, receipt_path, receipts_of
 from rapid_core.runs.state import Run
 from rapid_core.runs.statements import (
     REPRODUCE,
@@ -36,7 +36,13 @@ from rapid_core.specs.validate import Options
 from rapid_core.workspace.config import Config
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.listing import Snapshot
-from rapid_core.workspace.project import CONFIG_FILE, SIGNERS_FILE, Project, Repository
+from rapid_core.workspace.project import (
+    CONFIG_FILE,
+    RECEIPTS_FOLDER,
+    SIGNERS_FILE,
+    Project,
+    Repository,
+)
 from rapid_core.workspace.snapshot import commit_snapshot
 
 
@@ -54,20 +60,25 @@ class Situation:
     def facts(self) -> Facts:
         run, active = self.run, self.run.state == "active"
         problems = self.change.problems(run.mode, self.spec_options) if active else []
-        warnings = [problem for problem in problems if problem.severity == "warning"]
+        signoff_gates = gates_in(self.config, *SIGNOFF_PROFILES)
+        # No approval can excuse a warning that a gate will go on failing for.
+        is_gated = any(gate.uses == "openspec" and gate.strict for gate in signoff_gates.values())
+        errors = [problem for problem in problems if is_gated or problem.severity == "error"]
+        warnings = [problem for problem in problems if problem not in errors]
         return Facts(
             run=run,
             command=partial(spell_command, self.project),
             folder=self.change.folder,
             archived=self.change.archived,
             tasks=self.change.tasks,
-            spec_errors=[problem for problem in problems if problem.severity == "error"],
+            spec_errors=errors,
             spec_warnings=warnings if self.spec_options.strict else [],
             approved=self.approved,
-            unanswered=[r for k, r in run.rejections.items() if r.subject == self.rejectable(k)],
+            unanswered=[r for r in run.rejections.values() if self._is_unanswered(r)],
             policy_changes=self.policy_changes,
             protected_changes=[change.path for change in self.protected_changes],
-            has_gates=bool(gates_in(self.config, *SIGNOFF_PROFILES)),
+            has_gates=bool(signoff_gates),
+            has_default_gates=bool(gates_in(self.config, "default")),
             signoff=self.signoff,
             waivers=self.waivers,
             has_receipt=not active and (self.project.root / receipt_path(run.id)).exists(),
@@ -116,7 +127,7 @@ class Situation:
 
     @cached_property
     def difference(self) -> Difference:
-        return _difference(self.repository, self.base, self.snapshot, self.project.prefix)
+        return _difference(self.project, self.run.change, self.base, self.snapshot)
 
     @cached_property
     def work(self) -> Work:
@@ -166,9 +177,9 @@ class Situation:
     @cached_property
     def policy_changes(self) -> list[str]:
         """Policy files that are not as the run began, as approved, or as the target has them."""
-        accepted = [self.run.origin.policy]
         if "policy" in self.approved:
             return []
+        accepted = [self.run.origin.policy]
         if (approval := self.run.approvals.get("policy")) and self.counts(approval):
             accepted.append(dict(approval.files))
         if fingerprints(self.policy) != accepted[0] and self.base != self.run.origin.base:
@@ -189,6 +200,16 @@ class Situation:
             "protected": [] if "protected" in self.approved else list(self.protected),
         }
         return {kind: paths for kind, paths in needed.items() if paths}
+
+    def is_at_issue(self, kind: ApprovalKind) -> bool:
+        """Whether there is anything of this kind for the person to decide on."""
+        if kind == "policy":
+            return bool(self.policy_changes) or kind in self.needed_by_verify
+        return kind != "protected" or bool(self.protected)
+
+    def _is_unanswered(self, rejection: Rejected) -> bool:
+        kind = rejection.approval
+        return rejection.subject == self.rejectable(kind) and self.is_at_issue(kind)
 
     def _skips_reproducing(self, decision: Decision) -> bool:
         return decision.waiver.gate == REPRODUCE and REPRODUCE not in self.config.gates
@@ -216,6 +237,14 @@ def spell_command(project: Project, *words: str) -> str:
 
 
 @functools.lru_cache(maxsize=2)
-def _difference(repository: Repository, base: str | None, now: Snapshot, prefix: str) -> Difference:
-    read = partial(read_entries, repository)
-    return difference(commit_snapshot(repository, base), now, prefix, read)
+def _difference(project: Project, change: str, base: str | None, now: Snapshot) -> Difference:
+    assert project.repository
+
+    @functools.cache
+    def receipts_here(name: str) -> list[Receipt]:
+        files = (project.root / RECEIPTS_FOLDER).glob(f"{id_prefix(name)}*.json")
+        return receipts_of(name, map(read_if_present, files))
+
+    before = commit_snapshot(project.repository, base)
+    read = partial(read_entries, project.repository)
+    return difference(before, now, project.prefix, read, change=change, receipts_of=receipts_here)

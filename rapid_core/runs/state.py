@@ -27,6 +27,8 @@ class Run:
     state: Literal["active", "finished", "aborted"] = "active"
     finished: events.Finished | None = None
     signoff: events.SignedOff | None = None
+    unavailable: list[str] = field(default_factory=list)
+    """The gates whose tool was missing when they were last tried."""
     reproduced: events.Reproduced | None = None
     approvals: dict[ApprovalKind, Decision] = field(default_factory=dict)
     """The latest of each kind, whether or not its content is still there."""
@@ -66,10 +68,10 @@ def _apply_evidence(run: Run, entry: Entry) -> None:
         case events.TasksSeen():
             run.tasks_seen = list(dict.fromkeys(run.tasks_seen + event.titles))
         case events.Checked():
-            _count_tests(run, event.gates)
+            _note_gates(run, event.gates)
         case events.SignedOff():
             run.signoff = event
-            _count_tests(run, event.gates)
+            _note_gates(run, event.gates)
         case events.Reproduced():
             run.reproduced = event
         case events.TaskDone():
@@ -78,8 +80,10 @@ def _apply_evidence(run: Run, entry: Entry) -> None:
             run.attachments.append(event)
 
 
-def _count_tests(run: Run, gates: list[GateOutcome]) -> None:
+def _note_gates(run: Run, gates: list[GateOutcome]) -> None:
     for gate in gates:
+        others = [name for name in run.unavailable if name != gate.name]
+        run.unavailable = [*others, gate.name] if gate.status == "unavailable" else others
         if gate.tests and gate.tests[0] > run.most_tests.get(gate.name, (0, 0))[0]:
             run.most_tests[gate.name] = gate.tests
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.statements import GateOutcome
-from rapid_core.text import counted, inert_line, listed
+from rapid_core.text import counted, inert_line
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|e2e)/|(?:^|/)test_[^/]*$|[._-](?:test|spec)s?\.\w+$"
@@ -56,9 +56,9 @@ def weakening_in(files: Sequence[FileDiff]) -> list[str]:
         *_gained(code, _SUPPRESSION, "New lint or type suppressions"),
     ]
     if configs := [file.path for file in files if _CHECK_CONFIG.search(file.path)]:
-        flags.append(f"Test, lint or CI configuration edited: {listed(configs)}")
+        flags.append(f"Test, lint or CI configuration edited: {every(configs)}")
     if unseen := [file.path for file in files if file.hidden and file.after is not None]:
-        flags.append(f"Binary or too large to show: {listed(unseen)}")
+        flags.append(f"Binary or too large to show: {every(unseen)}")
     return flags
 
 
@@ -82,24 +82,28 @@ def dropped_tasks(seen: Sequence[str], titles: Sequence[str]) -> list[str]:
     return [f"Task dropped or reworded: {inert_line(t)}" for t in seen if t not in present]
 
 
+def every(names: Sequence[str]) -> str:
+    """A flag names them all, or a few harmless ones could push the one that matters out of it."""
+    return ", ".join(map(inert_line, names))
+
+
 def _lost_tests(files: Sequence[FileDiff]) -> Iterator[str]:
     tests = [file for file in files if _TEST_FILE.search(file.path)]
     kept = {file.after for file in files}
     if deleted := [f.path for f in tests if f.after is None and f.before not in kept]:
-        yield f"Test files deleted: {listed(deleted)}"
+        yield f"Test files deleted: {every(deleted)}"
     before = Counter(name for file in files for name in _test_names(file.before))
     after = Counter(name for file in files for name in _test_names(file.after))
     if gone := list(before - after):
-        yield f"{counted(len(gone), 'test')} deleted or renamed: {listed(gone)}"
+        yield f"{counted(len(gone), 'test')} deleted or renamed: {every(gone)}"
     added = Counter(line.strip() for file in tests for line in file.added)
-    loosened = [
-        file.path
-        for file in tests
-        if file.after is not None
-        and Counter(line.strip() for line in file.removed if _ASSERTION.search(line)) - added
-    ]
-    if loosened:
-        yield f"Assertions removed or changed: {listed(loosened)}"
+
+    def lost_assertions(file: FileDiff) -> bool:
+        removed = Counter(line.strip() for line in file.removed if _ASSERTION.search(line))
+        return any(count > added[line] for line, count in removed.items())
+
+    if loosened := [f.path for f in tests if f.after is not None and lost_assertions(f)]:
+        yield f"Assertions removed or changed: {every(loosened)}"
 
 
 def _test_names(content: bytes | None) -> list[str]:
@@ -119,4 +123,4 @@ def _gained(files: Sequence[FileDiff], pattern: re.Pattern[str], label: str) -> 
                 if moved[line.strip()] < 0:
                     places.append(f"{file.path}:{number}")
     if places:
-        yield f"{label}: {listed(places)}"
+        yield f"{label}: {every(places)}"

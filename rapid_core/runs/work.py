@@ -1,10 +1,11 @@
 """A run's work, which is what a final approval covers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rapid_core.runs import archiving
 from rapid_core.runs.blobs import Transition, spelled
+from rapid_core.runs.receipts import Receipt
 from rapid_core.runs.statements import Work
 from rapid_core.workspace.listing import Snapshot
 
@@ -18,9 +19,28 @@ class Difference(NamedTuple):
     hand_edited_specs: list[str]
 
 
-def difference(base: Snapshot, now: Snapshot, prefix: str, read: archiving.Reader) -> Difference:
+def difference(
+    base: Snapshot,
+    now: Snapshot,
+    prefix: str,
+    read: archiving.Reader,
+    *,
+    change: str,
+    receipts_of: Callable[[str], Sequence[Receipt]],
+) -> Difference:
+    """As for `verify`, only the run's own change and approved ones can explain an edit."""
     changed = archiving.transitions(base, now)
-    archived = archiving.newly_archived(changed, base, prefix)
+
+    def is_change(name: str) -> bool:
+        return name == change or bool(receipts_of(name))
+
+    def is_explanation(folder: str, name: str) -> bool:
+        deltas = archiving.files_in(now, f"{folder}specs/")
+        return name == change or any(r.approves_deltas(deltas) for r in receipts_of(name))
+
+    places = (archiving.place_of(path, prefix, is_change) for path in changed)
+    folders = archiving.newly_archived(places, base)
+    archived = [folder for folder, name in folders.items() if is_explanation(folder, name)]
     edited = archiving.hand_edits(changed, now, archived, prefix, read)
     paths = {
         path: transition

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 from collections.abc import Hashable, Iterable
 from pathlib import Path
@@ -83,12 +84,28 @@ def refs_version(repository: Repository, refs: Iterable[str]) -> Hashable:
     names = (*refs, os.fsdecode(head).removeprefix("ref: ").strip())
     shared = (common / "packed-refs", common / "shallow", common / "reftable/tables.list")
     stores = map(signature_of, (*shared, repository.git_dir / "reftable/tables.list"))
-    return (head, *(read_if_present(common / name) for name in names), *stores)
+    loose = (read_if_present(common / name) for name in names)
+    return (head, merging(repository), *loose, *stores)
+
+
+def merging(repository: Repository) -> str | None:
+    """The commit that a merge in progress is bringing in."""
+    commits = (read_if_present(repository.git_dir / "MERGE_HEAD") or b"").split()
+    return os.fsdecode(commits[0]) if commits else None
 
 
 def commit_id(repository: Repository, ref: str) -> str | None:
     args = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-    return text(repository.worktree, *args, ok=(0, 1, 128)) or None
+    return text(repository.worktree, *args, ok=(0, 1)) or None
+
+
+def refs_named(repository: Repository, revision: str) -> list[str]:
+    """Each ref that a revision could begin with. Git would quietly prefer a tag to a branch."""
+    name = re.split(r"[~^]|@\{", revision)[0]
+    meanings = [f"refs/{kind}{name}" for kind in ("", "tags/", "heads/", "remotes/")]
+    meanings += [name, f"refs/remotes/{name}/HEAD"]
+    listing = text(repository.worktree, "for-each-ref", "--format=%(refname)", "--", *meanings)
+    return [ref for ref in listing.split("\n") if ref in meanings]
 
 
 def merge_base(repository: Repository, *commits: str) -> str | None:
@@ -106,7 +123,7 @@ def read_objects(
     repository: Repository, names: Iterable[str], *, largest: int | None = None
 ) -> dict[str, bytes]:
     """The blobs that exist among `names`, each an id or `COMMIT:PATH`, up to a size."""
-    wanted = [name for name in dict.fromkeys(names) if name.isprintable()]
+    wanted = [name for name in dict.fromkeys(names) if not re.search(r"[\0\r\n]", name)]
     if wanted and largest is not None:
         request = os.fsencode("\n".join(wanted))
         sizes = run(repository.worktree, "cat-file", "--batch-check=%(objectsize)", stdin=request)
@@ -132,10 +149,10 @@ def worktrees(repository: Repository) -> list[Path]:
     """The repository's worktrees that exist, the main one first."""
     if not (repository.common_dir / "worktrees").is_dir():
         return [repository.worktree]
-    listing = run(repository.worktree, "worktree", "list", "--porcelain", "-z")
+    listing = run(repository.worktree, "worktree", "list", "--porcelain")  # -z needs git 2.36.
     named = (
         Path(os.path.realpath(os.fsdecode(field.removeprefix(b"worktree "))))
-        for field in listing.split(b"\0")
+        for field in listing.split(b"\n")
         if field.startswith(b"worktree ")
     )
     return [folder for folder in named if (folder / ".git").exists()]

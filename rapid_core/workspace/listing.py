@@ -92,10 +92,14 @@ def is_receipt(path: bytes) -> bool:
 
 def without_receipts(records: bytes) -> Snapshot:
     """Receipts describe a snapshot, so they cannot be part of it."""
-    if b".rapid/receipts/" not in records:
-        return Snapshot(records)
-    kept = (r for r in records.split(b"\0")[:-1] if not is_receipt(r.partition(b"\t")[2]))
-    return Snapshot(b"".join(record + b"\0" for record in kept))
+    return Snapshot(records).updated(dict.fromkeys(receipts_in(records)))
+
+
+def receipts_in(records: bytes) -> list[bytes]:
+    """The paths that are left out of a snapshot as receipts, whichever project's they are."""
+    ends = (match.end() for match in re.finditer(rb"\.rapid/receipts/[^\0]*", records))
+    rows = (records[records.rfind(b"\0", 0, end) + 1 : end] for end in ends)
+    return list(filter(is_receipt, (row.partition(b"\t")[2] for row in rows)))
 
 
 _RECEIPT = re.compile(rb"(?:\A|/)\.rapid/receipts/[^/]+\.json\Z")

@@ -10,6 +10,7 @@ from typing import Any
 
 from rapid_core.workspace import cache, git
 from rapid_core.workspace.files import STAGING_PREFIX, is_settled, signature, signature_of
+from rapid_core.workspace.hashing import object_ids
 from rapid_core.workspace.index import Index, read_index
 from rapid_core.workspace.listing import (
     EXECUTABLE,
@@ -58,10 +59,13 @@ def uses_git(project: Project) -> bool:
 
 def commit_snapshot(repository: Repository, commit: str | None) -> Snapshot:
     """The content of a commit; None stands for the time before the first one."""
-    if commit is None:
-        return Snapshot()
+    return without_receipts(whole_commit(repository, commit).records) if commit else Snapshot()
+
+
+def whole_commit(repository: Repository, commit: str) -> Snapshot:
+    """The content of a commit, with its receipts."""
     tree = git.run(repository.worktree, "ls-tree", "-r", "-z", "--full-tree", commit)
-    return without_receipts(re.sub(rb"(\d+) \w+ (\w+)(\t[^\0]+\0)", rb"\1 \2 0\3", tree))
+    return Snapshot(re.sub(rb"(\d+) \w+ (\w+)(\t[^\0]+\0)", rb"\1 \2 0\3", tree))
 
 
 def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
@@ -120,7 +124,7 @@ def _changes(
             changes[path] = _submodule(location, index.snapshot.get(os.fsdecode(path)), read_only)
         elif stat.S_ISREG(status.st_mode) and not (code == b"??" and _is_transient(path, status)):
             files[path] = status
-    ids, modes = _object_ids(repository, files, read_only), _modes(repository, index, files)
+    ids, modes = _object_ids(repository, index, files, read_only), _modes(repository, index, files)
     return changes | {path: Entry(modes[path], ids[path]) for path in files}
 
 
@@ -156,9 +160,9 @@ def _modes(
 
 
 def _object_ids(
-    repository: Repository, files: dict[bytes, os.stat_result], read_only: bool
+    repository: Repository, index: Index, files: dict[bytes, os.stat_result], read_only: bool
 ) -> dict[bytes, str]:
-    """The ids that `git add` would give, with its line-ending and LFS filters applied."""
+    """A file is read again only once its metadata has changed."""
     if not files:
         return {}
     file = repository.cache_dir / "object-ids"
@@ -167,15 +171,9 @@ def _object_ids(
     ids = {path: known[key] for path, key in keys.items() if key in known}
     if unread := [path for path in files if path not in ids]:
         settled = [path for path, status in files.items() if is_settled(status)]
-        request = b"".join(map(_quoted_line, unread))
-        answer = git.run(repository.worktree, "hash-object", "--stdin-paths", stdin=request)
-        ids.update(zip(unread, answer.decode().split(), strict=True))
+        ids |= object_ids(repository, unread, lambda p: bool(index.snapshot.get(os.fsdecode(p))))
         _remember(file, {keys[path]: ids[path] for path in settled}, read_only)
     return ids
-
-
-def _quoted_line(path: bytes) -> bytes:
-    return b'"%b"\n' % re.sub(rb'[\0-\x1f"\\]', lambda match: b"\\%03o" % match[0][0], path)
 
 
 def _remember(file: Path, value: object, read_only: bool) -> None:

@@ -115,3 +115,71 @@ def test_a_run_works_in_an_unusual_repository_with_odd_names(shop, setup):
     shop.ok("finish")
     shop.commit()
     shop.ok("verify", "--base", "main", "--allow-unsigned")
+
+
+def test_during_a_merge_the_targets_changes_are_not_the_runs(shop):
+    approve(shop.propose())
+    shop.commit()
+    upstream = shop.upstream("rapid.toml", "[gates.lint]", "[gates.style]")
+    shop.git("merge", "-q", "--no-commit", "main")
+    assert (base(shop), shop.step) == (upstream, "implement_task")
+
+
+def test_it_stays_behind_work_that_was_fast_forwarded_from_a_side_branch(shop):
+    first = base(shop.propose())
+    shop.git("switch", "-qc", "side")
+    shop.commit()
+    shop.commit()
+    shop.git("switch", "-q", "work")
+    shop.git("merge", "-q", "side")
+    shop.git("branch", "-f", "main", "HEAD")
+    assert base(shop) == first
+
+
+@pytest.mark.parametrize(
+    "update", [["pull", "-q"], ["merge", "-q"], ["merge", "-q", "origin/main"]]
+)
+def test_on_main_it_follows_what_is_pulled(shop, tmp_path, update):
+    shop.git("switch", "-q", "main")
+    shop.git("clone", "-q", ".", tmp_path / "clone")
+    clone = Shop(tmp_path / "clone", shop.env).propose()
+    upstream = shop.commit("Upstream")
+    clone.git("fetch", "-q")
+    clone.git(*update)
+    assert base(clone) == upstream
+
+
+@pytest.mark.parametrize("attributes", ["", "* text=auto\n", "* text\n"])
+def test_a_file_that_was_committed_with_crlf_keeps_its_approval(shop, attributes):
+    shop.write("notes.txt", "a\r\n")
+    shop.git("branch", "-f", "main", shop.commit())
+    shop.git("config", "core.autocrlf", "input")
+    shop.propose("--mode", "chore").implement()
+    shop.write_all({"notes.txt": "a\r\nb\r\n", ".gitattributes": attributes})
+    shop.conclude().commit()
+    shop.ok("verify", "--base", "main", "--allow-unsigned")
+
+
+def test_a_run_works_with_sha_256_in_a_folder_with_a_wide_space(folder):
+    folder.git("init", "-q", "--object-format=sha256")
+    shop = Shop(folder.root / "the\u3000shop", folder.env).lay_out()
+    shop.git("switch", "-qc", "work")
+    shop.up_to_final().conclude().commit()
+    shop.upstream("cart.py", "RATE_1 = 1", "RATE_1 = 100")
+    shop.git("rebase", "-q", "main")
+    shop.ok("verify", "--base", "main", "--allow-unsigned")
+
+
+def test_a_changed_submodule_is_flagged_and_verified(shop):
+    library = shop.at("../library")
+    library.git("init", "-q")
+    library.commit()
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "library")
+    shop.propose("--mode", "chore").implement().ok("check", "--signoff")
+    assert "Submodules changed, whose content is not shown: library" in approve(shop)
+    shop.ok("finish")
+    shop.commit()
+    shop.ok("verify", "--base", "main", "--allow-unsigned")
+    shop.at("library").commit()
+    shop.commit()
+    assert "library differs" in shop.rapid("verify", "--base", "main", "--allow-unsigned").out

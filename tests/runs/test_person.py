@@ -146,3 +146,50 @@ def test_hostile_text_is_inert_and_cannot_start_a_line(shop):
     assert "\\x1b[2J" in terminal.text
     assert "[red]x[/red]" in terminal.text
     assert not any(markup in outputs[-1] for markup in (" <img", "@all", " [red]"))
+
+
+def ask_again(shop):
+    shop.ok("check", "--signoff")
+    return approve(shop).partition("Changed since you last decided")[2]
+
+
+def test_undoing_the_bases_progress_is_shown_as_new(shop):
+    approve(shop.up_to_final())
+    shop.commit()
+    shop.upstream("cart.py", "RATE_1 = 1", "RATE_1 = 100")
+    shop.git("merge", "-q", "--no-edit", "--strategy=ours", "main")
+    assert "- RATE_1 = 100" in ask_again(shop)
+
+
+def test_what_has_no_lines_is_shown_as_new(shop):
+    shop.up_to_final().write("logo.png", b"\0\0\0\1")
+    shop.write("run.sh", "").chmod(0o755)
+    shop.ok("check", "--signoff")
+    approve(shop)
+    (shop.root / "logo.png").unlink()
+    (shop.root / "run.sh").chmod(0o644)
+    (shop.root / FOLDER / "tasks.md").chmod(0o755)
+    news = ask_again(shop)
+    assert "logo.png  +0 -0, deleted" in news
+    assert ("executable to file" in news, "file to executable" in news) == (True, True)
+
+
+def test_a_rejected_version_is_never_taken_as_read(shop):
+    shop.up_to_final().replace("rapid.toml", "concise .", "concise --exit-zero .")
+    weakened = shop.read("rapid.toml")
+    assert decide(shop, "approve", "--reject", "--reason", "No")[0] == 0
+    shop.git("checkout", "rapid.toml")
+    approve(shop, "final")
+    shop.write("rapid.toml", weakened)
+    assert "Files: 1 changed" in approve(shop, "policy")
+
+
+def test_whatever_the_summary_cuts_short_is_in_the_whole_diff(shop):
+    shop.up_to_final().write_all({f"a{n:02}/{'x' * 30}/.gitignore": "" for n in range(20)})
+    shop.write("z/conftest.py", "")
+    shop.ok("check", "--signoff")
+    with Terminal(shop, "rapid", "approve") as terminal:
+        terminal.wait_for(PROMPT)
+        assert "conftest" not in terminal.text
+        terminal.type("d")
+        terminal.wait_for(r"(?s)configuration edited.*z/conftest.py.*── ")

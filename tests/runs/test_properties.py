@@ -88,7 +88,9 @@ class Runs:
         if code == "bad\n" and policy == POLICY:
             assert (content in self.waived, result["verdict"]) == (True, "PASS_WITH_WAIVERS")
         self.shop.commit()
-        assert anyio.run(partial(verify, self.project, "main", allow_unsigned=True)).faults == []
+        assert (
+            anyio.run(partial(verify, self.project.root, "main", allow_unsigned=True)).faults == []
+        )
         self.reached.add(result["verdict"])
         start(self.project, CHANGE, None, None)
 

@@ -1,5 +1,7 @@
 """A run's steps, through the real command line."""
 
+import re
+
 import pytest
 
 from tests.runs.shop import CHANGE, CONFIG, DELTA_FILE, FOLDER, PYTEST_GATE, REQUIREMENT, Shop
@@ -288,3 +290,49 @@ def test_runs_need_git(folder):
     result = folder.rapid("start", CHANGE)
     assert (result.code, "git init" in result.err) == (2, True)
     assert folder.rapid("status").code == 0
+
+
+def test_a_warning_that_a_gate_fails_on_is_fixed_or_allowed_before_the_approval(shop):
+    shop.propose().write("openspec/changes/rival/specs/cart/spec.md", shop.read(DELTA_FILE))
+    (finding,) = shop.action["findings"]
+    assert (finding["severity"], decide(shop, "approve", "spec")[0]) == ("warning", 1)
+    allowance = re.search("<!--.*-->", finding["message"])[0]
+    shop.write(DELTA_FILE, f"{allowance}\n{shop.read(DELTA_FILE)}")
+    assert shop.step == "approve spec"
+
+
+def test_without_a_spec_gate_the_person_may_approve_in_spite_of_a_warning(shop):
+    shop.write("rapid.toml", CONFIG.partition("[gates.specs]")[0])
+    shop.propose().write("openspec/changes/rival/specs/cart/spec.md", shop.read(DELTA_FILE))
+    assert "rapid approve spec" in shop.action["instructions"]
+    approve(shop, "spec")
+    shop.ok("task", "done", "1.1")
+
+
+def test_a_task_can_be_ticked_when_no_gate_can_check_it(shop):
+    shop.write("rapid.toml", '[gates.lint]\ncommand = "no-such-linter"\n')
+    assert shop.propose("--mode", "chore").rapid("task", "done", "1.1").code == 1
+    assert "tool is missing for lint" in shop.action["instructions"]
+    shop.write("rapid.toml", '[gates.lint]\ncommand = "true"\nprofiles = ["signoff"]\n')
+    approve(shop, "policy")
+    assert (shop.action["command"], "tick its box" in shop.action["instructions"]) == (None, True)
+
+
+@pytest.mark.parametrize("kind", ["policy", "protected"])
+def test_a_change_that_was_not_made_cannot_be_rejected(shop, kind):
+    assert decide(shop.propose(), "approve", kind, "--reject", "--reason", "No")[0] == 1
+    assert shop.step == "approve spec"
+
+
+def test_archiving_early_does_not_let_a_chore_carry_deltas(shop):
+    shop.propose("--mode", "chore").implement()
+    shop.write(DELTA_FILE, f"## ADDED Requirements\n{REQUIREMENT}")
+    shop.archive()
+    assert shop.action["findings"][0]["rule"] == "chore-has-deltas"
+
+
+def test_a_report_says_when_the_sign_off_was_of_earlier_content(shop):
+    shop.up_to_final().conclude()
+    assert "### Sign-off\n" in shop.ok("report").out
+    shop.archive()
+    assert "### Sign-off, before a rebase or the archive\n" in shop.ok("report").out

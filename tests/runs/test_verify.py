@@ -5,7 +5,17 @@ import shutil
 
 import pytest
 
-from tests.runs.shop import CART, CHANGE, CONFIG, DELTA_FILE, FOLDER, SPEC, SPEC_FILE, Shop
+from tests.runs.shop import (
+    CART,
+    CHANGE,
+    CONFIG,
+    DELTA_FILE,
+    FOLDER,
+    REQUIREMENT,
+    SPEC,
+    SPEC_FILE,
+    Shop,
+)
 from tests.support.person import Terminal, approve, decide
 from tests.support.project import clean_environment
 
@@ -256,3 +266,99 @@ def test_a_passphrase_is_asked_on_the_terminal(enrolled, templates, tmp_path):
         terminal.type("open sesame")
         assert terminal.exit_code() == 0
     assert enrolled.status["approvals"][0]["signed"]
+
+
+def chore(shop, name, *options):
+    shop.ok("start", name, "--mode", "chore", *options)
+    shop.write(f"openspec/changes/{name}/tasks.md", "- [x] 1.1 Tidy\n")
+    return shop
+
+
+def test_a_tag_cannot_stand_in_for_the_base(enrolled):
+    enrolled.write("unapproved.py", "")
+    enrolled.git("tag", "main", enrolled.commit())
+    for base in ("main", "main~0"):
+        result = enrolled.rapid("verify", "--base", base)
+        assert (result.code, "refs/tags/main" in result.err) == (2, True)
+    assert enrolled.rapid("verify", "--base", "refs/heads/main").code == 1
+
+
+def test_a_file_named_like_a_receipt_needs_a_project(honest):
+    honest.write("plugins/.rapid/receipts/settings.json", "{}")
+    assert "settings.json is named like a receipt" in verify(honest)
+
+
+def test_deleting_a_projects_config_does_not_select_the_one_above(enrolled):
+    enrolled.write("rapid.toml", CONFIG + '[verify]\nrequire = ["**", "!api/**"]\n')
+    enrolled.write_all({"api/rapid.toml": CONFIG, "api/app.py": ""})
+    merge(enrolled)
+    enrolled.git("rm", "-q", "api/rapid.toml")
+    enrolled.commit()
+    result = enrolled.rapid("verify", "--base", "main", "-C", "api")
+    assert (result.code, "api/rapid.toml changes" in result.out) == (1, True)
+
+
+def test_runs_that_follow_one_another_survive_a_rebase_only_together(honest):
+    chore(honest, "tidy", "--base", "HEAD").replace("cart.py", "RATE_10 = 10", "RATE_10 = 1")
+    honest.conclude().commit()
+    honest.upstream("cart.py", "RATE_1 = 1\n", "RATE_1 = 100\n")
+    honest.git("rebase", "-q", "main")
+    assert verify(honest) == ""
+    honest.replace("cart.py", "DISCOUNT = 0.1\n", "")
+    assert "cart.py differs from what was approved" in verify(honest)
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "ours", "theirs"),
+    [
+        ("policy", "rapid.toml", ("*.py", "**/*.py"), ("--select F", "--select F,E9")),
+        ("protected", SPEC_FILE, ("their sum", "the sum"), ("every total", "each total")),
+    ],
+)
+def test_an_old_approval_cannot_undo_the_bases_progress(enrolled, kind, path, ours, theirs):
+    enrolled.write("rapid.toml", CONFIG + '[verify]\nrequire = ["*.py"]\n')
+    merge(enrolled)
+    chore(enrolled, "tidy").replace(path, *ours)
+    approve(enrolled, kind)
+    assert verify(enrolled.conclude()) == ""
+    enrolled.upstream(path, *theirs)
+    enrolled.git("merge", "-q", "--no-edit", "--strategy=ours", "main")
+    assert path in verify(enrolled)
+
+
+def test_archiving_a_change_that_has_no_receipt_can_be_approved(enrolled):
+    enrolled.write_all({DELTA_FILE: f"## ADDED Requirements\n{REQUIREMENT}"})
+    merge(enrolled)
+    chore(enrolled, "tidy").archive()
+    enrolled.ok("check", "--signoff")
+    assert f"Approved specs edited: {SPEC_FILE}" in approve(enrolled)
+    approve(enrolled, "protected")
+    enrolled.ok("finish")
+    assert verify(enrolled) == ""
+
+
+def test_a_later_run_may_archive_a_merged_change(honest):
+    merge(honest)
+    chore(honest, "tidy").archive()
+    assert verify(honest.conclude()) == ""
+
+
+def test_a_change_with_a_date_in_its_name_can_be_archived(enrolled):
+    name = "2027-01-02-tidy"
+    chore(enrolled, name).conclude()
+    archive = enrolled.root / "openspec/changes/archive"
+    archive.mkdir()
+    (archive.parent / name).rename(archive / name)
+    assert verify(enrolled) == ""
+
+
+def test_a_run_reopened_after_a_squash_merge_writes_a_second_receipt(honest):
+    honest.git("switch", "-q", "main")
+    honest.git("merge", "-q", "--squash", "work")
+    honest.commit()
+    honest.git("switch", "-q", "work")
+    honest.ok("start", CHANGE)
+    honest.write("more.py", "")
+    honest.conclude().commit()
+    honest.git("merge", "-q", "--no-edit", "main")
+    assert verify(honest) == ""

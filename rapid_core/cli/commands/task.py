@@ -80,4 +80,5 @@ def _complete(project: Project, task_id: str, *, as_json: bool) -> int:
     else:
         show(report_lines(report))
         say(f"Task {task_id} was not ticked. Fix the above, then run this again.")
+        say("If this task cannot fix it, tick the box by editing: sign-off checks everything.")
     return 0 if report.passed else 1

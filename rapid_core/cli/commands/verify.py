@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, show, wrapped
 from rapid_core.text import counted, inert_line
-from rapid_core.workspace.project import find_project
 
 if TYPE_CHECKING:
     from rapid_core.api.verify import Verification
@@ -35,9 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from rapid_core.api.verify import verify
     from rapid_core.cli.progress import progress
 
-    check = partial(
-        verify, find_project(args.directory), args.base, allow_unsigned=args.allow_unsigned
-    )
+    check = partial(verify, args.directory, args.base, allow_unsigned=args.allow_unsigned)
     with progress() as observer:
         result = anyio.run(partial(check, observer=observer))
     if args.json:
