@@ -42,7 +42,7 @@ async def run_process(
                 env={**env, **tree.marker},
                 start_new_session=True,
             )
-        tree.leader = process.pid
+        tree.follow(process.pid)
         assert process.stdout
         try:
             async with anyio.create_task_group() as group:

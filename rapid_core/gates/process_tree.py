@@ -29,6 +29,7 @@ class ProcessTree:
 
     def __init__(self) -> None:
         self.leader: int | None = None
+        self._lifeline: tuple[int, ...] = ()
         self.marker = {f"RAPID_GATE_{os.urandom(6).hex().upper()}": "1"}
         self._seen: set[psutil.Process] = set()
         self._ended = False
@@ -40,9 +41,27 @@ class ProcessTree:
 
     def __exit__(self, *_: object) -> None:
         self._kill()
+        for end in self._lifeline:
+            os.close(end)
         _running.discard(self)
         if not _running:
             _swap_handlers(_stop_with_gates, signal.SIG_DFL)
+
+    def follow(self, leader: int) -> None:
+        """On Linux, also have the kernel kill the leader's group should Rapid be killed outright.
+
+        Whichever end of this pipe closes first, the other sends the signal.
+        """
+        self.leader = leader
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # The gate may have ended already.
+                self._lifeline = os.pipe()
+                for end in self._lifeline:
+                    fcntl.fcntl(end, fcntl.F_SETOWN, -leader)
+                    fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
+                    fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
 
     def release(self) -> None:
         """After a clean end: stop the group's leftovers, but spare a daemon such as Gradle's."""

@@ -113,6 +113,18 @@ def test_stopping_rapid_leaves_nothing_running(bench, stop, code):
     assert survivors(bench) == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux's kernel can do this.")
+def test_killing_rapid_outright_ends_the_gate_and_its_children(bench):
+    # The gate's output is read only once Rapid follows it, and this is more than a pipe holds.
+    script = 'trap "" TERM IO; head -c 1000000 /dev/zero; sleep 600 & ln -s $! "$OUT/child.pid"'
+    bench.gate("gate", f'{script}; ln -s $$ "$OUT/gate.pid"; wait')
+    rapid = subprocess.Popen([BIN / "rapid", "check"], cwd=bench.files.root)
+    anyio.run(until, lambda: len(pids(bench)) == 2)
+    rapid.kill()
+    rapid.wait()
+    assert survivors(bench) == []
+
+
 def test_a_gate_reads_nothing_from_stdin(bench):
     bench.gate("gate", '[ -z "$(cat)" ]')
     assert bench.files.rapid("check", stdin="meant for Rapid").code == 0
