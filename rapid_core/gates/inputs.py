@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from rapid_core.gates.environment import dependency_folders
 from rapid_core.workspace import git
@@ -19,6 +20,15 @@ _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--
 _GLOB_CHARACTER = re.compile(r"[*?\[\]{}!\\]")
 
 
+class Surroundings(NamedTuple):
+    """What gates may read although git ignores it."""
+
+    key: str
+    """Identifies the `.env*` files and the dependencies."""
+    ignored: list[str]
+    """The ignored files, from the repository's root, bar those in ignored folders."""
+
+
 def input_matcher(project: Project, gate: Gate) -> Matcher:
     """Whether a repository path is among a gate's declared `inputs`."""
     prefix = _GLOB_CHARACTER.sub(r"\\\g<0>", project.prefix)
@@ -30,16 +40,18 @@ def input_matcher(project: Project, gate: Gate) -> Matcher:
     )
 
 
-def content_key(project: Project, gate: Gate, snapshot: Snapshot) -> str | None:
+def content_key(project: Project, gate: Gate, snapshot: Snapshot, ignored: list[str]) -> str | None:
     """Identifies the content that the gate reads; None if the snapshot has none of it."""
     if not snapshot.under(project.prefix).records:  # Git ignores the whole project.
         return None
     if gate.inputs is None:
         return snapshot.digest
-    declared = snapshot.matching(input_matcher(project, gate))
+    is_input = input_matcher(project, gate)
+    declared = snapshot.matching(is_input)
     unlisted = [
         state for glob in gate.inputs for state in _beyond_snapshot(project, glob, snapshot)
     ]
+    unlisted += [(path, signature_of(project.top / path)) for path in filter(is_input, ignored)]
     if not declared.records and not unlisted:
         return None
     # A submodule is one entry, which a glob for files inside it would miss.
@@ -47,14 +59,15 @@ def content_key(project: Project, gate: Gate, snapshot: Snapshot) -> str | None:
     return digest(declared.digest, unlisted, submodules)
 
 
-def surroundings_key(project: Project) -> str:
-    """Identifies what gates read although git ignores it: `.env*` files and dependencies."""
-    ignored = os.fsdecode(git.run(project.top, *_IGNORED)).split("\0")
+def read_surroundings(project: Project) -> Surroundings:
+    listing = os.fsdecode(git.run(project.top, *_IGNORED)).split("\0")[:-1]
+    ignored = [path for path in listing if not path.endswith("/")]
     env_files = [path for path in ignored if posixpath.basename(path).startswith(".env")]
-    return digest(
+    key = digest(
         [(path, signature_of(project.top / path)) for path in env_files],
         [(str(folder), _installed(folder)) for folder in dependency_folders(project)],
     )
+    return Surroundings(key, ignored)
 
 
 def digest(*parts: object) -> str:

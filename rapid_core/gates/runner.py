@@ -158,9 +158,10 @@ class _Check:
         # Without git, a snapshot leaves out too much to vouch for a pass.
         if not (launch and launch.program and job.gate.cache and uses_git(self.project)):
             return None
-        content = content_key(self.project, job.gate, snapshot)
+        surroundings = self.watch.surroundings()
+        content = content_key(self.project, job.gate, snapshot, surroundings.ignored)
         return content and digest(
-            (job.gate.model_dump(), content, self.baseline.digest, self.watch.surroundings()),
+            (job.gate.model_dump(), content, self.baseline.digest, surroundings.key),
             (str(self.project.root), launch.program, signature_of(Path(launch.program))),
             launch.env.get("PATH"),
         )

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import anyio
 import anyio.to_thread
 
-from rapid_core.gates.inputs import surroundings_key
+from rapid_core.gates.inputs import Surroundings, read_surroundings
 from rapid_core.text import listed
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
@@ -27,7 +27,7 @@ class Watch:
         self._taken_at = -math.inf
         self._running: set[anyio.Event] = set()
         self._drifted = False
-        self._surroundings: str | None = None
+        self._surroundings: Surroundings | None = None
 
     @property
     def digest(self) -> str | None:
@@ -62,9 +62,9 @@ class Watch:
         self._drifted |= bool(paths)
         return tuple(os.path.relpath(top / path, root).replace(os.sep, "/") for path in paths)
 
-    def surroundings(self) -> str:
+    def surroundings(self) -> Surroundings:
         """The state of ignored dependencies, read again once another gate has run."""
-        self._surroundings = self._surroundings or surroundings_key(self._project)
+        self._surroundings = self._surroundings or read_surroundings(self._project)
         return self._surroundings
 
     async def _look(self, *, unless_since: float) -> None:

@@ -195,3 +195,15 @@ def test_a_repository_is_checked_where_git_is_not_installed(bench, monkeypatch):
     bench.gate("gate", command=["/bin/sh", "-c", ":"])
     monkeypatch.setenv("PATH", str(bench.out))
     assert bench.one().status == "passed"
+
+
+@pytest.mark.parametrize("glob", ["*.cfg", "**/local.*", "src/*.cfg", "src/**"])
+def test_an_ignored_file_that_matches_an_input_is_covered(bench, glob):
+    file = "src/local.cfg" if glob.startswith("src") else "local.cfg"
+    bench.files.write_all({".gitignore": "*.cfg\n__pycache__\n", "src/a.py": "", file: "good"})
+    bench.gate("gate", f"grep -q good {file}", inputs=["src/a.py", glob])
+    bench.one()
+    bench.files.write("src/__pycache__/a.pyc", "")
+    assert bench.one().cached
+    bench.files.write(file, "bad")
+    assert bench.one().status == "failed"
