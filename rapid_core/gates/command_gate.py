@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.gates.environment import gate_environment
+from rapid_core.gates.formats.gaps import gap_in_command
 from rapid_core.gates.formats.plain import plain_text, tail
 from rapid_core.gates.formats.reader import read_findings
 from rapid_core.gates.formats.reading import Reading
@@ -76,6 +77,8 @@ async def run_command(project: Project, job: Job, launch: Launch) -> GateResult:
     reading = read_findings(text, reports or [], Sources(project.root))
     if reports is None:
         reading = replace(reading, gap=f"Its report is over {_MOST_REPORT_BYTES >> 20} MB.")
+    if outcome.exit_code and not reading.gap:
+        reading = replace(reading, gap=gap_in_command(launch.argv, text, reading))
     return _judged(result, outcome, reading, text, has_report=bool(reports))
 
 

@@ -203,3 +203,33 @@ def test_a_newer_format_is_refused_and_left_alone(old):
         with pytest.raises(RapidError, match="Upgrade"):
             attempt()
     assert '"version": 2' in old.files.read(FILE)
+
+
+OLD_FINDING = "echo a.py:1:1: A1 old; false"
+OLD_TEST = "echo FAILED a.py::test_old; echo 1 failed in 0.1s; false"
+
+
+@pytest.mark.parametrize(
+    ("script", "remedy"),
+    [
+        (f"{OLD_FINDING} && other-tool", "a gate of its own"),
+        (f"{OLD_TEST} && linter", "a gate of its own"),
+        (f"cat npm.txt; {OLD_FINDING}", "a gate of its own"),
+        (f"{OLD_TEST} python -m unittest discover -f", "without -f"),
+        (f"{OLD_TEST} go test -failfast ./...", "without -failfast"),
+        (f"{OLD_TEST} vitest run --bail=1", "without --bail"),
+        (f"{OLD_FINDING} ./gradlew check", "--continue"),
+        (f"{OLD_FINDING} golangci-lint run --max-same-issues=0", "--max-issues-per-linter=0"),
+        (f"{OLD_FINDING} ./gradlew --continue check", None),
+        (f"{OLD_FINDING} golangci-lint run --max-same-issues 0 --max-issues-per-linter=0", None),
+        (f"cd . && {OLD_FINDING}", None),
+        (f"true && {OLD_TEST} pytest", None),
+        (f"{OLD_TEST} cargo test --no-fail-fast --bail 0", None),
+    ],
+)
+def test_a_command_that_silently_stops_at_a_failure_is_never_known(bench, script, remedy):
+    bench.files.write_all({"a.py": "", "npm.txt": "\n> shop@1.0.0 lint\n> eslint . && tsc\n\n"})
+    bench.gate("gate", command=["sh", "-c", script])
+    recording = bench.files.rapid("baseline")
+    assert (recording.code, bench.one().status) == ((1, "failed") if remedy else (0, "known"))
+    assert (remedy or "1 known finding") in recording.out

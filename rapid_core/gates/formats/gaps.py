@@ -4,6 +4,7 @@ Its findings may then all be known while new ones stay hidden, so such a run is 
 """
 
 import re
+from collections.abc import Sequence
 
 from rapid_core.gates.formats.reading import Reading
 
@@ -30,6 +31,35 @@ _CRASH = re.compile(
 )
 _CARGO_WENT_ON = re.compile(r"error: \d+ targets? failed")
 _EXCEPTION_LINE = re.compile(r"[\w.]*(?:Error|Exception)(?::|$)")
+# npm and pnpm, or Yarn and Bun, begin by printing the script that they run.
+_ECHOED_SCRIPT = re.compile(r"\s*(?:> \S.*\n> |(?:yarn run .*\n)?\$ )(.*)")
+_FAIL_FAST = re.compile(
+    r"(?<!\S)(--?fail-?fast|--bail)(?![= ](?:0|false)\b)(?![\w-])|\bunittest\b[^;&|]* (-v?fv?)\b"
+)
+# Tools that leave findings out unless they are given these options.
+_TOLD_TO_GO_ON = {
+    r"\bgradlew?(?:\.bat)? ": ("--continue",),
+    r"\bgolangci-lint run\b": ("--max-issues-per-linter=0", "--max-same-issues=0"),
+}
+_SETS_THE_SCENE = re.compile(r"\s*(?:cd|echo|export|set|source|\.) [^;|\n]*\s*")
+_RUNS_TESTS = re.compile(r"test|jest|mocha")
+
+
+def gap_in_command(argv: Sequence[str], text: str, reading: Reading) -> str:
+    """Some commands stop at a failure without a word, so only their spelling tells."""
+    echoed = _ECHOED_SCRIPT.match(text[:2000])
+    scripts = [*argv, echoed[1]] if echoed else argv
+    line = " ".join(scripts)
+    if flag := _FAIL_FAST.search(line):
+        return f"It stops at its first failure. {_GO_ON}, without {flag[1] or flag[2]}."
+    for tool, options in _TOLD_TO_GO_ON.items():
+        if re.search(tool, line) and not all(each in line.replace(" 0", "=0") for each in options):
+            return f"It may leave failures out. Give it {' '.join(options)}."
+    for script in scripts:
+        steps = [step for step in script.split("&&") if not _SETS_THE_SCENE.fullmatch(step)]
+        if len(steps) > 1 and not (reading.tests and _RUNS_TESTS.search(steps[-1])):
+            return "What follows `&&` may not have run. Give each tool a gate of its own."
+    return ""
 
 
 def gap_in(text: str, reading: Reading, *, ran_tests: bool) -> str:
