@@ -10,7 +10,7 @@ from rapid_core.gates.results import GateResult
 class CheckRequest:
     profile: str = "default"
     gates: Sequence[str] = ()
-    """Run just these, whatever their profiles."""
+    """Run just these. They must be in `profile`, unless that is the default."""
     paths: Sequence[str] = ()
     """The edited files, absolute or relative to the project. With none, every gate runs whole."""
     exclude_spec: bool = False

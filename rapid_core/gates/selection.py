@@ -42,7 +42,7 @@ def select_gates(config: Config, request: CheckRequest) -> dict[str, Gate]:
         default = {name: gate for name, gate in gates_in(config, "default").items() if gate.command}
         chosen = default | spec_gates(config)
     elif request.gates:
-        chosen = _named(config, request.gates)
+        chosen = _named(config, request.gates, request.profile)
     else:
         chosen = gates_in(config, request.profile)
     if not chosen:
@@ -100,13 +100,16 @@ def stages(jobs: Iterable[Job]) -> list[list[Job]]:
     return grouped
 
 
-def _named(config: Config, names: Sequence[str]) -> dict[str, Gate]:
+def _named(config: Config, names: Sequence[str], profile: str) -> dict[str, Gate]:
     for name in names:
         if name not in config.gates:
             known = listed(list(config.gates), most=20) or "none"
             raise NoGates(f"There is no gate `{inert_line(name)}`.", f"rapid.toml has: {known}.")
         if not config.gates[name].enabled:
             raise NoGates(f"The gate `{name}` is disabled.", "Enable it in rapid.toml.")
+        if profile not in ("default", *config.gates[name].profiles):
+            cause = f"The gate `{name}` is not in the profile `{inert_line(profile)}`."
+            raise NoGates(cause, "Name the gate without a profile.")
     return {name: gate for name, gate in config.gates.items() if name in names}
 
 

@@ -114,3 +114,12 @@ def test_the_deadline_names_the_gates_it_cut_off(bench):
     ] * 2
     assert not report.passed
     assert "later" not in bench.ran()
+
+
+def test_a_gate_can_be_chosen_within_a_profile(bench):
+    bench.gate("lint", "true")
+    bench.gate("slow", "true", profiles=["nightly"])
+    bench.gate("slower", "true", profiles=["nightly"])
+    assert bench.files.rapid("check", "--profile", "nightly", "--gate", "slow").code == 0
+    assert bench.files.rapid("check", "--profile", "nightly", "--gate", "lint").code == 2
+    assert bench.ran() == ["slow"]

@@ -12,9 +12,8 @@ from rapid_core.workspace.project import Project, find_project
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    which = parser.add_mutually_exclusive_group().add_argument
-    which("--profile", default="default", metavar="P", help="run the gates of profile P")
-    which("--gate", action="append", default=[], metavar="G", help="run only gate G (repeatable)")
+    add("--profile", default="default", metavar="P", help="run the gates of profile P")
+    add("--gate", action="append", default=[], metavar="G", help="run only gate G (repeatable)")
     add(
         "--path",
         action="extend",
