@@ -34,6 +34,8 @@ def after_edit(
     path = occasion.project.relative(file)
     if path is None or path == "." or ".git" in path.split("/"):
         return Feedback()
+    if occasion.project.prefix:
+        occasion.session.note_edit()
     advice: list[str] = []
     try:
         config = load_config(occasion.project)

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from rapid_core.errors import as_rapid_error
-from rapid_core.gates.results import Finding, GateResult
+from rapid_core.gates.results import TEST_RULES, Finding, GateResult
 from rapid_core.gates.wire import finding_line
 from rapid_core.text import counted, inert, inert_line, listed
 
@@ -53,10 +53,10 @@ def divide(results: Iterable[GateResult], is_protected: Callable[[str], bool], b
         elif not result.findings:
             shares.agent.append(_output(f"{result.name} failed:", result.note))
         else:
-            barred = [f for f in result.findings if f.path and is_protected(f.path)]
-            free = [f for f in result.findings if not (f.path and is_protected(f.path))]
+            barred = [f for f in result.findings if _is_barred(f, is_protected)]
+            free = [f for f in result.findings if not _is_barred(f, is_protected)]
             if barred:
-                title = f"{result.name}, in files that the guard keeps the agent from changing:"
+                title = f"{result.name}, in protected files (fix them, or run `rapid baseline`):"
                 shares.person.append(_findings(title, barred, base))
             if not barred or any(finding.severity != "info" for finding in free):
                 shares.agent.append(_findings(f"{result.name}:", free, base))
@@ -65,7 +65,9 @@ def divide(results: Iterable[GateResult], is_protected: Callable[[str], bool], b
                     shares.agent.append(_output(f"{result.name}: {cause}", output))
     if unreached:
         names = listed(unreached, most=30)
-        shares.person.append(Section(f"The hook's time ran out before these gates: {names}."))
+        cause = f"The hook's time ran out before these gates: {names}."
+        remedy = "Run `rapid check` for their results, or raise the hook's `timeout`."
+        shares.person.append(_output(cause, remedy))
     return shares
 
 
@@ -88,7 +90,7 @@ def worded(opening: str, sections: Sequence[Section], closing: Sequence[str] = (
         body += lines if section.are_findings else [*lines[:1], *reversed(lines[1:])]
         left_out += len(section.lines) - len(lines[1:]) if section.are_findings else not lines
     if left_out:
-        body.append(f"... and {counted(left_out, 'more finding')}; `rapid check` lists them all.")
+        body.append(f"... and {counted(left_out, 'more finding')}; see `rapid check --json`.")
     return "\n".join(filter(None, [opening, *body, ending]))
 
 
@@ -102,6 +104,11 @@ def trouble(error: Exception) -> Section:
 def clipped(text: str, most: int = MOST_CHARACTERS - 1) -> str:
     text = inert(text[: most + 1])
     return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def _is_barred(finding: Finding, is_protected: Callable[[str], bool]) -> bool:
+    """A protected test that fails is mended in the code that it tests, which the agent can do."""
+    return finding.rule not in TEST_RULES and bool(finding.path and is_protected(finding.path))
 
 
 def _by_importance(section: Section) -> Iterable[str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from rapid_core.api.feedback import Shares, divide
 from rapid_core.api.sessions import Session
+from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.workspace.project import Project
@@ -64,11 +65,13 @@ async def _results(
 
 
 async def _as_evidence(project: Project, request: CheckRequest) -> CheckReport | None:
-    """None if the ledger cannot take it. Reading the next step then tells the person why."""
+    """None if that fails, so that no trouble with the run can hide a finding.
+
+    Any other cause fails the plain check too, and reading the next step reports the ledger's.
+    """
     from rapid_core.api.check import check
-    from rapid_core.ledger.database import LedgerDamaged, LedgerTooNew
 
     try:
         return await check(project, request)
-    except (LedgerDamaged, LedgerTooNew):
+    except (RapidError, OSError):
         return None

@@ -1,4 +1,4 @@
-"""What Rapid remembers of an agent's session. Losing it costs one more check, never a pass."""
+"""What Rapid remembers of an agent's session. It spares checks, and never stands for a pass."""
 
 import contextlib
 import hashlib
@@ -44,6 +44,11 @@ class Session:
             os.utime(self._file)
         except OSError:
             self.remember(self.recall())
+
+    def note_edit(self) -> None:
+        """Where its start was missed, only this shows a change that the agent goes on to commit."""
+        if not (memory := self.recall()).scope:
+            self.remember(memory._replace(scope="edited"))
 
     def recall(self) -> Memory:
         stored = cache.load(self._file)

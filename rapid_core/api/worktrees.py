@@ -4,7 +4,13 @@ import contextlib
 import os
 from pathlib import Path
 
-from rapid_core.workspace.project import NoProject, Project, find_project, find_repository
+from rapid_core.workspace.project import (
+    NoProject,
+    Project,
+    Repository,
+    find_project,
+    find_repository,
+)
 
 
 def hooked_project(directory: Path) -> Project:
@@ -21,12 +27,15 @@ def project_in_worktree(project: Project, path: Path) -> Project:
 
     This starts no git. The other worktree's branch may have no rapid.toml.
     """
-    if project.repository is None:
-        return project
+    found = project.repository and worktree_holding(project.repository, path)
+    return Project(found.worktree / project.prefix, found) if found else project
+
+
+def worktree_holding(repository: Repository, path: Path) -> Repository | None:
+    """Looks past a submodule, or any other repository that lies inside ours."""
     resolved = Path(os.path.realpath(path))
     for folder in (resolved, *resolved.parents):
-        # Go on past a submodule, or any other repository that lies inside ours.
         found = find_repository(folder) if os.path.lexists(folder / ".git") else None
-        if found and found.common_dir == project.repository.common_dir:
-            return Project(found.worktree / project.prefix, found)
-    return project
+        if found and found.common_dir == repository.common_dir:
+            return found
+    return None

@@ -44,10 +44,7 @@ def _feedback(home: Project, event: Event, learn_after: int | None, exclude_spec
     if not (occasion.project.root / CONFIG_FILE).exists():
         if occasion.project != home or (file and home.relative(file) is None):
             return Feedback()  # That worktree's branch has no such project.
-        raise RapidError(
-            f"There is no {CONFIG_FILE} in {home.root}.",
-            "Put it back, or take the hooks out: rapid integrate claude-code --remove",
-        )
+        raise _no_config(home)
     if file:
         from rapid_core.api.edits import after_edit
 
@@ -61,6 +58,16 @@ def _feedback(home: Project, event: Event, learn_after: int | None, exclude_spec
         blocked_before=event.stop_hook_active,
         others_working=event.subagent_running,
         read_only=event.planning,
+    )
+
+
+def _no_config(home: Project) -> RapidError:
+    from rapid_core.runs.situation import spell_command
+
+    removal = spell_command(home, "integrate", "claude-code", "--remove")
+    return RapidError(
+        f"There is no {CONFIG_FILE} in {home.root}.",
+        f"Put it back, or take the hooks out: {removal}",
     )
 
 

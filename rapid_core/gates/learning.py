@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.gates.known import stable_message
-from rapid_core.gates.results import Finding, GateResult
+from rapid_core.gates.results import TEST_RULES, Finding, GateResult
 from rapid_core.gates.storage import files_of, gate_file
 from rapid_core.gates.wire import finding_line
 from rapid_core.text import counted, inert_line
@@ -16,7 +16,7 @@ _MOST_RULES = 500
 _MOST_PROMPTS = 3
 _MOST_QUOTED = 200
 # A test fails before the code is written, and a change begins without deltas.
-_PART_OF_THE_WORK = ("test-failed", "collection-error", "no-deltas")
+_PART_OF_THE_WORK = (*TEST_RULES, "no-deltas")
 _ASKED = ".asked"
 
 

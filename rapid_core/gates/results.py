@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 Status = Literal["passed", "known", "failed", "skipped", "unavailable", "timeout"]
 Severity = Literal["error", "warning", "info"]
+TEST_FAILED, TESTS_NOT_LOADED = TEST_RULES = ("test-failed", "collection-error")
 
 
 @dataclass(frozen=True)

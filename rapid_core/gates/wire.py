@@ -3,7 +3,7 @@
 from typing import Any
 
 from rapid_core.gates.results import CheckReport, Finding, GateResult
-from rapid_core.text import inert, inert_line
+from rapid_core.text import inert_line
 
 
 def report_json(report: CheckReport, most: int | None = None) -> dict[str, Any]:
@@ -44,11 +44,6 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "column": finding.column,
         "message": finding.message,
     } | ({"test": finding.test} if finding.test else {})
-
-
-def result_lines(result: GateResult) -> list[str]:
-    """Why a gate has its status, as inert lines: its findings, then its note."""
-    return [*map(finding_line, result.findings), *inert(result.note).splitlines()]
 
 
 def finding_line(finding: Finding) -> str:

@@ -95,6 +95,15 @@ def test_a_proposal_written_before_its_deltas_is_no_mistake_until_the_turn_ends(
     assert "no-deltas" in block_reason(session.stop())
 
 
+def test_beginning_a_change_with_its_proposal_is_no_lesson_to_learn(project):
+    session = started(project, LINT + SPECS, {"openspec/specs/auth/spec.md": APPROVED_SPEC})
+    proposal, content = next(iter(CHANGE_FILES.items()))
+    for _ in range(3):
+        assert "no-deltas" in context(session.edit(proposal, content), "PostToolUse")
+        assert is_silent(session.edit(DELTA_FILE, DELTA))
+        (project.root / DELTA_FILE).unlink()
+
+
 def test_without_exclude_spec_every_edit_runs_the_spec_gates_whole(project):
     session = started(project, LINT + SPECS, {DELTA_FILE: BROKEN_DELTA})
     assert is_silent(session.edit("app.py", "y = 2\n"))

@@ -1,5 +1,7 @@
 """Hooks check the right project, in the right worktree."""
 
+import shutil
+
 import pytest
 
 from tests.support.claude import (
@@ -10,6 +12,7 @@ from tests.support.claude import (
     captured,
     hook_up,
     is_silent,
+    notice,
     shell_gate,
     started,
 )
@@ -90,3 +93,19 @@ def test_a_subproject_whose_session_start_was_missed_compares_with_head(project)
     assert is_silent(session.stop())
     project.write("../side/apps/api/new.py", CLEAN)
     assert "apps/api/old.py:2:8" in block_reason(session.stop())
+
+
+def test_committing_an_edit_does_not_hide_it_when_the_session_start_was_missed(project):
+    hook_up(project.at("apps/api"), shell_gate("tests", "exit 1", "on_edit = false"))
+    session = Session(project)
+    assert is_silent(session.edit("apps/api/new.py", CLEAN))
+    project.commit()
+    assert "tests failed" in block_reason(session.stop())
+
+
+def test_the_remedy_for_a_subproject_that_is_gone_works_from_the_root(project):
+    hook_up(project.at("apps/api"))
+    shutil.rmtree(project.root / "apps")
+    command = notice(Session(project).stop()).rpartition(": ")[2]
+    assert project.run("sh", "-c", command).code == 0
+    assert not (project.root / ".claude/hooks").exists()

@@ -69,6 +69,18 @@ def test_a_finding_in_a_protected_file(project):
     assert "openspec/specs/auth/spec.md:8:" in block_reason(session.stop())
 
 
+@pytest.mark.parametrize("broken", ["x = 2\n", "y = 1\n"])
+def test_but_a_protected_test_that_the_agent_broke_is_its_to_mend(project, broken):
+    tests = shell_gate("tests", "python -B -m unittest") + '[guard]\nprotect = ["test_*.py"]\n'
+    test = (
+        "import unittest\nfrom app import x\n"
+        "class T(unittest.TestCase):\n    def test_x(self): assert x == 1\n"
+    )
+    session = started(project, tests, {"test_app.py": test}, guard=True)
+    project.write("app.py", broken)
+    assert "test_app.py:" in block_reason(session.stop())
+
+
 def test_an_agent_in_plan_mode(project):
     session = started(project)
     project.write("app.py", UNUSED_IMPORT)
@@ -82,6 +94,15 @@ def test_a_damaged_ledger_hides_no_finding(project):
     result = session.stop()
     assert "F401" in block_reason(result)
     assert result.json["systemMessage"].count("is damaged") == 1
+
+
+def test_a_ledger_that_cannot_be_opened_hides_no_finding(project):
+    session = started(project)
+    project.write(".git/rapid/ledger/events.sqlite/in the way", "")
+    project.write("app.py", UNUSED_IMPORT)
+    result = session.stop()
+    assert "F401" in block_reason(result)
+    assert "ledger" in result.json["systemMessage"]
 
 
 def test_the_hook_ends_before_its_registered_timeout_and_names_what_it_missed(project):

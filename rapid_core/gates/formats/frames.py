@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapid_core.gates.formats.reading import brief, position
 from rapid_core.gates.formats.sources import Sources
-from rapid_core.gates.results import Finding
+from rapid_core.gates.results import TEST_FAILED, TESTS_NOT_LOADED, Finding
 
 _MOST_LINE_CHARACTERS = 1_000
 # Python lists the innermost frame last, as does a test's own log; the others list it first.
@@ -25,13 +25,13 @@ class Place(NamedTuple):
 
 def failed_test(test: str, message: str, place: Place) -> Finding:
     said = f"{test}: {message}" if message.strip() else test
-    return Finding("test-failed", "error", brief(said), *place, test=test)
+    return Finding(TEST_FAILED, "error", brief(said), *place, test=test)
 
 
 def failed_to_load(file: str, message: str, place: Place) -> Finding:
     """A file whose tests could not even be listed, which is not a test that failed."""
     where = place if place.path else Place(file or None)
-    return Finding("collection-error", "error", brief(f"{file}: {message}"), *where)
+    return Finding(TESTS_NOT_LOADED, "error", brief(f"{file}: {message}"), *where)
 
 
 def failing_place(trace: str, sources: Sources, near: str = "") -> Place | None:
