@@ -50,12 +50,20 @@ def _config(project: Project) -> Iterator[Diagnosis]:
 
 def _tool(project: Project, name: str, gate: Gate) -> Diagnosis:
     if gate.uses:
-        return Diagnosis("tools", "ok", f"{name} is built in")
-    launch = prepare(project, Job(name, gate))
-    if launch.program:
-        return Diagnosis("tools", "ok", f"{name} runs {launch.program}")
-    message = f"The gate {name} needs `{launch.argv[0]}`, which is missing or not executable."
-    return Diagnosis("tools", "error", message, "Install it, or correct the gate in rapid.toml.")
+        if (project.root / "openspec").is_dir():
+            return Diagnosis("tools", "ok", f"{name} is built in")
+        message = f"The gate {name} needs an openspec/ folder."
+        return Diagnosis(
+            "tools", "error", message, "Create it, or take the gate out of rapid.toml."
+        )
+    whole = prepare(project, Job(name, gate))
+    narrows = gate.partial and gate.partial.command
+    narrowed = prepare(project, Job(name, gate, ("any file",))) if narrows else whole
+    for launch in (whole, narrowed):
+        if not launch.program:
+            message = f"The gate {name} cannot run `{launch.argv[0]}`: missing, or not executable."
+            return Diagnosis("tools", "error", message, "Install it, or correct rapid.toml.")
+    return Diagnosis("tools", "ok", f"{name} runs {whole.program}")
 
 
 def _baseline(project: Project) -> Iterator[Diagnosis]:

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from rapid_core.claude_code.json_file import Json
 from rapid_core.claude_code.registrations import SETTINGS_FILE
 from rapid_core.claude_code.scripts import CHECKS, GUARD, name_of
 from rapid_core.claude_code.shared_entries import MCP_FILE, SERVER
+from rapid_core.runs.situation import spell_command
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.project import CONFIG_FILE, Project
@@ -27,6 +29,7 @@ _MANAGED_SETTINGS = (
     "C:/Program Files/ClaudeCode/managed-settings.json",
 )
 _MANAGED_LOCKS = ("allowManagedHooksOnly", "strictPluginOnlyCustomization")
+_ASK_ADMINISTRATOR = "Ask your administrator to lift it."
 
 
 def examinations() -> dict[str, Examination]:
@@ -44,16 +47,29 @@ def _commands(project: Project) -> Iterator[Diagnosis]:
     remedy = "Put Rapid's commands on the PATH that Claude Code starts with, as pipx or uv does."
     venvs = (top / ".venv" / f for top in (project.root, project.top) for f in ("bin", "Scripts"))
     local = os.pathsep.join(map(str, venvs))
-    if rapid := shutil.which("rapid") or shutil.which("rapid", path=local):
+    if not (rapid := shutil.which("rapid") or shutil.which("rapid", path=local)):
+        yield Diagnosis("commands", "error", "`rapid` is not on PATH or in .venv.", remedy)
+    elif _has_hooks(rapid):
         yield Diagnosis("commands", "ok", f"the hooks will run {rapid}")
     else:
-        yield Diagnosis("commands", "error", "`rapid` is not on PATH or in .venv.", remedy)
+        message = f"The hooks would run {rapid}, which is broken or is another program."
+        yield Diagnosis("commands", "error", message, "Reinstall Rapid, or put it first on PATH.")
     if not shutil.which("rapid-mcp") and not shutil.which("rapid-mcp", path=local):
         yield Diagnosis("commands", "error", "`rapid-mcp` is not on PATH.", remedy)
 
 
+def _has_hooks(program: str) -> bool:
+    try:
+        said = subprocess.run(
+            [program, "hook", "--help"], input=b"", capture_output=True, timeout=30, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return b"--event-stdin" in said.stdout
+
+
 def _hooks(project: Project) -> Iterator[Diagnosis]:
-    remedy = f"Run `{_integrate(project)}`."
+    remedy = f"Run `{spell_command(project, 'integrate', 'claude-code')}`."
     if not install.is_installed(project):
         yield Diagnosis("hooks", "error", "The Claude Code integration is not installed.", remedy)
         return
@@ -105,17 +121,25 @@ def _switched_off(layers: dict[Path, Json]) -> Iterator[Diagnosis]:
     deciding = next((file for file in layers if "disableAllHooks" in layers[file]), None)
     if deciding and layers[deciding]["disableAllHooks"] is not False:
         message = f"{deciding} sets `disableAllHooks`, so no hook runs."
-        yield Diagnosis("settings", "error", message, "Remove that key.")
+        yield Diagnosis("settings", "error", message, _lifting(deciding, "Remove that key."))
     for file, settings in layers.items():
-        for key in _MANAGED_LOCKS if file in map(Path, _MANAGED_SETTINGS) else ():
+        for key in _MANAGED_LOCKS if _is_managed(file) else ():
             lock = settings.get(key)
             if lock is True or (isinstance(lock, list) and "hooks" in lock):
                 message = f"{file} sets `{key}`, so no project's hook runs."
-                yield Diagnosis("settings", "error", message, "Ask your administrator to lift it.")
+                yield Diagnosis("settings", "error", message, _ASK_ADMINISTRATOR)
         disabled = settings.get("disabledMcpjsonServers")
         if isinstance(disabled, list) and SERVER in disabled:
             message = f"{file} lists `{SERVER}` in `disabledMcpjsonServers`."
-            yield Diagnosis("settings", "error", message, "Remove it from that list.")
+            yield Diagnosis("settings", "error", message, _lifting(file, "Take it off that list."))
+
+
+def _lifting(file: Path, remedy: str) -> str:
+    return _ASK_ADMINISTRATOR if _is_managed(file) else remedy
+
+
+def _is_managed(file: Path) -> bool:
+    return file in map(Path, _MANAGED_SETTINGS)
 
 
 def _mistyped(settings: Json) -> Iterator[Diagnosis]:
@@ -165,7 +189,7 @@ def _worktree(project: Project) -> Diagnosis:
         if not errors:
             return Diagnosis("worktrees", "ok", f"{project.top} has the hooks")
         problem = f"is not set up. {errors[0].message.removesuffix('.')}"
-        remedy = errors[0].remedy or remedy
+        remedy = f"In that worktree: {errors[0].remedy}"
     return Diagnosis("worktrees", "warning", f"{project.top} {problem}.", remedy)
 
 
@@ -186,8 +210,3 @@ def _duration(seconds: float) -> str:
     units = {"day": 86_400, "hour": 3_600, "minute": 60}
     unit = next((name for name, size in units.items() if seconds >= size), "second")
     return counted(max(0, int(seconds // units.get(unit, 1))), unit)
-
-
-def _integrate(project: Project) -> str:
-    elsewhere = [] if project.root == Path.cwd() else ["-C", str(project.root)]
-    return shlex.join(["rapid", "integrate", "claude-code", *elsewhere])

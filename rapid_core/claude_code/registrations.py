@@ -11,6 +11,8 @@ from rapid_core.claude_code.scripts import Registration
 SETTINGS_FILE = ".claude/settings.json"
 
 _TYPES = {"matcher": (str,), "command": (str,), "args": (list,), "timeout": (int, float)}
+# With any of these, a hook would not run at every event, or its answer would not be awaited.
+_DISARMING = ("args", "async", "asyncRewake", "if", "once")
 
 
 def check_shape(settings: Json) -> None:
@@ -54,7 +56,7 @@ def timeout_of(handler: Json, default: float) -> float:
 
 
 def register(settings: Json, script: str, wanted: tuple[Registration, ...]) -> None:
-    """Make `wanted` the script's only registrations. A timeout that the user changed stays."""
+    """Make `wanted` the script's only registrations. The user's timeout and other options stay."""
     present = handlers_of(settings, script)
     groups = {each.event: _group(script, each, present.get(each.event, {})) for each in wanted}
     for event in present | groups:
@@ -74,7 +76,7 @@ def _events(settings: Json) -> dict[str, Any]:
 def _group(script: str, registration: Registration, previous: Json) -> Json:
     # The shell form, because only a shell can start the script on Windows. A missing script then
     # exits with 127, where `sh SCRIPT` would exit with 2 and block the agent.
-    handler = {
+    handler = {key: value for key, value in previous.items() if key not in _DISARMING} | {
         "type": "command",
         "command": f'"${{CLAUDE_PROJECT_DIR}}/{script}"',
         "timeout": timeout_of(previous, registration.timeout),

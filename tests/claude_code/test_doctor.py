@@ -1,8 +1,11 @@
+import json
 import shutil
 
 import pytest
 
-from tests.support.claude import LINT, contents, hook_up, started
+from rapid_core.claude_code import doctor
+from rapid_core.workspace.project import find_project
+from tests.support.claude import LINT, SPECS, contents, hook_up, started
 
 SCRIPT = ".claude/hooks/rapid-edit-write"
 
@@ -31,6 +34,11 @@ def test_a_sound_project(project):
 FAULTS = {
     "config": (lambda p: p.write("rapid.toml", "[gates"), "rapid.toml:1"),
     "tools": (lambda p: p.write("rapid.toml", LINT.replace("ruff", "no-ruff")), "no-ruff"),
+    "tools, partial": (
+        lambda p: p.write("rapid.toml", "no-ruff".join(LINT.rsplit("ruff", 1))),
+        "no-ruff",
+    ),
+    "tools, specs": (lambda p: p.write("rapid.toml", SPECS), "openspec/"),
     "baseline": (lambda p: p.write(".rapid/baseline.json", "{"), "baseline.json"),
     "ledger": (lambda p: p.write(".git/rapid/ledger/events.sqlite", "junk"), "damaged"),
     "hooks, mode": (lambda p: (p.root / SCRIPT).chmod(0o644), "not executable"),
@@ -89,3 +97,34 @@ def test_what_other_checkouts_would_lack(project):
     assert "not executable" in mode
     assert "/off is not set up" in off
     assert "/old has no rapid.toml" in old
+
+
+def test_another_program_named_rapid(project):
+    hook_up(project)
+    other = project.write("../other/rapid", "#!/bin/sh\nexit 2\n")
+    other.chmod(0o755)
+    said = findings(project, env={"PATH": f"{other.parent}:{project.env['PATH']}"})
+    assert "other/rapid, which is broken or is another program" in said[0]
+
+
+@pytest.mark.parametrize(
+    ("managed", "local", "blamed"),
+    [
+        ({"disableAllHooks": True}, {"disableAllHooks": False}, "disableAllHooks"),
+        ({"allowManagedHooksOnly": True}, {}, "allowManagedHooksOnly"),
+        ({"strictPluginOnlyCustomization": ["hooks"]}, {}, "strictPluginOnlyCustomization"),
+        ({"disabledMcpjsonServers": ["rapid"]}, {}, "disabledMcpjsonServers"),
+        ({"strictPluginOnlyCustomization": ["skills"], "allowManagedHooksOnly": False}, {}, None),
+        ({"disableAllHooks": False}, {"disableAllHooks": True}, None),
+        ({}, {"allowManagedHooksOnly": True}, None),
+    ],
+)
+def test_managed_settings_prevail(project, in_process, monkeypatch, managed, local, blamed):
+    file = project.write("../managed-settings.json", json.dumps(managed))
+    project.write_all({"rapid.toml": LINT, ".claude/settings.local.json": json.dumps(local)})
+    monkeypatch.setattr(doctor, "_MANAGED_SETTINGS", (str(file),))
+    (found,) = doctor.examinations()["settings"](find_project(project.root))
+    assert found.status == ("error" if blamed else "ok")
+    if blamed:
+        assert found.message.startswith(str(file)) and blamed in found.message
+        assert "administrator" in found.remedy

@@ -191,7 +191,11 @@ def test_a_rerun_refreshes_and_keeps_the_guard_until_it_is_taken_out(project):
 def test_a_rerun_mends_registrations_and_keeps_what_the_user_tuned(project):
     integrate(project)
     settings, mcp = loaded(project, SETTINGS), loaded(project, MCP)
-    settings["hooks"]["Stop"][0]["hooks"][0]["timeout"] = 900
+    settings["hooks"]["Stop"][0]["hooks"][0] |= {
+        "timeout": 900,
+        "statusMessage": "…",
+        "async": True,
+    }
     settings["hooks"]["PostToolUse"][0]["matcher"] = "Write"
     settings["hooks"]["PostToolUse"][0]["hooks"].append({"type": "command", "command": "mine"})
     settings["hooks"]["SessionStart"] *= 2
@@ -199,7 +203,8 @@ def test_a_rerun_mends_registrations_and_keeps_what_the_user_tuned(project):
     project.write_all({SETTINGS: json.dumps(settings), MCP: json.dumps(mcp)})
     integrate(project)
     hooks = loaded(project, SETTINGS)["hooks"]
-    assert hooks["Stop"][0]["hooks"][0]["timeout"] == 900
+    (stop,) = hooks["Stop"][0]["hooks"]
+    assert (stop["timeout"], stop["statusMessage"], "async" in stop) == (900, "…", False)
     assert [group["matcher"] for group in hooks["PostToolUse"]] == [
         "Write",
         "Edit|Write|MultiEdit|NotebookEdit",
