@@ -12,6 +12,7 @@ from rapid_core.gates.detect.placing import Trial, placed
 from rapid_core.gates.detect.reading import read_survey
 from rapid_core.gates.detect.stacks import (
     SPEC_GATES,
+    check_manifests,
     detect_stacks,
     enclosing_project,
     other_projects,
@@ -73,6 +74,7 @@ def plan_project(project: Project) -> Plan | None:
             f"This folder is only a part of the project in {(project.root / above).resolve()}.",
             f"Run `rapid init` there. To make this one too, write a {CONFIG_FILE} here first.",
         )
+    check_manifests(survey)
     stacks = detect_stacks(survey)
     gates = [*(gate for stack in stacks for gate in stack.gates), *SPEC_GATES * has_specs]
     outputs = [line for stack in stacks if stack.gates for line in stack.outputs]

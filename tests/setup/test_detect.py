@@ -139,6 +139,17 @@ def test_an_edit_is_not_linted_where_the_whole_command_does_not_look():
             "tests",
             "vitest run --reporter=junit --outputFile={report} --exclude '.claude/**'",
         ),
+        (
+            node({"typecheck": "tsc -p a.json --composite false --pretty true"}, "typescript"),
+            "types",
+            "tsc -p a.json --composite false --noEmit --pretty false",
+        ),
+        (
+            node({"test": "vitest --watch false --coverage --coverage.provider v8 src"}),
+            "tests",
+            "vitest run --coverage.provider v8 src --reporter=junit --outputFile={report} "
+            "--exclude '.claude/**'",
+        ),
         (node({"lint": "xo"}), "lint", "npm run lint"),
         (node({"typecheck": "turbo run typecheck"}), "types", "npm run typecheck"),
         (node({"pretest": "tsc", "test": "vitest"}), "tests", "npm run test"),
@@ -159,8 +170,51 @@ def test_a_test_script_that_rewrites_files_is_left_off():
     assert not found["tests"].enabled
 
 
-def test_a_lint_script_that_fixes_is_no_gate():
-    assert gates(node({"lint": "xo --fix"})) == {}
+def test_no_value_of_a_dropped_flag_becomes_a_filter_of_tests():
+    found = gates(node({"test": "jest --bail 1 -b -w 50% --watchAll false --coverageDirectory x"}))
+    assert found["tests"].command.startswith("jest --coverageDirectory x --ci ")
+
+
+FIXING_MEMBER = {"apps/api/package.json": '{"scripts": {"lint": "xo --fix"}}'}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        node({"lint": "xo --fix"}),
+        node({"lint": "rome check --apply ."}),
+        node({"lint": "dprint fmt"}),
+        node({"lint": "run-s lint:*", "lint:js": "xo --fix"}),
+        node({"lint": "concurrently 'npm:lint:*'", "lint:js": "xo --fix"}),
+        node({"lint": "turbo run lint"}, **FIXING_MEMBER),
+        node({"lint": "pnpm -r lint"}, **FIXING_MEMBER),
+        node({"lint": "npm run lint --workspaces"}, **FIXING_MEMBER),
+    ],
+)
+def test_a_lint_script_that_fixes_is_no_gate(files):
+    assert gates(files) == {}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        node({"test": "react-scripts test --watchAll=false"}),
+        node({"lint": "xo '*'", "lint:fix": "xo --fix"}),
+        node({"lint": "next lint"}, **FIXING_MEMBER),
+        node({"lint": "deno fmt --check"}),
+    ],
+)
+def test_a_script_that_only_reads_is_a_gate(files):
+    assert [gate.enabled for gate in gates(files).values()] == [True]
+
+
+def test_a_shared_eslint_config_brings_typescript_in():
+    found = gates(node({}, **{".eslintrc.json": '{"extends": "next/core-web-vitals"}'}))
+    assert covers(found["lint"], "app/page.tsx")
+
+
+def test_requirements_for_the_docs_bring_no_python_gate():
+    assert gates({"requirements.txt": "mkdocs", "index.md": ""}, ["ruff"]) == {}
 
 
 def test_npms_placeholder_script_is_no_gate():

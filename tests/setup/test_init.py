@@ -53,6 +53,22 @@ def test_after_init_only_a_new_finding_reaches_the_agent(project):
     assert "`os`" not in feedback.err
 
 
+@pytest.mark.parametrize("name", ["package.json", "pyproject.toml"])
+def test_a_broken_manifest_is_named_and_nothing_is_written(project, name):
+    project.write(name, '{"scripts":')
+    result = project.rapid("init")
+    assert result.code == 2
+    assert f"{name} cannot be read" in result.text
+    assert not (project.root / "rapid.toml").exists()
+
+
+def test_a_workspace_members_fixing_script_is_never_tried(project):
+    project.write("package.json", '{"scripts": {"lint": "turbo run lint"}}')
+    project.write("apps/api/package.json", '{"scripts": {"lint": "eslint --fix ."}}')
+    init(project, "--no-hooks")
+    assert gates(project) == {}
+
+
 def test_an_existing_config_is_kept_and_no_finding_becomes_known(project):
     config = '\ufeff[gates.mine]\r\ncommand = "ruff check ."'
     project.write_all(SHOP | {"rapid.toml": config})

@@ -11,7 +11,7 @@ from typing import Any
 
 from rapid_core.gates.detect import package_json
 from rapid_core.gates.detect.node_tests import tests
-from rapid_core.gates.detect.package_json import find_call, without
+from rapid_core.gates.detect.package_json import find_call, may_rewrite, members, without
 from rapid_core.gates.detect.survey import Proposal, Stack, Survey, table
 
 _LOCK_FILES = {
@@ -25,6 +25,7 @@ _NAMES = {"npm": "npm", "pnpm": "pnpm", "yarn": "Yarn", "bun": "Bun"}
 _SOURCES = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro}"
 _LINT_SCRIPTS = ("lint", "lint:check", "lint:js", "lint:eslint", "eslint", "check", "test")
 _TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types", "lint:types", "types")
+_LINTS_TYPESCRIPT = re.compile(r"""@typescript-eslint/|["'](?:next|react-app)["'/]""")
 _ESLINT_OPTIONS = (
     r"-c|--(?:config|ext|ignore-path|ignore-pattern|max-warnings|rule|rulesdir|parser|plugin|env"
     r"|parser-options|resolve-plugins-relative-to|global|flag|concurrency|suppressions-location"
@@ -39,12 +40,11 @@ def detect(survey: Survey) -> Stack | None:
     package = packages[0]
     declared = {name for each in packages for name in package_json.dependencies(each)}
     manager = _manager(survey, packages)
+    lint = list(_linter(survey, package, declared))
+    types = list(_type_checker(survey, package, declared))
     gates = [
-        *(list(_linter(survey, package, declared)) or _script(package, manager, "lint", ["lint"])),
-        *(
-            list(_type_checker(survey, package, declared))
-            or _script(package, manager, "types", _TYPE_SCRIPTS)
-        ),
+        *(lint or _script(survey, package, manager, "lint", ["lint"])),
+        *(types or _script(survey, package, manager, "types", _TYPE_SCRIPTS)),
         *_formatter(package, declared),
         *tests(survey, package, declared, manager),
     ]
@@ -58,12 +58,12 @@ def _manager(survey: Survey, packages: list[dict[str, Any]]) -> str:
 
 
 def _script(
-    package: dict[str, Any], manager: str, gate: str, names: Sequence[str]
+    survey: Survey, package: dict[str, Any], manager: str, gate: str, names: Sequence[str]
 ) -> list[Proposal]:
     """The project's own script, for a tool that Rapid doesn't know how to narrow."""
     for name in names:
         tools = {call.words[0] for call in package_json.calls(package, name)}
-        if tools - {"prettier", "tsc"} and not package_json.may_rewrite(package, name):
+        if tools - {"prettier", "tsc"} and not may_rewrite(package, name, members(survey)):
             about = f"The `{name}` script, at the end of a turn."
             return [Proposal(gate, about, [manager, "run", name])]
     return []
@@ -120,7 +120,7 @@ def _eslint_glob(survey: Survey, target: str, options: list[str], is_flat: bool)
     if not is_flat:
         given = re.findall(r"--ext[ =](\S+)", " ".join(options))
         overrides = re.findall(r"\*\.\{?([\w,]+)", survey.text(".eslintrc*"))
-        typed = ["ts,tsx"] if "@typescript-eslint/" in survey.text(".eslintrc*") else []
+        typed = ["ts,tsx"] if _LINTS_TYPESCRIPT.search(survey.text(".eslintrc*")) else []
         listed = re.findall(r"\w+", ",".join(given or ["js", *overrides, *typed]))
         kinds = list(dict.fromkeys(listed))
         names = f"*.{{{','.join(kinds)}}}" if len(kinds) > 1 else f"*.{''.join(kinds)}"
@@ -136,7 +136,7 @@ def _type_checker(
         return
     if not {"typescript", "vue-tsc"} & declared and not survey.is_installed(tool):
         return
-    words = without(words, "-w|--watch|--pretty|--noEmit|true|false")
+    words = without(words, "-w|--watch|--pretty|--noEmit")
     references = _references(survey, "tsconfig.json")
     if references and not {"-p", "--project", "-b", "--build"} & set(words):
         words.insert(1, "--build")  # Without it, tsc checks none of the referenced projects.

@@ -9,7 +9,8 @@ from rapid_core.gates.detect.survey import Proposal, Survey
 
 # Commands of a test script that another gate covers, or that the tests do not depend on.
 _CHECKERS = frozenset(("biome", "eslint", "oxlint", "prettier"))
-_UNWANTED = r"--(?:watch\w*|coverage[\w.]*|ui|run|update\w*|ci|json)|-[uw]"
+# Options such as `--coverageDirectory out` stay: they do nothing once coverage is off.
+_UNWANTED = r"--(?:watch(?:All)?|coverage(?:\.enabled)?|ui|run|update[\w-]*|ci|json)|-[uw]"
 
 
 def tests(
@@ -28,7 +29,7 @@ def tests(
         command += _without_worktrees(survey, command[0])
         yield Proposal("tests", about, command, env=found[0].env | env)
     elif script and found:
-        rewrites = package_json.may_rewrite(package, "test")
+        rewrites = package_json.may_rewrite(package, "test", package_json.members(survey))
         remark = "Off, because the script may change files or never end." if rewrites else ""
         command = [manager, "run", "test"]
         yield Proposal(
@@ -55,7 +56,7 @@ def _with_report(words: list[str]) -> list[str] | None:
         rest = without(arguments, f"run|watch|dev|{_UNWANTED}", "--reporter|--outputFile|--bail")
         return [tool, "run", *rest, "--reporter=junit", "--outputFile={report}"]
     if tool == "jest":
-        rest = without(arguments, f"{_UNWANTED}|--bail", "--outputFile")
+        rest = without(arguments, f"{_UNWANTED}|--bail|-b", "--outputFile")
         return [tool, *rest, "--ci", "--json", "--testLocationInResults", "--outputFile={report}"]
     if any("*" in word for word in arguments) and tool != "mocha":  # The shell expands it.
         return None

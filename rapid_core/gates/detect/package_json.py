@@ -1,17 +1,30 @@
 """Reading package.json and its scripts."""
 
 import contextlib
+import fnmatch
 import json
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rapid_core.gates.detect.survey import table
+from rapid_core.gates.detect.survey import Survey, table
 
-_COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_COMMENT = r"(?>//[^\n]*|/\*.*?\*/)"
+_STRING_OR_EXTRA = re.compile(
+    rf'("(?:\\.|[^"\\])*")|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[]}}])', re.DOTALL
+)
 _LAUNCHERS = frozenset(("cross-env", "npx", "bunx"))
 _TOOLS = frozenset(("eslint", "jest", "mocha", "oxlint", "prettier", "tsc", "vitest", "vue-tsc"))
 _DEEPEST_SCRIPT = 5
+_FLAG_VALUE = re.compile(r"true|false|\d+%?")
+_REWRITING = re.compile(
+    r"--(?:fix|write|apply|update|watch)[\w-]*+(?![= ]false)|\s-[uw]\b"
+    r"|\b(?:dprint fmt|deno fmt|gts fix)\b(?!.*--check)"
+)
+_DELEGATING = re.compile(
+    r"\b(?:turbo|nx|lerna|cd|workspaces?)\b|\s(?:-[rCF]|-ws|--(?:recursive|filter|prefix|cwd|dir))\b"
+)
 
 
 class Call(NamedTuple):
@@ -21,11 +34,15 @@ class Call(NamedTuple):
     env: dict[str, str]
 
 
+def load(text: str) -> dict[str, Any]:
+    """A JSON object, with the comments and trailing commas that tsconfig.json and Bun allow."""
+    return table(json.loads(_STRING_OR_EXTRA.sub(lambda match: match[1] or "", text)))
+
+
 def parse(text: str) -> dict[str, Any]:
-    """A JSON object, with the comments and trailing commas that tsconfig.json allows."""
-    plain = _COMMENT_OR_STRING.sub(lambda match: match[1] or "", text)
+    """Empty if it cannot be loaded."""
     with contextlib.suppress(ValueError):
-        return table(json.loads(re.sub(r",(?=\s*[]}])", "", plain)))
+        return load(text)
     return {}
 
 
@@ -67,27 +84,50 @@ def find_call(package: dict[str, Any], tool: str, *names: str) -> Call:
     return Call([tool], {})
 
 
-def may_rewrite(package: dict[str, Any], name: str) -> bool:
-    """Whether the script, or one that it runs, asks a tool to change files."""
-    known, pending, seen = scripts(package), [name], set()
+def members(survey: Survey) -> list[dict[str, Any]]:
+    """The packages below this one, which a workspace's scripts may run."""
+    return [parse(survey.files[path]) for path in survey.matching("*/package.json")]
+
+
+def may_rewrite(package: dict[str, Any], name: str, below: Sequence[dict[str, Any]] = ()) -> bool:
+    """Whether the script, or one that it runs here or `below`, asks a tool to change files."""
+    known, pending, seen = scripts(package), [name], {name}
     while pending:
-        seen.add(current := pending.pop())
+        current = pending.pop()
         text = " ".join(known.get(f"{hook}{current}", "") for hook in ("pre", "", "post"))
-        if re.search(r"--(?:fix|write|update|watch)|\s-[uw]\b", text):
+        if _REWRITING.search(text):
             return True
-        pending += [word for word in text.split() if word in known and word not in seen]
+        if _DELEGATING.search(text) and any(
+            may_rewrite(member, script) for member in below for script in _named(member, text)
+        ):
+            return True
+        pending += _named(package, text) - seen
+        seen.update(pending)
     return False
 
 
 def without(words: list[str], flags: str, options: str = "(?!)") -> list[str]:
-    """`words` less the `flags`, and less the `options` with their values. Both are patterns."""
-    kept, remaining = [], iter(words)
-    for word in remaining:
+    """`words` less the `flags`, and less the `options` with their values. Both are patterns.
+
+    A flag takes along a `true` or a number after it, which would otherwise be read as a path.
+    """
+    kept, remaining = [], words[::-1]
+    while remaining:
+        word = remaining.pop()
         if re.fullmatch(options, word):
-            next(remaining, None)
+            del remaining[-1:]
         elif not re.fullmatch(f"(?:{flags}|{options})(?:=.*)?", word):
             kept.append(word)
+        elif word.startswith("-") and remaining and _FLAG_VALUE.fullmatch(remaining[-1]):
+            remaining.pop()
     return kept
+
+
+def _named(package: dict[str, Any], text: str) -> set[str]:
+    """The package's scripts that `text` names, also as `lint:*` or `npm:lint`."""
+    words = re.findall(r"(?:(?:p?npm|yarn|bun):)?([\w:.*-]+)", text)
+    patterns = [word for word in words if not word.startswith("*")]
+    return {name for pattern in patterns for name in fnmatch.filter(scripts(package), pattern)}
 
 
 def _commands(script: str) -> list[list[str]]:

@@ -45,7 +45,9 @@ def _manager(survey: Survey) -> tuple[str, str]:
 
 def _linters(survey: Survey) -> Iterator[Proposal]:
     ruff, flake8 = _uses(survey, "ruff"), _uses(survey, "flake8")
-    if ruff or (not flake8 and not _uses(survey, "pylint") and survey.is_installed("ruff")):
+    has_code = "pyproject.toml" in survey.files or survey.matching("*.py")
+    names_none = has_code and not flake8 and not _uses(survey, "pylint")
+    if ruff or (names_none and survey.is_installed("ruff")):
         check = ["ruff", "check", "--no-fix", "--output-format", "concise"]
         if re.search(r"fix-only\s*=\s*true", survey.text("pyproject.toml", *_SETTINGS["ruff"])):
             check.append("--no-fix-only")

@@ -13,6 +13,7 @@ from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 
 _SETTINGS_FOLDERS = (".", ".github/workflows", "requirements")
+_NESTED_SETTINGS = re.compile(r"(?:tsconfig[^/]*|/package)\.json$")
 _LARGEST_SETTINGS = 500_000
 
 
@@ -20,7 +21,7 @@ def read_survey(project: Project) -> Survey:
     listed = take_snapshot(project, read_only=True).under(project.prefix).entries()
     paths = [path.removeprefix(project.prefix) for path in listed]
     files = {path: "" for path in paths if not re.search(r"(?:^|/)(?:node_modules|\.?venv)/", path)}
-    files |= {p: _text(project.root / p) for p in files if re.search(r"tsconfig[^/]*\.json$", p)}
+    files |= {path: _text(project.root / path) for path in files if _NESTED_SETTINGS.search(path)}
     for depth, folder in enumerate(enclosing_folders(project)):
         for name in _SETTINGS_FOLDERS:
             for file in filter(os.path.isfile, (folder / name).glob("*")):

@@ -1,10 +1,12 @@
 """Every language that Rapid knows, put together."""
 
 import posixpath
+import tomllib
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from rapid_core.gates.detect import go, jvm, node, python, rust
+from rapid_core.errors import RapidError
+from rapid_core.gates.detect import go, jvm, node, package_json, python, rust
 from rapid_core.gates.detect.survey import Proposal, Stack, Survey
 
 _DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
@@ -32,6 +34,19 @@ def detect_stacks(survey: Survey) -> list[Stack]:
         replace(s, gates=[replace(g, name=f"{s.language.lower()}-{g.name}") for g in s.gates])
         for s in stacks
     ]
+
+
+def check_manifests(survey: Survey) -> None:
+    """A manifest that does not parse would be taken for one that names no tool."""
+    for name, parse in (("package.json", package_json.load), ("pyproject.toml", tomllib.loads)):
+        try:
+            if text := survey.files.get(name):
+                parse(text)
+        except ValueError as error:
+            raise RapidError(
+                f"{name} cannot be read, so the project's tools are unknown: {error}.",
+                "Repair it and run `rapid init` again, or write a rapid.toml yourself first.",
+            ) from None
 
 
 def enclosing_project(survey: Survey) -> str | None:
