@@ -2,6 +2,7 @@
 
 import math
 import os
+import posixpath
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -52,6 +53,7 @@ async def run_check(
         observer or Observer(),
         baseline or load_baseline(project),
         Watch(project),
+        paths,
         remember=baseline is None,
     )
     try:
@@ -72,6 +74,7 @@ class _Check:
     observer: Observer
     baseline: Baseline
     watch: Watch
+    paths: Sequence[str]
     remember: bool
     results: dict[str, GateResult] = field(default_factory=dict)
 
@@ -120,7 +123,7 @@ class _Check:
         launch = self._launch(job)
         key = self._key(job, launch, before)
         file = gate_file(self.project, "passes", job.name)
-        afresh = self.request.no_cache or self.request.signoff
+        afresh = self.request.no_cache or self.request.signoff or self._names_unseen(before)
         if key and not afresh and (earlier := passes.recall(file, key)):
             return earlier, before.digest
         with self.watch.running():
@@ -129,6 +132,11 @@ class _Check:
         if key:
             passes.update(file, key, result)
         return result, None if result.changed else before.digest
+
+    def _names_unseen(self, snapshot: Snapshot) -> bool:
+        """Whether a named file is ignored or in a nested repository, where no key follows it."""
+        files = filter(Sources(self.project.root).is_file, self.paths)
+        return not all(snapshot.get(posixpath.normpath(self.project.prefix + p)) for p in files)
 
     def _launch(self, job: Job) -> Launch | None:
         return None if job.gate.uses else prepare(self.project, job)

@@ -207,3 +207,12 @@ def test_an_ignored_file_that_matches_an_input_is_covered(bench, glob):
     assert bench.one().cached
     bench.files.write(file, "bad")
     assert bench.one().status == "failed"
+
+
+def test_no_earlier_pass_answers_for_a_named_file_that_git_ignores(bench):
+    bench.files.write_all({".gitignore": "local.py\n", "a.py": "", "local.py": "good"})
+    bench.gate("gate", "grep -q good local.py")
+    bench.one()
+    assert bench.one(paths=["a.py"]).cached
+    bench.files.write("local.py", "bad")
+    assert bench.one(paths=["local.py"], on_edit=True).status == "failed"
