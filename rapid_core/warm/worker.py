@@ -21,6 +21,7 @@ from rapid_core.warm.strays import EVENT_VARIABLE
 TAKEN = b"t"
 """Asks the server for the next worker. One that ends without saying this stops the server."""
 
+_CALLER_EXIT_SECONDS = 0.02
 _NAMES_PER_MESSAGE = 30  # macOS limits a datagram to 2 KB.
 
 
@@ -49,6 +50,8 @@ def work(
     with _ending_with(caller):
         answer = answer_here(argv, stdin)
     channel.send(caller, answer)
+    # The caller usually wakes on this core. Freeing this process's memory first would delay it.
+    select.select([caller], [], [], _CALLER_EXIT_SECONDS)
     imported = list(sys.modules)[preloaded:]
     for start in range(0, len(imported), _NAMES_PER_MESSAGE):
         news.send(" ".join(imported[start : start + _NAMES_PER_MESSAGE]).encode())
