@@ -114,9 +114,10 @@ def _as_configured(
         if (item.code, place) in said and is_own:
             continue
         said.add((item.code, place))
-        if item.level == "WARNING" and is_own:
-            if not is_allowed(item, allowed_in(item.path)):
-                yield offer_allowance(item) if item.code in _JUDGEMENTS else item
+        if is_own and item.level != "ERROR" and is_allowed(item, allowed_in(item.path)):
+            continue
+        if item.level == "WARNING" and item.code in _JUDGEMENTS:
+            yield offer_allowance(item)
         elif item.level != "INFO" or place not in errors:
             yield item
 
@@ -135,4 +136,5 @@ _JUDGEMENTS = {
     "dropped-statement",
     "dropped-notes",
     "similar-capability",
+    "ignored-file",
 }

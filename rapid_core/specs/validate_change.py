@@ -9,6 +9,7 @@ from rapid_core.specs.checks.losses import check_losses
 from rapid_core.specs.checks.merging import Target
 from rapid_core.specs.checks.near_misses import check_delta_markup
 from rapid_core.specs.checks.retirement import check_retirement
+from rapid_core.specs.checks.stray_files import check_lookalike, check_other_markdown
 from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, replacing
 from rapid_core.specs.markdown import read_document
 from rapid_core.specs.merge import merge
@@ -58,11 +59,23 @@ class ChangeCheck:
                 has_entries = has_entries or delta.has_entries
                 found += self._check_delta(path, name.removesuffix("/spec.md"), delta)
             else:
-                found += _check_other_file(path, name, parse_delta(source.text))
+                found += check_other_markdown(path, name, parse_delta(source.text))
         explained = has_entries or any(item.code in _EXPLAINS_NO_DELTAS for item in found)
         if not self._compat:
             explained = explained or any(item.code in _EMPTY_FILES for item in found)
+            found += self._check_lookalikes(files)
         return [*found, *self._check_metadata(bool(files), explained), *self._check_tasks()]
+
+    def _check_lookalikes(self, in_specs: list[str]) -> Iterator[SpecFinding]:
+        """Files whose folder or ending is a slip away from a delta's."""
+        entries = self._tree.entries(self._folder)
+        names = [*entries, *(f"specs/{name}" for name in in_specs if name[-3:].lower() != ".md")]
+        for folder in _NEARLY_SPECS:
+            if entries.get(folder) == "folder":
+                names += (f"{folder}/{n}" for n in self._tree.files(f"{self._folder}/{folder}"))
+        for path in (f"{self._folder}/{name}" for name in names):
+            if _NEARLY_SPEC_FILE.search(path) and (source := self._tree.read(path)):
+                yield from check_lookalike(path, parse_delta(source.text))
 
     def _nested_change(self) -> str | None:
         entries = self._tree.entries(self._folder).items()
@@ -207,20 +220,6 @@ class ChangeCheck:
                 yield from tasks.check_counted(path, text)
 
 
-def _check_other_file(path: str, name: str, delta: Delta) -> Iterator[SpecFinding]:
-    section = next((section for section in delta.sections if section.operation), None)
-    advice = "Archive reads only specs/<capability>/spec.md, so move"
-    if section or name == "spec.md":
-        where = delta.document.line_range(section.line if section else 1)
-        yield finding("misplaced-delta", path, where, f"{advice} this delta there.")
-    elif delta.outside:
-        message = f"{advice} these requirements there, under a delta section."
-        yield finding("ignored-file", path, delta.outside[0].range, message)
-    else:
-        message = f"{advice} this text into a delta, or the file out of specs/."
-        yield finding("ignored-file", path, delta.document.line_range(1), message, certain=False)
-
-
 def _skipping(path: str, where: Range, has_files: bool) -> SpecFinding:
     if has_files:
         message = "`skip_specs` is set, but specs/ holds files. Remove the setting or the files."
@@ -237,6 +236,8 @@ def _skip_key_range(text: str) -> Range:
 
 
 _CHANGE_FILES = ("proposal.md", METADATA_FILE, "tasks.md", "design.md")
+_NEARLY_SPECS = ("spec", "delta", "deltas")
+_NEARLY_SPEC_FILE = re.compile(r"/specs?\.(?:md|mdx|markdown|txt|md\.txt)$")
 _EXPLAINS_NO_DELTAS = ("misplaced-delta", "unreadable-file")
 _CLASHES = ("conflicting-operations", "duplicate-requirement")
 _EMPTY_FILES = ("missing-delta-section", "empty-delta")

@@ -51,6 +51,8 @@ SKIP = METADATA + "skip_specs: true\n"
 REMOVE_ALL = REMOVED + removal("Alpha") + removal("Beta")
 RETIRE = {META: METADATA + "retire_capabilities: true\n"}
 TWO_DUTIES = {MAIN: spec(requirement("Beta", text="It SHALL list orders. It MUST encrypt logs."))}
+LISTED = "It SHALL:\n- list orders\n- encrypt logs"
+LISTED_DUTIES = {MAIN: spec(requirement("Beta", text=LISTED))}
 NEW = {MAIN: None}
 
 SHARED = {
@@ -225,6 +227,51 @@ OWN = {
         f"removal {line}": fixable(change(f"{ADD}{REMOVED}{line}\n"), f"E ignored-entry: {line}")
         for line in ("- Beta", "- Requirement: Beta", "* `### requirement: Beta`", "### Beta")
     },
+    **{
+        f"removal {line}": fixable(change(f"{ADD}{REMOVED}{line}\n"), f"W ignored-entry: {line}")
+        for line in ("- **Beta** - unused", "- `Beta` (unused)", "1. Beta: unused", "| Beta | x |")
+    },
+    **{
+        f"removal under {title}": broken(
+            change(f"{ADD}{title}\n{line}\n"), f"W ignored-entry: {line}"
+        )
+        for title, line in [
+            ("## Removed", "- Beta"),
+            ("## Now obsolete", "- ### Requirement: Beta"),
+        ]
+    },
+    "rename outside its section": broken(
+        change(f"{ADD}## Names\nFROM: ### Requirement: Beta\nTO: ### Requirement: Z\n"),
+        "W ignored-entry: FROM: ### Requirement: Beta",
+    ),
+    "requirement in bold": fixable(
+        change(ADD + requirement("Z").replace("### Requirement: Z", "**Requirement: Z**")),
+        "W misspelt-requirement: **Requirement: Z**",
+    ),
+    "requirement as a section": fixable(
+        change(ADD + requirement("Z")[1:]), "E misspelt-requirement: ## Requirement: Z"
+    ),
+    "heading before the scenarios": fixable(
+        change(ADDED + requirement("Z", text="It SHALL go.\n# Examples")),
+        "E broken-merge: ### Requirement: Z",
+    ),
+    **{
+        f"delta at {name}": fixable(
+            change(ADD, {f"{FOLDER}/{name}": ADD}), "W ignored-file: ## ADDED Requirements"
+        )
+        for name in ("spec.md", "spec/users/spec.md", "specs/users/spec.markdown")
+    },
+    **{
+        f"steps replaced by {text}": fixable(
+            change(f"{MODIFIED}{requirement('Alpha')}#### Scenario: Edge\n{text}\n"),
+            "E empty-scenario: #### Scenario: Edge",
+        )
+        for text in ("(unchanged)", "- Same as before.", "...", "<!-- keep\nthese -->")
+    },
+    "listed duty dropped": fixable(
+        change(MODIFIED + requirement("Beta", text="It SHALL:\n- list orders"), LISTED_DUTIES),
+        "W dropped-statement: Beta",
+    ),
     "plain rename": fixable(
         change(f"{ADD}{RENAMED}- FROM: Beta\n- **To:** Zeta\n"),
         "E ignored-entry: - FROM: Beta",
@@ -287,65 +334,4 @@ OWN = {
     "status word": fixable(with_tasks("- [x] A\n- [WIP] B\n"), "W uncounted-task: - [WIP] B"),
     "plain item among boxes": fixable(with_tasks("- [x] A\n- B\n"), "W uncounted-task: - B"),
     "fenced box": broken(with_tasks("- [x] A\n```\n- [ ] B\n```\n"), "W sample-task: [ ]"),
-}
-
-CLEAN = {
-    "spec": {MAIN: SPEC},
-    "emoji count double": edited(PURPOSE, f"## Purpose\n{'📦' * 25}\n"),
-    "Spanish todo": edited("Describes", "Todo pedido, que describes"),
-    "every operation": change(
-        ADD
-        + MODIFIED
-        + requirement("Zeta")
-        + RENAMED
-        + rename("Beta", "Zeta")
-        + REMOVED
-        + removal("Alpha")
-    ),
-    "already merged": change(ADDED + BETA + RENAMED + rename("Old", "Alpha")),
-    "new capability": change(PURPOSE + ADD, NEW),
-    "numbered sibling": change(None, {DELTA.replace("orders", "orders2"): PURPOSE + ADD}),
-    "sibling that shares a word": change(
-        None,
-        {
-            "openspec/specs/format-tar/spec.md": SPEC,
-            DELTA.replace("orders", "format-rar"): PURPOSE + ADD,
-        },
-    ),
-    "the spec's own purpose": change(PURPOSE + ADD),
-    "retirement": change(REMOVE_ALL, RETIRE),
-    "keyword touching CJK": change(ADDED + requirement("Z", text="系统SHALL保存。")),
-    "wrapped text after labels": change(ADDED + requirement("Z", text="**ID**: 1\nIt\nSHALL go.")),
-    "fenced example": change(f"{ADD}````md\n{BETA}```sh\nls\n```\n````\n"),
-    "comment marks in code": change(f"{ADD}- `<!--`\n\n{requirement('Z')}- `-->`\n"),
-    "removal with its reasons": change(
-        f"{REMOVED}{removal('Beta')}- **Reason**: Unused\n- Use Z\n"
-    ),
-    "removal that names its successor": change(
-        f"{REMOVED}{removal('Beta')}- **Migration**: see Requirement: Alpha\n"
-    ),
-    "rename with its reason": change(f"{RENAMED}{rename('Beta', 'Z')}- **Reason**: B -> Z\n"),
-    "title like a section": change(
-        f"# Added requirements\n\n{ADD}## Updated requirements\nNone.\n"
-    ),
-    "label and scenario like a requirement": change(
-        ADD.replace("The system", "**Requirement**: R-1\nIt") + "#### Requirement is met\n- yes\n"
-    ),
-    "empty sections": change(f"{ADD}{REMOVED}- None\n\n{RENAMED}(none)\n"),
-    "reworded sentence": change(
-        MODIFIED + requirement("Beta", text="It SHALL list orders.\nLogs MUST be encrypted."),
-        TWO_DUTIES,
-    ),
-    "rewritten text": change(MODIFIED + requirement("Beta", text="Exports MUST be signed.")),
-    "sentence moved to a new requirement": change(
-        MODIFIED
-        + requirement("Beta", text="It SHALL list orders.")
-        + ADDED
-        + requirement("Logs", text="It MUST encrypt logs."),
-        TWO_DUTIES,
-    ),
-    "another change edits what this adds": change(ADD, {OTHER: MODIFIED + GAMMA}),
-    "another change, another requirement": change(MODIFIED + BETA, {OTHER: MODIFIED + ALPHA}),
-    "notes under and after tasks": with_tasks("## 1. A\n- [ ] 1.1 B\n  - how\n\n## Notes\n- C\n"),
-    "broken metadata that sets nothing": change(ADD, {META: "schema: [", TASKS: "- plain\n"}),
 }

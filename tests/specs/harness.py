@@ -45,6 +45,7 @@ def marked(text, where):
 def apply(files, fix):
     lines = split_lines(files[fix.path])
     for where, text in sorted(fix.edits, reverse=True):
-        line = lines[where.line - 1]
-        lines[where.line - 1] = line[: where.column - 1] + text + line[where.end_column - 1 :]
+        start = lines[where.line - 1][: where.column - 1]
+        rest = lines[where.end_line - 1][where.end_column - 1 :]
+        lines[where.line - 1 : where.end_line] = [start + text + rest]
     return {**files, fix.path: "\n".join(lines)}

@@ -9,8 +9,9 @@ from rapid_core.specs.changes import requirement_changes
 from rapid_core.specs.markdown import split_lines
 from rapid_core.specs.tasks import parse_tasks, task_lines, tick
 from rapid_core.specs.tree import SpecTree
-from tests.specs.cases import CLEAN, OWN, SHARED
+from tests.specs.cases import OWN, SHARED
 from tests.specs.harness import DELTA, FOLDER, MAIN, META, NOWHERE, OTHER, TASKS, report
+from tests.specs.ordinary import CLEAN
 from tests.support import spec_text
 
 SAMPLES = [case.files for name, case in (SHARED | OWN).items() if name != "oversized"]
@@ -35,6 +36,7 @@ def check_invariants(files):
         compat, own = (report(project, strict=True, compat=mode) for mode in (True, False))
         assert compat.valid or not own.valid or files.get(TASKS, "").startswith("\ufeff")
         for item in (*compat.findings, *own.findings):
+            assert item.range.line == item.range.end_line
             assert_inside(project, item.path, item.range)
             for fix in item.fixes:
                 assert fix.path in project
@@ -52,8 +54,10 @@ def check_invariants(files):
 
 def assert_inside(files, path, where):
     lines = (task_lines if path == TASKS else split_lines)(files.get(path, ""))
-    assert 1 <= where.line == where.end_line <= len(lines)
-    assert 1 <= where.column <= where.end_column <= len(lines[where.line - 1]) + 1
+    assert where[:2] <= where[2:]
+    for line, column in (where[:2], where[2:]):
+        assert 1 <= line <= len(lines)
+        assert 1 <= column <= len(lines[line - 1]) + 1
 
 
 @given(st.dictionaries(st.sampled_from([MAIN, DELTA, OTHER, TASKS, META]), st.text()))

@@ -1,7 +1,7 @@
 import pytest
 
 from rapid_core.specs.rules import RULES
-from tests.specs.cases import ADD, CLEAN, OWN, SHARED, SKIP, TWO_DUTIES
+from tests.specs.cases import ADD, OWN, SHARED, SKIP, TWO_DUTIES
 from tests.specs.harness import (
     DELTA,
     FOLDER,
@@ -14,6 +14,7 @@ from tests.specs.harness import (
     found,
     report,
 )
+from tests.specs.ordinary import CLEAN
 from tests.support.spec_text import ADDED, ALPHA, BETA, MODIFIED, SPEC, requirement
 
 CASES = SHARED | OWN
@@ -86,6 +87,15 @@ def test_an_allowance_covers_only_its_requirement_and_never_an_error():
     assert found(change(allow + both, {OTHER: both})) == ["W overlapping-change: Beta"]
     unknown = "<!-- rapid-allow unknown-requirement -->\n" + MODIFIED + requirement("Z")
     assert found(change(unknown)) == ["E unknown-requirement: Z"]
+
+
+def test_an_overlap_that_every_other_change_allows_is_only_a_note():
+    edit = MODIFIED + BETA
+    others = {OTHER: f"<!-- rapid-allow overlapping-change: Beta -->\n{edit}"}
+    assert found(change(edit, others)) == ["I overlapping-change: Beta"]
+    assert found(change(others[OTHER], others)) == []
+    others[OTHER.replace("other", "third")] = edit
+    assert found(change(edit, others)) == ["W overlapping-change: Beta"]
 
 
 def test_a_dropped_sentence_is_quoted():

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.specs.checks.requirement import STEPS
-from rapid_core.specs.findings import SpecFinding, quoted, replacing
+from rapid_core.specs.findings import Range, SpecFinding, quoted, replacing
+from rapid_core.specs.intent import MARKER
+from rapid_core.specs.markdown import Document
 from rapid_core.specs.merge import Merge, Step
-from rapid_core.specs.model import Delta, Requirement, Spec
+from rapid_core.specs.model import Delta, Requirement, Scenario, Spec
 from rapid_core.specs.parse import headings_within
 from rapid_core.specs.rules import finding
 
@@ -14,7 +16,11 @@ from rapid_core.specs.rules import finding
 def check_losses(
     path: str, delta: Delta, spec: Spec, merged: Merge, keyword: re.Pattern[str]
 ) -> Iterator[SpecFinding]:
-    moved = {line for block in delta.added for line in _obligations(block, keyword)}
+    moved = {
+        duty
+        for block in delta.added
+        for duty in (*_obligations(block, keyword), *_listed_duties(block, keyword))
+    }
     yield from _hidden_by_fence(path, spec, merged)
     for step in merged.steps:
         before, after = step.before, step.after
@@ -48,20 +54,32 @@ def _hidden_by_fence(path: str, spec: Spec, merged: Merge) -> Iterator[SpecFindi
 def _empty_scenarios(
     path: str, delta: Delta, spec: Spec, before: Requirement | None, after: Requirement
 ) -> Iterator[SpecFinding]:
-    empty = [scenario for scenario in after.scenarios if not scenario.has_steps]
-    if len(empty) == len(after.scenarios):
+    if not any(scenario.has_steps for scenario in after.scenarios):
         return  # Reported as a missing scenario.
-    approved = {s.name: s for s in before.scenarios if s.has_steps} if before else {}
-    for scenario in empty:
-        where, end = delta.document.line_range(scenario.line), delta.document.end_of(scenario.line)
-        if old := approved.pop(scenario.name, None):
+    document = delta.document
+    approved = {s.name: s for s in before.scenarios} if before else {}
+    for scenario in after.scenarios:
+        old = approved.pop(scenario.name, None)
+        erases = old and _lacks_steps(document, scenario) and not _lacks_steps(spec.document, old)
+        if not erases and scenario.has_steps:
+            continue
+        where, start = document.line_range(scenario.line), document.end_of(scenario.line)
+        body = Range(start.line, start.column, *document.end_of(scenario.end)[2:])
+        if old and erases:
             message = f"{quoted(old.name)} has no steps, so archive erases the spec's. Copy them."
             steps = f"\n{spec.document.text(old.line + 1, old.end)}"
-            fix = replacing("Copy the steps from the spec", path, end, steps)
-        else:
+            fix = replacing("Copy the steps from the spec", path, body, steps)
+            yield finding("empty-scenario", path, where, message, fix)
+        elif _SCENARIO.match(document.lines[scenario.line - 1]):  # Others only group what follows.
             message = f"{quoted(scenario.name)} has no steps. Add WHEN and THEN, or delete it."
-            fix = replacing("Add steps", path, end, STEPS)
-        yield finding("empty-scenario", path, where, message, fix, certain=old is not None)
+            fix = replacing("Add steps", path, body, STEPS)
+            yield finding("empty-scenario", path, where, message, fix, certain=False)
+
+
+def _lacks_steps(document: Document, scenario: Scenario) -> bool:
+    """It is empty, or only says "(unchanged)" or the like, which archive copies as it stands."""
+    text = _OPENING_COMMENTS.sub("", document.text(scenario.line + 1, scenario.end))
+    return bool(_STAND_IN.fullmatch(" ".join(re.findall(r"[^\W_]+", text)).lower()))
 
 
 def _dropped_notes(path: str, spec: Spec, step: Step, before: Requirement) -> Iterator[SpecFinding]:
@@ -84,20 +102,9 @@ def _dropped_statements(
     moved: set[str],
     keyword: re.Pattern[str],
 ) -> Iterator[SpecFinding]:
-    """Rewording is what MODIFIED is for, so only a sentence with no successor is reported."""
-    old, new = _obligations(before, keyword), _obligations(after, keyword)
-    gone = [sentence for sentence in old if sentence not in new and sentence not in moved]
-    fresh = [sentence for sentence in new if sentence not in old]
-    if not new or (len(gone) == len(old) and len(fresh) >= len(gone)):
-        return  # Reported as a missing keyword, or plainly a rewrite.
-    vocabulary = {word for sentence in fresh for word in _words(sentence)}
-    shares = {}
-    for sentence in gone:
-        duty = _words(keyword.split(sentence, maxsplit=1)[-1]) or _words(sentence)
-        shares[sentence] = len(duty & vocabulary) / max(len(duty), 1)
-    lost = [sentence for sentence in gone if shares[sentence] < 0.5]
-    if len(gone) == len(old) and len(lost) == len(gone):
-        lost = sorted(lost, key=shares.__getitem__)[: len(gone) - len(fresh)]
+    lost = _lost_sentences(before, after, moved, keyword) or _lost_items(
+        before, after, moved, keyword
+    )
     if lost:
         more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
         message = (
@@ -108,6 +115,49 @@ def _dropped_statements(
         end = delta.document.end_of(delta.document.last_filled(after.line, last))
         fix = replacing("Copy from the spec", path, end, "".join(f"\n{s}" for s in lost))
         yield finding("dropped-statement", path, after.range, message, fix, subject=after.name)
+
+
+def _lost_sentences(
+    before: Requirement, after: Requirement, moved: set[str], keyword: re.Pattern[str]
+) -> list[str]:
+    """Rewording is what MODIFIED is for, so only a sentence with no successor is reported."""
+    old, new = _obligations(before, keyword), _obligations(after, keyword)
+    gone = [sentence for sentence in old if sentence not in new and sentence not in moved]
+    fresh = [sentence for sentence in new if sentence not in old]
+    if not new or (len(gone) == len(old) and len(fresh) >= len(gone)):
+        return []  # Reported as a missing keyword, or plainly a rewrite.
+    items = _listed_duties(after, keyword).keys() - _listed_duties(before, keyword).keys()
+    vocabulary = {word for sentence in (*fresh, *items) for word in _words(sentence)}
+    shares = {}
+    for sentence in gone:
+        duty = _words(keyword.split(sentence, maxsplit=1)[-1]) or _words(sentence)
+        shares[sentence] = len(duty & vocabulary) / max(len(duty), 1)
+    lost = [sentence for sentence in gone if shares[sentence] < 0.5]
+    if len(gone) == len(old) and len(lost) == len(gone):
+        lost = sorted(lost, key=shares.__getitem__)[: len(gone) - len(fresh)]
+    return lost
+
+
+def _lost_items(
+    before: Requirement, after: Requirement, moved: set[str], keyword: re.Pattern[str]
+) -> list[str]:
+    """What is gone from a list under "SHALL:" that has otherwise stayed as it was."""
+    old, new = _listed_duties(before, keyword), _listed_duties(after, keyword)
+    if not new or new.keys() - old.keys():
+        return []
+    return [line for item, line in old.items() if item not in new and item not in moved]
+
+
+def _listed_duties(block: Requirement, keyword: re.Pattern[str]) -> dict[str, str]:
+    """The items of each list that a keyword and a colon introduce, and the line of each."""
+    items = {}
+    is_introduced = False
+    for line in block.statement.split("\n"):
+        if not (marker := MARKER.match(line)):
+            is_introduced = line.endswith((":", "：")) and bool(keyword.search(line))
+        elif is_introduced and not keyword.search(line):
+            items[line[marker.end() :].rstrip(".,;")] = line
+    return items
 
 
 def _obligations(block: Requirement, keyword: re.Pattern[str]) -> dict[str, None]:
@@ -121,6 +171,13 @@ def _words(text: str) -> set[str]:
     return {word[:5] for word in _WORD.findall(text.lower()) if word not in _FILLER}
 
 
+_SCENARIO = re.compile(r"#+\s*scenario(?!s)", re.IGNORECASE)
+_OPENING_COMMENTS = re.compile(r"\A(?:\s*+<!--.*?-->)++", re.DOTALL)
+_STAND_IN = re.compile(
+    r"(?:(?:this|the|scenario|steps|existing|remains?|is|are|keep|kept) ){0,4}"
+    r"(?:unchanged|unmodified|no changes?|same|as (?:before|above|is)|omitted|tbd|todo)?"
+    r"(?: (?:as|from|in|the|before|above|current|existing|main|original|spec|for|brevity)){0,6}"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s++(?![a-z])|(?<=[。！？])|\n(?=[-*+|] |[0-9]++[.)] )")
 _WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]+")
 _FILLER = set(

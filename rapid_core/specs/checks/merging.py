@@ -170,6 +170,7 @@ def _unknown(path: str, conflict: Conflict, names: list[str]) -> SpecFinding:
     fix = replacing(f"Change to {quoted(guess)}", path, where, guess) if guess else None
     if guess:
         advice = f"Did you mean {quoted(guess)}?"
+        advice += " Case and spacing count." if conflict.near else ""
     elif conflict.operation == "MODIFIED":
         advice = "Use the spec's exact name, or move it to ADDED if it is new."
     else:

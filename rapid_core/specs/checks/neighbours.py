@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from rapid_core.specs.allowances import allowances, is_allowed
 from rapid_core.specs.findings import SpecFinding, quoted
 from rapid_core.specs.model import Delta, Reference, folded
 from rapid_core.specs.rules import finding
@@ -14,12 +15,18 @@ class Claims:
 
     def __init__(self, deltas: Mapping[str, Delta]) -> None:
         self._changes: dict[tuple[str, bool], dict[str, None]] = {}
+        self._allowed: dict[str, set[tuple[str, str]]] = {}
         for change, delta in deltas.items():
+            if delta.document.has_comments:
+                self._allowed[change] = allowances("\n".join(delta.document.lines))
             for entry, introduces in _claims(delta):
                 self._changes.setdefault((folded(entry.name), introduces), {})[change] = None
 
     def others(self, change: str, name: str, *, introducing: bool) -> list[str]:
         return [c for c in self._changes.get((folded(name), introducing), ()) if c != change]
+
+    def is_allowed_by(self, change: str, found: SpecFinding) -> bool:
+        return is_allowed(found, self._allowed.get(change, set()))
 
 
 class Folders:
@@ -45,7 +52,10 @@ def check_overlaps(path: str, change: str, delta: Delta, claims: Claims) -> Iter
                 "archive overwrites the earlier or fails. Make the edit in one change, or "
                 "update this one once the other is archived."
             )
-            yield finding("overlapping-change", path, entry.range, message, subject=entry.name)
+            found = finding("overlapping-change", path, entry.range, message, subject=entry.name)
+            # Editing this change only to say so too would make its approval lapse.
+            is_meant = all(claims.is_allowed_by(other, found) for other in others)
+            yield found._replace(level="INFO") if is_meant else found
 
 
 def _claims(delta: Delta) -> list[tuple[Reference, bool]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rapid_core.specs.findings import Fix, Range, SpecFinding, TextEdit, quoted, replacing
-from rapid_core.specs.markdown import Document
+from rapid_core.specs.markdown import Document, Heading
 from rapid_core.specs.model import Reference, Requirement
 from rapid_core.specs.parse import headings_within
 from rapid_core.specs.rules import finding
@@ -44,10 +44,14 @@ def missing_scenario(
     below = headings_within(document, where.line + 1, last)
     misplaced = [h for h in below if h.level != 4 and h.title.lower().startswith("scenario")]
     empty = next((h for h in below if h.level == 4), None)
+    divider = below[0] if empty and below[0].level < 4 else None
     if misplaced:
         advice = "Scenario headings take four `#`."
         edits = tuple(TextEdit(Range(h.line, 1, h.line, h.level + 1), "####") for h in misplaced)
         fix = Fix("Make the scenario headings level 4", path, edits)
+    elif divider:
+        advice = f"The heading {quoted(divider.title)} cuts it off from those below."
+        fix = as_bold_text(path, document, divider)
     elif empty:
         advice = f"Add WHEN and THEN steps under {quoted(empty.title)}."
         fix = replacing("Add steps", path, document.end_of(empty.line), STEPS)
@@ -59,6 +63,11 @@ def missing_scenario(
     return finding(
         "missing-scenario", path, where, f"{quoted(name)} has no scenario. {advice}", fix
     )
+
+
+def as_bold_text(path: str, document: Document, heading: Heading) -> Fix:
+    text = f"**{heading.title}**" if heading.title else ""
+    return replacing("Make it bold text", path, document.line_range(heading.line), text)
 
 
 def check_repeats(

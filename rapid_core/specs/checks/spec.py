@@ -7,7 +7,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from rapid_core.specs.checks.requirement import check_repeats, check_statement, missing_scenario
+from rapid_core.specs.checks.requirement import (
+    as_bold_text,
+    check_repeats,
+    check_statement,
+    missing_scenario,
+)
 from rapid_core.specs.findings import FILE_START, SpecFinding, quoted, replacing
 from rapid_core.specs.markdown import SPACE, Document, Heading, utf16_length
 from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START
@@ -137,15 +142,16 @@ def _scenarioless(
         return missing_scenario(path, document, block.name, block.range, block.end)
     where = document.line_range(heading.line)
     if heading.title.lower().startswith("scenario"):
-        advice, title, text = "Give it four `#`", "Make it level 4", f"#### {heading.title}"
+        advice = "Give it four `#`"
+        fix = replacing("Make it level 4", path, where, f"#### {heading.title}")
     else:
         advice = "Add a scenario, or make it plain text if it is a divider"
-        title, text = "Make it bold text", f"**{heading.title}**" if heading.title else ""
+        fix = as_bold_text(path, document, heading)
     message = (
         f"{quoted(heading.title)} counts as a requirement, as every heading at this level does, "
         f"and has no scenario. {advice}."
     )
-    return finding("missing-scenario", path, where, message, replacing(title, path, where, text))
+    return finding("missing-scenario", path, where, message, fix)
 
 
 def _children(document: Document, parent: Heading) -> list[Heading]:

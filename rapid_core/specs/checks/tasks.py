@@ -90,6 +90,7 @@ def _uncounted(path: str, document: Document, tasks: list[Task]) -> Iterator[Spe
         rest = document.lines[number - 1][item.end() :]
         status = _STATUS.match(rest)
         beside = document.line_range(number).column == margins.get(lists[number])
+        beside = beside and not _NOTE.match(rest)
         if (status and lists[number] in margins) or beside or _NUMBERED.match(rest):
             start = item.end() + 1
             where = Range(number, start, number, start + (status.end() if status else 0))
@@ -131,4 +132,9 @@ _NO_INDENT = "\xa0"  # Space that is not indentation.
 _GROUP_NUMBER = re.compile(r"([0-9]++)\.(?:\s|$)")
 _ITEM = re.compile(rf"([ \t]*+)[{SPACE}]*+{LIST_MARKER}[{SPACE}]++(?=.)")
 _STATUS = re.compile(r"\[[^\[\]]{2,20}\](?![(\[:])")
+_NOTE = re.compile(
+    r"[*_]*+(notes?|files?|depends on|dependenc(y|ies)|see( also)?|refs?|why|owner|estimate"
+    r"|acceptance( criteria)?|requirements?)[*_]*+:",
+    re.IGNORECASE,
+)
 _NUMBERED = re.compile(r"(\[[^\[\]]{2,20}\] )[0-9]++(\.[0-9]++)++[a-z]?\s")
