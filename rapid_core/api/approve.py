@@ -1,6 +1,5 @@
 """A person's decisions: approving, rejecting and waiving."""
 
-import getpass
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -12,7 +11,7 @@ from rapid_core.runs import events, signing
 from rapid_core.runs.diffs import with_lines
 from rapid_core.runs.journal import active_journal
 from rapid_core.runs.next import next_action
-from rapid_core.runs.person import require_person
+from rapid_core.runs.person import person_name, require_person
 from rapid_core.runs.policy import keep_copies
 from rapid_core.runs.review import Review, final_contents, review
 from rapid_core.runs.situation import Situation, spell_command
@@ -91,12 +90,6 @@ def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[],
     )
     situation.journal.record(rejection)
     return f"Rejected: {kind} of {situation.run.change}. The agent sees why in `rapid next`."
-
-
-def person_name(project: Project) -> str:
-    assert project.repository
-    known = (git.setting(project.repository, key) for key in ("user.email", "user.name"))
-    return next(filter(None, known), None) or getpass.getuser()
 
 
 def _decide(

@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from rapid_core.api.approve import person_name
 from rapid_core.api.situations import require_repository
 from rapid_core.errors import RapidError
 from rapid_core.runs import signing
-from rapid_core.runs.person import require_person
+from rapid_core.runs.person import person_name, require_person
 from rapid_core.runs.situation import spell_command
 from rapid_core.workspace import git
 from rapid_core.workspace.files import read_if_present, write_atomically
@@ -35,8 +34,7 @@ def enrol(project: Project, key_file: Path | None, signer: str | None) -> Enrolm
         git.run(repository.worktree, "config", "--local", signing.KEY_SETTING, key)
     file = project.root / SIGNERS_FILE
     content = read_if_present(file) or b""
-    live = [line for line in content.splitlines() if not line.lstrip().startswith(b"#")]
-    added = not any(public.encode() in line for line in live)
+    added = not any(public.encode() in line for line in signing.signer_lines(content))
     if added:
         newline = b"\r\n" if b"\r\n" in content else b"\n"
         separator = newline if content and not content.endswith(b"\n") else b""

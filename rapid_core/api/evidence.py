@@ -6,10 +6,10 @@ from rapid_core.api.situations import observe
 from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.runs import events
 from rapid_core.runs.change import Change
+from rapid_core.runs.changed_files import changed_files
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.policy import Policy
 from rapid_core.runs.reproduction import new_failing_tests
-from rapid_core.runs.review import changed_files
 from rapid_core.runs.statements import GateOutcome, digest, fingerprints
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.project import Project

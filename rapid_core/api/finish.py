@@ -9,6 +9,7 @@ from rapid_core.runs.events import Finished
 from rapid_core.runs.next import next_action
 from rapid_core.runs.receipts import Receipt, parse_receipt, receipt_for, receipt_path
 from rapid_core.runs.situation import Situation
+from rapid_core.runs.statements import waiver_applies
 from rapid_core.text import listed
 from rapid_core.workspace import git
 from rapid_core.workspace.files import write_atomically
@@ -28,10 +29,8 @@ def finish(project: Project) -> FinishView:
     run, action = situation.run, next_action(situation.facts)
     again = run.finished is not None and "final" in situation.approved
     if action.kind != "finish" and not again:
-        missing = action.kind.replace("_", " ") + (
-            f" ({action.approval})" if action.approval else ""
-        )
-        raise Refused(f"The run cannot finish; its next step is: {missing}.", action.instructions)
+        step = action.kind.replace("_", " ") + (f" ({action.approval})" if action.approval else "")
+        raise Refused(f"The run cannot finish; its next step is: {step}.", action.instructions)
     store, receipt = contents_of(project), _receipt(situation)
     if run.finished:
         kept = store.get(run.finished.receipt)
@@ -54,6 +53,9 @@ def finish(project: Project) -> FinishView:
 def _receipt(situation: Situation) -> Receipt:
     run, final = situation.run, situation.approved["final"]
     counted = {*final.final.waivers, *(decision.id for decision in situation.waivers.values())}
+    if run.finished:  # A waiver that it finished with may have lapsed since.
+        then = (d for d in run.waivers if d.waiver.snapshot == run.finished.snapshot)
+        counted |= {decision.id for decision in then if waiver_applies(decision, final)}
     waivers = [decision for decision in run.waivers if decision.id in counted]
     others = [d for kind, d in run.approvals.items() if kind != "final" and situation.counts(d)]
     needed = [d for d in others if d.subject.kind != "spec" or "spec" in situation.approved]

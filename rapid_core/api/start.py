@@ -2,13 +2,12 @@
 
 from typing import Literal
 
-from rapid_core.api.approve import person_name
 from rapid_core.api.situations import require_active_run, require_repository
 from rapid_core.errors import Refused
 from rapid_core.runs import events, journal
 from rapid_core.runs.base import choose_base, default_targets
 from rapid_core.runs.change import Change, check_name, scaffold
-from rapid_core.runs.person import require_person
+from rapid_core.runs.person import person_name, require_person
 from rapid_core.runs.policy import keep_copies, working_policy
 from rapid_core.runs.receipts import new_run_id, receipt_path
 from rapid_core.runs.situation import spell_command

@@ -39,9 +39,9 @@ def read_entries(repository: Repository, wanted: Iterable[tuple[str, str]]) -> d
             commit, _, changes = entry.id.partition("+")
             state = f" with uncommitted changes {changes[:12]}" if changes else ""
             found[spelling] = f"Submodule at {commit}{state}\n".encode()
-        elif (content := stored.get(entry.id, None)) is not None or (
-            content := _working_content(repository, path, entry)
-        ) is not None:
+        elif entry.id in stored:
+            found[spelling] = stored[entry.id]
+        elif (content := _working_content(repository, path, entry)) is not None:
             found[spelling] = content
     return found
 

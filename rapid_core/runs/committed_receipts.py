@@ -32,7 +32,7 @@ def added_receipts(
     for path, content in _contents(project, new).items():
         try:
             if path in before:
-                raise Unreadable("it was edited after it was merged")
+                raise Unreadable("it was edited after it was merged. Restore it from the base")
             if content is None:
                 raise Unreadable("it is not a file of at most 64 MB")
             receipt = parse_receipt(content)

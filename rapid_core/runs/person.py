@@ -1,12 +1,15 @@
 """Telling a person at a terminal from an agent. This stops accidents, not a determined program."""
 
 import contextlib
+import getpass
 import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from rapid_core.errors import Refused
+from rapid_core.workspace import git
+from rapid_core.workspace.project import Project
 
 AGENT_VARIABLES = (
     "AI_AGENT",
@@ -43,6 +46,12 @@ def require_person(command: str) -> None:
             f"Only a person at a terminal can do this, and {reason}.",
             f"The person runs this in another terminal, outside the agent: {command}",
         )
+
+
+def person_name(project: Project) -> str:
+    assert project.repository
+    known = (git.setting(project.repository, key) for key in ("user.email", "user.name"))
+    return next(filter(None, known), None) or getpass.getuser()
 
 
 def sign_of_agent(env: Mapping[str, str], ancestors: Iterable[Sequence[str]]) -> str | None:

@@ -34,6 +34,12 @@ def keep_copies(project: Project, files: Mapping[str, bytes | None]) -> dict[str
     }
 
 
+def kept_copies(project: Project, copies: Fingerprints) -> dict[str, bytes | None]:
+    """What `keep_copies` stored. A copy that was lost reads as no file, so that all is shown."""
+    store = contents_of(project)
+    return {name: store.get(digest) if digest else None for name, digest in copies.items()}
+
+
 def departures(
     policy: Policy, accepted: Iterable[Fingerprints], content_of: Callable[[str], bytes | None]
 ) -> list[str]:

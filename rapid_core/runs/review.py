@@ -2,24 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import weakening
-from rapid_core.runs.blobs import Transition, parsed, spelled
+from rapid_core.runs.blobs import Transition, parsed
 from rapid_core.runs.change import Task
+from rapid_core.runs.changed_files import changed_files, since_last_final
 from rapid_core.runs.diffs import FileDiff, with_lines
 from rapid_core.runs.events import Problem
-from rapid_core.runs.policy import departures_from_base
+from rapid_core.runs.policy import departures_from_base, kept_copies
 from rapid_core.runs.situation import Situation, spell_command
-from rapid_core.runs.statements import ApprovalKind, Attachment, GateOutcome, Work, normalised
-from rapid_core.runs.work import lapsed_paths
+from rapid_core.runs.statements import ApprovalKind, Attachment, GateOutcome, normalised
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
-from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK
+from rapid_core.workspace.listing import SUBMODULE
 from rapid_core.workspace.project import CONFIG_FILE
-
-_MODES = {FILE: "file", EXECUTABLE: "executable", SYMLINK: "symlink", SUBMODULE: "submodule"}
 
 
 @dataclass(frozen=True)
@@ -42,11 +38,6 @@ class Review:
     problems: Sequence[Problem] = ()
     attachments: Sequence[Attachment] = ()
     reproduced_by: Sequence[str] = ()
-
-
-class _Lapse(NamedTuple):
-    base_moved: bool
-    mode_remark: str
 
 
 def review(situation: Situation, kind: ApprovalKind) -> Review:
@@ -86,18 +77,6 @@ def _compared(
     return with_lines([pair for pair in pairs if pair.before != pair.after])
 
 
-def changed_files(situation: Situation, paths: Mapping[str, Transition]) -> list[FileDiff]:
-    wanted = ((path, entry) for path, change in paths.items() for entry in change if entry)
-    contents, files = situation.read(wanted), []
-    for path, (before, after) in paths.items():
-        old, new = (
-            contents.get(entry, entry.encode()) if entry else None for entry in (before, after)
-        )
-        unread = any(entry and entry not in contents for entry in (before, after))
-        files.append(FileDiff(path, old, new, _mode_remark(before, after), hidden=unread))
-    return with_lines(files)
-
-
 def final_contents(files: Sequence[FileDiff]) -> dict[str, bytes | None]:
     """What to keep of a final review, so that the next can show only what is new."""
     return {file.path: file.after for file in files if not file.hidden}
@@ -125,7 +104,7 @@ def _final(situation: Situation) -> Review:
     ]
     shown = Review(
         files=files,
-        since=_since_last_final(situation, files),
+        since=since_last_final(situation, files),
         flags=flags,
         gates=gates,
         waived={gate: d.statement.reason or "" for gate, d in situation.waivers.items()},
@@ -161,7 +140,7 @@ def _earlier(situation: Situation, kind: ApprovalKind) -> Mapping[str, bytes | N
     if kind == "spec":
         return {}
     base = situation.base_policy
-    began = _copies(situation, situation.run.origin.policy)
+    began = kept_copies(situation.project, situation.run.origin.policy)
     if base[CONFIG_FILE] is None:
         return began
     from_base = departures_from_base(situation.policy, base, [])
@@ -173,60 +152,9 @@ def _since(
 ) -> list[FileDiff] | None:
     if kind not in situation.run.shown:
         return None
-    last = _copies(situation, situation.run.shown[kind])
+    last = kept_copies(situation.project, situation.run.shown[kind])
     earlier = _earlier(situation, kind)
     return _compared({**earlier, **last}, {**earlier, **now} if kind != "spec" else now)
-
-
-def _since_last_final(situation: Situation, files: Sequence[FileDiff]) -> list[FileDiff] | None:
-    if "final" not in situation.run.shown:
-        return None
-    last = _copies(situation, situation.run.shown["final"])
-    now = {file.path: file for file in files}
-    approval = situation.run.approvals.get("final")
-    lapsed = _lapsed_since(situation, approval.final.work) if approval else None
-    paths = list(now | last) if lapsed is None else list(lapsed)
-    as_at_base = {path: spelled(situation.snapshot.get(path)) for path in paths if path not in now}
-    now |= {f.path: f for f in changed_files(situation, {p: (e, e) for p, e in as_at_base.items()})}
-    news = []
-    for file in map(now.__getitem__, paths):
-        before, after = last.get(file.path, file.before), file.after and normalised(file.after)
-        remark = "as at the base again" if file.path in as_at_base else file.remark
-        if lapsed is None:
-            if before != after:
-                news.append(replace(file, before=before, after=after, remark=remark, lines=()))
-        elif lapsed[file.path].base_moved:
-            # Against the approved copy, undoing the base's progress would look like no change.
-            news.append(replace(file, remark=_joined(remark, "all of it, as the base changed too")))
-        else:
-            remark = _joined(lapsed[file.path].mode_remark, remark)
-            news.append(replace(file, before=before, after=after, remark=remark, lines=()))
-    return with_lines(news)
-
-
-def _lapsed_since(situation: Situation, approved: Work) -> dict[str, _Lapse]:
-    """Each path that keeps an approval from holding. A clean rebase leaves a path out."""
-    work, lapses = situation.work, {}
-    for path in lapsed_paths(approved, work, situation.snapshot, situation.same):
-        entry = spelled(situation.snapshot.get(path))
-        base, _ = work.paths.get(path, (entry, entry))
-        old_base, signed = approved.paths.get(path, (base, base))
-        lapses[path] = _Lapse(base != old_base, _mode_remark(signed, entry))
-    folder = f"{situation.project.prefix}{situation.change.folder}/"
-    for name in sorted(approved.change_files | work.change_files):
-        signed, entry = approved.change_files.get(name), work.change_files.get(name)
-        if signed != entry:
-            lapses[folder + name] = _Lapse(False, _mode_remark(signed, entry))
-    return lapses
-
-
-def _joined(*remarks: str) -> str:
-    return ", ".join(dict.fromkeys(filter(None, remarks)))
-
-
-def _copies(situation: Situation, copies: Mapping[str, str | None]) -> dict[str, bytes | None]:
-    store = contents_of(situation.project)
-    return {name: store.get(digest) if digest else None for name, digest in copies.items()}
 
 
 def _dropped_tasks(situation: Situation) -> list[str]:
@@ -245,12 +173,3 @@ def _flags_for_verify(situation: Situation) -> Iterator[str]:
         what = "The policy differs from the base's" if kind == "policy" else "Approved specs edited"
         command = inert_line(spell_command(situation.project, "approve", kind))
         yield f"{what}: {listed(paths)}. `rapid verify` refuses that without `{command}`"
-
-
-def _mode_remark(before: str | None, after: str | None) -> str:
-    old, new = (
-        _MODES.get(parsed(entry).mode, "file") if entry else None for entry in (before, after)
-    )
-    if old and new and old != new:
-        return f"{old} to {new}"
-    return new if new and new != "file" and not old else ""

@@ -1,9 +1,11 @@
 """Signing statements with a person's SSH key, and checking them, through `ssh-keygen -Y`."""
 
 import contextlib
+import fnmatch
 import functools
 import hashlib
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -39,6 +41,18 @@ def is_signed_by(decision: Decision, signers: bytes) -> bool:
     if decision.signer is None or decision.signature is None:
         return False
     return _verifies(signers, decision.signer, decision.signature, decision.statement.encoded())
+
+
+def signer_lines(signers: bytes) -> list[bytes]:
+    """The lines that can allow an approval: no comments, and no keys kept to other namespaces."""
+
+    def allows_ours(line: bytes) -> bool:
+        option = re.search(rb'[\s,]namespaces="([^"]*)"', line, re.IGNORECASE)
+        patterns = option[1].split(b",") if option else [b"*"]
+        return any(fnmatch.fnmatchcase(NAMESPACE.encode(), pattern) for pattern in patterns)
+
+    lines = _as_ssh_reads(signers).split(b"\n")
+    return [line for line in lines if not line.lstrip().startswith(b"#") and allows_ours(line)]
 
 
 def signing_key(repository: Repository) -> str:
@@ -102,7 +116,8 @@ def signs_unattended(key: str) -> bool:
 
 
 def _principal(signers: bytes, signature: str) -> str | None:
-    with _files(signers=_as_ssh_reads(signers), signature=signature.encode()) as folder:
+    """ssh-keygen stops at the first line with the key, whichever namespaces that line names."""
+    with _files(signers=b"\n".join(signer_lines(signers)), signature=signature.encode()) as folder:
         arguments = ["-f", str(folder / "signers"), "-s", str(folder / "signature")]
         found = _run(["ssh-keygen", "-Y", "find-principals", *arguments])
     names = os.fsdecode(found.stdout).splitlines()

@@ -1,6 +1,7 @@
 """A run's steps, through the real command line."""
 
 import re
+import shutil
 
 import pytest
 
@@ -336,3 +337,26 @@ def test_a_report_says_when_the_sign_off_was_of_earlier_content(shop):
     assert "### Sign-off\n" in shop.ok("report").out
     shop.archive()
     assert "### Sign-off, before a rebase or the archive\n" in shop.ok("report").out
+
+
+def test_a_schema_cannot_pass_a_delta_off_as_a_task_list(shop):
+    schema = "name: own\nversion: 1\nartifacts:\n  - {id: specs, generates: 'specs/**/*.md', "
+    schema += "description: x, template: x.md}\napply: {requires: [specs], tracks: '**/*s*.md'}\n"
+    shop.propose().write("openspec/schemas/own/schema.yaml", schema)
+    shop.write(f"{FOLDER}/.openspec.yaml", "schema: own\n")
+    approve(shop)
+    shop.replace(DELTA_FILE, "a tenth", "half")
+    assert shop.step == "approve spec"
+
+
+def test_a_receipt_that_is_rebuilt_keeps_a_late_waiver(shop):
+    approve(shop.up_to_final())
+    shop.commit()
+    shop.upstream("cart.py", "RATE_1 = 1\n", "import os\n")
+    shop.git("rebase", "-q", "main")
+    shop.rapid("check", "--signoff")
+    approve(shop, "--waive", "lint", "--reason", "Broken upstream")
+    shop.ok("finish")
+    shop.archive()
+    shutil.rmtree(shop.root / ".git/rapid/contents")
+    assert shop.ok("finish", "--json").json["verdict"] == "PASS_WITH_WAIVERS"

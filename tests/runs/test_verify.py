@@ -362,3 +362,13 @@ def test_a_run_reopened_after_a_squash_merge_writes_a_second_receipt(honest):
     honest.conclude().commit()
     honest.git("merge", "-q", "--no-edit", "main")
     assert verify(honest) == ""
+
+
+def test_a_key_that_is_listed_only_for_git_can_be_enrolled(shop, tmp_path):
+    shop.enrol(tmp_path / "key")
+    shop.replace(".rapid/allowed_signers", "rapid-approval-v1", "git")
+    shop.replace(".rapid/allowed_signers", "tester@", "committer@")
+    assert decide(shop, "enrol")[0] == 0
+    merge(shop)
+    approve(shop.propose())
+    assert shop.status["approvals"][0]["by"] == "tester@example.invalid"
