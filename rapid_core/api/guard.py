@@ -18,7 +18,7 @@ from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.verdicts import Rules, Verdict, unreadable
 from rapid_core.guard.zones import AgentFiles, Zone, Zones
 from rapid_core.runs.person import AGENT_VARIABLES
-from rapid_core.workspace.project import BASELINE_FILE, Project
+from rapid_core.workspace.project import Project
 
 _MOST_FOLDERS = 20
 
@@ -79,15 +79,13 @@ class Guard:
     def after_shell(self, call: ShellCall) -> Answer:
         pending = PendingCall(self._project, call.id)
         starts = pending.baselines() or filter(None, [Watch(self._here, self._agent).last()])
-        # Pruning is the agent's to do, and a run has the person approve any new policy.
-        prunes = "baseline" in call.command and "--prune" in call.command
         for_agent = []
         for start in starts:
             tree = self._tree(Path(start.root))
             if str(tree.root) != start.root:  # The command removed that worktree.
                 continue
             watch = Watch(tree, self._agent)
-            outcome = watch.end(start, seconds=call.seconds, expected=(BASELINE_FILE,) * prunes)
+            outcome = watch.end(start, call.command, call.seconds)
             if call.background:
                 watch.note_background(self._session)
             for_agent.append(reports.for_agent(tree, outcome))

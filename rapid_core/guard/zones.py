@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.guard.protect import Protect
+from rapid_core.workspace.files import STAGING_PREFIX
 from rapid_core.workspace.project import CONFIG_FILE, Project, Repository
 
 SPECS_FOLDER = "openspec/specs"
 ARCHIVE_FOLDER = "openspec/changes/archive"
 RAPID_FOLDER = ".rapid"
+CLUTTER = (".DS_Store", STAGING_PREFIX)  # Names that begin so come and go without the agent.
 
 
 class Zone(Enum):

@@ -161,6 +161,52 @@ def test_a_conflict_is_gits_but_resolving_it_is_the_agents(shop, upstream, verb)
     assert reported(shop.unforeseen(f"sed -i.bak '/^[<=>]/d' {AUTH}; rm {AUTH}.bak"), AUTH)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git merge --squash origin/main && git commit -m Squash",
+        "git merge --no-commit origin/main && git commit --no-edit",
+        "git merge -n -m 'Take it all' origin/main",
+        "git cherry-pick -n origin/main",
+        "git cherry-pick --no-commit origin/main; git commit -m Picked",
+    ],
+)
+def test_a_merge_may_be_committed_by_hand_in_the_same_call(shop, upstream, command):
+    shop.bash(f"git fetch; {LOCAL}")
+    assert shop.foreseen(command) == SILENT
+    assert "passphrase" in shop.read(AUTH)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git merge --no-commit origin/main; sh scripts/sync.sh; git commit -am x",
+        "git merge --squash origin/main; sh scripts/sync.sh; git commit -am x",
+        "git switch -c b; make sync; git commit -am x; git switch -; git merge --squash b",
+    ],
+)
+def test_a_write_cannot_ride_along_with_a_merge(shop, upstream, command):
+    shop.bash(f"git fetch; {LOCAL}")
+    assert reported(shop.foreseen(command), AUTH)
+    assert shop.outstanding() == [AUTH]
+
+
+def test_committing_the_persons_archive_and_moving_on_loses_nothing(shop):
+    shop.bash(f"{APPEND}; mv openspec/changes/add-2fa openspec/changes/archive/")
+    assert shop.foreseen("git add -A && git commit -m Archive && git switch first") == SILENT
+    shop.bash(APPEND)
+    assert reported(shop.unforeseen("git commit -am x; git reset --hard HEAD~1"), AUTH)
+
+
+@pytest.mark.parametrize("tidy", ["git clean -fd", "git stash -u", "find openspec -empty -delete"])
+def test_tidying_away_a_new_projects_empty_folders_is_no_change(shop, tidy):
+    shop.git("rm", "-rq", "openspec/changes/archive")
+    shop.commit()
+    shop.bash("mkdir openspec/changes/archive; echo x > new")
+    assert shop.foreseen(tidy) == SILENT
+    assert not (shop.root / "openspec/changes/archive").exists()
+
+
 def test_only_what_the_pull_did_not_bring_is_reported(shop, upstream):
     shop.unforeseen(f"git pull origin main; {APPEND}")
     assert shop.outstanding() == [AUTH]
@@ -212,6 +258,18 @@ def test_a_change_after_a_background_command_is_unattributed(shop, launch):
     assert "unattributed" in told_person(output)
     assert AUTH in told_person(output)
     assert (shop.after(), shop.before("ls"), shop.outstanding()) == (SILENT, SILENT, [])
+
+
+def test_the_next_session_shows_what_the_last_one_left_running(shop):
+    def first_look(session):
+        return shop.event("PreToolUse-Bash", tool_input={"command": "ls"}, session_id=session)
+
+    shop.before("./serve &")
+    shop.after()
+    shop.bash(APPEND)
+    assert "unattributed" in told_person(first_look("next"))
+    shop.bash(APPEND)
+    assert first_look("next") == SILENT
 
 
 def test_overlapping_calls_both_hear_of_a_change_that_is_recorded_once(shop):

@@ -65,6 +65,12 @@ class Shop(Scratch):
         self.last_run = self.bash(command, cwd)
         return self.after("./script", cwd, call)
 
+    def foreseen(self, command):
+        """Run a command that the guard lets through, between the hooks."""
+        assert self.decision(command) is None
+        self.last_run = self.bash(command)
+        return self.after(command)
+
     def outstanding(self):
         return [change.path for change in protected.outstanding(self.project)]
 

@@ -1,6 +1,5 @@
 """Telling what git brought in from existing commits, by reading HEAD's reflog."""
 
-import hashlib
 import os
 import re
 import stat
@@ -15,6 +14,9 @@ from rapid_core.workspace.project import Project, Repository
 # How the reflog's messages begin for moves that write no content of their own.
 _ARRIVALS = ("checkout", "cherry-pick", "clone", "initial pull", "merge", "pull", "rebase", "reset")
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply")
+_TAKING = re.compile(r"\bgit (?:merge|cherry-pick) ([^;&|\n]{1,200})")
+_REVISION = re.compile(r"\w[\w./~^@-]*")
+_MOST_TAKEN = 5
 _TAIL = 400
 
 
@@ -59,30 +61,56 @@ def not_from_commits(
     since: Position,
     started: float,
     content: Callable[[Version], bytes | None],
+    command: str,
 ) -> list[Change]:
     """The changes that no checkout, pull, merge or rebase accounts for."""
     repository = project.repository
     if repository is None or not changes:
         return changes
     moves, merging = _moves(repository, since, started), _is_merging(repository)
-    if not (moves or merging or since.merging) or _rolled_back(repository, moves):
+    taken = _taken_without_trace(command)
+    if not (moves or merging or since.merging or taken) or _rolled_back(repository, moves):
         return changes
     named = {os.path.normpath(project.prefix + c.path).replace(os.sep, "/"): c for c in changes}
-    trees = _Trees(repository, [path for path in named if not path.startswith("../")], content)
+    inside = [path for path in named if not path.startswith("../")]
+    if not inside:
+        return changes
+    trees = _Trees(repository, inside, content)
+    taken = list(filter(trees.exists, taken))
     authored = [move for move in moves if not move.message.startswith(_ARRIVALS)]
     began_merge = merging and (moves or not since.merging)
-    sources = ["HEAD", *(_merged_in(repository) if began_merge else [])]
+    sources = ["HEAD", *taken, *(_merged_in(repository) if began_merge else [])]
     start = moves[0].old if moves else "HEAD"
+    # What was uncommitted is safe in a commit of this call's, unless a reset dropped that again.
+    dropped = any(move.message.startswith("reset") and move.old != move.new for move in moves)
+    keepers = [start, *(move.new for move in authored if not dropped)]
+    origins = {move: _origins(repository, move, taken) for move in authored}
     arrived = [
         change.path
         for path, change in named.items()
-        if not any(trees.entry(old, path) != trees.entry(new, path) for old, new, _ in authored)
+        if all(
+            trees.agree(move.new, origins[move], path) or trees.holds(move.new, path, change.before)
+            for move in authored
+        )
         and any(trees.holds(source, path, change.after) for source in sources)
-        and (since.merging or trees.holds(start, path, change.before))
+        and (since.merging or any(trees.holds(commit, path, change.before) for commit in keepers))
         and not all(version is None or is_folder(version) for version in change[1:])
     ]
     explained = {*arrived, *folders_above(arrived)}
     return [change for change in changes if change.path not in explained]
+
+
+def _taken_without_trace(command: str) -> list[str]:
+    """The commits of a squash or of `cherry-pick -n`, which only the command itself names."""
+    lines = (arguments.split() for arguments in _TAKING.findall(command))
+    quiet = (words for words in lines if {"--squash", "--no-commit", "-n"} & {*words})
+    return [word for words in quiet for word in words if _REVISION.fullmatch(word)][:_MOST_TAKEN]
+
+
+def _origins(repository: Repository, move: _Move, taken: list[str]) -> list[str]:
+    """The earlier commits that a new commit may have its content from."""
+    earlier = (name for name in taken if git.merge_base(repository, name, move.new) != move.new)
+    return [move.old, *([f"{move.new}^2"] if "(merge)" in move.message else []), *earlier]
 
 
 def _is_merging(repository: Repository) -> bool:
@@ -145,25 +173,31 @@ class _Trees:
         self._scope = {"/".join(path.split("/")[:2]) for path in paths}
         self._listed: dict[str, dict[str, tuple[int, str]] | None] = {}
 
+    def exists(self, commit: str) -> bool:
+        return self._tree(commit) is not None
+
     def entry(self, commit: str, path: str) -> tuple[int, str] | None:
         return (self._tree(commit) or {}).get(path)
+
+    def agree(self, commit: str, others: list[str], path: str) -> bool:
+        """Whether `commit` has at `path` what one of the others has."""
+        return self.entry(commit, path) in (self.entry(x, path) for x in others if self.exists(x))
 
     def holds(self, commit: str, path: str, version: Version | None) -> bool:
         entry = self.entry(commit, path)
         if version is None or is_folder(version):
-            return entry is None and self._tree(commit) is not None
+            return entry is None and self.exists(commit)
         content = self._content(version)
         if entry is None or content is None or not _same_kind(entry[0], version.mode):
             return False
-        algorithm = "sha1" if len(entry[1]) == 40 else "sha256"
-        if hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest() == entry[1]:
+        if git.blob_id(content, like=entry[1]) == entry[1]:
             return True
         filtered = git.run(self._top, "hash-object", "--stdin", f"--path={path}", stdin=content)
         return filtered.decode().strip() == entry[1]  # Line endings or LFS may differ.
 
     def _tree(self, commit: str) -> dict[str, tuple[int, str]] | None:
         if commit not in self._listed:
-            self._listed[commit] = self._list(commit) if commit.strip("0") and self._scope else {}
+            self._listed[commit] = self._list(commit) if commit.strip("0") else {}
         return self._listed[commit]
 
     def _list(self, commit: str) -> dict[str, tuple[int, str]] | None:

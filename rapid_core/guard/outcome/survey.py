@@ -14,13 +14,12 @@ from typing import NamedTuple
 
 from rapid_core.guard.outcome.versions import Change, Version, is_folder, read_version
 from rapid_core.guard.protect import Protect
-from rapid_core.guard.zones import ARCHIVE_FOLDER, RAPID_FOLDER, SPECS_FOLDER, AgentFiles
+from rapid_core.guard.zones import ARCHIVE_FOLDER, CLUTTER, RAPID_FOLDER, SPECS_FOLDER, AgentFiles
 from rapid_core.workspace import cache
-from rapid_core.workspace.files import STAGING_PREFIX, is_settled, signature, write_atomically
+from rapid_core.workspace.files import is_settled, signature, write_atomically
 from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 
 _ROOTS = (SPECS_FOLDER, ARCHIVE_FOLDER, RAPID_FOLDER)
-_CLUTTER = (".DS_Store", STAGING_PREFIX)  # These come and go without the agent.
 _SPARE_COPY_SECONDS = 24 * 60 * 60
 # A stamp is the hash of a path's signature, or one of these. An unsettled path is read again.
 _ABSENT, _UNSETTLED = 0, -1
@@ -172,7 +171,7 @@ class _Scan:
             names = os.listdir(self._root + folder)
         except OSError:
             return []
-        return [name for name in names if not name.startswith(_CLUTTER)]
+        return [name for name in names if not name.startswith(CLUTTER)]
 
     def _stamp(self, path: str) -> int:
         """Taken before the path is read, so that a write in between shows next time."""

@@ -15,11 +15,11 @@ from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.guard.outcome import history
 from rapid_core.guard.outcome.record import Record
 from rapid_core.guard.outcome.survey import Survey, Surveyor
-from rapid_core.guard.outcome.versions import Change, folders_above
+from rapid_core.guard.outcome.versions import Change, folders_above, is_folder
 from rapid_core.guard.zones import AgentFiles
 from rapid_core.ledger.contents import contents_of
 from rapid_core.workspace import cache
-from rapid_core.workspace.project import Project
+from rapid_core.workspace.project import BASELINE_FILE, Project
 
 _REMEMBERED_CALLS = 64  # A call that the person refuses never ends, so old ones are dropped.
 _REMEMBERED_SESSIONS = 16
@@ -31,6 +31,7 @@ class Baseline(NamedTuple):
     survey: Survey
     position: history.Position
     time: float
+    session: str = ""
 
 
 class Outcome(NamedTuple):
@@ -47,29 +48,34 @@ class Watch:
         self._surveyor = Surveyor(project, agent, self._folder)
 
     def begin(self, globs: tuple[str, ...], session: str) -> tuple[Baseline, Outcome]:
-        """What changed since the last call is the person's, unless something may be running."""
+        """What changed since the last call is the person's, unless something may be running.
+
+        That includes what the session that looked last left running when it ended.
+        """
         last = self.last()
-        now = self._baseline(globs, (), last)
+        now = self._baseline(globs, (), last, session)
         outcome = Outcome([], [])
         if last is None:
             self._clear_removed_worktrees()
         elif last.survey != now.survey:
-            changes = self._changes(last)[1] if self.has_background(session) else []
+            changes = self._changes(last)[1] if self.has_background(session, last.session) else []
             outcome = self._record(Outcome([], changes), last.time)
-        if last is None or last[:3] != now[:3]:
+        if last is None or last._replace(time=now.time) != now:
             self._remember(now)
         return now, outcome
 
-    def end(self, start: Baseline, *, seconds: float, expected: tuple[str, ...]) -> Outcome:
-        """`seconds` is how long the command ran, if known; `expected` paths may change."""
-        now, changes = self._changes(start)
+    def end(self, start: Baseline, command: str, seconds: float) -> Outcome:
+        """`seconds` is how long the command ran, if known."""
+        now, changes = self._changes(start, command)
         if now.survey == start.survey:
             return Outcome([], [])
+        # Pruning is the agent's to do, and a run has the person approve any new policy.
+        prunes = "baseline" in command and "--prune" in command
         # The call may have waited at a permission prompt while the person edited.
         launched = time.time() - seconds - _HOOK_DELAY_SECONDS if seconds else 0
         outcome = Outcome([], [])
         for change in changes:
-            if change.path not in expected:
+            if not (prunes and change.path == BASELINE_FILE):
                 earlier = start.time < self._changed_at(change.path) < launched
                 (outcome.unattributed if earlier else outcome.by_agent).append(change)
         outcome = self._record(outcome, start.time)
@@ -80,8 +86,8 @@ class Watch:
     def last(self) -> Baseline | None:
         return next(iter(_load(self._folder / "last")), None)
 
-    def has_background(self, session: str) -> bool:
-        return session in (cache.load(self._folder / "background") or [])
+    def has_background(self, *sessions: str) -> bool:
+        return not {*sessions}.isdisjoint(cache.load(self._folder / "background") or [])
 
     def note_background(self, session: str) -> None:
         sessions = cache.load(self._folder / "background") or []
@@ -89,21 +95,27 @@ class Watch:
             cache.store(self._folder / "background", [*sessions, session][-_REMEMBERED_SESSIONS:])
 
     def _baseline(
-        self, globs: tuple[str, ...], linked: tuple[str, ...], earlier: Baseline | None
+        self,
+        globs: tuple[str, ...],
+        linked: tuple[str, ...],
+        earlier: Baseline | None,
+        session: str,
     ) -> Baseline:
         started = time.time()
         position = history.position(self._project.repository, earlier.position if earlier else None)
-        return Baseline(
-            str(self._project.root), self._surveyor.survey(globs, linked), position, started
-        )
+        survey = self._surveyor.survey(globs, linked)
+        return Baseline(str(self._project.root), survey, position, started, session)
 
-    def _changes(self, start: Baseline) -> tuple[Baseline, list[Change]]:
-        now = self._baseline(start.survey.globs, start.survey.linked, start)
+    def _changes(self, start: Baseline, command: str = "") -> tuple[Baseline, list[Change]]:
+        now = self._baseline(start.survey.globs, start.survey.linked, start, start.session)
         changes = now.survey.changes_since(start.survey)
         copy = self._surveyor.copy
-        return now, history.not_from_commits(
-            self._project, changes, start.position, start.time, copy
+        changes = history.not_from_commits(
+            self._project, changes, start.position, start.time, copy, command
         )
+        # Git holds no empty folder, so `git clean` and `git stash -u` remove them.
+        only_tidied = all(is_folder(before) and after is None for _, before, after in changes)
+        return now, [] if only_tidied else changes
 
     def _record(self, outcome: Outcome, since: float) -> Outcome:
         """A change is reported even if the ledger cannot take it."""
@@ -179,11 +191,11 @@ def _name(text: str) -> str:
 
 
 def _store(file: Path, baselines: list[Baseline]) -> None:
-    cache.store(file, [(b.root, tuple(b.survey), tuple(b.position), b.time) for b in baselines])
+    cache.store(file, [(b.root, tuple(b.survey), tuple(b.position), *b[3:]) for b in baselines])
 
 
 def _load(file: Path) -> list[Baseline]:
     return [
-        Baseline(root, Survey(*survey), history.Position(*position), when)
-        for root, survey, position, when in cache.load(file) or []
+        Baseline(root, Survey(*survey), history.Position(*position), *rest)
+        for root, survey, position, *rest in cache.load(file) or []
     ]
