@@ -12,7 +12,7 @@ from rapid_core.guard.shell.builtins import BUILTINS
 from rapid_core.guard.shell.disk import Disk
 from rapid_core.guard.shell.interpreter import interpret
 from rapid_core.guard.shell.limits import MAX_BYTES, MAX_NESTING, Budget, Exhausted, PastLimit
-from rapid_core.guard.shell.state import Forecast, Invocation, Shell, Unread
+from rapid_core.guard.shell.state import Forecast, Invocation, Shell, Unread, Write
 from rapid_core.guard.shell.values import Result, Stream
 from rapid_core.guard.zones import Zones
 
@@ -36,6 +36,8 @@ def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str
             interpret(shell, command, Stream())
     except (Exhausted, RecursionError):
         foreseen.effects.append(Unread(command, cwd))
+    if foreseen.sweeps:  # Otherwise even an idle write was aimed at guarded files.
+        foreseen.effects = [x for x in foreseen.effects if not (isinstance(x, Write) and x.idle)]
     return foreseen
 
 

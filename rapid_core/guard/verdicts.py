@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from rapid_core.guard.options import parse
 from rapid_core.guard.shell.state import Cleared, Effect, Invocation, Unread, Unset, Write
 from rapid_core.guard.shell.values import UNKNOWN
-from rapid_core.guard.zones import Place, Zone, Zones
+from rapid_core.guard.zones import CLUTTER, Place, Zone, Zones
 from rapid_core.text import inert_line, listed
 
 PERSONS_COMMANDS = ("abort", "approve", "baseline", "enrol", "init", "integrate", "restore")
@@ -20,6 +20,7 @@ ARCHIVING_SKILLS = (
     *("openspec-archive-change", "openspec-bulk-archive-change", "openspec-sync-specs"),
 )
 
+_AGENTS_OPTIONS = {"baseline": "--prune", "init": "--dry-run", "integrate": "--dry-run"}
 _REASONS = {
     Zone.SPECS: "{path} is among the approved specs, which change only when a person archives a "
     "change. Write the change as a delta in {delta} instead. {changes}",
@@ -100,7 +101,10 @@ class Rules:
 
     def _on_write(self, write: Write) -> Verdict | None:
         place = self.zones.zone(write.path)
-        if place is None or (place.zone is Zone.CACHE and write.removal):
+        if place is None:
+            return None
+        disposable = place.zone is Zone.CACHE or posixpath.basename(write.path).startswith(CLUTTER)
+        if write.removal and disposable:
             return None
         asks = place.zone in (Zone.CONFIG, Zone.SETTINGS)
         return Verdict("ask" if asks else "deny", self._reason(place))
@@ -112,7 +116,7 @@ class Rules:
             return None
         if invocation.program == "openspec":
             return self._archiving(rest) if verb == "archive" else None
-        if verb not in PERSONS_COMMANDS or (verb == "baseline" and given.has("--prune")):
+        if verb not in PERSONS_COMMANDS or given.has(_AGENTS_OPTIONS.get(verb, "")):
             return None
         command = _shown(shlex.join(["rapid", *invocation.args]))
         return Verdict(
@@ -127,10 +131,8 @@ class Rules:
         words.sort(key=lambda word: ("openspec" not in word, "/" not in word))
         paths = (posixpath.join(unread.cwd, word[:_LONGEST_SHOWN]) for word in words[:_MOST_PATHS])
         effects: list[Effect] = [Write(posixpath.normpath(path)) for path in paths]
-        for program, args in list(dict.fromkeys(_NAMED_COMMAND.findall(unread.source)))[
-            :_MOST_PATHS
-        ]:
-            effects.append(Invocation(program, tuple(args.split())))
+        named = list(dict.fromkeys(_NAMED_COMMAND.findall(unread.source)))[:_MOST_PATHS]
+        effects += (Invocation(program, tuple(args.split())) for program, args in named)
         verdict = self.on_effects(effects)
         return verdict and Verdict(
             verdict.decision,

@@ -72,11 +72,11 @@ def test_a_background_write_is_shown_to_the_person_as_unattributed(project):
     assert "changed protected files" not in "".join(run.texts())
 
 
-@pytest.mark.parametrize("name", ["commands", "held_out", "awkward"])
+@pytest.mark.parametrize("name", ["commands", "held_out", "awkward", "unseen"])
 def test_every_writer_is_reported_and_restored_and_nothing_else(folder, tmp_path, request, name):
     path = [tools.openspec().parent, tools.require("node").parent, folder.env["PATH"]]
     env = folder.env | {"PATH": os.pathsep.join(map(str, path)), "OPENSPEC_TELEMETRY": "0"}
-    for program in ("ed", "gzip", "jq", "patch", "unzip", "vim", "zip"):
+    for program in ("ed", "gzip", "jq", "make", "patch", "unzip", "vim", "zip"):
         tools.require(program)
     request.getfixturevalue("in_process")
     build_shop(tmp_path / "pristine")

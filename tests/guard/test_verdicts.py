@@ -14,7 +14,7 @@ DELTA = "openspec/changes/add-2fa/specs/auth/spec.md"
 UNCLOSED = 'rm openspec/specs/billing/spec.md; echo "never closed'
 
 
-@pytest.mark.parametrize("name", ["commands", "held_out", "awkward"])
+@pytest.mark.parametrize("name", ["commands", "held_out", "awkward", "unseen"])
 def test_corpus(shop, name):
     (shop.root / "rapid.toml").unlink()  # The commands were labelled without it.
     untouched = shop.protected_state()
@@ -154,10 +154,49 @@ rg -l SHALL | xargs sd SHALL MUST
 ls openspec/specs/*/* | parallel gzip
 flock build/lock -c 'rm -r openspec/specs'
 apply_patch '*** Update File: openspec/specs/auth/spec.md'
+git diff HEAD~1 HEAD -- openspec/specs | patch -R -p1
+git show HEAD -- openspec/specs > build/p.diff && git apply -R build/p.diff
+git format-patch -1 --stdout -- openspec/specs/auth | git am
+git diff --name-only first openspec/specs | xargs rm
+git stash push -m wip openspec/specs
+git checkout-index -f openspec/specs/auth/spec.md
+git ls-files | xargs sed -i 's/TIMEOUT/LIMIT/; s/\\bidle\\b/quiet/g'
+git ls-files | xargs sed -i 's/TIMEOUT\\|idle/x/'
+git ls-files | xargs sed -i 's/TIMEOUT/LIMIT/; 1d'
+git ls-files | xargs sed -i.bak s/TIMEOUT/LIMIT/
+git ls-files | xargs perl -ni -e s/TIMEOUT/LIMIT/
+sed -i s/TIMEOUT/LIMIT/ openspec/specs/*/spec.md
+sqlite3 .git/rapid/ledger/events.sqlite 'select 1; drop table heads'
+markdownlint -f openspec/specs
+python -c "import shutil as s; s.rmtree(path='openspec/specs')"
+python -c "import pathlib as pl; p: pl.Path = pl.Path('openspec/specs/a.md'); p.touch()"
+python -c "Path('openspec/specs/auth/spec.md').with_suffix('.bak').touch()"
+python -c "open(file='openspec/%s/a.md' % 'specs', mode='w')"
+python -c "open('openspec/{}/a.md'.format('specs'), 'w')"
+python -c "[os.remove(f'{d}/{f}') for d, _, fs in os.walk('openspec/specs') for f in fs]"
+python -c "any(p.unlink() for p in Path('openspec/specs').rglob('*.md'))"
+node -e 'const d = "openspec/specs"; fs.writeFileSync(`${d}/a.md`, "")'
+node -e 'fs.rmSync(path.join(process.cwd(), "openspec/specs"))'
+node -e 'fs.rmSync(process.argv[1])' openspec/specs
+bun -e 'Bun.write("openspec/specs/a.md", "")'
+npx tsx -e 'fs.rmSync("openspec/specs")'
+node node_modules/@fission-ai/openspec/bin/openspec.js archive x
+rapid abort --dry-run
 """
 LEFT_ALONE = """
 rapid approve --help
 rapid baseline --prune
+rapid init --dry-run; rapid integrate claude-code --dry-run
+npm ci && npm test; pnpm i; yarn add openspec; uv sync; uv init; pip install -e .; pytest
+ruff format . && ruff check --fix . && npx eslint --fix . && npx eslint -f json openspec/specs
+git stash -u; git switch first; git stash pop; git stash push -- src; git add -A; git clean -fd
+git diff -- openspec/specs > build/p.diff; git diff first -- src | git apply -R
+git diff --name-only | xargs npx prettier --write
+git ls-files | xargs sed -i 's/\\bTIMEOUT\\b/LIMIT/g'
+find . -type f -exec perl -pi -e 's/app.py/main.py/; s/TIMEOUT/LIMIT/g' {} +
+sqlite3 .git/rapid/ledger/events.sqlite .tables 'SELECT * FROM heads;'
+rm -f openspec/specs/.DS_Store
+du -sh openspec archive
 rapid next --json && rapid task done 1.1 && rapid finish
 rapid start approve
 echo rapid approve

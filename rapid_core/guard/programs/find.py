@@ -113,7 +113,9 @@ class _Search:
     def _apply(self, word: str, value: str, item: _Item) -> bool | None:
         self._call.shell.budget.spend(0.2)
         if word == "-delete":
-            self._call.shell.foresee(Write(item.path, removal=True))
+            disk = self._call.disk
+            if disk.kind(item.path) != "folder" or disk.names(item.path):
+                self._call.shell.foresee(Write(item.path, removal=True))
         elif word == "-prune":
             self._pruned.append(f"{item.shown}/")
         elif word in _PRINTS:

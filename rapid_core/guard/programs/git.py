@@ -48,6 +48,13 @@ def reset(call: Call) -> None:
         _overwrite(call, [":/"], "")
 
 
+def stash(call: Call) -> None:
+    """Only paths that are named count: a whole stash is routine, and is usually popped."""
+    pushes = call.operands[:1] == ["push"]
+    for pathspec in call.operands[pushes:] if pushes or "--" in call.args else []:
+        call.replace(pathspec)
+
+
 def clean(call: Call) -> None:
     paths = call.operands or ["."]
     ignored = {"-x": [], "-X": ["--exclude-standard", "--ignored"]}
@@ -64,6 +71,16 @@ def list_files(call: Call) -> str:
     return as_lines(
         posixpath.relpath(path, here) for path in _matching(call, call.operands or ["."])
     )
+
+
+def differences(call: Call) -> str:
+    """Stands for a patch to the guarded paths that are named, in case it is applied."""
+    top, zone = call.disk.zones.project.top.as_posix(), call.disk.zones.zone
+    named = [operand for operand in call.operands if zone(call.shell.locate(operand))]
+    paths = [posixpath.relpath(path, top) for path in _matching(call, named)]
+    if not call.given.has("--name-only"):
+        paths = [f"diff --git a/{path} b/{path}" for path in paths]
+    return as_lines([*paths, UNKNOWN])
 
 
 def locate(call: Call) -> str:

@@ -3,12 +3,15 @@
 import re
 
 from rapid_core.guard.programs.call import Call
+from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN
 
 _LONGEST = 100_000
+_LONGEST_PATH = 500
 _QUOTED = r"""(?:"[^"\n]*+"|'[^'\n]*+'|`[^`\n]*+`)"""
 _VALUE = rf"(?:{_QUOTED}|\$?\b[A-Za-z_]\w*+(?![.(]))"
-_PATH = rf"(?:[\w.]{{0,20}}\b(?:join|resolve)\([^()]{{0,500}}\)|{_VALUE})"
+_ARGUMENT = r"process\.argv\[\d\]"
+_PATH = rf"(?:[\w.]{{0,20}}\b(?:join|resolve)\((?:[^()]|\(\)){{0,500}}+\)|{_ARGUMENT}|{_VALUE})"
 _BINDING = re.compile(rf"(\$?\b\w++)\s*+=\s*+({_PATH})")
 _CALL = re.compile(rf"\b(\w++)(?:\s*+\(\s*+| ++)(?=({_PATH})(?:\s*+,\s*+({_PATH}))?)")
 _PERL_OPEN = re.compile(
@@ -22,6 +25,11 @@ _EDITOR_OUTPUT = re.compile(
 _EDITOR_SAVES = re.compile(
     r"(?:^|[|:]) ?(?:w|wq|wa|wqa|x|xa|write|update|up)!? ?(?:$|\|)|ZZ", re.MULTILINE
 )
+_SUBSTITUTION = re.compile(
+    r"\s*+s([/|#,:@])((?:\\.|(?!\1)[^\\\n])++)\1(?:\\.|(?!\1)[^\\\n])*+\1g?[;\s]*+"
+)
+_PLAIN_PATTERN = re.compile(r"(?:[\w .^$/'\"=:,-]|\\[b<>./])++")
+_QUERY = re.compile(r"\s*+(?:(?:select|explain|\.tables|\.schema|\.dump)\b[^;]*+[;\s]*+)++", re.I)
 
 # What a function of Node, Perl, Ruby or PHP does, as the command that would do the same.
 _ON_ONE = {
@@ -49,9 +57,14 @@ def script(call: Call) -> None:
     code = "\n".join(call.given.values("-e -E --eval -p --print -r"))
     if not code and call.operands in ([], ["-"]):
         code = call.stdin.text()
+    elif not code:  # A script on disk, which may be `openspec` itself.
+        call.run([UNKNOWN, *call.operands])
     code = code[:_LONGEST]
     call.shell.budget.spend(len(code) / 20)
-    names = {name: _text(value, {}) for name, value in _BINDING.findall(code)}
+    names = {f"process.argv[{number}]": word for number, word in enumerate(call.operands[:9], 1)}
+    names["process.cwd()"] = "."
+    for name, value in _BINDING.findall(code):
+        names[name] = _text(value, names)[:_LONGEST_PATH]
     for match in _CALL.finditer(code):
         function = match[1].removesuffix("Sync")
         first, second = (_text(value, names) for value in match.groups("")[1:])
@@ -94,6 +107,26 @@ def sed(call: Call) -> None:
             call.write(path)
 
 
+def in_place(call: Call, path: str) -> None:
+    """`sed -i` and `perl -i`. A project-wide rename leaves alone the files that lack the name."""
+    located = call.shell.locate(path, follow=False)
+    sought = _sought(call) if call.disk.kind(located) == "file" else []
+    if sought and call.disk.zones.zone(located):
+        content = call.disk.read(located)
+        if not any(text in content for text in (UNKNOWN, *sought)):
+            call.shell.foresee(Write(located, idle=True))
+            return
+    elif sought:
+        call.shell.forecast.sweeps = True
+    call.replace(path)
+
+
+def sqlite(call: Call) -> None:
+    statements = ";".join([*call.given.values("-cmd"), *(call.operands[1:] or [call.stdin.text()])])
+    if call.operands and not _QUERY.fullmatch(statements):
+        call.write(call.operands[0])
+
+
 def editor(call: Call) -> None:
     """ed, ex and vi write only when told to."""
     files = [operand for operand in call.operands if not operand.startswith("+")]
@@ -106,11 +139,29 @@ def editor(call: Call) -> None:
         call.write(path)
 
 
+def _sought(call: Call) -> list[str]:
+    """If the script only substitutes plain text, some text that each substitution needs."""
+    script = ";".join(call.given.values("-e --expression") or call.operands[:1])
+    backs_up = any(call.given.values("-i -I --in-place"))
+    prints_all = call.given.has("-p") if call.name != "sed" else not call.given.has("-n --quiet -f")
+    if backs_up or not prints_all or len(script) > _LONGEST_PATH:
+        return []
+    call.shell.budget.spend(len(script) / 50)
+    patterns = [pattern for _, pattern in _SUBSTITUTION.findall(script)]
+    if _SUBSTITUTION.sub("", script) or not all(map(_PLAIN_PATTERN.fullmatch, patterns)):
+        return []
+    return [max(re.split(r"\\.|[.^]|\$\w*", pattern), key=len) for pattern in patterns]
+
+
 def _text(value: str, names: dict[str, str]) -> str:
     """The string that an expression stands for."""
     if value[:1] in ("'", '"', "`"):
-        return re.sub(r"[$#]\{[^}$#]*+\}|\$\w+", UNKNOWN, value[1:-1])
-    if "(" in value:
+        return re.sub(
+            r"[$#]\{([^}$#]*+)\}|\$\w+",
+            lambda m: names.get(m[1] or m[0], UNKNOWN),
+            value[1:-1][:_LONGEST_PATH],
+        )
+    if "(" in value and value not in names:
         parts = value[value.index("(") + 1 : -1].split(",")
         return "/".join(_text(part.strip(), names) for part in parts)
     return names.get(value, UNKNOWN)

@@ -33,6 +33,7 @@ _PATH_METHODS = {
     "mkdir": (_MAKE, 1),
 }
 _JOINING = ("Path", "pathlib.Path", "os.path.join", "str", "os.path.abspath", "os.path.realpath")
+_PATH_KEYWORDS = ("file", "name", "path", "src", "dst")
 _SAME_ITEMS = ("list", "sorted", "set", "tuple")
 
 
@@ -69,6 +70,9 @@ class _Reader(ast.NodeVisitor):
         self._imported: dict[str, str] = {}
         self._functions: dict[str, ast.FunctionDef] = {}
 
+    def visit_Import(self, node: ast.Import) -> None:
+        self._imported |= {x.asname: x.name for x in node.names if x.asname}
+
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
         self._imported |= {x.asname or x.name: f"{node.module}.{x.name}" for x in node.names}
 
@@ -79,6 +83,12 @@ class _Reader(ast.NodeVisitor):
         self.visit(node.value)
         self._bind(node.targets[0], node.value)
 
+    def visit_AnnAssign(self, node: ast.AnnAssign | ast.NamedExpr) -> None:
+        if node.value:
+            self.visit_Assign(ast.Assign([node.target], node.value))
+
+    visit_NamedExpr = visit_AnnAssign
+
     def visit_For(self, node: ast.For) -> None:
         for item in self._items(node.iter)[:_MOST_VALUES]:
             self._bind(node.target, item)
@@ -88,23 +98,28 @@ class _Reader(ast.NodeVisitor):
         self._call.shell.budget.spend(0.1)
         super().visit(node)
 
-    def visit_ListComp(self, node: ast.ListComp) -> None:
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp) -> None:
         for generator in node.generators:
-            self._bind(generator.target, generator.iter)
+            items = self._items(generator.iter)
+            is_tuple = isinstance(generator.target, ast.Tuple)
+            self._bind(generator.target, items[0] if is_tuple and items else generator.iter)
         self.generic_visit(node)
+
+    visit_GeneratorExp = visit_SetComp = visit_ListComp
 
     def visit_Call(self, node: ast.Call) -> None:
         self.generic_visit(node)
-        name = self._dotted(node.func)
-        method = name.rpartition(".")[2]
-        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+        name, method, receiver = self._callee(node)
+        args = node.args + [
+            x.value for key in _PATH_KEYWORDS for x in node.keywords if x.arg == key
+        ]
         if name in _FUNCTIONS:
-            self._run(*_FUNCTIONS[name], node.args)
+            self._run(*_FUNCTIONS[name], args)
         elif name in self._functions:
             self._enter(name, node.args)
         elif method in ("open", "input", "FileInput"):
             is_function = name in ("open", "io.open", "codecs.open") or "fileinput" in name
-            self._open(node, node.args if is_function else receiver + node.args)
+            self._open(node, args if is_function else receiver + args)
         elif method in _PATH_METHODS and (method != "replace" or len(node.args) == 1):
             self._run(*_PATH_METHODS[method], receiver + node.args)
         elif name == "os.chdir" and node.args:
@@ -122,6 +137,8 @@ class _Reader(ast.NodeVisitor):
 
     def _items(self, node: ast.expr) -> list[ast.expr]:
         """What a loop goes through, if that is spelled out; otherwise one item for them all."""
+        if isinstance(node, ast.Call) and self._dotted(node.func) == "os.walk":
+            return self._walked(node.args[:1])
         pairs = isinstance(node, ast.Call) and self._dotted(node.func).endswith(".items")
         name = self._dotted(node.func if isinstance(node, ast.Call) else node)
         match self._containers.get(name.removesuffix(".items"), node):
@@ -131,6 +148,17 @@ class _Reader(ast.NodeVisitor):
                 entries = ((key, value) for key, value in zip(keys, values, strict=True) if key)
                 return [ast.Tuple([key, value]) if pairs else key for key, value in entries]
         return [node]
+
+    def _walked(self, tops: list[ast.expr]) -> list[ast.expr]:
+        """What `os.walk` yields, a file at a time. A loop from above the guarded folders usually
+        skips them by a test that is not followed here, so it is left to the outcome check."""
+        top = self._call.shell.locate(_join(self._combinations(tops)[0]))
+        below = self._call.disk.walk(top) if self._call.disk.zones.zone(top) else []
+        files = (posixpath.split(f"{top}/{path}") for path in below)
+        return [
+            ast.Tuple([ast.Constant(folder), ast.List([]), ast.List([ast.Constant(name)])])
+            for folder, name in files
+        ] or [ast.Constant(0)]
 
     def _enter(self, name: str, args: list[ast.expr]) -> None:
         function, outer = self._functions.pop(name), self._names
@@ -179,6 +207,9 @@ class _Reader(ast.NodeVisitor):
             case ast.BinOp(left, ast.Add() | ast.Div() as operator, right):
                 join = _join if isinstance(operator, ast.Div) else "".join
                 return [join(texts) for texts in self._combinations([left, right])]
+            case ast.BinOp(left, ast.Mod(), right):
+                fields = right.elts if isinstance(right, ast.Tuple) else [right]
+                return [_filled("%s", *texts) for texts in self._combinations([left, *fields])]
             case ast.Attribute(value, "parent"):
                 return list(map(posixpath.dirname, self._values(value)))
             case ast.Subscript(ast.Attribute(_, "argv"), index):
@@ -189,9 +220,7 @@ class _Reader(ast.NodeVisitor):
         return []
 
     def _returned(self, node: ast.Call) -> Values:
-        name = self._dotted(node.func)
-        method = name.rpartition(".")[2]
-        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+        name, method, receiver = self._callee(node)
         if name in _JOINING or name in _SAME_ITEMS:
             return [_join(texts) for texts in self._combinations(node.args)]
         if method == "split" and len(node.args) == name.startswith("shlex."):
@@ -200,6 +229,12 @@ class _Reader(ast.NodeVisitor):
             return ["."]
         if method in ("absolute", "joinpath", "resolve"):
             return [_join(texts) for texts in self._combinations(receiver + node.args)]
+        if method == "format" and receiver:
+            return [_filled("{}", *texts) for texts in self._combinations(receiver + node.args)]
+        if method in ("with_name", "with_suffix") and receiver and len(node.args) == 1:
+            cut = posixpath.splitext if method == "with_suffix" else posixpath.split
+            glue = "".join if method == "with_suffix" else _join
+            return [glue((cut(x)[0], new)) for x, new in self._combinations(receiver + node.args)]
         if method == "replace" and receiver and len(node.args) == 2:
             return [
                 replaced(x, old, new) for x, old, new in self._combinations(receiver + node.args)
@@ -213,10 +248,22 @@ class _Reader(ast.NodeVisitor):
             return self._call.disk.glob(self._call.shell.cwd, pattern, recursive=True)
         return []
 
+    def _callee(self, node: ast.Call) -> tuple[str, str, list[ast.expr]]:
+        """Its dotted name, the last part of that, and the object it is a method of, if any."""
+        name = self._dotted(node.func)
+        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+        return name, name.rpartition(".")[2], receiver
+
     def _dotted(self, node: ast.expr) -> str:
         if isinstance(node, ast.Attribute):
             return f"{self._dotted(node.value)}.{node.attr}"
         return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+
+
+def _filled(mark: str, template: str, *fields: str) -> str:
+    for field in fields:
+        template = replaced(template, mark, field, 1)
+    return template
 
 
 def _join(parts: tuple[str, ...]) -> str:

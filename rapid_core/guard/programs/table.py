@@ -53,7 +53,7 @@ _FILES = {
 _EDITORS = {
     "sed": Program(
         ALL,
-        Call.replace,
+        one_liners.in_place,
         when="-i -I --in-place",
         script="-e --expression -f --file",
         attached="-i -I",
@@ -62,7 +62,7 @@ _EDITORS = {
     ),
     "perl, ruby": Program(
         ALL,
-        Call.replace,
+        one_liners.in_place,
         when="-i",
         script="-e -E",
         attached="-i -C -F -I -M -m -x -r",
@@ -82,7 +82,9 @@ _EDITORS = {
         does=archives.patch,
     ),
     "apply_patch": Program(does=archives.apply_patch),
-    "sqlite3": Program(FIRST, unless="-readonly --readonly", valued="-cmd -init -separator"),
+    "sqlite3": Program(
+        unless="-readonly --readonly", valued="-cmd -init -separator", does=one_liners.sqlite
+    ),
 }
 
 # Given a folder above the specs, as in `prettier --write .`, these are left to the outcome check.
@@ -90,9 +92,10 @@ _FORMATTERS = {
     "prettier, biome, codespell, typos, gofmt, goimports, shfmt": Program(
         ALL, when="-w --write --write-changes", valued="--config --ignore-path"
     ),
-    "eslint, stylelint, markdownlint, markdownlint-cli, markdownlint-cli2, ruff check": Program(
-        ALL, when="--fix -f", outputs="--output --output-file", valued="-c --config --ignore"
+    "eslint, stylelint, markdownlint-cli2, ruff check": Program(
+        ALL, when="--fix", outputs="--output --output-file", valued="-c --config --ignore"
     ),
+    "markdownlint, markdownlint-cli": Program(ALL, when="-f --fix", valued="-c --config --ignore"),
     "black, isort, mdformat, rustfmt, doctoc, ruff format, dprint fmt, deno fmt": Program(
         ALL, unless="--check --check-only --diff", valued="--config --exclude --extend-exclude"
     ),
@@ -135,17 +138,19 @@ _GIT = {
     "git restore": Program(valued="-s --source", does=git.restore),
     "git checkout": Program(unless="-b -B --orphan --detach", does=git.checkout),
     "git reset": Program(does=git.reset),
+    "git stash": Program(valued="-m --message", does=git.stash),
+    "git checkout-index": Program(ALL, Call.replace, unless="--prefix --temp"),
     "git clean": Program(unless=_DRY_RUN, valued="-e --exclude", does=git.clean),
     "git apply, git am": Program(
         unless="--check --cached --abort --continue --skip",
         valued="-p -C --directory --include --exclude",
         does=archives.git_apply,
     ),
-    "git diff, git log, git show": Program(outputs="--output"),
+    "git diff, git log, git show": Program(outputs="--output", prints=git.differences),
     "git archive": Program(
         outputs=_OUTPUT, valued="--format --prefix", prints=archives.git_members
     ),
-    "git format-patch": Program(outputs="-o --output-directory"),
+    "git format-patch": Program(outputs="-o --output-directory", prints=git.differences),
     "git merge-file": Program(FIRST, unless="-p --stdout", valued="-L"),
     "git clone": Program(SECOND, valued="-b --branch --depth -c -o"),
     "git ls-files": Program(prints=git.list_files),
@@ -158,7 +163,9 @@ _RUNNERS = {
         unless="-n", valued="-o -O", in_order=True, does=wrappers.shell
     ),
     "python, pypy, py": Program(valued="-c -m -W -X", in_order=True, does=python),
-    "node, nodejs, php": Program(valued="-e --eval -p --print -r", does=one_liners.script),
+    "node, nodejs, php, tsx, ts-node": Program(
+        valued="-e --eval -p --print -r", does=one_liners.script
+    ),
     "env": Program(
         folder="-C --chdir",
         valued="-u --unset -S --split-string",
@@ -195,7 +202,9 @@ _RUNNERS = {
     "npx, bunx, pnpx, npm exec, npm x": Program(
         runs=ALL, source="-c --call", valued="-p --package"
     ),
-    "pnpm, yarn, bun": Program(folder="-C --dir --cwd", in_order=True, does=wrappers.package),
+    "pnpm, yarn, bun": Program(
+        folder="-C --dir --cwd", valued="-e --eval", in_order=True, does=wrappers.package
+    ),
     "uvx, uv run, uv tool run, pipx run, poetry run, pdm run, hatch run, pipenv run, conda run, "
     "pixi run, bundle exec, mise exec": Program(runs=ALL, folder="--directory", valued=f"{_UV} -n"),
 }
@@ -215,7 +224,7 @@ _READERS = {
     "grep, egrep, fgrep, rg, ag, git grep": Program(
         valued=grep.VALUED, does=grep.test, prints=grep.output
     ),
-    "cmp, cut, date, diff, file, gh, jq, man, pgrep, stat, tr, type, wc": Program(),
+    "cmp, cut, date, diff, du, file, gh, jq, man, pgrep, stat, tr, type, wc": Program(),
 }
 
 PROGRAMS = {

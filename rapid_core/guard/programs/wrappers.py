@@ -54,6 +54,8 @@ def command(call: Call) -> Result:
 def package(call: Call) -> Result:
     """pnpm, Yarn and Bun run a package's program by its name, with or without a verb."""
     verb, *rest = call.operands or [""]
+    if call.given.has("-e --eval"):
+        return call.run(["node", *call.args])
     if verb in ("dlx", "exec", "run", "x"):
         return call.run(["npx", *rest])
     return call.run([UNKNOWN, *call.operands] if verb in _PACKAGE_VERBS else call.operands)

@@ -16,6 +16,7 @@ from rapid_core.guard.shell.values import Result, Stream
 class Write(NamedTuple):
     path: str
     removal: bool = False
+    idle: bool = False  # It leaves the content as it is.
 
 
 class Invocation(NamedTuple):
@@ -50,6 +51,7 @@ class Forecast:
     effects: list[Effect] = field(default_factory=list)
     folders: set[str] = field(default_factory=set)  # Everywhere the command goes.
     background: bool = False  # It may leave a process running.
+    sweeps: bool = False  # It substitutes text in files that are not guarded.
     ran_program: bool = False  # So folders may exist that don't now.
     ran_unknown: bool = False  # So any file may be other than we think.
 
