@@ -14,7 +14,7 @@ from rapid_core.runs.next import next_action
 from rapid_core.runs.person import person_name, require_person
 from rapid_core.runs.policy import keep_copies
 from rapid_core.runs.review import Review, final_contents, review
-from rapid_core.runs.situation import Situation, spell_command
+from rapid_core.runs.situation import Situation
 from rapid_core.runs.statements import (
     REPRODUCE,
     ApprovalKind,
@@ -27,6 +27,7 @@ from rapid_core.runs.statements import (
 )
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 
 

@@ -8,8 +8,8 @@ from rapid_core.api.situations import require_repository
 from rapid_core.errors import RapidError
 from rapid_core.runs import signing
 from rapid_core.runs.person import person_name, require_person
-from rapid_core.runs.situation import spell_command
 from rapid_core.workspace import git
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.files import read_if_present, write_atomically
 from rapid_core.workspace.project import SIGNERS_FILE, Project
 

@@ -32,10 +32,15 @@ def observe(project: Project, journal: Journal) -> Situation:
 
 
 def as_diff(change: protected.ProtectedChange) -> FileDiff:
-    modes = [stat.filemode(mode) for mode in (change.before_mode, change.after_mode) if mode]
-    unread = change.after_mode is not None and change.after is None
-    remark = " to ".join(modes) if len(set(modes)) == 2 or unread else ""
-    return FileDiff(change.path, change.before, change.after, remark, hidden=unread)
+    """The guard keeps no content for an empty folder or a very large file."""
+    sides = ((change.before, change.before_mode), (change.after, change.after_mode))
+    before, after = ((content or b"") if mode else None for content, mode in sides)
+    modes = [mode for _, mode in sides if mode]
+    unread = any(mode and content is None and not stat.S_ISDIR(mode) for content, mode in sides)
+    remark = " to ".join(map(stat.filemode, modes)) if len(set(modes)) == 2 else ""
+    if not remark and all(map(stat.S_ISDIR, modes)):
+        remark = "empty folder"
+    return FileDiff(change.path, before, after, remark, hidden=unread)
 
 
 def require_repository(project: Project) -> Repository:

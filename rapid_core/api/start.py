@@ -10,10 +10,10 @@ from rapid_core.runs.change import Change, check_name, scaffold
 from rapid_core.runs.person import person_name, require_person
 from rapid_core.runs.policy import keep_copies, working_policy
 from rapid_core.runs.receipts import new_run_id, receipt_path
-from rapid_core.runs.situation import spell_command
 from rapid_core.runs.statements import Mode
 from rapid_core.specs.tree import CHANGES, SpecTree
 from rapid_core.workspace import git
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.config import load_config
 from rapid_core.workspace.project import Project, Repository
 

@@ -20,9 +20,10 @@ from rapid_core.gates.selection import enabled_gates
 from rapid_core.runs.change import Task
 from rapid_core.runs.journal import current_journal, journals
 from rapid_core.runs.next import Action, next_action, start_action
-from rapid_core.runs.situation import Situation, spell_command
+from rapid_core.runs.situation import Situation
 from rapid_core.runs.statements import ApprovalKind
 from rapid_core.workspace import git
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.config import Config, load_config
 from rapid_core.workspace.project import CONFIG_FILE, Project, find_repository
 from rapid_core.workspace.snapshot import take_snapshot

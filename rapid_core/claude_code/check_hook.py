@@ -62,7 +62,7 @@ def _feedback(home: Project, event: Event, learn_after: int | None, exclude_spec
 
 
 def _no_config(home: Project) -> RapidError:
-    from rapid_core.runs.situation import spell_command
+    from rapid_core.workspace.commands import spell_command
 
     removal = spell_command(home, "integrate", "claude-code", "--remove")
     return RapidError(

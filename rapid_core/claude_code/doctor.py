@@ -17,9 +17,9 @@ from rapid_core.claude_code.json_file import Json
 from rapid_core.claude_code.registrations import SETTINGS_FILE
 from rapid_core.claude_code.scripts import CHECKS, GUARD, name_of
 from rapid_core.claude_code.shared_entries import MCP_FILE, SERVER
-from rapid_core.runs.situation import spell_command
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import CONFIG_FILE, Project
 from rapid_core.workspace.snapshot import uses_git
 

@@ -10,10 +10,11 @@ from rapid_core.runs.changed_files import changed_files, since_last_final
 from rapid_core.runs.diffs import FileDiff, with_lines
 from rapid_core.runs.events import Problem
 from rapid_core.runs.policy import departures_from_base, kept_copies
-from rapid_core.runs.situation import Situation, spell_command
+from rapid_core.runs.situation import Situation
 from rapid_core.runs.statements import ApprovalKind, Attachment, GateOutcome, normalised
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.listing import SUBMODULE
 from rapid_core.workspace.project import CONFIG_FILE
 

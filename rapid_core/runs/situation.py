@@ -1,9 +1,6 @@
 """Looking at a run's content as it is now. Each fact is read once, and only if it is asked for."""
 
 import functools
-import os
-import shlex
-import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -33,6 +30,7 @@ from rapid_core.runs.statements import (
 from rapid_core.runs.work import Difference, SameChange, difference, is_same_work, work_of
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.config import Config
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.listing import Snapshot
@@ -227,13 +225,6 @@ class Situation:
             return False
         untouched = (final.base, final.snapshot) == (self.base, self.snapshot.digest)
         return untouched or is_same_work(final.work, self.work, self.snapshot, self.same)
-
-
-def spell_command(project: Project, *words: str) -> str:
-    """A person's other terminal is usually at the main checkout's root, so say where else."""
-    elsewhere = project.prefix or (project.repository and project.repository.worktree_name)
-    argv = ["rapid", *words, *(["-C", str(project.root)] if elsewhere else [])]
-    return subprocess.list2cmdline(argv) if os.name == "nt" else shlex.join(argv)
 
 
 @functools.lru_cache(maxsize=2)

@@ -1,10 +1,13 @@
 """Who may approve, and what they are shown."""
 
 import sys
+from types import SimpleNamespace
 
 import pyte
 import pytest
 
+from rapid_core.api.situations import as_diff
+from rapid_core.cli.approval_screen import file_facts
 from rapid_core.runs.person import AGENT_VARIABLES, sign_of_agent
 from tests.runs.shop import CHANGE, DELTA_FILE, FOLDER
 from tests.support.person import Terminal, approve, decide
@@ -193,3 +196,18 @@ def test_whatever_the_summary_cuts_short_is_in_the_whole_diff(shop):
         assert "conftest" not in terminal.text
         terminal.type("d")
         terminal.wait_for(r"(?s)configuration edited.*z/conftest.py.*── ")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "facts"),
+    [
+        ((None, None), (None, 0o40755), "+0 -0, new, empty folder"),
+        ((None, 0o40755), (None, None), "+0 -0, deleted, empty folder"),
+        ((b"small", 0o100644), (None, 0o100644), "not shown"),
+    ],
+)
+def test_a_protected_change_without_content_is_named_for_what_it_is(before, after, facts):
+    change = SimpleNamespace(
+        path="x", before=before[0], before_mode=before[1], after=after[0], after_mode=after[1]
+    )
+    assert file_facts(as_diff(change)) == facts
