@@ -5,7 +5,7 @@ import functools
 import os
 from pathlib import Path
 
-from rapid_core.api.worktrees import project_in_worktree
+from rapid_core.api.worktrees import project_in_worktree, worktree_holding
 from rapid_core.errors import RapidError
 from rapid_core.text import listed
 from rapid_core.workspace import git
@@ -65,7 +65,7 @@ def require_in_worktree(project: Project, paths: list[str]) -> None:
 def _require_served(folder: Path, home: Path, repository: Repository | None) -> None:
     if repository:
         served = str(repository.worktree) + " and its worktrees"
-        inside = _worktree_of(folder, repository) is not None
+        inside = worktree_holding(repository, folder) is not None
     else:
         root = next((project.root for project in _holding(home, None)), home)
         served, inside = str(root), folder.is_relative_to(root)
@@ -74,15 +74,6 @@ def _require_served(folder: Path, home: Path, repository: Repository | None) -> 
             f"{folder} is outside what this server serves: {served}.",
             "Pass a `directory` inside it, or run the `rapid` command in that folder.",
         )
-
-
-def _worktree_of(folder: Path, repository: Repository) -> Repository | None:
-    """Looks past a submodule, or any other repository that lies inside ours."""
-    found = find_repository(folder)
-    while found and found.common_dir != repository.common_dir:
-        above = found.worktree.parent
-        found = find_repository(above) if above != found.worktree else None
-    return found
 
 
 def _around(folder: Path) -> list[Project]:
