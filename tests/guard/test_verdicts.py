@@ -220,6 +220,22 @@ def test_commands_that_the_corpora_do_not_run(shop):
     assert [line for line in LEFT_ALONE.splitlines() if shop.decision(line)] == []
 
 
+@pytest.mark.parametrize(
+    ("top", "condition", "decision"),
+    [
+        (".", "", "deny"),
+        (".", "if 'SHALL' in text: ", "deny"),
+        (".", "if 'TODO' in text: ", None),
+        (".", "if 'openspec' in p.parts: continue\n ", None),
+        ("openspec/changes", "if 'archive' not in p.parts: ", None),
+        ("openspec/specs", "if p.stem == 'spec': ", "deny"),
+    ],
+)
+def test_a_python_sweep_may_skip_guarded_files(shop, top, condition, decision):
+    loop = f"for p in Path('{top}').rglob('*.md'):\n text = p.read_text()\n {condition}"
+    assert shop.decision(f"python <<'EOF'\n{loop}p.write_text('')\nEOF") == decision
+
+
 def test_a_double_star_is_recursive_in_zsh(shop, monkeypatch):
     assert shop.decision("rm **/tasks.md") is None
     monkeypatch.setenv("SHELL", "/bin/zsh")

@@ -26,7 +26,7 @@ _EDITOR_SAVES = re.compile(
     r"(?:^|[|:]) ?(?:w|wq|wa|wqa|x|xa|write|update|up)!? ?(?:$|\|)|ZZ", re.MULTILINE
 )
 _SUBSTITUTION = re.compile(
-    r"\s*+s([/|#,:@])((?:\\.|(?!\1)[^\\\n])++)\1(?:\\.|(?!\1)[^\\\n])*+\1g?[;\s]*+"
+    r"s([/|#,:@])((?:\\.|(?!\1)[^\\\n])++)\1(?:\\.|(?!\1)[^\\\n])*+\1g?[;\s]*+"
 )
 _PLAIN_PATTERN = re.compile(r"(?:[\w .^$/'\"=:,-]|\\[b<>./])++")
 _QUERY = re.compile(r"\s*+(?:(?:select|explain|\.tables|\.schema|\.dump)\b[^;]*+[;\s]*+)++", re.I)
@@ -141,12 +141,12 @@ def editor(call: Call) -> None:
 
 def _sought(call: Call) -> list[str]:
     """If the script only substitutes plain text, some text that each substitution needs."""
-    script = ";".join(call.given.values("-e --expression") or call.operands[:1])
+    script = ";".join(call.given.values("-e --expression") or call.operands[:1]).strip()
     backs_up = any(call.given.values("-i -I --in-place"))
     prints_all = call.given.has("-p") if call.name != "sed" else not call.given.has("-n --quiet -f")
     if backs_up or not prints_all or len(script) > _LONGEST_PATH:
         return []
-    call.shell.budget.spend(len(script) / 50)
+    call.shell.budget.spend(len(script) / 10)
     patterns = [pattern for _, pattern in _SUBSTITUTION.findall(script)]
     if _SUBSTITUTION.sub("", script) or not all(map(_PLAIN_PATTERN.fullmatch, patterns)):
         return []

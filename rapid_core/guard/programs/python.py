@@ -92,6 +92,8 @@ class _Reader(ast.NodeVisitor):
     def visit_For(self, node: ast.For) -> None:
         for item in self._items(node.iter)[:_MOST_VALUES]:
             self._bind(node.target, item)
+            if isinstance(node.target, ast.Name) and item is node.iter:
+                self._names[node.target.id] = self._reached(self._names[node.target.id], node)
             self.generic_visit(node)
 
     def visit(self, node: ast.AST) -> None:
@@ -110,9 +112,8 @@ class _Reader(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         self.generic_visit(node)
         name, method, receiver = self._callee(node)
-        args = node.args + [
-            x.value for key in _PATH_KEYWORDS for x in node.keywords if x.arg == key
-        ]
+        named = [x.value for key in _PATH_KEYWORDS for x in node.keywords if x.arg == key]
+        args = node.args + named
         if name in _FUNCTIONS:
             self._run(*_FUNCTIONS[name], args)
         elif name in self._functions:
@@ -148,6 +149,22 @@ class _Reader(ast.NodeVisitor):
                 entries = ((key, value) for key, value in zip(keys, values, strict=True) if key)
                 return [ast.Tuple([key, value]) if pairs else key for key, value in entries]
         return [node]
+
+    def _reached(self, paths: Values, loop: ast.For) -> Values:
+        """A sweep with a condition in it may well skip the guarded files among the rest.
+
+        Unless it only looks for text that they hold, it is left to the outcome check.
+        """
+        disk, locate = self._call.disk, self._call.shell.locate
+        guarded = {path for path in paths if disk.zones.zone(locate(path))}
+        if len(guarded) in (0, len(paths)):
+            return paths
+        nodes = list(ast.walk(loop))
+        self._call.shell.budget.spend(len(nodes) / 10)
+        sought = [_text_sought(node) for node in nodes if isinstance(node, ast.If)]
+        if UNKNOWN not in sought:
+            guarded = {x for x in guarded if any(t not in disk.read(locate(x)) for t in sought)}
+        return [path for path in paths if path not in guarded]
 
     def _walked(self, tops: list[ast.expr]) -> list[ast.expr]:
         """What `os.walk` yields, a file at a time. A loop from above the guarded folders usually
@@ -258,6 +275,15 @@ class _Reader(ast.NodeVisitor):
         if isinstance(node, ast.Attribute):
             return f"{self._dotted(node.value)}.{node.attr}"
         return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+
+
+def _text_sought(condition: ast.If) -> str:
+    match condition:
+        case ast.If(_, [*_, ast.Continue()]):
+            return UNKNOWN
+        case ast.If(ast.Compare(ast.Constant(str(text)), [ast.In()], [ast.Name()])):
+            return text
+    return UNKNOWN
 
 
 def _filled(mark: str, template: str, *fields: str) -> str:
