@@ -317,7 +317,7 @@ def test_the_worktree_that_the_command_enters_is_watched(shop):
     other = Shop(shop.root / ".claude/worktrees/w", shop.env)
     shop.before("cd .claude/worktrees/w && ./script")
     other.bash(APPEND)
-    assert reported(shop.after(cwd=other.root), AUTH, f"rapid -C {other.root} restore")
+    assert reported(shop.after(cwd=other.root), AUTH, f"rapid restore -C {other.root}")
     assert (shop.outstanding(), other.outstanding()) == ([], [AUTH])
     shop.before("git worktree remove -f .", cwd=other.root)
     shop.git("worktree", "remove", "-f", other.root)

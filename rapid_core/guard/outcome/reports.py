@@ -1,11 +1,11 @@
 """What the agent and the person are told about changed files."""
 
 import posixpath
-import shlex
 
 from rapid_core.guard.outcome.versions import Change, without_implied_folders
 from rapid_core.guard.outcome.watch import Outcome
 from rapid_core.text import inert_line
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import Project
 
 _MOST_SHOWN = 10
@@ -17,8 +17,9 @@ def for_agent(project: Project, outcome: Outcome) -> str:
     return (
         f"This command changed protected files:\n{_listing(project, outcome.by_agent)}\n"
         "Nothing was reverted, and no run can finish while this stands. Tell the person, who runs "
-        f"`{_rapid(project)} restore` or `{_rapid(project)} approve protected` in another "
-        "terminal. Changes to a spec belong in openspec/changes/<change>/specs/."
+        f"`{spell_command(project, 'restore')}` or "
+        f"`{spell_command(project, 'approve', 'protected')}` in another terminal. "
+        "Changes to a spec belong in openspec/changes/<change>/specs/."
     )
 
 
@@ -28,14 +29,14 @@ def for_person(project: Project, outcome: Outcome) -> str:
         notices.append(
             f"Rapid: the agent's command changed protected files:\n"
             f"{_listing(project, outcome.by_agent)}\n"
-            f"In another terminal, undo that with `{_rapid(project)} restore` or accept it with "
-            f"`{_rapid(project)} approve protected`."
+            f"In another terminal, undo that with `{spell_command(project, 'restore')}` or "
+            f"accept it with `{spell_command(project, 'approve', 'protected')}`."
         )
     if outcome.unattributed:
         notices.append(
             "Rapid: unattributed changes to protected files, made by you or by something running "
             f"in the background:\n{_listing(project, outcome.unattributed)}\n"
-            f"To undo one, run `{_rapid(project)} restore PATH` in another terminal."
+            f"To undo one, run `{spell_command(project, 'restore', 'PATH')}` in another terminal."
         )
     if outcome.failure:
         notices.append(f"Rapid could not update its record of protected files. {outcome.failure}")
@@ -56,9 +57,3 @@ def _listing(project: Project, changes: list[Change]) -> str:
     ]
     more = len(changes) - len(lines)
     return "\n".join(lines + [f"  and {more:,} more"] * bool(more))
-
-
-def _rapid(project: Project) -> str:
-    """The person's other terminal is most likely at the top of the main checkout."""
-    elsewhere = project.prefix or (project.repository and project.repository.worktree_name)
-    return shlex.join(["rapid", "-C", str(project.root)]) if elsewhere else "rapid"
