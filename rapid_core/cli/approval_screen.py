@@ -166,7 +166,7 @@ def _requirement(change: RequirementChange, *, whole: bool) -> list[Line]:
 def _files(files: Sequence[FileDiff], *, inline: bool = True) -> list[Line]:
     rows = [_prose(f"{file.path}  {file_facts(file)}") for file in files]
     if inline and sum(len(file.lines) for file in files) <= _LONGEST_INLINE_DIFF:
-        rows = [row + _file_diff(file) for row, file in zip(rows, files, strict=True)]
+        rows = [row + _diff_lines(file) for row, file in zip(rows, files, strict=True)]
     return _bounded(rows)
 
 
@@ -178,9 +178,13 @@ def _totals(files: Sequence[FileDiff]) -> str:
 def _file_diff(file: FileDiff) -> list[Line]:
     if file.lines:
         remark: list[Line] = [[Styled(f"    ({file.remark})", "yellow")]] if file.remark else []
-        return remark + [line for text in file.lines for line in _diff_line(text)]
+        return remark + _diff_lines(file)
     what = "binary or too large to show" if file.hidden else file.remark or "no lines differ"
     return [[Styled(f"    ({what})", "dim")]]
+
+
+def _diff_lines(file: FileDiff) -> list[Line]:
+    return [line for text in file.lines for line in _diff_line(text)]
 
 
 def _diff_line(text: str) -> list[Line]:

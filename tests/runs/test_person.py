@@ -153,7 +153,7 @@ def test_hostile_text_is_inert_and_cannot_start_a_line(shop):
 
 def ask_again(shop):
     shop.ok("check", "--signoff")
-    return approve(shop).partition("Changed since you last decided")[2]
+    return " ".join(approve(shop).partition("Changed since you last decided")[2].split())
 
 
 def test_undoing_the_bases_progress_is_shown_as_new(shop):
@@ -173,7 +173,7 @@ def test_what_has_no_lines_is_shown_as_new(shop):
     (shop.root / "run.sh").chmod(0o644)
     (shop.root / FOLDER / "tasks.md").chmod(0o755)
     news = ask_again(shop)
-    assert "logo.png  +0 -0, deleted" in news
+    assert "logo.png +0 -0, deleted" in news
     assert ("executable to file" in news, "file to executable" in news) == (True, True)
 
 

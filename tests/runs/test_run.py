@@ -340,7 +340,7 @@ def test_a_report_says_when_the_sign_off_was_of_earlier_content(shop):
 
 
 def test_a_schema_cannot_pass_a_delta_off_as_a_task_list(shop):
-    schema = "name: own\nversion: 1\nartifacts:\n  - {id: specs, generates: 'specs/**/*.md', "
+    schema = "name: own\nversion: 1\nartifacts:\n  - {id: specs, generates: '**/*s*.md', "
     schema += "description: x, template: x.md}\napply: {requires: [specs], tracks: '**/*s*.md'}\n"
     shop.propose().write("openspec/schemas/own/schema.yaml", schema)
     shop.write(f"{FOLDER}/.openspec.yaml", "schema: own\n")
