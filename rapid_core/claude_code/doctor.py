@@ -29,6 +29,7 @@ _MANAGED_SETTINGS = (
     "C:/Program Files/ClaudeCode/managed-settings.json",
 )
 _MANAGED_LOCKS = ("allowManagedHooksOnly", "strictPluginOnlyCustomization")
+_SCRIPT_BYTES = 4096
 _ASK_ADMINISTRATOR = "Ask your administrator to lift it."
 
 
@@ -51,11 +52,21 @@ def _commands(project: Project) -> Iterator[Diagnosis]:
         yield Diagnosis("commands", "error", "`rapid` is not on PATH or in .venv.", remedy)
     elif _has_hooks(rapid):
         yield Diagnosis("commands", "ok", f"the hooks will run {rapid}")
+        yield from _slow_start(rapid)
     else:
         message = f"The hooks would run {rapid}, which is broken or is another program."
         yield Diagnosis("commands", "error", message, "Reinstall Rapid, or put it first on PATH.")
     if not shutil.which("rapid-mcp") and not shutil.which("rapid-mcp", path=local):
         yield Diagnosis("commands", "error", "`rapid-mcp` is not on PATH.", remedy)
+
+
+def _slow_start(program: str) -> Iterator[Diagnosis]:
+    with open(program, "rb") as script:
+        lines = script.read(_SCRIPT_BYTES).splitlines()
+    if b"import re" in lines:
+        message = f"{program} imports `re`, which slows every hook. pip before 25.2 wrote that."
+        remedy = "Upgrade pip and reinstall Rapid, or install it with uv."
+        yield Diagnosis("commands", "warning", message, remedy)
 
 
 def _has_hooks(program: str) -> bool:

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -8,6 +9,16 @@ from rapid_core.workspace.project import find_project
 from tests.support.claude import LINT, SPECS, contents, hook_up, started
 
 SCRIPT = ".claude/hooks/rapid-edit-write"
+
+
+@pytest.fixture(autouse=True)
+def command(project):
+    """The `rapid` script as a recent pip writes it, whichever pip installed these tests."""
+    start = "import sys\nfrom rapid_core.__main__ import main\nsys.exit(main())\n"
+    script = project.write("../bin/rapid", f"#!{sys.executable}\n{start}")
+    script.chmod(0o755)
+    project.env["PATH"] = f"{script.parent}:{project.env['PATH']}"
+    return script
 
 
 def findings(project, **options):
@@ -97,6 +108,13 @@ def test_what_other_checkouts_would_lack(project):
     assert "not executable" in mode
     assert "/off is not set up" in off
     assert "/old has no rapid.toml" in old
+
+
+def test_a_script_from_an_old_pip(project, command):
+    hook_up(project)
+    command.write_text(command.read_text().replace("import sys", "import re\nimport sys"))
+    assert findings(project)[0].startswith("warning commands: ")
+    assert "Upgrade pip" in project.rapid("doctor").out
 
 
 def test_another_program_named_rapid(project):
