@@ -3,6 +3,7 @@
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -10,9 +11,10 @@ from anyio.to_thread import run_sync
 
 from rapid_core.api.attach import attach
 from rapid_core.api.check import check
-from rapid_core.api.directories import choose_project, require_in_worktree
+from rapid_core.api.directories import choose_project
 from rapid_core.api.status import next_step, status
 from rapid_core.api.tasks import show_task
+from rapid_core.api.worktrees import path_to_check
 from rapid_core.claude_code.firing import hooks_warning
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest
@@ -35,7 +37,8 @@ class Tool(Generic[A]):
 
     async def call(self, home: Path, given: dict[str, Any], report: Report) -> Json:
         arguments = self.arguments.read(given)
-        project = await run_sync(choose_project, home, arguments.directory)
+        choose = partial(choose_project, afresh=self.adds_evidence)
+        project = await run_sync(choose, home, arguments.directory)
         return {"directory": str(project.root), **await self.answer(project, arguments, report)}
 
 
@@ -52,8 +55,9 @@ async def _task(project: Project, arguments: TaskArguments, _: Report) -> Json:
 
 
 async def _check(project: Project, arguments: CheckArguments, report: Report) -> Json:
-    require_in_worktree(project, arguments.paths)
-    request = CheckRequest(**arguments.model_dump(exclude={"directory"}, exclude_unset=True))
+    paths = [path_to_check(project, project.root / path) for path in arguments.paths]
+    options = arguments.model_dump(exclude={"directory", "paths"}, exclude_unset=True)
+    request = CheckRequest(paths=paths, **options)
     async with reporting(report) as observer:
         outcome = await check(project, request, observer)
     return await _with_next_step(project, report_json(outcome))

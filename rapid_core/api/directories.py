@@ -5,7 +5,7 @@ import functools
 import os
 from pathlib import Path
 
-from rapid_core.api.worktrees import project_in_worktree, worktree_holding
+from rapid_core.api.worktrees import worktree_holding
 from rapid_core.errors import RapidError
 from rapid_core.text import listed
 from rapid_core.workspace import git
@@ -22,11 +22,14 @@ from rapid_core.workspace.project import (
 from rapid_core.workspace.snapshot import uses_git
 
 
-def choose_project(home: Path, directory: str | None) -> Project:
+def choose_project(home: Path, directory: str | None, *, afresh: bool = False) -> Project:
     """The project that holds `directory`; without one, the only project that could be meant.
 
     `home` is where the server was started. Nothing outside its repository is served.
+    Only `afresh` is sure to count a rapid.toml that git and Rapid have not yet touched.
     """
+    if afresh:
+        _project_roots.cache_clear()
     home = existing_folder(home)
     repository = find_repository(home)
     if directory is None:
@@ -41,6 +44,8 @@ def choose_project(home: Path, directory: str | None) -> Project:
             "Pass `directory`: the absolute path of the folder you are working in. "
             f"The projects are {listed([str(project.root) for project in candidates], most=20)}.",
         )
+    if not candidates and not afresh:
+        return choose_project(home, directory, afresh=True)
     if not candidates:
         raise NoProject(
             f"There is no {CONFIG_FILE} in {folder}, above it or below it.",
@@ -48,18 +53,6 @@ def choose_project(home: Path, directory: str | None) -> Project:
             "If the project is elsewhere in this repository, pass its folder as `directory`.",
         )
     return candidates[0]
-
-
-def require_in_worktree(project: Project, paths: list[str]) -> None:
-    """Gates skip a file that lies elsewhere, which its author would take for a pass."""
-    for path in paths:
-        location = Path(os.path.realpath(project.root / path))
-        elsewhere = project_in_worktree(project, location) != project
-        if elsewhere or not location.is_relative_to(project.top):
-            raise RapidError(
-                f"{path} is not in the worktree {project.top}.",
-                "Name files of the project, and pass the folder that holds them as `directory`.",
-            )
 
 
 def _require_served(folder: Path, home: Path, repository: Repository | None) -> None:
@@ -105,10 +98,9 @@ def _below(folder: Path) -> list[Project]:
     # git's index has changed, or Rapid has begun to keep a cache for another project.
     caches = os.listdir(repository.cache_dir) if repository.cache_dir.is_dir() else []
     version = (signature_of(repository.git_dir / "index"), frozenset(caches))
-    roots = _project_roots(repository, version) or _project_roots.__wrapped__(repository, version)
     return [
         Project(root, repository)
-        for root in roots
+        for root in _project_roots(repository, version)
         if root.is_relative_to(folder) and (root / CONFIG_FILE).exists()
     ]
 

@@ -1,9 +1,11 @@
-"""Which project a hook serves, and in which of the repository's worktrees."""
+"""Which project a hook serves, and which of the repository's worktrees holds a path."""
 
 import contextlib
 import os
 from pathlib import Path
 
+from rapid_core.errors import RapidError
+from rapid_core.text import inert_line
 from rapid_core.workspace.project import (
     NoProject,
     Project,
@@ -29,6 +31,18 @@ def project_in_worktree(project: Project, path: Path) -> Project:
     """
     found = project.repository and worktree_holding(project.repository, path)
     return Project(found.worktree / project.prefix, found) if found else project
+
+
+def path_to_check(project: Project, path: Path) -> str:
+    """Its absolute form. Gates skip a file that lies elsewhere, which would look like a pass."""
+    location = Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
+    holder = project_in_worktree(project, location.parent if location.is_symlink() else location)
+    if holder != project or not location.is_relative_to(project.top):
+        raise RapidError(
+            f"{inert_line(str(path))} is outside the worktree {project.top}.",
+            "Name a file of this project, or name its project: -C, or `directory` over MCP.",
+        )
+    return str(location)
 
 
 def worktree_holding(repository: Repository, path: Path) -> Repository | None:

@@ -27,7 +27,31 @@ async def test_a_worktree_made_mid_session_must_be_named(governed):
         assert (report["passed"], report["directory"]) == (False, str(tree.root.resolve()))
         assert (await session.call("check", directory=str(governed.root)))["passed"]
         mixed = {"directory": str(governed.root), "paths": [str(tree.root / "app.txt")]}
-        assert "not in the worktree" in await session.error("check", **mixed)
+        assert "outside the worktree" in await session.error("check", **mixed)
+
+
+async def test_a_project_that_git_does_not_track_yet_is_noticed(project):
+    gate = "[gates.git]\ncommand = 'git --version'\n"
+    project.write("apps/api/rapid.toml", gate)
+    async with connect(project) as session:
+        await session.call("next")
+        project.write("libs/web/rapid.toml", gate)
+        assert (await session.call("next", directory="libs"))["directory"].endswith("libs/web")
+        await session.call("next", directory="apps")
+        project.write("apps/new/rapid.toml", gate)
+        assert "More than one" in await session.error("check", directory="apps")
+
+
+async def test_it_accepts_the_paths_that_the_command_line_does(governed):
+    governed.git("worktree", "add", "-q", ".claude/worktrees/inner")
+    (governed.root / "link.txt").symlink_to(governed.write("../outside.txt", ""))
+    accepted = {"link.txt": True, ".": True, "..": False, "../outside.txt": False}
+    accepted |= {".claude/worktrees/inner": False, ".claude/worktrees/inner/app.txt": False}
+    async with connect(governed) as session:
+        for path, is_accepted in accepted.items():
+            assert governed.rapid("check", "--path", path).code == (0 if is_accepted else 2), path
+            ask = session.call if is_accepted else session.error
+            await ask("check", directory=".", paths=[path])
 
 
 @pytest.mark.usefixtures("in_process")

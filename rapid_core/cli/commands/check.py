@@ -1,13 +1,9 @@
 """`rapid check`."""
 
 import argparse
-import os
-from pathlib import Path
 
 from rapid_core.cli.output import add_json_flag, print_json, show
-from rapid_core.errors import RapidError
-from rapid_core.text import inert_line
-from rapid_core.workspace.project import Project, find_project
+from rapid_core.workspace.project import find_project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
     import anyio
 
     from rapid_core.api.check import check
+    from rapid_core.api.worktrees import path_to_check
     from rapid_core.cli.check_report import report_lines
     from rapid_core.cli.progress import progress
     from rapid_core.gates.request import CheckRequest
@@ -45,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     request = CheckRequest(
         profile=args.profile,
         gates=args.gate,
-        paths=[_located(project, args.directory / path) for path in args.path],
+        paths=[path_to_check(project, args.directory / path) for path in args.path],
         exclude_spec=args.exclude_spec,
         fail_fast=args.fail_fast,
         no_cache=args.no_cache,
@@ -60,13 +57,3 @@ def run(args: argparse.Namespace) -> int:
     else:
         show(report_lines(report))
     return 0 if report.passed else 1
-
-
-def _located(project: Project, path: Path) -> str:
-    location = Path(os.path.realpath(path.parent), path.name)
-    if not location.is_relative_to(project.top):
-        raise RapidError(
-            f"{inert_line(str(path))} is outside {project.top}.",
-            "Name a file of this project, or name its project with -C.",
-        )
-    return str(location)
