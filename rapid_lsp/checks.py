@@ -14,9 +14,9 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
+from rapid_core.api.progress import Progress, Update
 from rapid_core.errors import as_rapid_error
 from rapid_core.gates.request import CheckRequest, Observer
-from rapid_core.gates.results import GateResult
 from rapid_core.gates.wire import report_json
 from rapid_core.text import inert, inert_line
 from rapid_core.workspace.project import Project
@@ -24,9 +24,6 @@ from rapid_core.workspace.project import Project
 COMMAND = "rapid.server.check"
 _USAGE = f'{COMMAND} takes one argument: {{"directory": path, "gate"?: name, "signoff"?: boolean}}.'
 _MOST_FINDINGS = 1_000
-
-Report = Callable[[str, int], None]
-"""Takes a message and a percentage."""
 
 
 async def run_check(
@@ -42,7 +39,7 @@ async def run_check(
     title = "Rapid: sign-off" if request.signoff else "Rapid: checks"
     async with _progress(server, params.work_done_token, title) as report:
         loop = asyncio.get_running_loop()
-        observer = _Progress(lambda *update: loop.call_soon_threadsafe(report, *update))
+        observer = Progress(lambda update: loop.call_soon_threadsafe(report, update))
         try:
             return await _on_own_thread(partial(_check, project, request, observer))
         except Exception as error:
@@ -97,44 +94,28 @@ async def _on_own_thread(
 @contextlib.asynccontextmanager
 async def _progress(
     server: LanguageServer, token: types.ProgressToken | None, title: str
-) -> AsyncIterator[Report]:
+) -> AsyncIterator[Callable[[Update], None]]:
     progress, window = server.work_done_progress, server.client_capabilities.window
     if token is None and window and window.work_done_progress:
         with contextlib.suppress(JsonRpcException):
             await progress.create_async(created := str(uuid.uuid4()))
             token = created
     if token is None:
-        yield lambda message, percentage: None
+        yield lambda update: None
         return
     progress.begin(token, types.WorkDoneProgressBegin(title, cancellable=True, percentage=0))
     request = asyncio.current_task()
     assert request
     progress.tokens[token].add_done_callback(lambda _: request.cancel())
-    try:
-        yield lambda message, percentage: progress.report(
-            token, types.WorkDoneProgressReport(message=message, percentage=percentage)
+
+    def report(update: Update) -> None:
+        share = int(100 * update.done / update.gates)
+        progress.report(
+            token, types.WorkDoneProgressReport(message=update.message, percentage=share)
         )
+
+    try:
+        yield report
     finally:
         progress.end(token, types.WorkDoneProgressEnd())
-
-
-class _Progress(Observer):
-    def __init__(self, report: Callable[[str, int], object]) -> None:
-        self._report = report
-        self._planned = self._finished = 0
-
-    def planned(self, names: Sequence[str]) -> None:
-        self._planned = len(names)
-
-    def waiting(self, name: str) -> None:
-        self._say(name, "waiting for another check")
-
-    def started(self, name: str) -> None:
-        self._say(name, "running")
-
-    def finished(self, result: GateResult) -> None:
-        self._finished += 1
-        self._say(result.name, result.status)
-
-    def _say(self, name: str, state: str) -> None:
-        self._report(inert_line(f"{name}: {state}"), 100 * self._finished // self._planned)
+        progress.tokens.pop(token, None)  # Once cancelled, it would cancel its next use too.

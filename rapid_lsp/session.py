@@ -98,7 +98,8 @@ class Session:
             self._trees.rewalk(str(project.top))
         elif project and not feed:
             deliver = partial(self._stand, self.desks[root])
-            self.feeds[root] = feed = StatusFeed(self._server, project, self._watch_state, deliver)
+            feed = StatusFeed(self._server, project, self._watch_state, self._trees.covers, deliver)
+            self.feeds[root] = feed
             self._spawn(feed, feed.run())
         elif feed and not project:
             self._tasks.pop(self.feeds.pop(root)).cancel()

@@ -22,20 +22,26 @@ _LONGEST_REST_SECONDS = 2
 
 
 class StatusFeed:
-    """`watch` starts watching `state_paths`, and says whether that was news to it."""
+    """`watch` starts watching `state_paths`, and says whether that was news to it.
+
+    `is_watched` says whether a file is watched anyway, which one that git ignores is not.
+    """
 
     def __init__(
         self,
         server: LanguageServer,
         project: Project,
         watch: Callable[[], bool],
+        is_watched: Callable[[Path], bool],
         deliver: Callable[[Standing], None],
     ) -> None:
         self.project = project
         self.state_paths: set[Path] = set()
         self._server = server
         self._watch = watch
+        self._is_watched = is_watched
         self._deliver = deliver
+        self._unwatched_files: set[Path] = set()  # Of those with findings.
         self._sent = Standing()
         self._urgent = asyncio.Event()
         self._outdated = asyncio.Event()
@@ -55,7 +61,8 @@ class StatusFeed:
             await self._outdated.wait()
             self._outdated.clear()
             self._urgent.clear()
-            self.state_paths = await asyncio.to_thread(state_paths, self.project)
+            state = await asyncio.to_thread(state_paths, self.project)
+            self.state_paths = state | self._unwatched_files
             if self._watch():  # A folder of refs may have appeared before its parent was watched.
                 self._outdated.set()
                 continue
@@ -65,9 +72,16 @@ class StatusFeed:
                 standing, seconds = await asyncio.to_thread(_read, self.project)
             self._send(standing)
             self._deliver(standing)
+            self._follow_findings(standing)
             # While source files keep changing, as in a build, leave the machine most of the time.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._urgent.wait(), min(3 * seconds, _LONGEST_REST_SECONDS))
+
+    def _follow_findings(self, standing: Standing) -> None:
+        unwatched = {file for file in standing.problems if not self._is_watched(file)}
+        if not unwatched <= self._unwatched_files:
+            self._outdated.set()
+        self._unwatched_files = unwatched
 
     def _send(self, standing: Standing) -> None:
         before, error = self._sent, standing.error

@@ -45,6 +45,9 @@ class TreeWatcher:
             self._unwalked |= added
             self._wake.set()
 
+    def covers(self, file: Path) -> bool:
+        return str(file.parent) in self._children and str(file) not in self._ignored
+
     def rewalk(self, folder: str) -> None:
         """Forget what is known of a folder, and look at it again."""
         self._children.get(os.path.dirname(folder), set()).discard(folder)

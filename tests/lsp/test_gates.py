@@ -160,3 +160,39 @@ async def test_no_gate_outlives_the_server(project, start, ending):
     assert await asyncio.wait_for(editor.process.wait(), 60) == (0 if ending == "exit" else 1)
     assert has_ended(gate)
     answer.cancel()
+
+
+async def test_a_cancelled_token_can_be_used_again(project, start):
+    project.write_all(with_gate("slow", SLEEPER))
+    editor = await start(project)
+    editor.client.progress_reports["mine"] = []
+    answer = editor.check("mine", gate="slow")
+    await sleeping_gate(project)
+    editor.client.window_work_done_progress_cancel(lsp.WorkDoneProgressCancelParams("mine"))
+    with pytest.raises(JsonRpcException):
+        await asyncio.wait_for(answer, 60)
+    assert (await editor.check("mine", gate="lint"))["passed"]
+
+
+@pytest.mark.parametrize("ignored", ["src/", "app.py"])
+async def test_a_finding_in_a_file_that_git_ignores_goes_stale(project, start, ignored):
+    project.write_all(PROJECT | {APP: BAD, ".gitignore": ignored})
+    project.rapid("check")
+    editor = await start(project)
+    await editor.sees(APP, "X1")
+    for text, stale in [(f"{BAD}\n", True), (BAD, False)] * 2:
+        await asyncio.sleep(0.3)  # For the readings at start-up to end.
+        project.write(APP, text)
+        await until(lambda stale=stale: is_stale(editor) == stale)
+
+
+async def test_a_finding_in_a_linked_file_goes_stale_as_it_is_typed_in(project, start):
+    project.write_all(PROJECT | {"shared.py": BAD})
+    (project.root / APP).unlink()
+    (project.root / APP).symlink_to("../shared.py")
+    project.rapid("check")
+    editor = await start(project)
+    editor.open(APP)
+    await editor.sees(APP, "X1")
+    editor.change(APP, f"# Unsaved.\n{BAD}")
+    await until(lambda: is_stale(editor))

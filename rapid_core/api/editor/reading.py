@@ -1,10 +1,12 @@
 """A project's status and gate findings as they are on disk, for an editor. This writes nothing."""
 
+import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from rapid_core.api.editor.problems import GateProblem
+from rapid_core.api.editor.roots import resolved
 from rapid_core.api.editor.standing import Standing
 from rapid_core.api.status import status
 from rapid_core.api.views import StatusView
@@ -28,9 +30,10 @@ def read_standing(project: Project) -> Standing:
         view = status(project)
     except Exception as failure:
         error = as_rapid_error(failure)
+    locate = functools.cache(lambda path: resolved(Path(os.path.normpath(project.root / path))))
     try:
         for path, problem in _gate_problems(project, view):
-            problems.setdefault(Path(os.path.normpath(project.root / path)), []).append(problem)
+            problems.setdefault(locate(path), []).append(problem)
     except (ConfigError, OSError) as failure:
         error = error or as_rapid_error(failure)
     return Standing(view, error, problems)
