@@ -29,7 +29,7 @@ class Bench:
     def linter(self, name="lint", **keys):
         """Reports each line that holds `bad`; the word after it is the rule."""
         script = (
-            '[ $# != 0 ] || set -- *.py; grep -Hno "bad [A-Z0-9]*" "$@" > "$OUT/$$" || exit 0; '
+            '[ $# = 0 ] && set -- *.py; grep -Hno "bad [A-Z0-9]*" "$@" > "$OUT/$$" || exit 0; '
             'sed -E "s/bad (.*)/1: \\1 is bad/" "$OUT/$$"; exit 1'
         )
         narrowed = [*self.shell(f'echo "{name} $*" >> "$OUT/ran"; {script}'), "{paths}"]

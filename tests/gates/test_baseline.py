@@ -223,6 +223,10 @@ OLD_TEST = "echo FAILED a.py::test_old; echo 1 failed in 0.1s; false"
         (f"{OLD_FINDING} ./gradlew --continue check", None),
         (f"{OLD_FINDING} golangci-lint run --max-same-issues 0 --max-issues-per-linter=0", None),
         (f"cd . && {OLD_FINDING}", None),
+        (f"[ -f a.py ] && ls > /dev/null; {OLD_FINDING}", None),
+        (f"grep -q shop npm.txt && {{ {OLD_FINDING}; }}", None),
+        (f"{OLD_FINDING} && echo fine", None),
+        (f"{OLD_FINDING} &&\n  linter", "a gate of its own"),
         (f"true && {OLD_TEST} pytest", None),
         (f"{OLD_TEST} cargo test --no-fail-fast --bail 0", None),
     ],
@@ -233,3 +237,11 @@ def test_a_command_that_silently_stops_at_a_failure_is_never_known(bench, script
     recording = bench.files.rapid("baseline")
     assert (recording.code, bench.one().status) == ((1, "failed") if remedy else (0, "known"))
     assert (remedy or "1 known finding") in recording.out
+
+
+def test_another_languages_and_is_no_chain_of_commands(bench):
+    bench.files.write("a.py", "x\n")
+    program = 'NR == 1 && NF == 1 { print "a.py:1:1: A1 old"; exit 1 }'
+    bench.gate("gate", command=["awk", program, "a.py"])
+    record(bench)
+    assert bench.one().status == "known"

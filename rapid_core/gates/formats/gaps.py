@@ -41,7 +41,12 @@ _TOLD_TO_GO_ON = {
     r"\bgradlew?(?:\.bat)? ": ("--continue",),
     r"\bgolangci-lint run\b": ("--max-issues-per-linter=0", "--max-same-issues=0"),
 }
-_SETS_THE_SCENE = re.compile(r"\s*(?:cd|echo|export|set|source|\.) [^;|\n]*\s*")
+_SHELL = re.compile(r"(?:^|/)(?:ba|da|k|z)?sh$")
+# Steps that prepare, decide or report. They are no tool, so none can hide or be hidden.
+_NO_TOOL = re.compile(
+    r"[\s{(!]*(?:(?:if|then|else|do) +)*"
+    r"(?:cd|echo|printf|export|set|source|\.|\[\[?|test|grep -\w*q\w*|exit|true)(?!\S)"
+)
 _RUNS_TESTS = re.compile(r"test|jest|mocha")
 
 
@@ -55,8 +60,9 @@ def gap_in_command(argv: Sequence[str], text: str, reading: Reading) -> str:
     for tool, options in _TOLD_TO_GO_ON.items():
         if re.search(tool, line) and not all(each in line.replace(" 0", "=0") for each in options):
             return f"It may leave failures out. Give it {' '.join(options)}."
-    for script in scripts:
-        steps = [step for step in script.split("&&") if not _SETS_THE_SCENE.fullmatch(step)]
+    in_a_shell = scripts if any(map(_SHELL.search, argv)) else scripts[len(argv) :]
+    for statement in re.split(r"[;\n]", re.sub(r"&&\s+", "&&", "\n".join(in_a_shell))):
+        steps = [step for step in statement.split("&&") if not _NO_TOOL.match(step)]
         if len(steps) > 1 and not (reading.tests and _RUNS_TESTS.search(steps[-1])):
             return "What follows `&&` may not have run. Give each tool a gate of its own."
     return ""
