@@ -227,15 +227,33 @@ class Situation:
         return untouched or is_same_work(final.work, self.work, self.snapshot, self.same)
 
 
-@functools.lru_cache(maxsize=2)
 def _difference(project: Project, change: str, base: str | None, now: Snapshot) -> Difference:
-    assert project.repository
+    """A snapshot leaves receipts out, so a server compares those that its last answer rested on."""
+    found, consulted = _remembered_difference(project, change, base, now)
+    if any(receipts != _receipts_here(project, name) for name, receipts in consulted.items()):
+        _remembered_difference.cache_clear()
+        found, _ = _remembered_difference(project, change, base, now)
+    return found
 
-    @functools.cache
-    def receipts_here(name: str) -> list[Receipt]:
-        files = (project.root / RECEIPTS_FOLDER).glob(f"{id_prefix(name)}*.json")
-        return receipts_of(name, map(read_if_present, files))
+
+@functools.lru_cache(maxsize=2)
+def _remembered_difference(
+    project: Project, change: str, base: str | None, now: Snapshot
+) -> tuple[Difference, dict[str, list[Receipt]]]:
+    assert project.repository
+    consulted: dict[str, list[Receipt]] = {}
+
+    def consult(name: str) -> list[Receipt]:
+        if name not in consulted:
+            consulted[name] = _receipts_here(project, name)
+        return consulted[name]
 
     before = commit_snapshot(project.repository, base)
     read = partial(read_entries, project.repository)
-    return difference(before, now, project.prefix, read, change=change, receipts_of=receipts_here)
+    found = difference(before, now, project.prefix, read, change=change, receipts_of=consult)
+    return found, consulted
+
+
+def _receipts_here(project: Project, name: str) -> list[Receipt]:
+    files = sorted((project.root / RECEIPTS_FOLDER).glob(f"{id_prefix(name)}*.json"))
+    return receipts_of(name, map(read_if_present, files))

@@ -16,6 +16,7 @@ from tests.runs.shop import (
     SPEC_FILE,
     Shop,
 )
+from tests.support.mcp import connect
 from tests.support.person import Terminal, approve, decide
 from tests.support.project import clean_environment
 
@@ -341,6 +342,21 @@ def test_a_later_run_may_archive_a_merged_change(honest):
     merge(honest)
     chore(honest, "tidy").archive()
     assert verify(honest.conclude()) == ""
+
+
+async def test_a_server_sees_that_an_archived_change_lost_its_receipt(honest):
+    merge(honest)
+    receipt = honest.root / honest.receipt
+    chore(honest, "tidy").archive()
+    honest.ok("check", "--signoff")
+    approve(honest)
+    changes = honest.root / "openspec/changes"
+    (changes / "tidy").rename(changes / "archive/2027-01-02-tidy")
+    async with connect(honest) as session:
+        assert (await session.call("status"))["approvals"][0]["state"] == "approved"
+        receipt.unlink()
+        assert honest.status["approvals"][0]["state"] == "lapsed"
+        assert (await session.call("status"))["approvals"][0]["state"] == "lapsed"
 
 
 def test_a_change_with_a_date_in_its_name_can_be_archived(enrolled):
