@@ -159,7 +159,12 @@ def _author_spec(facts: Facts) -> Action | None:
     if not (facts.spec_errors or warnings or not facts.tasks):
         return None
     deltas = "a delta for each capability in specs/<capability>/spec.md, "
-    parts = {"feature": deltas, "bugfix": "a delta only if a requirement changes, ", "chore": ""}
+    parts = {
+        "feature": deltas,
+        "bugfix": "a delta only if a requirement changes (then take `skip_specs` out of "
+        ".openspec.yaml), ",
+        "chore": "",
+    }
     instructions = (
         f"Write the change in {facts.folder}/: proposal.md (why and what), {parts[facts.run.mode]}"
         "and tasks.md, with a line such as `- [ ] 1.1 Title` for each task."

@@ -183,3 +183,20 @@ def test_a_changed_submodule_is_flagged_and_verified(shop):
     shop.at("library").commit()
     shop.commit()
     assert "library differs" in shop.rapid("verify", "--base", "main", "--allow-unsigned").out
+
+
+@pytest.mark.parametrize("kind", ["shallow", "sparse", "submodule"])
+def test_a_run_is_verified_in_a_partial_clone_or_beside_a_submodule(shop, tmp_path, kind):
+    shop.git("switch", "-q", "main")
+    shop.write("elsewhere/notes.txt", "")
+    shop.commit()
+    depth = ["--depth=1"] if kind == "shallow" else []
+    shop.git("clone", "-q", *depth, shop.root.as_uri(), tmp_path / "clone")
+    clone = Shop(tmp_path / "clone", shop.env)
+    if kind == "sparse":
+        clone.git("sparse-checkout", "set", "openspec", ".rapid")
+    if kind == "submodule":
+        clone.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", shop.root, "lib")
+    clone.git("switch", "-qc", "work")
+    clone.propose("--mode", "chore").implement().conclude().commit()
+    clone.ok("verify", "--base", "origin/main", "--allow-unsigned")
