@@ -5,6 +5,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 
+from rapid_core.workspace.files import stored_size
 from rapid_core.workspace.project import Project
 
 
@@ -14,7 +15,8 @@ def file_hashes(project: Project, paths: Iterable[str]) -> dict[str, str]:
 
 
 def _sha256(path: str) -> str:
-    if os.path.isfile(path):  # Opening a named pipe would wait for ever.
-        with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+    if not stored_size(path):
+        return hashlib.sha256().hexdigest() if os.path.isfile(path) else ""
+    with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
     return ""

@@ -61,6 +61,19 @@ def read_if_present(path: Path) -> bytes | None:
         return None
 
 
+def stored_size(path: str | Path) -> int:
+    """How much a regular file holds; 0 for anything else.
+
+    Open a path that someone else named only if this is above 0. A pipe, a device and the kernel's
+    files under /proc have no size, and reading one can wait for ever or use up what it held.
+    """
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return 0
+    return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+
 def signature(status: os.stat_result) -> Signature:
     """Differs after any write, even one that restores the size and modification time."""
     return (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

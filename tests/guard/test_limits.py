@@ -3,6 +3,7 @@
 RAPID_FUZZ_EXAMPLES lengthens the property tests.
 """
 
+import io
 import os
 import sys
 
@@ -74,6 +75,23 @@ def test_what_cannot_be_followed_is_denied_only_if_it_names_something_guarded(sh
     assert shop.decision(f"{command} cat README.md") is None
     assert shop.decision(f"{command} cat {AUTH}") == "deny"
     assert shop.decision(f"{command} rapid approve") == "deny"
+
+
+@pytest.mark.parametrize("reader", ["grep -rl x {}", "cat {}", "tar xf {}", "unzip -o {}"])
+def test_a_file_with_no_size_is_never_opened(shop, monkeypatch, reader):
+    """The kernel's files look like this one, and reading some of them waits for ever."""
+    opened, real_open = [], io.open
+
+    def recording(file, *args, **options):
+        opened.append(os.path.basename(str(file)))
+        return real_open(file, *args, **options)
+
+    shop.write_all({"sizeless": "", "sized": "x"})
+    for opener in ("builtins.open", "io.open", "tarfile.bltn_open"):
+        monkeypatch.setattr(opener, recording)
+    for name in ("sizeless", "sized"):
+        shop.decision(f"{reader.format(name)} | xargs rm")
+    assert ("sizeless" in opened, "sized" in opened) == (False, True)
 
 
 def test_statements_before_a_syntax_error_are_judged(shop):

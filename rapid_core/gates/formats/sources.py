@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
+from rapid_core.workspace.files import stored_size
 from rapid_core.workspace.project import Repository, find_repository
 
 _DEPENDENCIES = frozenset(("node_modules", "site-packages", "dist-packages"))
@@ -54,7 +55,7 @@ class Sources:
             self._lines[path] = ()
             file = Path(self.root, path)
             with contextlib.suppress(OSError):
-                if self.is_file(path) and file.stat().st_size <= _MOST_SOURCE_BYTES:
+                if 0 < stored_size(file) <= _MOST_SOURCE_BYTES:
                     self._lines[path] = file.read_text("utf-8-sig", "replace").split("\n")
         return self._lines[path]
 

@@ -3,7 +3,6 @@
 import contextlib
 import fnmatch
 import itertools
-import os
 import posixpath
 import re
 import tarfile
@@ -13,6 +12,7 @@ import zlib
 from rapid_core.guard.programs.call import Call
 from rapid_core.guard.shell.limits import MAX_WORDS
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, as_lines
+from rapid_core.workspace.files import stored_size
 
 TAR_VALUED = "-f --file -C --directory -T --files-from -X --exclude --strip-components -b -I"
 
@@ -104,7 +104,7 @@ def _members(call: Call, archive: str) -> list[str]:
     call.shell.budget.spend(1_000)
     unreadable = (OSError, EOFError, ValueError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
     with contextlib.suppress(*unreadable):
-        if call.disk.kind(path) != "file" or os.path.getsize(path) > _LARGEST_LISTED:
+        if call.disk.kind(path) != "file" or not 0 < stored_size(path) <= _LARGEST_LISTED:
             return [UNKNOWN]
         if call.name == "unzip":
             with zipfile.ZipFile(path) as zipped:

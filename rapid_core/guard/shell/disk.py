@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from rapid_core.guard.shell.limits import MAX_BYTES, MAX_WORDS, Budget
 from rapid_core.guard.shell.values import UNKNOWN, Stream
 from rapid_core.guard.zones import Zones
+from rapid_core.workspace.files import stored_size
 
 Kind = Literal["file", "folder", "link", "other", "absent"]
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
@@ -80,12 +81,13 @@ class Disk:
     def read(self, path: str) -> str:
         if written := self.written(path):
             return written.text()
-        if self.kind(path) == "file":
-            with contextlib.suppress(OSError), open(path, "rb") as file:
-                content = file.read(MAX_BYTES + 1)
-                self._budget.spend(2 + len(content) / 5_000)
-                if len(content) <= MAX_BYTES:
-                    return os.fsdecode(content)
+        if self.kind(path) != "file" or (size := stored_size(path)) > MAX_BYTES:
+            return UNKNOWN
+        self._budget.spend(2 + size / 5_000)
+        if size == 0:
+            return "" if os.path.isfile(path) and not path.startswith("/proc/") else UNKNOWN
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            return os.fsdecode(file.read(size))
         return UNKNOWN
 
     def names(self, folder: str) -> list[str]:
