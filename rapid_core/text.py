@@ -20,6 +20,12 @@ def inert_line(text: str) -> str:
     return inert(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
+def located(path: str | None, line: int | None = None, column: int | None = None) -> str:
+    """`path:line:col`, as far as it is known."""
+    parts = (path, line, column if line else None)
+    return ":".join(str(part) for part in parts if part) if path else ""
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

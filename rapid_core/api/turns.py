@@ -165,5 +165,5 @@ def _waiting(action: ActionView | None) -> list[str]:
 
 def _ledger_version(project: Project) -> str:
     """Differs after any event is recorded; empty while there is no ledger."""
-    files = sorted((project.data_dir / "ledger").glob("*"))
+    files = sorted(project.ledger_dir.glob("*"))
     return "".join(str(signature_of(file)) for file in files if not file.name.endswith("-shm"))

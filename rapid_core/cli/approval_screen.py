@@ -20,7 +20,7 @@ from rapid_core.runs.events import Problem
 from rapid_core.runs.review import Review
 from rapid_core.runs.statements import Attachment, GateOutcome
 from rapid_core.specs.changes import RequirementChange
-from rapid_core.text import counted, inert_line
+from rapid_core.text import counted, inert_line, located
 
 _MOST_ROWS = 12
 _LONGEST_INLINE_DIFF = 40
@@ -134,7 +134,7 @@ def _attachment(file: Attachment, most: int | None = None) -> list[Line]:
 
 def _finding(problem: Problem, most: int | None = None) -> list[Line]:
     """A long message is often the tail of a tool's output, whose end says the most."""
-    place = ":".join(str(part) for part in (problem.path, problem.line) if part)
+    place = located(problem.path, problem.line)
     message = f"…{problem.message[-most:]}" if most and problem.message[most:] else problem.message
     return _warning(f"{place} {problem.rule} {message}".strip())
 

@@ -1,11 +1,17 @@
 """A run's status and next step, for a person."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from rapid_core.api.views import ActionView, ApprovalView, GateView, StatusView, TaskView
+from rapid_core.api.views import (
+    ActionView,
+    ApprovalView,
+    FindingView,
+    GateView,
+    StatusView,
+    TaskView,
+)
 from rapid_core.cli.output import Line, Style, Styled, wrapped
-from rapid_core.text import counted, inert_line
+from rapid_core.text import counted, inert_line, located
 
 _MOST_FINDINGS = 20
 _MOST_TASKS = 15
@@ -82,7 +88,7 @@ def action_lines(action: ActionView) -> list[Line]:
     lines: list[Line] = [[Styled("Next: ", "bold"), Styled(step_name(action), style)]]
     lines += wrapped(action["instructions"], "  ")
     for finding in action["findings"][:_MOST_FINDINGS]:
-        lines += finding_lines(dict(finding))
+        lines += finding_lines(finding)
     if (more := len(action["findings"]) - _MOST_FINDINGS) > 0:
         lines.append([Styled(f"    and {more:,} more; --json lists them", "dim")])
     if action["command"]:
@@ -90,8 +96,8 @@ def action_lines(action: ActionView) -> list[Line]:
     return lines
 
 
-def finding_lines(finding: dict[str, Any]) -> list[Line]:
-    place = ":".join(str(finding[key]) for key in ("path", "line", "column") if finding[key])
+def finding_lines(finding: FindingView) -> list[Line]:
+    place = located(finding["path"], finding["line"], finding["column"])
     label = inert_line(f"{place or finding['gate']} {finding['rule']}")
     return [[Styled(f"    {label}", "bold")], *wrapped(finding["message"], "      ")]
 

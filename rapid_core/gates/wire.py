@@ -3,7 +3,7 @@
 from typing import Any
 
 from rapid_core.gates.results import CheckReport, Finding, GateResult
-from rapid_core.text import inert_line
+from rapid_core.text import inert_line, located
 
 
 def report_json(report: CheckReport, most: int | None = None) -> dict[str, Any]:
@@ -52,5 +52,4 @@ def finding_line(finding: Finding) -> str:
 
 
 def place(finding: Finding) -> str:
-    parts = (finding.path, finding.line, finding.column if finding.line else None)
-    return ":".join(str(part) for part in parts if part) if finding.path else ""
+    return located(finding.path, finding.line, finding.column)

@@ -120,7 +120,7 @@ class Ledger:
 
 
 def ledger_of(project: Project) -> Ledger:
-    return Ledger(project.data_dir / "ledger")
+    return Ledger(project.ledger_dir)
 
 
 def stream_name(family: str, *parts: str | None) -> str:

@@ -76,6 +76,10 @@ class Project:
             return self.repository.data_dir
         return _user_folder("XDG_STATE_HOME", ".local/state") / _short_hash(str(self.root))
 
+    @property
+    def ledger_dir(self) -> Path:
+        return self.data_dir / "ledger"
+
     def relative(self, path: Path) -> str | None:
         """`path` as the file system resolves it, from the root; None if it lies outside."""
         resolved = Path(os.path.realpath(self.root / path))
