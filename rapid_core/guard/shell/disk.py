@@ -81,10 +81,13 @@ class Disk:
     def read(self, path: str) -> str:
         if written := self.written(path):
             return written.text()
-        if self.kind(path) != "file" or (size := stored_size(path)) > MAX_BYTES:
+        if self.kind(path) != "file":
             return UNKNOWN
-        self._budget.spend(2 + size / 5_000)
-        if size == 0:
+        size = stored_size(path)
+        self._budget.spend(2 + min(size, MAX_BYTES) / 5_000)
+        if size > MAX_BYTES:
+            return UNKNOWN
+        if size == 0:  # Empty, unless this command makes it or the kernel fills it when read.
             return "" if os.path.isfile(path) and not path.startswith("/proc/") else UNKNOWN
         with contextlib.suppress(OSError), open(path, "rb") as file:
             return os.fsdecode(file.read(size))
