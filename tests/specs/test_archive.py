@@ -1,8 +1,8 @@
 import pytest
 
 from rapid_core.specs.archive import unexplained_difference
+from tests.specs.cases import ADD, REMOVE_ALL
 from tests.support.spec_text import (
-    ADDED,
     ALPHA,
     BETA,
     GAMMA,
@@ -17,10 +17,8 @@ from tests.support.spec_text import (
     spec,
 )
 
-ADD = ADDED + GAMMA
 GROWN = spec(ALPHA, BETA, GAMMA)
 NEW_BETA = requirement("Beta", text="It MUST differ.")
-REMOVE_ALL = REMOVED + removal("Alpha") + removal("Beta")
 PLACEHOLDER = "## Purpose\nTBD - created by archiving change add-2. Update Purpose after archive.\n"
 
 
