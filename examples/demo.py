@@ -13,7 +13,7 @@ import mcp
 from stage import Agent, OffScript, Stage
 
 from rapid_core.errors import Refused
-from rapid_core.runs.person import require_person
+from rapid_core.runs.approvals.person import require_person
 
 CHANGE = "add-discount-codes"
 FOLDER = f"openspec/changes/{CHANGE}"

@@ -14,11 +14,11 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from rapid_core.api.progress import Progress, Update
 from rapid_core.errors import as_rapid_error
 from rapid_core.gates.request import CheckRequest, Observer
-from rapid_core.gates.wire import report_json
 from rapid_core.text import inert, inert_line
+from rapid_core.views.check import report_json
+from rapid_core.views.progress import Progress, Update
 from rapid_core.workspace.project import Project
 
 COMMAND = "rapid.server.check"

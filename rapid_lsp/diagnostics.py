@@ -6,9 +6,9 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from rapid_core.api.editor.problems import Problem
 from rapid_core.text import inert, inert_line
 from rapid_lsp.documents import Documents, Ruler
+from rapid_lsp.model.problems import Problem
 
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,

@@ -8,10 +8,10 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from rapid_core.api.editor.buffers import Buffers
-from rapid_core.api.editor.roots import resolved
 from rapid_core.specs.findings import Range
 from rapid_core.specs.markdown import BOM, split_lines
+from rapid_lsp.model.buffers import Buffers
+from rapid_lsp.model.roots import resolved
 
 
 class Opened(NamedTuple):

@@ -11,16 +11,16 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from rapid_core.api.editor import navigation, outline
-from rapid_core.api.editor.completion import Suggestion, suggestions
-from rapid_core.api.editor.desk import Desk
-from rapid_core.api.editor.lenses import Lens
 from rapid_core.specs.findings import Fix
 from rapid_core.specs.tree import SpecTree
 from rapid_core.text import inert_line
 from rapid_lsp import markup
 from rapid_lsp.diagnostics import diagnostic
 from rapid_lsp.documents import Ruler
+from rapid_lsp.model import navigation, outline
+from rapid_lsp.model.completion import Suggestion, suggestions
+from rapid_lsp.model.desk import OpenProject
+from rapid_lsp.model.lenses import Lens
 from rapid_lsp.session import Session
 
 _COMMANDS = {"check": "rapid.check", "show_run": "rapid.showRun", "approve": "rapid.approve"}
@@ -36,7 +36,9 @@ _MOST_FOUND = 200
 class Request:
     """A request about a file that Rapid knows: one in `openspec/`, or a rapid.toml."""
 
-    def __init__(self, server: LanguageServer, session: Session, desk: Desk, path: Path) -> None:
+    def __init__(
+        self, server: LanguageServer, session: Session, desk: OpenProject, path: Path
+    ) -> None:
         self._capabilities: Any = server.client_capabilities.text_document
         self._documents = session.documents
         self._desk = desk

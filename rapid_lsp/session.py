@@ -10,13 +10,13 @@ from typing import Any
 from pygls.exceptions import FeatureNotificationError
 from pygls.lsp.server import LanguageServer
 
-from rapid_core.api.editor.desk import Desk
-from rapid_core.api.editor.problems import Problem
-from rapid_core.api.editor.reach import MARKERS, SPECS_FOLDER, holds
-from rapid_core.api.editor.roots import folders_above, is_root, markers_above, project_at
-from rapid_core.api.editor.standing import IGNORE_RULES, Standing, is_affected
 from rapid_lsp.diagnostics import Publisher
 from rapid_lsp.documents import Documents
+from rapid_lsp.model.desk import OpenProject
+from rapid_lsp.model.problems import Problem
+from rapid_lsp.model.roots import folders_above, is_root, markers_above, project_at
+from rapid_lsp.model.standing import IGNORE_RULES, ProjectStatus, is_affected
+from rapid_lsp.model.watch_scope import MARKERS, SPECS_FOLDER, holds
 from rapid_lsp.status import StatusFeed
 from rapid_lsp.watching.batch import Batch
 from rapid_lsp.watching.paths import PathWatcher
@@ -29,7 +29,7 @@ _SLICE_SECONDS = 0.002
 class Session:
     def __init__(self, server: LanguageServer) -> None:
         self.documents = Documents(server)
-        self.desks: dict[Path, Desk] = {}
+        self.desks: dict[Path, OpenProject] = {}
         self.feeds: dict[Path, StatusFeed] = {}
         self._server = server
         self._publisher = Publisher(server, self.documents, self.problems)
@@ -52,7 +52,7 @@ class Session:
         self._tasks.clear()
         self._paths.close()
 
-    def desk_for(self, path: Path) -> Desk | None:
+    def desk_for(self, path: Path) -> OpenProject | None:
         """The innermost one whose rapid.toml or `openspec/` this is."""
         desks = (self.desks.get(folder) for folder in path.parents)
         return next((desk for desk in desks if desk and desk.owns(path)), None)
@@ -80,7 +80,7 @@ class Session:
             del self.desks[root]
             self._later(self._publisher.shown())
         for root in roots - self.desks.keys():
-            self.desks[root] = Desk(root, self.documents.buffers)
+            self.desks[root] = OpenProject(root, self.documents.buffers)
             self._has_work.set()
         for root in sorted(roots | self.feeds.keys()):
             self._follow_project(root)
@@ -105,7 +105,7 @@ class Session:
             self._tasks.pop(self.feeds.pop(root)).cancel()
             feed.withdraw()
             if root in self.desks:
-                self._stand(self.desks[root], Standing())
+                self._stand(self.desks[root], ProjectStatus())
 
     def _watch_state(self) -> bool:
         feeds = self.feeds.values()
@@ -129,7 +129,7 @@ class Session:
     def _feeds_affected_by(self, paths: set[Path]) -> list[StatusFeed]:
         return [feed for feed in self.feeds.values() if is_affected(feed.project, paths)]
 
-    def _stand(self, desk: Desk, standing: Standing) -> None:
+    def _stand(self, desk: OpenProject, standing: ProjectStatus) -> None:
         lenses_differ = standing.status != desk.standing.status
         self._later(desk.stand(standing))
         workspace = self._server.client_capabilities.workspace

@@ -10,9 +10,9 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from rapid_core.api.editor.standing import Standing, state_paths
 from rapid_core.text import inert
 from rapid_core.workspace.project import Project
+from rapid_lsp.model.standing import ProjectStatus, state_paths
 
 NOTIFICATION = "rapid/status"
 _NO_STATUS: dict[str, Any] = {"run": None, "tasks": [], "gates": [], "approvals": [], "next": None}
@@ -33,7 +33,7 @@ class StatusFeed:
         project: Project,
         watch: Callable[[], bool],
         is_watched: Callable[[Path], bool],
-        deliver: Callable[[Standing], None],
+        deliver: Callable[[ProjectStatus], None],
     ) -> None:
         self.project = project
         self.state_paths: set[Path] = set()
@@ -42,7 +42,7 @@ class StatusFeed:
         self._is_watched = is_watched
         self._deliver = deliver
         self._unwatched_files: set[Path] = set()  # Of those with findings.
-        self._sent = Standing()
+        self._sent = ProjectStatus()
         self._urgent = asyncio.Event()
         self._outdated = asyncio.Event()
         self._outdated.set()
@@ -77,19 +77,19 @@ class StatusFeed:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._urgent.wait(), min(3 * seconds, _LONGEST_REST_SECONDS))
 
-    def _follow_findings(self, standing: Standing) -> None:
+    def _follow_findings(self, standing: ProjectStatus) -> None:
         unwatched = {file for file in standing.problems if not self._is_watched(file)}
         if not unwatched <= self._unwatched_files:
             self._outdated.set()
         self._unwatched_files = unwatched
 
-    def _send(self, standing: Standing) -> None:
+    def _send(self, standing: ProjectStatus) -> None:
         before, error = self._sent, standing.error
         status = None if error else standing.status
         # A remedy may hold the time, so only the cause tells whether an error is the same.
         if (status, error and error.cause) == (before.status, before.error and before.error.cause):
             return
-        self._sent = Standing(status, error)
+        self._sent = ProjectStatus(status, error)
         text = inert(str(error)) if error else None
         self._notify({**(status or _NO_STATUS), "error": text})
         if text and type(error) is not type(before.error):
@@ -100,9 +100,9 @@ class StatusFeed:
         self._server.protocol.notify(NOTIFICATION, {**fields, "directory": str(self.project.root)})
 
 
-def _read(project: Project) -> tuple[Standing, float]:
+def _read(project: Project) -> tuple[ProjectStatus, float]:
     # Imported on this thread, so that a spec's first diagnostics do not wait for pydantic.
-    from rapid_core.api.editor.reading import read_standing
+    from rapid_lsp.model.reading import read_standing
 
     start = time.monotonic()
     return read_standing(project), time.monotonic() - start

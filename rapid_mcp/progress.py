@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 import anyio
 
-from rapid_core.api.progress import Progress, Update
 from rapid_core.gates.request import Observer
+from rapid_core.views.progress import Progress, Update
 
 Report = Callable[[float, float, str], Awaitable[None]]
 """Takes how many gates are done, how many there are, and a message."""

@@ -9,18 +9,17 @@ from typing import Any, Generic, TypeVar
 
 from anyio.to_thread import run_sync
 
+from rapid_core.agents.claude_code.heartbeat import hooks_warning
 from rapid_core.api.attach import attach
 from rapid_core.api.check import check
-from rapid_core.api.directories import choose_project
 from rapid_core.api.status import next_step, status
 from rapid_core.api.tasks import show_task
-from rapid_core.api.worktrees import path_to_check
-from rapid_core.claude_code.firing import hooks_warning
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest
-from rapid_core.gates.wire import report_json
+from rapid_core.views.check import report_json
 from rapid_core.workspace.project import Project
 from rapid_mcp.arguments import Arguments, AttachArguments, CheckArguments, TaskArguments
+from rapid_mcp.directories import choose_project
 from rapid_mcp.progress import Report, reporting
 
 A = TypeVar("A", bound=Arguments)
@@ -55,9 +54,7 @@ async def _task(project: Project, arguments: TaskArguments, _: Report) -> Json:
 
 
 async def _check(project: Project, arguments: CheckArguments, report: Report) -> Json:
-    paths = [path_to_check(project, project.root / path) for path in arguments.paths]
-    options = arguments.model_dump(exclude={"directory", "paths"}, exclude_unset=True)
-    request = CheckRequest(paths=paths, **options)
+    request = CheckRequest(**arguments.model_dump(exclude={"directory"}, exclude_unset=True))
     async with reporting(report) as observer:
         outcome = await check(project, request, observer)
     return await _with_next_step(project, report_json(outcome))

@@ -3,19 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from rapid_core.api import protected
-from rapid_core.api.situations import as_diff, observe, require_active_run
 from rapid_core.errors import Refused
+from rapid_core.guard.outcome import outstanding as protected
 from rapid_core.ledger.streams import now
-from rapid_core.runs import events, signing
-from rapid_core.runs.diffs import with_lines
-from rapid_core.runs.journal import active_journal
-from rapid_core.runs.next import next_action
-from rapid_core.runs.person import person_name, require_person
-from rapid_core.runs.policy import keep_copies
-from rapid_core.runs.review import Review, final_contents, review
-from rapid_core.runs.situation import Situation
-from rapid_core.runs.statements import (
+from rapid_core.runs import events
+from rapid_core.runs.approvals import signing
+from rapid_core.runs.approvals.person import person_name, require_person
+from rapid_core.runs.approvals.statements import (
     REPRODUCE,
     ApprovalKind,
     Files,
@@ -25,6 +19,12 @@ from rapid_core.runs.statements import (
     Waiver,
     fingerprints,
 )
+from rapid_core.runs.context import RunContext, as_diff, load_run_context
+from rapid_core.runs.diffs import with_lines
+from rapid_core.runs.journal import active_journal, require_active_run
+from rapid_core.runs.next import next_action
+from rapid_core.runs.policy import keep_copies
+from rapid_core.runs.review import Review, final_contents, review
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
@@ -52,61 +52,61 @@ def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask
     changes = protected.outstanding(project)
     if changes and kind in (None, "protected") and active_journal(project) is None:
         return _accept_without_run(project, changes, ask)
-    situation = observe(project, require_active_run(project))
-    kind = kind or _pending(situation)
-    if kind in situation.approved and not (kind == "protected" and changes):
+    context = load_run_context(project, require_active_run(project))
+    kind = kind or _pending(context)
+    if kind in context.approved and not (kind == "protected" and changes):
         return f"The {kind} approval already covers this content."
-    title, shown = f"{kind.capitalize()} approval", review(situation, kind)
-    _decide(situation, lambda now: _approvable(now, kind), title, shown, reason, ask)
+    title, shown = f"{kind.capitalize()} approval", review(context, kind)
+    _decide(context, lambda now: _approvable(now, kind), title, shown, reason, ask)
     if kind == "protected":
-        seen = situation.protected_changes
+        seen = context.protected_changes
         protected.accept(project, [change for change in changes if as_diff(change) in seen])
-    return f"Approved: {kind} of {situation.run.change}."
+    return f"Approved: {kind} of {context.run.change}."
 
 
 def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) -> str:
     require_person(spell_command(project, "approve", "--waive", gate))
-    situation = observe(project, require_active_run(project))
-    _waivable(situation, gate)
-    signoff = situation.signoff
+    context = load_run_context(project, require_active_run(project))
+    _waivable(context, gate)
+    signoff = context.signoff
     problems = [problem for problem in signoff.problems if problem.gate == gate] if signoff else []
-    shown = replace(review(situation, "final"), problems=problems, since=None)
+    shown = replace(review(context, "final"), problems=problems, since=None)
     reason = _given(get_reason())
-    _decide(situation, lambda now: _waivable(now, gate), f"Waiver of {gate}", shown, reason, ask)
+    _decide(context, lambda now: _waivable(now, gate), f"Waiver of {gate}", shown, reason, ask)
     return f"Waived: {gate}."
 
 
 def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[], str]) -> str:
     require_person(spell_command(project, "approve", *filter(None, [kind]), "--reject"))
-    situation = observe(project, require_active_run(project))
-    kind = kind or _pending(situation)
-    _refuse_spec_of_chore(situation, kind)
-    if not (situation.is_at_issue(kind) or kind in situation.run.approvals):
+    context = load_run_context(project, require_active_run(project))
+    kind = kind or _pending(context)
+    _refuse_spec_of_chore(context, kind)
+    if not (context.is_at_issue(kind) or kind in context.run.approvals):
         raise Refused(f"There is no {kind} change to reject.", "`rapid status` shows what is due.")
-    subject = situation.rejectable(kind)
-    copies = _keep(situation, kind, review(situation, kind))
+    subject = context.rejectable(kind)
+    copies = _keep(context, kind, review(context, kind))
     reason = _given(get_reason())
     rejection = events.Rejected(
         approval=kind, by=person_name(project), reason=reason, subject=subject, copies=copies
     )
-    situation.journal.record(rejection)
-    return f"Rejected: {kind} of {situation.run.change}. The agent sees why in `rapid next`."
+    context.journal.record(rejection)
+    return f"Rejected: {kind} of {context.run.change}. The agent sees why in `rapid next`."
 
 
 def _decide(
-    situation: Situation,
-    subject_of: Callable[[Situation], Subject],
+    context: RunContext,
+    subject_of: Callable[[RunContext], Subject],
     title: str,
     shown: Review,
     reason: str | None,
     ask: Ask,
 ) -> None:
-    project, run, subject = situation.project, situation.run, subject_of(situation)
-    signed = situation.signers is not None
+    project, run, subject = context.project, context.run, subject_of(context)
+    signed = context.signers is not None
     if signed:
-        signing.signing_key(situation.repository)  # Fail before the person has read anything.
-    _require_yes(ask(Question(title, run.change, shown, run.mode, situation.base, signed)))
-    _require_unchanged(situation, subject, subject_of)
+        signing.signing_key(context.repository)  # Fail before the person has read anything.
+    _require_yes(ask(Question(title, run.change, shown, run.mode, context.base, signed)))
+    _require_unchanged(context, subject, subject_of)
     statement = Statement(
         project=project.prefix,
         run=run.id,
@@ -117,18 +117,18 @@ def _decide(
         reason=reason,
         subject=subject,
     )
-    decision = signing.decide(situation.repository, statement, situation.signers)
+    decision = signing.decide(context.repository, statement, context.signers)
     if signed:  # A passphrase takes time.
-        _require_unchanged(situation, subject, subject_of)
-    copies = {} if subject.kind == "waiver" else _keep(situation, subject.kind, shown)
-    titles = [task.title for task in situation.change.tasks]
-    situation.journal.record(events.Decided(decision=decision, copies=copies, tasks=titles))
+        _require_unchanged(context, subject, subject_of)
+    copies = {} if subject.kind == "waiver" else _keep(context, subject.kind, shown)
+    titles = [task.title for task in context.change.tasks]
+    context.journal.record(events.Decided(decision=decision, copies=copies, tasks=titles))
 
 
 def _require_unchanged(
-    before: Situation, subject: Subject, subject_of: Callable[[Situation], Subject]
+    before: RunContext, subject: Subject, subject_of: Callable[[RunContext], Subject]
 ) -> None:
-    after = observe(before.project, require_active_run(before.project))
+    after = load_run_context(before.project, require_active_run(before.project))
     try:
         unchanged = after.run.id == before.run.id and subject_of(after) == subject
     except Refused:
@@ -144,47 +144,47 @@ def _changed_meanwhile() -> Refused:
     )
 
 
-def _pending(situation: Situation) -> ApprovalKind:
-    action = next_action(situation.facts)
+def _pending(context: RunContext) -> ApprovalKind:
+    action = next_action(context.facts)
     if action.approval is None:
         raise Refused("Nothing is waiting for your approval.", f"Next: {action.instructions}")
     return action.approval
 
 
-def _approvable(situation: Situation, kind: ApprovalKind) -> Subject:
-    _refuse_spec_of_chore(situation, kind)
-    facts = replace(situation.facts, unanswered=[])  # The person may change their mind.
+def _approvable(context: RunContext, kind: ApprovalKind) -> Subject:
+    _refuse_spec_of_chore(context, kind)
+    facts = replace(context.facts, unanswered=[])  # The person may change their mind.
     action = next_action(facts)
     if kind == "final":
         ready = action.approval == "final"
     elif kind == "spec":
         ready = bool(facts.tasks) and not facts.spec_errors
     else:
-        ready = situation.is_at_issue(kind)
+        ready = context.is_at_issue(kind)
     if not ready:
         raise Refused(f"No {kind} approval is due yet.", f"Next: {action.instructions}")
     if kind != "final":
-        return Files(kind=kind, files=fingerprints(situation.files(kind)))
+        return Files(kind=kind, files=fingerprints(context.files(kind)))
     assert facts.signoff
     return Final(
         kind="final",
-        work=situation.work,
-        base=situation.base,
-        snapshot=situation.snapshot.digest,
+        work=context.work,
+        base=context.base,
+        snapshot=context.snapshot.digest,
         gates=facts.signoff.gates,
-        attachments=[event.attachment for event in situation.run.attachments],
+        attachments=[event.attachment for event in context.run.attachments],
         waivers=[decision.id for decision in facts.waivers.values()],
-        includes=_earlier_runs(situation),
+        includes=_earlier_runs(context),
     )
 
 
-def _refuse_spec_of_chore(situation: Situation, kind: ApprovalKind) -> None:
-    if kind == "spec" and situation.run.mode == "chore":
+def _refuse_spec_of_chore(context: RunContext, kind: ApprovalKind) -> None:
+    if kind == "spec" and context.run.mode == "chore":
         raise Refused("A chore has no spec approval.", "It needs only `rapid approve final`.")
 
 
-def _waivable(situation: Situation, gate: str) -> Waiver:
-    facts = situation.facts
+def _waivable(context: RunContext, gate: str) -> Waiver:
+    facts = context.facts
     choices = facts.failing_gates if facts.signoff and facts.signoff.steady else []
     if facts.run.mode == "bugfix" and not facts.run.reproduced and REPRODUCE not in facts.waivers:
         choices = [*choices, REPRODUCE]
@@ -196,21 +196,21 @@ def _waivable(situation: Situation, gate: str) -> Waiver:
         )
     final = facts.approved.get("final")
     follows = final.id if final else None
-    return Waiver(kind="waiver", gate=gate, snapshot=situation.snapshot.digest, follows=follows)
+    return Waiver(kind="waiver", gate=gate, snapshot=context.snapshot.digest, follows=follows)
 
 
-def _earlier_runs(situation: Situation) -> list[str]:
+def _earlier_runs(context: RunContext) -> list[str]:
     """The runs whose receipts are here but not at the base."""
-    files = (situation.project.root / RECEIPTS_FOLDER).glob("*.json")
-    folder = f"{situation.base}:{situation.project.prefix}{RECEIPTS_FOLDER}"
-    runs = {f"{folder}/{file.name}": file.stem for file in files if file.stem != situation.run.id}
-    merged = git.read_objects(situation.repository, runs) if situation.base else {}
+    files = (context.project.root / RECEIPTS_FOLDER).glob("*.json")
+    folder = f"{context.base}:{context.project.prefix}{RECEIPTS_FOLDER}"
+    runs = {f"{folder}/{file.name}": file.stem for file in files if file.stem != context.run.id}
+    merged = git.read_objects(context.repository, runs) if context.base else {}
     return sorted(run for name, run in runs.items() if name not in merged)
 
 
-def _keep(situation: Situation, kind: ApprovalKind, shown: Review) -> events.Copies:
-    files = final_contents(shown.files) if kind == "final" else situation.files(kind)
-    return keep_copies(situation.project, files)
+def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copies:
+    files = final_contents(shown.files) if kind == "final" else context.files(kind)
+    return keep_copies(context.project, files)
 
 
 def _accept_without_run(

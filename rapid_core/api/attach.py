@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from rapid_core.api.situations import require_active_run
 from rapid_core.api.tasks import find_task
 from rapid_core.errors import RapidError, Refused
 from rapid_core.ledger.contents import contents_of
+from rapid_core.runs.approvals.statements import Attachment
 from rapid_core.runs.change import Change
 from rapid_core.runs.events import Attached
-from rapid_core.runs.statements import Attachment
+from rapid_core.runs.journal import require_active_run
 from rapid_core.specs.tree import SpecTree
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import Project

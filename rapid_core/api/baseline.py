@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from rapid_core.config.models import load_config
 from rapid_core.gates.baseline import (
     NO_BASELINE,
     NOTHING_KNOWN,
@@ -11,14 +12,13 @@ from rapid_core.gates.baseline import (
     baseline_content,
     load_baseline,
 )
-from rapid_core.gates.formats.sources import Sources
 from rapid_core.gates.known import against_baseline, pruned, recorded
 from rapid_core.gates.latest import record_latest
+from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.runner import run_check
 from rapid_core.gates.selection import enabled_gates
-from rapid_core.workspace.config import load_config
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import BASELINE_FILE, Project
 

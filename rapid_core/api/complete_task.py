@@ -1,14 +1,14 @@
 """Checking the work, and ticking a task if nothing new fails."""
 
 from rapid_core.api.check import check
-from rapid_core.api.evidence import outcomes
-from rapid_core.api.situations import require_active_run
 from rapid_core.api.tasks import find_task
 from rapid_core.errors import Refused
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport
 from rapid_core.runs.change import Change
 from rapid_core.runs.events import TaskDone
+from rapid_core.runs.evidence import outcomes
+from rapid_core.runs.journal import require_active_run
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.project import Project
 

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from rapid_core.config.models import Gate, load_config
 from rapid_core.errors import as_rapid_error
 from rapid_core.gates.baseline import load_baseline
 from rapid_core.gates.command_gate import prepare
@@ -11,7 +12,6 @@ from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.selection import Job, enabled_gates, select_gates
 from rapid_core.ledger.streams import ledger_of
 from rapid_core.text import counted
-from rapid_core.workspace.config import Gate, load_config
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 

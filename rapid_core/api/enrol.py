@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from rapid_core.api.situations import require_repository
 from rapid_core.errors import RapidError
-from rapid_core.runs import signing
-from rapid_core.runs.person import person_name, require_person
+from rapid_core.runs.approvals import signing
+from rapid_core.runs.approvals.person import person_name, require_person
+from rapid_core.runs.journal import require_repository
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.files import read_if_present, write_atomically

@@ -2,14 +2,14 @@
 
 from typing import TypedDict
 
-from rapid_core.api.situations import observe, require_run
 from rapid_core.errors import Refused
 from rapid_core.ledger.contents import contents_of
+from rapid_core.runs.approvals.statements import waiver_applies
+from rapid_core.runs.context import RunContext, load_run_context
 from rapid_core.runs.events import Finished
+from rapid_core.runs.journal import require_run
 from rapid_core.runs.next import next_action
-from rapid_core.runs.receipts import Receipt, parse_receipt, receipt_for, receipt_path
-from rapid_core.runs.situation import Situation
-from rapid_core.runs.statements import waiver_applies
+from rapid_core.runs.receipts.receipt import Receipt, parse_receipt, receipt_for, receipt_path
 from rapid_core.text import listed
 from rapid_core.workspace import git
 from rapid_core.workspace.files import write_atomically
@@ -25,50 +25,48 @@ class FinishView(TypedDict):
 
 def finish(project: Project) -> FinishView:
     """On a finished run whose content still stands, this only writes the receipt again."""
-    situation = observe(project, require_run(project))
-    run, action = situation.run, next_action(situation.facts)
-    again = run.finished is not None and "final" in situation.approved
+    context = load_run_context(project, require_run(project))
+    run, action = context.run, next_action(context.facts)
+    again = run.finished is not None and "final" in context.approved
     if action.kind != "finish" and not again:
         step = action.kind.replace("_", " ") + (f" ({action.approval})" if action.approval else "")
         raise Refused(f"The run cannot finish; its next step is: {step}.", action.instructions)
-    store, receipt = contents_of(project), _receipt(situation)
+    store, receipt = contents_of(project), _receipt(context)
     if run.finished:
         kept = store.get(run.finished.receipt)
         receipt = parse_receipt(kept) if kept else receipt
     else:
         stored = store.put(receipt.encoded())
-        event = Finished(
-            verdict=receipt.verdict, snapshot=situation.snapshot.digest, receipt=stored
-        )
-        situation.journal.record_if_unchanged(event)
+        event = Finished(verdict=receipt.verdict, snapshot=context.snapshot.digest, receipt=stored)
+        context.journal.record_if_unchanged(event)
     write_atomically(project.root / receipt_path(run.id), receipt.encoded())
     return {
         "verdict": receipt.verdict,
         "receipt": receipt_path(run.id),
         "waived": sorted({decision.waiver.gate for decision in receipt.of_kind("waiver")}),
-        "notes": _notes(situation),
+        "notes": _notes(context),
     }
 
 
-def _receipt(situation: Situation) -> Receipt:
-    run, final = situation.run, situation.approved["final"]
-    counted = {*final.final.waivers, *(decision.id for decision in situation.waivers.values())}
+def _receipt(context: RunContext) -> Receipt:
+    run, final = context.run, context.approved["final"]
+    counted = {*final.final.waivers, *(decision.id for decision in context.waivers.values())}
     if run.finished:  # A waiver that it finished with may have lapsed since.
         then = (d for d in run.waivers if d.waiver.snapshot == run.finished.snapshot)
         counted |= {decision.id for decision in then if waiver_applies(decision, final)}
     waivers = [decision for decision in run.waivers if decision.id in counted]
-    others = [d for kind, d in run.approvals.items() if kind != "final" and situation.counts(d)]
-    needed = [d for d in others if d.subject.kind != "spec" or "spec" in situation.approved]
+    others = [d for kind, d in run.approvals.items() if kind != "final" and context.counts(d)]
+    needed = [d for d in others if d.subject.kind != "spec" or "spec" in context.approved]
     return receipt_for([*needed, *waivers], final)
 
 
-def _notes(situation: Situation) -> list[str]:
+def _notes(context: RunContext) -> list[str]:
     notes = [
         f"`rapid verify` will refuse the change to {listed(paths)}, which has no {kind} approval. "
-        f"To add one: `rapid start {situation.run.change}`, `rapid approve {kind}`, `rapid finish`."
-        for kind, paths in situation.needed_by_verify.items()
+        f"To add one: `rapid start {context.run.change}`, `rapid approve {kind}`, `rapid finish`."
+        for kind, paths in context.needed_by_verify.items()
     ]
-    path = receipt_path(situation.run.id)
-    if git.is_ignored(situation.project.root, path):
+    path = receipt_path(context.run.id)
+    if git.is_ignored(context.project.root, path):
         notes.append(f"Git ignores {path}. Add it with `git add -f`, or it will not reach CI.")
     return notes

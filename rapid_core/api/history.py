@@ -2,12 +2,11 @@
 
 from typing import Any, TypedDict
 
-from rapid_core.api.situations import require_run
 from rapid_core.errors import Refused
 from rapid_core.runs import events
-from rapid_core.runs.journal import journals
+from rapid_core.runs.approvals.statements import GateOutcome, Waiver
+from rapid_core.runs.journal import journals, require_run
 from rapid_core.runs.next import PASSING
-from rapid_core.runs.statements import GateOutcome, Waiver
 from rapid_core.text import counted, inert_line, listed
 from rapid_core.workspace.project import Project
 

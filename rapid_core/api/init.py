@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.api.baseline import record_results
+from rapid_core.config.models import load_config
 from rapid_core.errors import RapidError
-from rapid_core.gates.detect.ignoring import not_yet_ignored
-from rapid_core.gates.detect.placing import Trial, placed
-from rapid_core.gates.detect.reading import read_survey
-from rapid_core.gates.detect.stacks import (
+from rapid_core.gates.request import Observer
+from rapid_core.setup.ignoring import not_yet_ignored
+from rapid_core.setup.project_files import ProjectFiles, Proposal, Stack
+from rapid_core.setup.reading import read_survey
+from rapid_core.setup.schedule import Trial, placed
+from rapid_core.setup.stacks import (
     SPEC_GATES,
     check_manifests,
     detect_stacks,
     enclosing_project,
     other_projects,
 )
-from rapid_core.gates.detect.survey import Proposal, Stack, Survey
-from rapid_core.gates.detect.trying import Trials
-from rapid_core.gates.detect.writing import config_text
-from rapid_core.gates.request import Observer
-from rapid_core.workspace.config import load_config
+from rapid_core.setup.trial_run import Trials
+from rapid_core.setup.writing import config_text
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import CONFIG_FILE, Project, existing_folder, find_repository
 
@@ -29,7 +29,7 @@ from rapid_core.workspace.project import CONFIG_FILE, Project, existing_folder, 
 class Plan(NamedTuple):
     """What was detected. Making one writes nothing and runs no gate."""
 
-    survey: Survey
+    survey: ProjectFiles
     stacks: Sequence[Stack]
     gates: Sequence[Proposal]
     ignore: Sequence[str]

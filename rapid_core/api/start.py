@@ -2,19 +2,19 @@
 
 from typing import Literal
 
-from rapid_core.api.situations import require_active_run, require_repository
+from rapid_core.config.models import load_config
 from rapid_core.errors import Refused
 from rapid_core.runs import events, journal
+from rapid_core.runs.approvals.person import person_name, require_person
+from rapid_core.runs.approvals.statements import Mode
 from rapid_core.runs.base import choose_base, default_targets
 from rapid_core.runs.change import Change, check_name, scaffold
-from rapid_core.runs.person import person_name, require_person
+from rapid_core.runs.journal import require_active_run, require_repository
 from rapid_core.runs.policy import keep_copies, working_policy
-from rapid_core.runs.receipts import new_run_id, receipt_path
-from rapid_core.runs.statements import Mode
+from rapid_core.runs.receipts.receipt import new_run_id, receipt_path
 from rapid_core.specs.tree import CHANGES, SpecTree
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
-from rapid_core.workspace.config import load_config
 from rapid_core.workspace.project import Project, Repository
 
 Outcome = Literal["started", "resumed", "reopened", "moved"]

@@ -4,8 +4,15 @@ import dataclasses
 from functools import partial
 from typing import cast
 
-from rapid_core.api.situations import observe
-from rapid_core.api.views import (
+from rapid_core.config.models import Config, load_config
+from rapid_core.gates.latest import read_latest
+from rapid_core.gates.selection import enabled_gates
+from rapid_core.runs.approvals.statements import ApprovalKind
+from rapid_core.runs.change import Task
+from rapid_core.runs.context import RunContext, load_run_context
+from rapid_core.runs.journal import current_journal, journals
+from rapid_core.runs.next import Action, next_action, start_action
+from rapid_core.views.shapes import (
     ActionView,
     ApprovalView,
     FindingView,
@@ -15,16 +22,8 @@ from rapid_core.api.views import (
     StatusView,
     TaskView,
 )
-from rapid_core.gates.latest import read_latest
-from rapid_core.gates.selection import enabled_gates
-from rapid_core.runs.change import Task
-from rapid_core.runs.journal import current_journal, journals
-from rapid_core.runs.next import Action, next_action, start_action
-from rapid_core.runs.situation import Situation
-from rapid_core.runs.statements import ApprovalKind
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
-from rapid_core.workspace.config import Config, load_config
 from rapid_core.workspace.project import CONFIG_FILE, Project, find_repository
 from rapid_core.workspace.snapshot import take_snapshot
 
@@ -38,11 +37,11 @@ def next_step(project: Project) -> NextView:
     if journal is None:
         load_config(project)
         return {"run": None, "action": _action_view(_before_a_run(project))}
-    return next_view(observe(project, journal))
+    return next_view(load_run_context(project, journal))
 
 
-def next_view(situation: Situation) -> NextView:
-    return {"run": run_view(situation), "action": _action_view(next_action(situation.facts))}
+def next_view(context: RunContext) -> NextView:
+    return {"run": run_view(context), "action": _action_view(next_action(context.facts))}
 
 
 def status(project: Project) -> StatusView:
@@ -51,16 +50,16 @@ def status(project: Project) -> StatusView:
         gates = _gates(project, load_config(project), None)
         action = _action_view(_before_a_run(project))
         return {"run": None, "tasks": [], "gates": gates, "approvals": [], "next": action}
-    return status_view(observe(project, journal))
+    return status_view(load_run_context(project, journal))
 
 
-def status_view(situation: Situation) -> StatusView:
-    action = next_action(situation.facts)
+def status_view(context: RunContext) -> StatusView:
+    action = next_action(context.facts)
     return {
-        "run": run_view(situation),
-        "tasks": [task_view(task) for task in situation.change.tasks],
-        "gates": _gates(situation.project, situation.config, situation),
-        "approvals": _approvals(situation, action),
+        "run": run_view(context),
+        "tasks": [task_view(task) for task in context.change.tasks],
+        "gates": _gates(context.project, context.config, context),
+        "approvals": _approvals(context, action),
         "next": _action_view(action),
     }
 
@@ -87,19 +86,19 @@ def parked_runs(project: Project, shown: list[PlacedStatus]) -> list[dict[str, s
     ]
 
 
-def run_view(situation: Situation) -> RunView:
-    run = situation.run
+def run_view(context: RunContext) -> RunView:
+    run = context.run
     return {
         "id": run.id,
         "change": run.change,
         "mode": run.mode,
         "state": run.state,
         # A verdict speaks of the content that was approved, so it is withheld from any other.
-        "verdict": run.finished.verdict if run.finished and "final" in situation.approved else None,
+        "verdict": run.finished.verdict if run.finished and "final" in context.approved else None,
         "branch": run.branch,
-        "base": situation.base,
+        "base": context.base,
         "started_at": run.started_at,
-        "folder": situation.change.folder,
+        "folder": context.change.folder,
     }
 
 
@@ -128,10 +127,10 @@ def _action_view(action: Action) -> ActionView:
     }
 
 
-def _gates(project: Project, config: Config, situation: Situation | None) -> list[GateView]:
-    latest, signoff = read_latest(project), situation and situation.signoff
+def _gates(project: Project, config: Config, context: RunContext | None) -> list[GateView]:
+    latest, signoff = read_latest(project), context and context.signoff
     signed_off = {gate.name: gate for gate in signoff.gates} if signoff and signoff.steady else {}
-    snapshot = situation.snapshot if situation else None
+    snapshot = context.snapshot if context else None
     if snapshot is None and any(seen.snapshot for seen in latest.values()):
         snapshot = take_snapshot(project, read_only=True)
     views = []
@@ -142,7 +141,7 @@ def _gates(project: Project, config: Config, situation: Situation | None) -> lis
             "stale": False,
             "findings": 0,
             "known": 0,
-            "waived": situation is not None and name in situation.waivers,
+            "waived": context is not None and name in context.waivers,
         }
         if seen := latest.get(name):
             view["status"], view["known"] = seen.result.status, seen.result.known
@@ -156,8 +155,8 @@ def _gates(project: Project, config: Config, situation: Situation | None) -> lis
     return views
 
 
-def _approvals(situation: Situation, action: Action) -> list[ApprovalView]:
-    run = situation.run
+def _approvals(context: RunContext, action: Action) -> list[ApprovalView]:
+    run = context.run
     usual: list[ApprovalKind] = ["final"] if run.mode == "chore" else ["spec", "final"]
     pending = action.approval if action.kind == "await_approval" else None
     views = []
@@ -173,7 +172,7 @@ def _approvals(situation: Situation, action: Action) -> list[ApprovalView]:
         if rejection := run.rejections.get(kind):
             view["state"], view["by"], view["reason"] = "rejected", rejection.by, rejection.reason
         elif decision := run.approvals.get(kind):
-            view["state"] = "approved" if kind in situation.approved else "lapsed"
+            view["state"] = "approved" if kind in context.approved else "lapsed"
             view["by"], view["at"] = decision.author, decision.statement.at
             view["signed"], view["reason"] = bool(decision.signature), decision.statement.reason
         if kind == pending and view["state"] != "lapsed":

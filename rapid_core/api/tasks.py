@@ -2,15 +2,15 @@
 
 from typing import Any, TypedDict
 
-from rapid_core.api.situations import observe, require_run
 from rapid_core.api.status import next_view, task_view
-from rapid_core.api.views import ActionView, TaskView
 from rapid_core.errors import Refused
 from rapid_core.runs.change import Change, Task
+from rapid_core.runs.context import RunContext, load_run_context
 from rapid_core.runs.events import TaskDone
-from rapid_core.runs.situation import Situation
+from rapid_core.runs.journal import require_run
 from rapid_core.specs.changes import requirement_changes
 from rapid_core.text import inert_line, listed
+from rapid_core.views.shapes import ActionView, TaskView
 from rapid_core.workspace.project import Project
 
 
@@ -33,15 +33,15 @@ class TaskDetail(TypedDict):
 
 def show_task(project: Project, task_id: str | None) -> TaskDetail:
     """A task, by default the first open one. This writes nothing."""
-    situation = observe(project, require_run(project))
-    change = situation.change
+    context = load_run_context(project, require_run(project))
+    change = context.change
     first_open = next((task for task in change.tasks if not task.done), None)
     task = find_task(change, task_id) if task_id else first_open
     return {
         "task": task_view(task) if task else None,
         "requirements": _requirements(change, task) if task else [],
-        "evidence": _evidence(situation, task) if task else [],
-        "next": next_view(situation)["action"],
+        "evidence": _evidence(context, task) if task else [],
+        "next": next_view(context)["action"],
     }
 
 
@@ -73,14 +73,14 @@ def _requirements(change: Change, task: Task) -> list[RequirementView]:
     ]
 
 
-def _evidence(situation: Situation, task: Task) -> list[dict[str, Any]]:
-    now, evidence = situation.snapshot.digest, []
-    entry = situation.run.tasks_done.get(task.title)
+def _evidence(context: RunContext, task: Task) -> list[dict[str, Any]]:
+    now, evidence = context.snapshot.digest, []
+    entry = context.run.tasks_done.get(task.title)
     if entry and isinstance(done := entry.event, TaskDone):
         gates = {gate.name: gate.status for gate in done.gates}
         seen = {"kind": "check", "source": "rapid", "at": entry.at, "gates": gates}
         evidence.append({**seen, "current": done.snapshot == now})
-    for event in situation.run.attachments:
+    for event in context.run.attachments:
         if event.attachment.task == task.id:
             given = {"kind": "attachment", "source": "agent", **event.attachment.model_dump()}
             evidence.append({**given, "current": event.snapshot == now})

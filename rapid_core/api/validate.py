@@ -39,13 +39,13 @@ def spec_options(root: Path, *, strict: bool, compat: bool = False) -> Options:
     path = root / CONFIG_FILE
     if compat or not path.is_file() or b"specs" not in path.read_bytes():
         return Options(strict, compat)
-    from rapid_core.workspace.config_file import read_toml
+    from rapid_core.config.toml_file import read_toml
 
     if "specs" not in read_toml(path):
         return Options(strict, compat)
-    from rapid_core.specs.settings import configured_options
+    from rapid_core.config.models import parse_config
 
-    return configured_options(path.read_bytes(), str(path), strict=strict)
+    return parse_config(path.read_bytes(), str(path)).specs.options(strict=strict)
 
 
 def validate(

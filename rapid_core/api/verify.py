@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from rapid_core.api.situations import require_repository
+from rapid_core.config.models import parse_config
 from rapid_core.errors import RapidError
 from rapid_core.gates.baseline import Baseline
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport
 from rapid_core.gates.runner import run_check
-from rapid_core.runs import coverage, policy
+from rapid_core.runs import policy
 from rapid_core.runs.blobs import is_same_change, read_entries
-from rapid_core.runs.committed_receipts import added_receipts, merged_receipts, stray_receipts
-from rapid_core.runs.coverage import Branch, Fault
-from rapid_core.runs.receipts import Receipt
+from rapid_core.runs.journal import require_repository
+from rapid_core.runs.receipts import unapproved_paths
+from rapid_core.runs.receipts.committed import added_receipts, merged_receipts, stray_receipts
+from rapid_core.runs.receipts.receipt import Receipt
+from rapid_core.runs.receipts.unapproved_paths import Branch, Fault
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git
-from rapid_core.workspace.config import parse_config
 from rapid_core.workspace.globs import matcher
 from rapid_core.workspace.listing import Snapshot, without_receipts
 from rapid_core.workspace.project import (
@@ -85,7 +86,7 @@ async def verify(
         same=partial(is_same_change, repository),
     )
     faults += [_policy_fault(project, name, before, proposed) for name in refused]
-    faults += [*coverage.edited_specs(branch), *coverage.uncovered(branch)]
+    faults += [*unapproved_paths.edited_specs(branch), *unapproved_paths.uncovered(branch)]
     faults += stray_receipts(project, whole_fork, whole_head)
     faults += _uncommitted(project, branch.head)
     waived = {d.waiver.gate for receipt in branch.live for d in receipt.of_kind("waiver")}

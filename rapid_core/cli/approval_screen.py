@@ -15,10 +15,10 @@ from rich.cells import cell_len, chop_cells
 from rapid_core.api.approve import Question
 from rapid_core.cli.output import Line, Style, Styled
 from rapid_core.cli.run_report import mark
+from rapid_core.runs.approvals.statements import Attachment, GateOutcome
 from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.events import Problem
 from rapid_core.runs.review import Review
-from rapid_core.runs.statements import Attachment, GateOutcome
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, inert_line, located
 

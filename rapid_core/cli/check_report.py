@@ -5,7 +5,6 @@ from collections import Counter
 
 from rapid_core.cli.output import Line, Style, Styled
 from rapid_core.gates.results import CheckReport, Finding, GateResult, Status
-from rapid_core.gates.wire import place
 from rapid_core.text import counted, inert_line
 
 _MOST_FINDINGS = 50
@@ -59,7 +58,7 @@ def details(result: GateResult) -> list[Line]:
 
 def _finding(finding: Finding) -> Line:
     colour: Style = "red" if finding.severity == "error" else "yellow"
-    labels = (Styled(place(finding), "bold"), Styled(finding.rule, colour))
+    labels = (Styled(finding.place, "bold"), Styled(finding.rule, colour))
     shown = [Styled(f"{inert_line(text)} ", style) for text, style in labels if text]
     return ["    ", *shown, inert_line(finding.message)]
 

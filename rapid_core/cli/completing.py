@@ -10,8 +10,8 @@ from typing import Any
 from argcomplete.completers import DirectoriesCompleter, FilesCompleter
 from argcomplete.finders import CompletionFinder
 
+from rapid_core.config.toml_file import read_toml
 from rapid_core.errors import RapidError
-from rapid_core.workspace.config_file import read_toml
 from rapid_core.workspace.project import CONFIG_FILE, find_project
 
 

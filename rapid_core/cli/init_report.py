@@ -7,13 +7,13 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from rapid_core.agents.claude_code.install import Change
 from rapid_core.api.init import Plan, SetUp
-from rapid_core.claude_code.install import Change
 from rapid_core.cli.check_report import details, headline
 from rapid_core.cli.output import Line, Styled
-from rapid_core.gates.detect.placing import Trial
-from rapid_core.gates.detect.survey import Proposal
-from rapid_core.gates.detect.writing import command_text
+from rapid_core.setup.project_files import Proposal
+from rapid_core.setup.schedule import Trial
+from rapid_core.setup.writing import command_text
 from rapid_core.text import counted, listed
 from rapid_core.workspace.project import BASELINE_FILE, CONFIG_FILE, Project
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from rapid_core.api.views import ApprovalView, StatusView
 from rapid_core.cli.approval_screen import file_facts, gate_facts, shortened
 from rapid_core.cli.run_report import step_name
 from rapid_core.runs.review import Review
 from rapid_core.text import inert_line
+from rapid_core.views.shapes import ApprovalView, StatusView
 
 _MOST_ITEMS = 100
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from rapid_core.api.views import (
+from rapid_core.cli.output import Line, Style, Styled, wrapped
+from rapid_core.text import counted, inert_line, located
+from rapid_core.views.shapes import (
     ActionView,
     ApprovalView,
     FindingView,
@@ -10,8 +12,6 @@ from rapid_core.api.views import (
     StatusView,
     TaskView,
 )
-from rapid_core.cli.output import Line, Style, Styled, wrapped
-from rapid_core.text import counted, inert_line, located
 
 _MOST_FINDINGS = 20
 _MOST_TASKS = 15

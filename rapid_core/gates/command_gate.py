@@ -10,17 +10,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from rapid_core.config.models import argv
 from rapid_core.gates.environment import gate_environment
-from rapid_core.gates.formats.gaps import gap_in_command
-from rapid_core.gates.formats.plain import plain_text, tail
-from rapid_core.gates.formats.reader import read_findings
-from rapid_core.gates.formats.reading import Reading
-from rapid_core.gates.formats.sources import Sources
+from rapid_core.gates.parsers.gaps import gap_in_command
+from rapid_core.gates.parsers.parsed_output import ParsedOutput
+from rapid_core.gates.parsers.plain import plain_text, tail
+from rapid_core.gates.parsers.reader import read_findings
+from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.process import KEPT_BYTES, Outcome, run_process
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.selection import Job
 from rapid_core.gates.storage import gate_file
-from rapid_core.workspace.config import argv
 from rapid_core.workspace.project import Project
 
 _REPORT = "{report}"
@@ -83,7 +83,7 @@ async def run_command(project: Project, job: Job, launch: Launch) -> GateResult:
 
 
 def _judged(
-    result: GateResult, outcome: Outcome, reading: Reading, text: str, *, has_report: bool
+    result: GateResult, outcome: Outcome, reading: ParsedOutput, text: str, *, has_report: bool
 ) -> GateResult:
     result = replace(result, exit_code=outcome.exit_code, tests=reading.tests)
     if outcome.exit_code == 0:

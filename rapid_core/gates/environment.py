@@ -6,10 +6,10 @@ Hooks start outside any virtual environment, so this does what activating one wo
 import os
 from pathlib import Path
 
+from rapid_core.config.models import Gate, argv
 from rapid_core.gates.toolchains import node, python
 from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
 from rapid_core.gates.toolchains.python_overlay import moved, overlay
-from rapid_core.workspace.config import Gate, argv
 from rapid_core.workspace.git import LOCATING_VARIABLES
 from rapid_core.workspace.project import Project
 

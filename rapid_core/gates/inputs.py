@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from rapid_core.config.models import Gate
 from rapid_core.gates.environment import dependency_folders
 from rapid_core.workspace import git
-from rapid_core.workspace.config import Gate
 from rapid_core.workspace.files import signature, signature_of
 from rapid_core.workspace.globs import Matcher, matcher
 from rapid_core.workspace.listing import SUBMODULE, Snapshot

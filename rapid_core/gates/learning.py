@@ -7,7 +7,6 @@ from typing import NamedTuple
 from rapid_core.gates.known import stable_message
 from rapid_core.gates.results import TEST_RULES, Finding, GateResult
 from rapid_core.gates.storage import files_of, gate_file
-from rapid_core.gates.wire import finding_line
 from rapid_core.text import counted, inert_line
 from rapid_core.workspace import cache
 from rapid_core.workspace.project import Project
@@ -50,7 +49,7 @@ def advance(
         advanced[rule] = History(
             old.episodes + (not old.open_in),
             unresolved(old).union(finding.path or "" for finding in findings),
-            finding_line(findings[0])[:_MOST_QUOTED],
+            findings[0].one_line[:_MOST_QUOTED],
         )
     return dict(list(advanced.items())[-_MOST_RULES:])
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from rapid_core.text import inert_line, located
+
 Status = Literal["passed", "known", "failed", "skipped", "unavailable", "timeout"]
 Severity = Literal["error", "warning", "info"]
 TEST_FAILED, TESTS_NOT_LOADED = TEST_RULES = ("test-failed", "collection-error")
@@ -20,6 +22,15 @@ class Finding:
     column: int | None = None
     test: str | None = None
     """The id of the failing test, when the finding is one."""
+
+    @property
+    def place(self) -> str:
+        return located(self.path, self.line, self.column)
+
+    @property
+    def one_line(self) -> str:
+        """`path:line:col rule message`, inert."""
+        return inert_line(" ".join(filter(None, (self.place, self.rule, self.message))))
 
 
 @dataclass(frozen=True)

@@ -11,22 +11,22 @@ from pathlib import Path
 import anyio
 import anyio.lowlevel
 
+from rapid_core.config.models import Config
 from rapid_core.gates import passes
 from rapid_core.gates.baseline import Baseline, load_baseline
 from rapid_core.gates.command_gate import Launch, prepare, run_command
-from rapid_core.gates.formats.sources import Sources
 from rapid_core.gates.hashes import file_hashes
 from rapid_core.gates.inputs import content_key, digest
 from rapid_core.gates.known import against_baseline
 from rapid_core.gates.latest import record_latest
 from rapid_core.gates.learning import count_episodes
 from rapid_core.gates.lock import holding
+from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.gates.selection import Job, narrow, select_gates, stages
 from rapid_core.gates.storage import forget_other_gates, gate_file
 from rapid_core.gates.watch import Watch, drift_note
-from rapid_core.workspace.config import Config
 from rapid_core.workspace.files import signature_of
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project

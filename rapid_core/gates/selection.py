@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from rapid_core.config.models import Command, Config, Gate
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest
 from rapid_core.text import inert_line, listed
-from rapid_core.workspace.config import Command, Config, Gate
 from rapid_core.workspace.globs import matcher
 
 SIGNOFF_PROFILES = ("default", "signoff")

@@ -5,23 +5,19 @@ from collections.abc import Sequence
 import anyio
 import anyio.to_thread
 
-from rapid_core.gates.formats.reading import severity_of
+from rapid_core.config.models import Config
+from rapid_core.gates.parsers.parsed_output import severity_of
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.gates.selection import Job
 from rapid_core.specs.findings import Item, ItemReport
 from rapid_core.specs.tree import CHANGES, SpecTree, spec_path
-from rapid_core.specs.validate import Options, validate_all, validate_archived, validate_item
-from rapid_core.workspace.config import Config
+from rapid_core.specs.validate import validate_all, validate_archived, validate_item
 from rapid_core.workspace.project import Project
 
 
 async def run_spec_gate(project: Project, config: Config, job: Job) -> GateResult:
     tree = SpecTree(project.root)
-    options = Options(
-        strict=job.gate.strict,
-        disabled=frozenset(config.specs.disable),
-        keywords=tuple(config.specs.keywords),
-    )
+    options = config.specs.options(strict=job.gate.strict)
     if job.paths:
         items = _edited_items(tree, job)
         if not items:

@@ -37,16 +37,16 @@ def policy_of(project: Project) -> Policy:
 
 def _read(project: Project) -> tuple[str, ...]:
     """Only the guard's table is checked, so that a mistake in a gate protects nothing less."""
-    from rapid_core.workspace.config_file import read_toml
+    from rapid_core.config.toml_file import read_toml
 
     table = read_toml(project.root / CONFIG_FILE).get("guard")
     if table is None:
         return ()
     from pydantic import ValidationError
 
-    from rapid_core.workspace.config import Guard, load_config
+    from rapid_core.config.models import GuardSettings, load_config
 
     try:
-        return tuple(Guard.model_validate(table).protect)
+        return tuple(GuardSettings.model_validate(table).protect)
     except ValidationError:  # The full reader words the error.
         return tuple(load_config(project).guard.protect)

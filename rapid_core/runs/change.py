@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from rapid_core.errors import RapidError
+from rapid_core.runs.approvals.statements import Mode
 from rapid_core.runs.events import Problem
-from rapid_core.runs.statements import Mode
 from rapid_core.specs import tasks as spec_tasks
 from rapid_core.specs.findings import Item
 from rapid_core.specs.metadata import BUILT_IN_SCHEMA

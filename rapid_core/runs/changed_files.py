@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from rapid_core.runs.approvals.statements import Work, normalised
+from rapid_core.runs.approvals.work import lapsed_paths
 from rapid_core.runs.blobs import Transition, parsed, spelled
+from rapid_core.runs.context import RunContext
 from rapid_core.runs.diffs import FileDiff, with_lines
 from rapid_core.runs.policy import kept_copies
-from rapid_core.runs.situation import Situation
-from rapid_core.runs.statements import Work, normalised
-from rapid_core.runs.work import lapsed_paths
 from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK
 
 _MODES = {FILE: "file", EXECUTABLE: "executable", SYMLINK: "symlink", SUBMODULE: "submodule"}
@@ -20,9 +20,9 @@ class _Lapse(NamedTuple):
     mode_remark: str
 
 
-def changed_files(situation: Situation, paths: Mapping[str, Transition]) -> list[FileDiff]:
+def changed_files(context: RunContext, paths: Mapping[str, Transition]) -> list[FileDiff]:
     wanted = ((path, entry) for path, change in paths.items() for entry in change if entry)
-    contents, files = situation.read(wanted), []
+    contents, files = context.read(wanted), []
     for path, (before, after) in paths.items():
         old, new = (
             contents.get(entry, entry.encode()) if entry else None for entry in (before, after)
@@ -32,18 +32,18 @@ def changed_files(situation: Situation, paths: Mapping[str, Transition]) -> list
     return with_lines(files)
 
 
-def since_last_final(situation: Situation, files: Sequence[FileDiff]) -> list[FileDiff] | None:
+def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[FileDiff] | None:
     """What is new among `files` since the last final approval or rejection, if there was one."""
-    if "final" not in situation.run.shown:
+    if "final" not in context.run.shown:
         return None
-    last = kept_copies(situation.project, situation.run.shown["final"])
-    approval = situation.run.approvals.get("final")
+    last = kept_copies(context.project, context.run.shown["final"])
+    approval = context.run.approvals.get("final")
     if approval is None:
         paths = [*(file.path for file in files), *last]
-        compared = (_against(last, file) for file in _including(situation, files, paths))
+        compared = (_against(last, file) for file in _including(context, files, paths))
         return with_lines([file for file in compared if file.before != file.after])
-    lapses, news = _lapsed_since(situation, approval.final.work), []
-    for file in _including(situation, files, lapses):
+    lapses, news = _lapsed_since(context, approval.final.work), []
+    for file in _including(context, files, lapses):
         lapse = lapses[file.path]
         if lapse.base_moved:  # Against the last copy, undoing the base's progress would not show.
             news.append(_remarked(file, "all of it, as the base changed too"))
@@ -53,12 +53,12 @@ def since_last_final(situation: Situation, files: Sequence[FileDiff]) -> list[Fi
 
 
 def _including(
-    situation: Situation, files: Sequence[FileDiff], paths: Iterable[str]
+    context: RunContext, files: Sequence[FileDiff], paths: Iterable[str]
 ) -> list[FileDiff]:
     """A diff for each path, even one that no longer differs from the base."""
     known, wanted = {file.path: file for file in files}, dict.fromkeys(paths)
-    entries = {path: spelled(situation.snapshot.get(path)) for path in wanted if path not in known}
-    for file in changed_files(situation, {path: (e, e) for path, e in entries.items()}):
+    entries = {path: spelled(context.snapshot.get(path)) for path in wanted if path not in known}
+    for file in changed_files(context, {path: (e, e) for path, e in entries.items()}):
         known[file.path] = _remarked(file, "as at the base again")
     return [known[path] for path in wanted]
 
@@ -72,15 +72,15 @@ def _remarked(file: FileDiff, remark: str) -> FileDiff:
     return replace(file, remark=", ".join(dict.fromkeys(filter(None, (file.remark, remark)))))
 
 
-def _lapsed_since(situation: Situation, approved: Work) -> dict[str, _Lapse]:
+def _lapsed_since(context: RunContext, approved: Work) -> dict[str, _Lapse]:
     """Each path that keeps an approval from holding. A clean rebase leaves a path out."""
-    work, lapses = situation.work, {}
-    for path in lapsed_paths(approved, work, situation.snapshot, situation.same):
-        entry = spelled(situation.snapshot.get(path))
+    work, lapses = context.work, {}
+    for path in lapsed_paths(approved, work, context.snapshot, context.same):
+        entry = spelled(context.snapshot.get(path))
         base, _ = work.paths.get(path, (entry, entry))
         old_base, signed = approved.paths.get(path, (base, base))
         lapses[path] = _Lapse(base != old_base, _mode_remark(signed, entry))
-    folder = f"{situation.project.prefix}{situation.change.folder}/"
+    folder = f"{context.project.prefix}{context.change.folder}/"
     for name in sorted(approved.change_files | work.change_files):
         signed, entry = approved.change_files.get(name), work.change_files.get(name)
         if signed != entry:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Self
 
-from rapid_core.runs.statements import (
+from rapid_core.runs.approvals.statements import (
     ApprovalKind,
     Attachment,
     Decision,

@@ -5,12 +5,14 @@ last event names the run that is there.
 """
 
 import json
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from rapid_core.errors import RapidError, Refused
 from rapid_core.ledger.database import FILE_NAME, LedgerDamaged, LedgerTooNew
 from rapid_core.ledger.streams import (
     BEGINNING,
@@ -25,7 +27,7 @@ from rapid_core.runs.events import EVENTS, Event, Started
 from rapid_core.runs.state import Entry, Run, fold
 from rapid_core.workspace import git
 from rapid_core.workspace.files import Signature, signature_of
-from rapid_core.workspace.project import Project
+from rapid_core.workspace.project import Project, Repository
 
 _MOST_REMEMBERED = 64
 _MOST_REREAD = 1000
@@ -66,6 +68,35 @@ def current_journal(project: Project) -> Journal | None:
 def active_journal(project: Project) -> Journal | None:
     journal = current_journal(project)
     return journal if journal and journal.run.state == "active" else None
+
+
+def require_repository(project: Project) -> Repository:
+    if shutil.which("git") is None:
+        raise RapidError("Runs need git, which is not on PATH.", "Install git.")
+    if project.repository is None:
+        raise RapidError(
+            f"Runs need git, and {project.root} is not in a repository.", "Run `git init` there."
+        )
+    return project.repository
+
+
+def require_run(project: Project) -> Journal:
+    """This branch's latest run, active or not."""
+    require_repository(project)
+    journal = current_journal(project)
+    if journal is None:
+        raise Refused("There is no run on this branch.", "Start one with `rapid start CHANGE`.")
+    return journal
+
+
+def require_active_run(project: Project) -> Journal:
+    journal = require_run(project)
+    if journal.run.state != "active":
+        raise Refused(
+            f"The run for {journal.run.change} is {journal.run.state}.",
+            f"Take it up again with `rapid start {journal.run.change}`.",
+        )
+    return journal
 
 
 def journals(project: Project, *, past: bool = False) -> Iterator[tuple[str, Journal]]:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind, Decision
 from rapid_core.runs.change import Task
 from rapid_core.runs.events import Problem, Rejected, SignedOff
 from rapid_core.runs.state import Run
-from rapid_core.runs.statements import REPRODUCE, ApprovalKind, Decision
 from rapid_core.text import inert_line, listed
 
 Kind = Literal[

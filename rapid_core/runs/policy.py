@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 
 from rapid_core.ledger.contents import contents_of
-from rapid_core.runs.statements import fingerprints, normalised
+from rapid_core.runs.approvals.statements import fingerprints, normalised
 from rapid_core.workspace import git
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.project import BASELINE_FILE, POLICY_FILES, Project

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from rapid_core.runs import weakening
+from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, GateOutcome, normalised
 from rapid_core.runs.blobs import Transition, parsed
 from rapid_core.runs.change import Task
 from rapid_core.runs.changed_files import changed_files, since_last_final
+from rapid_core.runs.context import RunContext
 from rapid_core.runs.diffs import FileDiff, with_lines
 from rapid_core.runs.events import Problem
 from rapid_core.runs.policy import departures_from_base, kept_copies
-from rapid_core.runs.situation import Situation
-from rapid_core.runs.statements import ApprovalKind, Attachment, GateOutcome, normalised
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.commands import spell_command
@@ -41,30 +41,30 @@ class Review:
     reproduced_by: Sequence[str] = ()
 
 
-def review(situation: Situation, kind: ApprovalKind) -> Review:
-    run = situation.run
+def review(context: RunContext, kind: ApprovalKind) -> Review:
+    run = context.run
     earlier = run.approvals.get(kind)
     return replace(
-        _content(situation, kind),
+        _content(context, kind),
         feedback=[rejection.reason for rejection in run.rejections.values()],
         # An approval that doesn't count, such as an unsigned one, may not be the person's.
-        rest_is_approved=earlier is not None and situation.counts(earlier),
+        rest_is_approved=earlier is not None and context.counts(earlier),
     )
 
 
-def _content(situation: Situation, kind: ApprovalKind) -> Review:
+def _content(context: RunContext, kind: ApprovalKind) -> Review:
     if kind == "final":
-        return _final(situation)
+        return _final(context)
     if kind == "protected":
-        return Review(files=_protected(situation))
-    now = situation.files(kind)
-    shown = Review(_compared(_earlier(situation, kind), now), _since(situation, kind, now))
+        return Review(files=_protected(context))
+    now = context.files(kind)
+    shown = Review(_compared(_earlier(context, kind), now), _since(context, kind, now))
     if kind != "spec":
         return shown
     return replace(
-        _with_change(shown, situation),
-        flags=_dropped_tasks(situation) if "spec" in situation.run.approvals else [],
-        problems=situation.change.problems(situation.run.mode, situation.spec_options),
+        _with_change(shown, context),
+        flags=_dropped_tasks(context) if "spec" in context.run.approvals else [],
+        problems=context.change.problems(context.run.mode, context.spec_options),
     )
 
 
@@ -83,47 +83,45 @@ def final_contents(files: Sequence[FileDiff]) -> dict[str, bytes | None]:
     return {file.path: file.after for file in files if not file.hidden}
 
 
-def _protected(situation: Situation) -> list[FileDiff]:
-    prefix, (paths, edited) = situation.project.prefix, situation.difference
-    specs = changed_files(situation, {path: paths[path] for path in edited})
-    others = [
-        change for change in situation.protected_changes if prefix + change.path not in edited
-    ]
+def _protected(context: RunContext) -> list[FileDiff]:
+    prefix, (paths, edited) = context.project.prefix, context.difference
+    specs = changed_files(context, {path: paths[path] for path in edited})
+    others = [change for change in context.protected_changes if prefix + change.path not in edited]
     return [*specs, *with_lines(others)]
 
 
-def _final(situation: Situation) -> Review:
-    run, signoff = situation.run, situation.signoff
-    files = changed_files(situation, _final_paths(situation))
+def _final(context: RunContext) -> Review:
+    run, signoff = context.run, context.signoff
+    files = changed_files(context, _final_paths(context))
     gates = signoff.gates if signoff else []
     flags = [
-        *_flags_for_verify(situation),
+        *_flags_for_verify(context),
         *weakening.weakening_in(files),
-        *_unshown_submodules(situation),
+        *_unshown_submodules(context),
         *weakening.fewer_tests(run.most_tests, gates),
-        *_dropped_tasks(situation),
+        *_dropped_tasks(context),
     ]
     shown = Review(
         files=files,
-        since=since_last_final(situation, files),
+        since=since_last_final(context, files),
         flags=flags,
         gates=gates,
-        waived={gate: d.statement.reason or "" for gate, d in situation.waivers.items()},
+        waived={gate: d.statement.reason or "" for gate, d in context.waivers.items()},
         attachments=[event.attachment for event in run.attachments],
         reproduced_by=run.reproduced.tests if run.reproduced else [],
     )
-    return _with_change(shown, situation)
+    return _with_change(shown, context)
 
 
-def _final_paths(situation: Situation) -> dict[str, Transition]:
+def _final_paths(context: RunContext) -> dict[str, Transition]:
     """The code first, then the change's own files."""
-    paths = situation.difference.paths
-    return dict(sorted(paths.items(), key=lambda item: item[0] not in situation.work.paths))
+    paths = context.difference.paths
+    return dict(sorted(paths.items(), key=lambda item: item[0] not in context.work.paths))
 
 
-def _with_change(shown: Review, situation: Situation) -> Review:
-    change = situation.change
-    proposal = (situation.spec.get("proposal.md") or b"").decode("utf-8-sig", errors="replace")
+def _with_change(shown: Review, context: RunContext) -> Review:
+    change = context.change
+    proposal = (context.spec.get("proposal.md") or b"").decode("utf-8-sig", errors="replace")
     paragraphs = (part.strip() for part in proposal.replace("\r\n", "\n").split("\n\n"))
     prose = (
         [line for line in p.split("\n") if not line.startswith(("#", "<!--"))] for p in paragraphs
@@ -136,41 +134,41 @@ def _with_change(shown: Review, situation: Situation) -> Review:
     )
 
 
-def _earlier(situation: Situation, kind: ApprovalKind) -> Mapping[str, bytes | None]:
+def _earlier(context: RunContext, kind: ApprovalKind) -> Mapping[str, bytes | None]:
     """What the files replace: for the policy, whichever of its versions is furthest back."""
     if kind == "spec":
         return {}
-    base = situation.base_policy
-    began = kept_copies(situation.project, situation.run.origin.policy)
+    base = context.base_policy
+    began = kept_copies(context.project, context.run.origin.policy)
     if base[CONFIG_FILE] is None:
         return began
-    from_base = departures_from_base(situation.policy, base, [])
+    from_base = departures_from_base(context.policy, base, [])
     return {name: base[name] if name in from_base else began.get(name) for name in base}
 
 
 def _since(
-    situation: Situation, kind: ApprovalKind, now: Mapping[str, bytes | None]
+    context: RunContext, kind: ApprovalKind, now: Mapping[str, bytes | None]
 ) -> list[FileDiff] | None:
-    if kind not in situation.run.shown:
+    if kind not in context.run.shown:
         return None
-    last = kept_copies(situation.project, situation.run.shown[kind])
-    earlier = _earlier(situation, kind)
+    last = kept_copies(context.project, context.run.shown[kind])
+    earlier = _earlier(context, kind)
     return _compared({**earlier, **last}, {**earlier, **now} if kind != "spec" else now)
 
 
-def _dropped_tasks(situation: Situation) -> list[str]:
-    titles = [task.title for task in situation.change.tasks]
-    return weakening.dropped_tasks(situation.run.tasks_seen, titles)
+def _dropped_tasks(context: RunContext) -> list[str]:
+    titles = [task.title for task in context.change.tasks]
+    return weakening.dropped_tasks(context.run.tasks_seen, titles)
 
 
-def _unshown_submodules(situation: Situation) -> Iterator[str]:
-    changes = situation.difference.paths.items()
+def _unshown_submodules(context: RunContext) -> Iterator[str]:
+    changes = context.difference.paths.items()
     if paths := [p for p, (_, after) in changes if after and parsed(after).mode == SUBMODULE]:
         yield f"Submodules changed, whose content is not shown: {weakening.every(paths)}"
 
 
-def _flags_for_verify(situation: Situation) -> Iterator[str]:
-    for kind, paths in situation.needed_by_verify.items():
+def _flags_for_verify(context: RunContext) -> Iterator[str]:
+    for kind, paths in context.needed_by_verify.items():
         what = "The policy differs from the base's" if kind == "policy" else "Approved specs edited"
-        command = inert_line(spell_command(situation.project, "approve", kind))
+        command = inert_line(spell_command(context.project, "approve", kind))
         yield f"{what}: {listed(paths)}. `rapid verify` refuses that without `{command}`"

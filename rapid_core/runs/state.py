@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Literal, NamedTuple
 
 from rapid_core.runs import events
-from rapid_core.runs.statements import ApprovalKind, Decision, GateOutcome, Mode, Waiver
+from rapid_core.runs.approvals.statements import ApprovalKind, Decision, GateOutcome, Mode, Waiver
 
 
 class Entry(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.diffs import FileDiff
-from rapid_core.runs.statements import GateOutcome
 from rapid_core.text import counted, inert_line
 
 _TEST_FILE = re.compile(

@@ -1,1 +1,1 @@
-"""The project on disk: rapid.toml, git and snapshots."""
+"""The project on disk: its folders, git and snapshots."""

@@ -5,7 +5,7 @@ import os
 
 from watchfiles import Change, awatch
 
-from rapid_core.api.editor.reach import holds
+from rapid_lsp.model.watch_scope import holds
 from rapid_lsp.watching.notifier import POLL_SECONDS, Event, Listener
 
 

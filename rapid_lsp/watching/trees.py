@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from rapid_core.api.editor.reach import MARKERS, Ignored, Reach, ignored_around, is_spec_path
+from rapid_lsp.model.watch_scope import MARKERS, Ignored, Reach, ignored_around, is_spec_path
 from rapid_lsp.watching.notifier import POLL_SECONDS, Event, NotifierFactory, system_notifier
 
 _SETTLE_SECONDS = 0.02

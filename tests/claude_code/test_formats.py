@@ -5,11 +5,11 @@ import os
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.api.feedback import MOST_CHARACTERS, Section, worded
-from rapid_core.api.sessions import MOST_SESSIONS, Memory, Session, last_firing
-from rapid_core.claude_code import json_file, replies
-from rapid_core.claude_code.firing import hooks_warning
-from rapid_core.claude_code.payloads import UnreadablePayload, read_event
+from rapid_core.agents.claude_code import json_file, replies
+from rapid_core.agents.claude_code.heartbeat import hooks_warning
+from rapid_core.agents.claude_code.payloads import UnreadablePayload, read_event
+from rapid_core.hooks.feedback import MOST_CHARACTERS, Section, worded
+from rapid_core.hooks.sessions import MOST_SESSIONS, Memory, Session, last_firing
 from rapid_core.workspace.project import find_project
 from tests.support.claude import PAYLOADS, captured, started
 

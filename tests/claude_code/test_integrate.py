@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from rapid_core.claude_code import install
+from rapid_core.agents.claude_code import install
 from rapid_core.workspace.project import find_project
 from tests.support.claude import LINT, contents
 

@@ -3,9 +3,9 @@ import json
 import anyio
 import pytest
 
+from rapid_core.config.models import load_config
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.runner import run_check
-from rapid_core.workspace.config import load_config
 from rapid_core.workspace.project import find_project
 
 

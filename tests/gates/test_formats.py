@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.gates.formats.plain import plain_text
-from rapid_core.gates.formats.reader import read_findings
-from rapid_core.gates.formats.sources import Sources
-from rapid_core.gates.wire import finding_line, place
+from rapid_core.gates.parsers.plain import plain_text
+from rapid_core.gates.parsers.reader import read_findings
+from rapid_core.gates.parsers.sources import Sources
 
 OUTPUTS = Path(__file__).parent / "fixtures" / "outputs"
 CART, CART_TEST = "src/main/java/shop/Cart.java", "src/test/java/shop/CartTest.java"
@@ -170,7 +169,7 @@ def coloured(text):
 def test_real_output_is_read_at_the_right_place(root, name):
     text = output(name, root)
     reading = read(root, text) if name.endswith(".txt") else read(root, "", text)
-    found = [f"{place(f)} {f.test or f.rule}".strip() for f in reading.findings]
+    found = [f"{f.place} {f.test or f.rule}".strip() for f in reading.findings]
     counts = reading.tests and (reading.tests.total, reading.tests.skipped)
     assert (sorted(found), counts) == (sorted(EXPECTED[name][0]), EXPECTED[name][1])
     assert bool(reading.gap) == (name in STOPPED_EARLY)
@@ -252,7 +251,7 @@ def test_json_is_found_among_a_launchers_lines(root):
     ],
 )
 def test_dialects_of_a_located_line(root, printed, expected):
-    assert list(map(finding_line, read(root, printed).findings)) == [expected] * bool(expected)
+    assert [f.one_line for f in read(root, printed).findings] == [expected] * bool(expected)
 
 
 def test_sarif_takes_defaults_from_rules_and_leaves_out_what_is_suppressed(root):
@@ -264,7 +263,7 @@ def test_sarif_takes_defaults_from_rules_and_leaves_out_what_is_suppressed(root)
         "results": [result, result | {"kind": "pass"}, result | {"suppressions": [{}]}],
     }
     (finding,) = read(root, "", json.dumps({"runs": [run]})).findings
-    assert (finding_line(finding), finding.severity) == ("my app/a b.py R1 No", "info")
+    assert (finding.one_line, finding.severity) == ("my app/a b.py R1 No", "info")
 
 
 @given(
@@ -278,4 +277,4 @@ def test_no_damaged_output_breaks_a_reader(root, name, edits):
         content = content[:at] + insert + content[at + length :]
     for finding in read_findings(plain_text(content), [content], Sources(root)).findings:
         assert all(number is None or number > 0 for number in (finding.line, finding.column))
-        finding_line(finding).encode()
+        finding.one_line.encode()

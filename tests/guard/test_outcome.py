@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rapid_core.api import protected
+from rapid_core.guard.outcome import outstanding as protected
 from rapid_core.ledger.streams import ledger_of
 from tests.support.guard import AUTH, BILLING, Shop, told_person, verdict
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rapid_core.api.guard import protects
-from rapid_core.claude_code import guard_hook
+from rapid_core.agents.claude_code import guard_hook
+from rapid_core.hooks.guard import protects
 from tests.support.claude import captured
 from tests.support.guard import AUTH, corpus, told_person, verdict
 

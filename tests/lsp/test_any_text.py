@@ -5,11 +5,11 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rapid_core.api.editor import navigation
-from rapid_core.api.editor.completion import suggestions
-from rapid_core.api.editor.outline import outline
 from rapid_core.specs.markdown import split_lines
 from rapid_core.specs.tree import SpecTree
+from rapid_lsp.model import navigation
+from rapid_lsp.model.completion import suggestions
+from rapid_lsp.model.outline import outline
 from tests.lsp.samples import DELTA, SPEC, TASKS
 
 LINES = [

@@ -7,10 +7,10 @@ from unittest import mock
 
 import pytest
 
-from rapid_core.api.editor.buffers import Buffers
-from rapid_core.api.editor.desk import Desk
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_all
+from rapid_lsp.model.buffers import Buffers
+from rapid_lsp.model.desk import OpenProject
 from tests.lsp.samples import DELTA, SPECS, modifying, requirement, spec
 
 CAPABILITIES = ["auth", "auths", "shop/cart", "shop/carts"]
@@ -35,7 +35,7 @@ def random_file(rng):
 @pytest.mark.parametrize("seed", range(8))
 def test_findings_equal_those_of_a_fresh_validation(folder, seed):
     rng, buffers, seen = random.Random(seed), Buffers(), set()
-    desk = Desk(folder.root, buffers)
+    desk = OpenProject(folder.root, buffers)
     for _ in range(120):
         name, text = random_file(rng)
         path = folder.root / name
@@ -69,7 +69,7 @@ def test_a_folder_that_cannot_be_listed_does_not_hide_other_findings(folder):
             raise PermissionError(path)
         return list_folder(path)
 
-    desk = Desk(folder.root, Buffers())
+    desk = OpenProject(folder.root, Buffers())
     with mock.patch("os.scandir", refusing):  # Permissions would not stop a test run as root.
         while desk.validate_next() is not None:
             pass

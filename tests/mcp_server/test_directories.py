@@ -2,8 +2,8 @@
 
 import pytest
 
-from rapid_core.api.directories import choose_project
 from rapid_core.errors import RapidError
+from rapid_mcp.directories import choose_project
 from tests.support.mcp import connect
 
 

@@ -10,7 +10,7 @@ import sys
 import time
 
 from rapid_core.ledger.streams import Ledger
-from rapid_core.runs.receipts import parse_receipt
+from rapid_core.runs.receipts.receipt import parse_receipt
 from tests.runs.shop import CHANGE, FOLDER
 from tests.support.person import approve
 

@@ -11,11 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from rapid_core.api.protected import outstanding
+from rapid_core.guard.outcome.outstanding import outstanding
 from rapid_core.ledger.streams import Ledger
+from rapid_core.runs.approvals.signing import is_signed_by
 from rapid_core.runs.events import EVENTS
-from rapid_core.runs.receipts import Unreadable, inconsistencies, parse_receipt, receipt_path
-from rapid_core.runs.signing import is_signed_by
+from rapid_core.runs.receipts.receipt import (
+    Unreadable,
+    inconsistencies,
+    parse_receipt,
+    receipt_path,
+)
 from rapid_core.workspace.project import find_project
 from tests.runs.shop import CHANGE, SPEC_FILE
 

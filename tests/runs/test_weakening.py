@@ -1,7 +1,7 @@
 import pytest
 
+from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.diffs import FileDiff, with_lines
-from rapid_core.runs.statements import GateOutcome
 from rapid_core.runs.weakening import fewer_tests, weakening_in
 
 TEST = "def test_a():\n    assert total() == 2\n"

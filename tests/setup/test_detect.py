@@ -6,18 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.gates.detect.ignoring import output_line
-from rapid_core.gates.detect.placing import Trial, placed
-from rapid_core.gates.detect.stacks import detect_stacks, other_projects
-from rapid_core.gates.detect.survey import Proposal, Survey
-from rapid_core.gates.detect.writing import config_text
+from rapid_core.config.models import parse_config
 from rapid_core.gates.results import GateResult
-from rapid_core.workspace.config import parse_config
+from rapid_core.setup.ignoring import output_line
+from rapid_core.setup.project_files import ProjectFiles, Proposal
+from rapid_core.setup.schedule import Trial, placed
+from rapid_core.setup.stacks import detect_stacks, other_projects
+from rapid_core.setup.writing import config_text
 from rapid_core.workspace.globs import matcher
 
 
 def survey(files, installed=()):
-    return Survey(files, lambda program: program in installed)
+    return ProjectFiles(files, lambda program: program in installed)
 
 
 def gates(files, installed=()):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from rapid_core.config.models import Gate
 from rapid_core.gates.environment import dependency_folders, gate_environment
-from rapid_core.workspace.config import Gate
 from rapid_core.workspace.project import find_project
 
 pytestmark = pytest.mark.usefixtures("in_process")

@@ -4,7 +4,7 @@ import itertools
 import json
 from pathlib import Path
 
-from rapid_core.claude_code import install
+from rapid_core.agents.claude_code import install
 from rapid_core.workspace.project import find_project
 
 PAYLOADS = Path(__file__).parents[1] / "fixtures" / "hook-payloads"

@@ -5,9 +5,9 @@ import json
 import os
 from pathlib import Path
 
-from rapid_core.api import protected
-from rapid_core.api.worktrees import hooked_project
-from rapid_core.claude_code import guard_hook
+from rapid_core.agents.claude_code import guard_hook
+from rapid_core.guard.outcome import outstanding as protected
+from rapid_core.workspace.worktrees import hooked_project
 from tests.support import guard_fixture
 from tests.support.claude import captured
 from tests.support.project import Scratch

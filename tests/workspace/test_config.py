@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.workspace.config import argv, parse_config
-from rapid_core.workspace.config_file import ConfigError
-from rapid_core.workspace.config_lines import Lines
+from rapid_core.config.lines import Lines
+from rapid_core.config.models import argv, parse_config
+from rapid_core.config.toml_file import ConfigError
 from rapid_core.workspace.globs import matcher
 
 GATE = '# Checks\n[gates.lint]\ncommand = "lint"\n'

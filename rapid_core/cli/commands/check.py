@@ -30,19 +30,18 @@ def run(args: argparse.Namespace) -> int:
     import anyio
 
     from rapid_core.api.check import check
-    from rapid_core.api.worktrees import path_to_check
     from rapid_core.cli.check_report import report_lines
     from rapid_core.cli.progress import progress
     from rapid_core.gates.request import CheckRequest
-    from rapid_core.gates.sarif_report import report_sarif
-    from rapid_core.gates.wire import report_json
+    from rapid_core.views.check import report_json
+    from rapid_core.views.sarif import report_sarif
 
     args.json = args.json or args.format == "json"  # So that an error is JSON too.
     project = find_project(args.directory)
     request = CheckRequest(
         profile=args.profile,
         gates=args.gate,
-        paths=[path_to_check(project, args.directory / path) for path in args.path],
+        paths=[str((args.directory / path).absolute()) for path in args.path],
         exclude_spec=args.exclude_spec,
         fail_fast=args.fail_fast,
         no_cache=args.no_cache,

@@ -2,8 +2,8 @@
 
 import argparse
 
+from rapid_core.agents.claude_code.doctor import examinations
 from rapid_core.api.doctor import Diagnosis, examine
-from rapid_core.claude_code.doctor import examinations
 from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, show
 from rapid_core.text import counted
 from rapid_core.workspace.project import find_project

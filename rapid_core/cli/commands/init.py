@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from rapid_core.claude_code import install
+from rapid_core.agents.claude_code import install
 from rapid_core.cli.commands.integrate import add_flags, describe
 from rapid_core.cli.output import add_json_flag, print_json, say, show
 from rapid_core.errors import RapidError

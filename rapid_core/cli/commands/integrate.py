@@ -6,12 +6,12 @@ import os
 import shutil
 from pathlib import Path
 
-from rapid_core.api.worktrees import hooked_project
-from rapid_core.claude_code import install
-from rapid_core.claude_code.install import Change
+from rapid_core.agents.claude_code import install
+from rapid_core.agents.claude_code.install import Change
 from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import Project, existing_folder, find_project, find_repository
+from rapid_core.workspace.worktrees import hooked_project
 
 _DONE = {"create": "created", "update": "updated", "remove": "removed"}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from rapid_core.api.protected import restore
-from rapid_core.api.worktrees import hooked_project
+from rapid_core.api.restore import restore
 from rapid_core.cli.output import Styled, say
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import existing_folder
+from rapid_core.workspace.worktrees import hooked_project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

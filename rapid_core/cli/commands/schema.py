@@ -8,7 +8,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from rapid_core.workspace.config_schema import schema_text
+    from rapid_core.config.schema import schema_text
 
     print(schema_text(), end="")
     return 0

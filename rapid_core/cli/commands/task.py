@@ -68,7 +68,7 @@ def _complete(project: Project, task_id: str, *, as_json: bool) -> int:
     from rapid_core.cli.check_report import report_lines
     from rapid_core.cli.progress import progress
     from rapid_core.cli.run_report import action_lines
-    from rapid_core.gates.wire import report_json
+    from rapid_core.views.check import report_json
 
     with progress() as observer:
         report = anyio.run(complete_task, project, task_id, observer)

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _as_json(result: "Verification") -> dict[str, object]:
-    from rapid_core.gates.wire import report_json
+    from rapid_core.views.check import report_json
 
     return {
         "passed": result.passed,

@@ -1,0 +1,1 @@
+"""One adapter for each coding agent: it reads the agent's events and words the replies."""

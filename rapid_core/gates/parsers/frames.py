@@ -1,0 +1,68 @@
+"""A failing test as a finding, at the innermost line of the project's own code."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rapid_core.gates.parsers.parsed_output import brief, position
+from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.results import TEST_FAILED, TESTS_NOT_LOADED, Finding
+
+_MOST_LINE_CHARACTERS = 1_000
+# Python lists the innermost frame last, as does a test's own log; the others list it first.
+_INNERMOST_LAST = re.compile(r'(?:E +)?File "(.+)", line (\d+)|(\S[^:]*\.\w+):(\d+):(?: |$)')
+_SCRIPT_FRAME = re.compile(r"(?:at|❯) (.+):(\d+):(\d+)\)?(?: \{)?$|.* panicked at (.+):(\d+):(\d+)")
+_JVM_FRAME = re.compile(r"at (?:\S*/)?((?:\w+\.)*)[\w$]+\.[^.(]+\((\w+\.\w+):(\d+)\)")
+_BABEL_ERROR = re.compile(r"SyntaxError: (.{1,500}?): (.{1,500}) \((\d+):\d+\)$", re.MULTILINE)
+_GO_FRAME = re.compile(r"(.+\.go):(\d+)(?: \+0x\w+)?$")
+
+
+class Place(NamedTuple):
+    path: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+
+def failed_test(test: str, message: str, place: Place) -> Finding:
+    said = f"{test}: {message}" if message.strip() else test
+    return Finding(TEST_FAILED, "error", brief(said), *place, test=test)
+
+
+def failed_to_load(file: str, message: str, place: Place) -> Finding:
+    """A file whose tests could not even be listed, which is not a test that failed."""
+    where = place if place.path else Place(file or None)
+    return Finding(TESTS_NOT_LOADED, "error", brief(f"{file}: {message}"), *where)
+
+
+def failing_place(trace: str, sources: Sources, near: str = "") -> Place | None:
+    lines = [line.strip() for line in trace.split("\n") if len(line) < _MOST_LINE_CHARACTERS]
+    for printed, line, column in _frames(lines):
+        if path := sources.own(printed, near):
+            return Place(path, position(line), position(column))
+    return None
+
+
+def first_words(text: str) -> str:
+    """What a failure says before its stack or source excerpt begins."""
+    if unparsed := _BABEL_ERROR.search(text):  # Jest buries it under a page of advice.
+        return brief(f"SyntaxError: {unparsed[2]}")
+    said = re.split(r"(?m)^[ \t]*(?:at |❯ |>? *\d+ ?\||stack backtrace:|note: )", text, maxsplit=1)
+    return brief(said[0])
+
+
+def _frames(lines: list[str]) -> Iterator[tuple[str, str, str | None]]:
+    for line in lines:
+        if frame := _JVM_FRAME.match(line):
+            yield frame[1].replace(".", "/") + frame[2], frame[3], None
+        elif frame := _SCRIPT_FRAME.match(line):
+            named, number, column = filter(None, frame.groups())
+            # The path may follow a function's name, and either may hold spaces.
+            for printed in (named.partition(" (")[2], named, named.partition(" ")[2]):
+                if printed:
+                    yield printed, number, column
+        elif frame := _BABEL_ERROR.match(line):
+            yield frame[1], frame[3], None
+        elif frame := _GO_FRAME.match(line):
+            yield frame[1], frame[2], None
+    for frame in filter(None, map(_INNERMOST_LAST.match, reversed(lines))):
+        yield frame[1] or frame[3], frame[2] or frame[4], None

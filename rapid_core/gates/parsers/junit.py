@@ -1,0 +1,69 @@
+"""JUnit XML."""
+
+import re
+from typing import TYPE_CHECKING
+
+from rapid_core.gates.parsers.frames import (
+    Place,
+    failed_test,
+    failed_to_load,
+    failing_place,
+    first_words,
+)
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, position
+from rapid_core.gates.parsers.plain import without_escapes
+from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.results import Finding, TestCounts
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+# Runners copy a test's output into the report, whether or not XML allows it.
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:27|x1[bB]);(?:\[[\d;]*m)?")
+_PYTEST_COLOUR = re.compile(r"#x1B\[[\d;]*m")
+
+
+def read_junit(text: str, sources: Sources) -> ParsedOutput | None:
+    from xml.etree import ElementTree
+
+    try:
+        root = ElementTree.fromstring(_PYTEST_COLOUR.sub("", _FORBIDDEN.sub("", text)))
+    except (ElementTree.ParseError, LookupError, ValueError):
+        return None
+    if root.tag not in ("testsuites", "testsuite"):
+        return None
+    findings, total, skipped = [], 0, 0
+    for suite, case in ((s, case) for s in root.iter() for case in s.findall("testcase")):
+        if case.get("classname") == "test" and not sources.is_file("test.py"):
+            case.set("classname", suite.get("name", ""))  # Node gives every test that class.
+        faults = [_finding(case, f, sources) for f in case if f.tag in ("failure", "error")]
+        findings += faults
+        total += all(fault.test for fault in faults)
+        skipped += case.find("skipped") is not None
+    return ParsedOutput(tuple(findings), TestCounts(total, skipped))
+
+
+def _finding(case: "Element", fault: "Element", sources: Sources) -> Finding:
+    group, name = case.get("classname", ""), case.get("name", "")
+    trace = without_escapes(fault.text or "")
+    message = fault.get("message") or first_words(trace)
+    module, inner = _python_module(group or name, sources)
+    file = module or sources.own(case.get("file") or group)
+    line = position(case.get("line")) if case.get("file") and not module else None
+    place = failing_place(trace, sources, near=group) or Place(file, line)
+    if message == "collection failure":
+        cause = trace.rstrip().rpartition("\n")[2].removeprefix("E ")
+        return failed_to_load(module or name, cause, place)
+    if file and name == group and sources.is_file(name):
+        return failed_to_load(file, message, place)
+    parts = [module, *inner, name] if module and group else dict.fromkeys((group, name))
+    return failed_test("::".join(filter(None, parts)) or "(unnamed)", message, place)
+
+
+def _python_module(dotted: str, sources: Sources) -> tuple[str | None, list[str]]:
+    """The file behind `tests.test_cart.TestSums`, and the classes in it, as pytest's ids have."""
+    parts = dotted[:1000].split(".")
+    for depth in range(len(parts), 0, -1):
+        if sources.is_file(file := "/".join(parts[:depth]) + ".py"):
+            return file, parts[depth:]
+    return None, []

@@ -1,0 +1,110 @@
+"""What `go test` and `cargo test` print."""
+
+import contextlib
+import json
+import re
+from collections import Counter
+
+from rapid_core.gates.parsers.frames import Place, failed_test, failing_place, first_words
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, combined, unread
+from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.results import Finding, TestCounts
+
+_GO_PACKAGE = re.compile(r"(?m)^(ok  |FAIL)\t(\S+)(.*)")
+_GO_TEST = re.compile(r"(?m)^ *(?:--- (PASS|FAIL|SKIP):|=== (RUN|CONT|NAME|PAUSE)) +(\S+).*")
+_GO_LOG = re.compile(r"(?m)^ +\S.*?\.go:\d+: ?")
+_GO_BUILD = re.compile(r"(?m)^# .*(?:\n(?!FAIL|ok  |---|===|\?).*)*")
+_GO_PANIC = re.compile(r"(?m)^(?:panic|fatal error): .*")
+_GO_EVENT = re.compile(r'(?m)^\{"(?:Time|ImportPath|Action)":.*\}$\n?')
+_CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
+_CARGO_RESULT = re.compile(
+    r"(?m)^test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored.*"
+)
+_CARGO_OUTPUT = re.compile(r"(?m)^---- (.+) stdout ----$")
+_CARGO_PANIC = re.compile(r"(?m)^thread .* panicked at .*\n?")
+
+
+def read_go_test(text: str, sources: Sources) -> RunnerLog | None:
+    parts = _GO_PACKAGE.split(text)
+    if len(parts) == 1 and not _GO_TEST.search(text):
+        return None
+    packages = zip(*[iter([*parts, "", "", ""])] * 4, strict=True)
+    reading = combined(_go_package(*package, sources=sources) for package in packages)
+    return RunnerLog(reading, "\n".join(_GO_BUILD.findall(text)))
+
+
+def without_go_json(text: str) -> str:
+    """Turn the events of `go test -json` back into its log, a package at a time."""
+    logs: dict[str, list[str]] = {}
+    for line in _GO_EVENT.findall(text):
+        with contextlib.suppress(ValueError, RecursionError):
+            event = json.loads(line)
+            logs.setdefault(str(event.get("Package")), []).append(str(event.get("Output", "")))
+    log = "".join(line for lines in logs.values() for line in lines)
+    return log.encode(errors="replace").decode() + _GO_EVENT.sub("", text) if log else text
+
+
+def read_cargo_test(text: str, sources: Sources) -> RunnerLog | None:
+    before, *runs = _CARGO_START.split(text)
+    if not runs:
+        return None
+    return RunnerLog(combined(_cargo_run(run, sources) for run in runs), before)
+
+
+def _go_package(
+    log: str, verdict: str, package: str, remark: str, *, sources: Sources
+) -> ParsedOutput:
+    _, *parts = _GO_TEST.split(log)
+    printed: dict[str, list[str]] = {}
+    outcomes: dict[str, str] = {}
+    for outcome, _, name, output in zip(*[iter(parts)] * 4, strict=True):
+        printed.setdefault(name, []).append(output)
+        if outcome:
+            outcomes[name] = outcome
+    failed = [name for name, outcome in outcomes.items() if outcome == "FAIL"]
+    parents = {name.rpartition("/")[0] for name in failed}
+    findings = tuple(
+        _go_finding(package, name, output, sources)
+        for name in failed
+        for output in ["".join(printed[name])]
+        if name not in parents or _GO_LOG.search(output)
+    )
+    counts = Counter(outcomes.values())
+    # Passing tests are listed only under -v.
+    tests = TestCounts(len(outcomes), counts["SKIP"]) if "=== RUN" in log else None
+    unexplained = verdict == "FAIL" and not failed and "[build failed]" not in remark
+    stopped = unexplained or (verdict == "FAIL" and _GO_PANIC.search(log))
+    return ParsedOutput(
+        findings, tests, f"The tests of {package} did not all run." if stopped else ""
+    )
+
+
+def _go_finding(package: str, name: str, output: str, sources: Sources) -> Finding:
+    panic = _GO_PANIC.search(output)
+    entries = _GO_LOG.split(output)
+    last = re.split(r"\n(?=\S)", entries[-1], maxsplit=1)[0] if len(entries) > 1 else ""
+    trace = output[panic.end() :] if panic else "\n".join(_GO_LOG.findall(output))
+    place = failing_place(trace, sources, near=package) or Place()
+    return failed_test(f"{package}.{name}".lstrip("."), panic[0] if panic else last, place)
+
+
+def _cargo_run(log: str, sources: Sources) -> ParsedOutput:
+    result = _CARGO_RESULT.search(log)
+    if result is None:
+        return ParsedOutput(gap="A test program ended before all of its tests had run.")
+    details, heading, names = log[: result.start()].rpartition("\nfailures:\n")
+    _, *parts = _CARGO_OUTPUT.split(details)
+    printed = dict(zip(parts[::2], parts[1::2], strict=True))
+    failed = [line.strip() for line in names.split("\n") if heading and line.strip()]
+    findings = tuple(_cargo_finding(name, printed.get(name, ""), sources) for name in failed)
+    passed, failures, ignored = map(int, result.groups())
+    tests = TestCounts(passed + failures + ignored, ignored)
+    return ParsedOutput(findings, tests, unread(failures, findings))
+
+
+def _cargo_finding(name: str, output: str, sources: Sources) -> Finding:
+    message = first_words(_CARGO_PANIC.split(output)[-1])
+    if documented := re.fullmatch(r"((.+?) - .*?) ?\(line (\d{1,9})\).*", name):
+        place = Place(sources.own(documented[2]), int(documented[3]) or None)
+        return failed_test(documented[1], message, place)
+    return failed_test(name, message, failing_place(output, sources) or Place())

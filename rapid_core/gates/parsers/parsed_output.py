@@ -1,0 +1,80 @@
+"""What the readers of every format return."""
+
+import re
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rapid_core.gates.results import Finding, Severity, TestCounts
+from rapid_core.text import counted
+
+_MOST_MESSAGE_CHARACTERS = 500
+_SEVERITIES: dict[str, Severity] = {
+    **dict.fromkeys(("w", "warn", "warning"), "warning"),
+    **dict.fromkeys(
+        ("help", "hint", "info", "information", "none", "note", "notice", "style"), "info"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class ParsedOutput:
+    findings: tuple[Finding, ...] = ()
+    tests: TestCounts | None = None
+    gap: str = ""
+    """Why the findings may not be all that is wrong, such as a tool that stopped early."""
+    tail: str = ""
+    """The end of the output, without any report in it."""
+
+
+class RunnerLog(NamedTuple):
+    """What a test runner printed, read."""
+
+    reading: ParsedOutput
+    rest: str
+    """The text without what tests printed, which may look like findings but is not."""
+
+
+def combined(readings: Iterable[ParsedOutput]) -> ParsedOutput:
+    parts = list(readings)
+    counts = [part.tests for part in parts if part.tests]
+    tests = TestCounts(sum(c.total for c in counts), sum(c.skipped for c in counts))
+    return ParsedOutput(
+        tuple(finding for part in parts for finding in part.findings),
+        tests if counts else None,
+        next((part.gap for part in parts if part.gap), ""),
+    )
+
+
+def severity_of(word: str | None) -> Severity:
+    return _SEVERITIES.get((word or "").lower(), "error")
+
+
+def position(value: object) -> int | None:
+    """A line or column, if this is one."""
+    text = str(value)
+    return int(text) or None if text.isdecimal() and len(text) < 10 else None
+
+
+def brief(text: str) -> str:
+    """One line, of a length that suits a finding."""
+    line = " ".join(text[: 20 * _MOST_MESSAGE_CHARACTERS].split())
+    fits = len(line) <= _MOST_MESSAGE_CHARACTERS
+    return line if fits else f"{line[: _MOST_MESSAGE_CHARACTERS - 1]}…"
+
+
+def following(match: re.Match[str], most: int) -> Iterator[str]:
+    """The lines after the one on which a match ends."""
+    text, end = match.string, match.string.find("\n", match.end())
+    for _ in range(most):
+        if end < 0:
+            return
+        start, end = end + 1, text.find("\n", end + 1)
+        yield text[start:end] if end >= 0 else text[start:]
+
+
+def unread(stated: int, findings: Sized) -> str:
+    """The gap, when a tool counts more faults than could be read."""
+    if stated <= len(findings):
+        return ""
+    return f"It counts {counted(stated, 'failure')}, but {len(findings):,} could be read."

@@ -1,0 +1,103 @@
+"""What pytest and unittest print."""
+
+import re
+from collections import Counter, deque
+
+from rapid_core.gates.parsers.frames import Place, failed_test, failed_to_load, failing_place
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, unread
+from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.results import Finding, TestCounts
+
+_OUTCOME = r"\d{1,9} (?:subtests? )?(?:[a-z]+)"
+_TOTALS = re.compile(rf"(?m)^(?:=+ )?({_OUTCOME}(?:, {_OUTCOME})*|no tests ran) in [\d.]+s\b.*")
+_HEADING = re.compile(
+    r"(?m)^=+ (FAILURES|ERRORS|PASSES|XFAILURES|warnings summary|short test summary info) =+$"
+)
+_TITLE = re.compile(r"(?m)^_+ (?!_ )(.+) _+$")
+_CAPTURED = re.compile(r"(?m)^-+ (?:Captured|generated) ")
+_SUMMARY = re.compile(
+    r"(?m)^(?:FAILED|ERROR|SUBFAILED(\[.*?\](?: \(.*?\))?|\(.*?\))) ((?=\S)[^:\n]+?"
+    r"(?:::[^\[\s]+(?:\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]|\[.*?\])?|\.py))(?: - (.*))?$"
+)
+_UNITTEST_TOTAL = re.compile(r"(?m)^-{70}\nRan (\d{1,9}) tests? in .*\n+((?:OK|FAILED).*)?")
+_UNITTEST_TITLE = re.compile(r"(?m)^={70}\n(?:FAIL|ERROR): (\S+) \(([^\s)]+)\)(.*)")
+_RAISED = re.compile(r"(?m)^(?!Traceback|During|The above)[A-Za-z_][\w.]*(?:: .*)?$")
+
+
+def read_pytest(text: str, sources: Sources) -> RunnerLog | None:
+    totals = list(_TOTALS.finditer(text))
+    before, *parts = _HEADING.split(text)
+    sections = list(zip(parts[::2], parts[1::2], strict=True))
+    summaries = [body for heading, body in sections if heading.startswith("short")]
+    named = _SUMMARY.findall("".join(summaries) if sections else text)
+    if not (totals or named or sections):
+        return None
+    failures = (_TITLE.split(body) for name, body in sections if name in ("FAILURES", "ERRORS"))
+    traces = [pair for split in failures for pair in zip(split[1::2], split[2::2], strict=True)]
+    findings = _pytest_findings(named, traces, sources)
+    counts: Counter[str] = Counter()
+    for outcome in totals[-1][1].split(", ") if totals else ():
+        number, _, word = outcome.partition(" ")
+        counts[word.rstrip("s")] += int(number) if number.isdecimal() else 0
+    skipped = counts["skipped"] + counts["xfailed"]
+    unloaded = sum(not finding.test for finding in findings)
+    failed = counts["failed"] + counts["error"]
+    total = max(failed - unloaded, 0) + skipped + counts["passed"] + counts["xpassed"]
+    reading = ParsedOutput(
+        tuple(findings), TestCounts(total, skipped) if totals else None, unread(failed, findings)
+    )
+    return RunnerLog(reading, before + (text[totals[-1].end() :] if totals and parts else ""))
+
+
+def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
+    total = _UNITTEST_TOTAL.search(text)
+    if total is None:
+        return None
+    before, *parts = _UNITTEST_TITLE.split(text[: total.start()])
+    findings = []
+    for name, group, detail, trace in zip(*[iter(parts)] * 4, strict=True):
+        test = (group if group.endswith(f".{name}") else f"{group}.{name}") + detail
+        raised = _RAISED.findall(trace.rpartition("\n  File ")[2])
+        place = failing_place(trace, sources) or Place()
+        report = failed_to_load if "._FailedTest" in group else failed_test
+        subject = name if "._FailedTest" in group else test
+        findings.append(report(subject, raised[0] if raised else "", place))
+    outcomes = re.findall(r"(\w[\w ]*)=(\d{1,9})", total[2] or "")
+    counts = Counter({word: int(number) for word, number in outcomes})
+    failed = counts["failures"] + counts["errors"] + counts["unexpected successes"]
+    tests = TestCounts(int(total[1]), counts["skipped"] + counts["expected failures"])
+    return RunnerLog(
+        ParsedOutput(tuple(findings), tests, unread(failed, findings)), before + text[total.end() :]
+    )
+
+
+def _pytest_findings(
+    named: list[tuple[str, str, str]], traces: list[tuple[str, str]], sources: Sources
+) -> list[Finding]:
+    """The summary has each test's id, and the section with its title has the traceback."""
+    by_title: dict[str, deque[str]] = {}
+    for title, body in traces:
+        plain = re.sub(r"^(?:ERROR (?:at \w+ of|collecting)|\[doctest\]) ", "", title)
+        by_title.setdefault(plain, deque()).append(_CAPTURED.split(body, maxsplit=1)[0])
+    findings = []
+    for subtest, test, said in named:
+        file, _, name = test.partition("::")
+        inner, bracket, parameters = name.partition("[")
+        title = f"{inner.replace('::', '.')}{bracket}{parameters} {subtest}".strip()
+        waiting = by_title.get(title or file)
+        findings.append(_pytest_finding(test, said, waiting.popleft() if waiting else "", sources))
+    if not named:  # `-r` was given without `f`.
+        for title, bodies in by_title.items():
+            for trace in bodies:
+                outermost = re.search(r"(?m)^(\S[^:\n]*\.py):\d+:", trace)
+                test = title if title.endswith(".py") else f"{outermost and outermost[1]}::{title}"
+                findings.append(_pytest_finding(test, "", trace, sources))
+    return findings
+
+
+def _pytest_finding(test: str, said: str, trace: str, sources: Sources) -> Finding:
+    file, _, name = test.partition("::")
+    place = failing_place(trace, sources) or Place(sources.find(file))
+    explained = re.findall(r"(?m)(?:^E(?: .*)?\n)+", f"{trace}\n")
+    lines = [line[1:].strip() for line in explained[-1].split("\n")[:-1]] if explained else [said]
+    return failed_test(test, lines[0], place) if name else failed_to_load(file, lines[-1], place)

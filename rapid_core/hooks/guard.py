@@ -1,0 +1,136 @@
+"""The guard, for any agent: a verdict before a tool call, and a report after a shell call."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from rapid_core.errors import RapidError, as_rapid_error
+from rapid_core.guard.outcome import reports
+from rapid_core.guard.outcome.watch import Baseline, PendingCall, Watch
+from rapid_core.guard.policy import policy_of
+from rapid_core.guard.protect import Protect
+from rapid_core.guard.shell.limits import PastLimit
+from rapid_core.guard.shell.state import Forecast, Write
+from rapid_core.guard.shell.values import UNKNOWN
+from rapid_core.guard.verdicts import Rules, Verdict, unreadable
+from rapid_core.guard.zones import AgentFiles, Zone, Zones
+from rapid_core.runs.approvals.person import AGENT_VARIABLES
+from rapid_core.workspace.project import Project
+from rapid_core.workspace.worktrees import project_in_worktree
+
+_MOST_FOLDERS = 20
+
+
+class Answer(NamedTuple):
+    verdict: Verdict | None = None
+    for_agent: str = ""
+    for_person: str = ""
+
+
+class ShellCall(NamedTuple):
+    id: str
+    command: str
+    background: bool
+    seconds: float = 0  # How long it ran, if that is known.
+
+
+class Guard:
+    """`project` is the one the hook was installed for; `cwd` may be in any worktree of it."""
+
+    def __init__(self, project: Project, agent: AgentFiles, session: str, cwd: Path) -> None:
+        self._project, self._agent, self._session, self._cwd = project, agent, session, cwd
+        self._here = self._tree(cwd)
+        self._notices: list[str] = []
+        self._globs = functools.cache(self._read_globs)
+
+    def before_edit(self, file: Path) -> Answer:
+        named = Path(os.path.realpath(file.parent), file.name)
+        writes = [Write(path.as_posix()) for path in (Path(os.path.realpath(file)), named)]
+        verdict = self._rules(self._tree(file)).on_effects([*writes])
+        if not verdict and Watch(self._here, self._agent).has_background(self._session):
+            self._begin(self._here)
+        return self._answer(verdict)
+
+    def before_skill(self, skill: str) -> Answer:
+        return self._answer(self._rules(self._here).on_skill(skill))
+
+    def before_shell(self, call: ShellCall) -> Answer:
+        from rapid_core.guard.forecast import forecast
+
+        rules = self._rules(self._here)
+        try:
+            foreseen = forecast(call.command, self._cwd.as_posix(), rules.zones, os.environ)
+            verdict = rules.on_effects(foreseen.effects)
+        except PastLimit as limit:
+            foreseen, verdict = Forecast(), unreadable(f"The command {limit}. Split it up.")
+        # Even a denied command is watched, in case the agent's harness runs it all the same.
+        entered = [Path(folder) for folder in foreseen.folders if UNKNOWN not in folder]
+        trees = {self._here, *map(self._tree, entered[:_MOST_FOLDERS])}
+        try:
+            self._watch(call, trees, foreseen.background)
+        except (RapidError, OSError) as error:
+            if verdict is None:
+                raise
+            self._notices.append(str(as_rapid_error(error)))
+        return self._answer(verdict)
+
+    def after_shell(self, call: ShellCall) -> Answer:
+        pending = PendingCall(self._project, call.id)
+        starts = pending.baselines() or filter(None, [Watch(self._here, self._agent).last()])
+        for_agent = []
+        for start in starts:
+            tree = self._tree(Path(start.root))
+            if str(tree.root) != start.root:  # The command removed that worktree.
+                continue
+            watch = Watch(tree, self._agent)
+            outcome = watch.end(start, call.command, call.seconds)
+            if call.background:
+                watch.note_background(self._session)
+            for_agent.append(reports.for_agent(tree, outcome))
+            self._notices.append(reports.for_person(tree, outcome))
+        pending.drop()
+        return self._answer(None, "\n".join(for_agent).strip())
+
+    def _watch(self, call: ShellCall, trees: set[Project], detaches: bool) -> None:
+        PendingCall(self._project, call.id).keep([self._begin(tree) for tree in trees])
+        for tree in trees if call.background or detaches else ():
+            Watch(tree, self._agent).note_background(self._session)
+
+    def _begin(self, tree: Project) -> Baseline:
+        baseline, outcome = Watch(tree, self._agent).begin(self._globs(tree), self._session)
+        self._notices.append(reports.for_person(tree, outcome))
+        return baseline
+
+    def _read_globs(self, tree: Project) -> tuple[str, ...]:
+        globs, notice = policy_of(tree)
+        self._notices.append(notice)
+        return globs
+
+    def _answer(self, verdict: Verdict | None, for_agent: str = "") -> Answer:
+        return Answer(verdict, for_agent, "\n".join(filter(None, self._notices)))
+
+    def _tree(self, path: Path) -> Project:
+        at_home = path == self._project.root
+        return self._project if at_home else project_in_worktree(self._project, path)
+
+    def _rules(self, tree: Project) -> Rules:
+        def active_changes() -> list[str]:
+            from rapid_core.specs.tree import SpecTree
+
+            return SpecTree(tree.root).active_changes()
+
+        zones = Zones(tree, Protect(self._globs(tree)), self._agent)
+        return Rules(zones, AGENT_VARIABLES, active_changes)
+
+
+def protects(project: Project) -> Callable[[str], bool]:
+    """Whether the guard denies the agent a path, given from the project's root."""
+    zones = Zones(project, Protect(policy_of(project).globs), AgentFiles("", (), ()))
+
+    def denied(path: str) -> bool:
+        place = zones.zone(Path(os.path.realpath(project.root / path)).as_posix())
+        return place is not None and place.zone is not Zone.CONFIG
+
+    return denied

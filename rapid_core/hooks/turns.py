@@ -1,0 +1,172 @@
+"""The start of an agent's session, and the end of each of its turns.
+
+A turn that changed nothing costs one snapshot, so whatever else is needed is imported late.
+"""
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from rapid_core.errors import RapidError
+from rapid_core.gates.request import CheckRequest
+from rapid_core.hooks.context import HookContext
+from rapid_core.hooks.feedback import (
+    NEEDS_THE_PERSON,
+    ByAudience,
+    Feedback,
+    Section,
+    clipped,
+    error_section,
+    worded,
+)
+from rapid_core.hooks.sessions import Memory
+from rapid_core.workspace import git
+from rapid_core.workspace.files import signature_of
+from rapid_core.workspace.listing import Snapshot
+from rapid_core.workspace.project import Project
+from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot, uses_git
+
+if TYPE_CHECKING:
+    from rapid_core.runs.next import Action
+
+_WAITING = "await_approval"
+
+
+def begin_session(context: HookContext, *, mid_turn: bool) -> Feedback:
+    """`mid_turn`: the context was compacted, and what the turn changed is still to be checked."""
+    from rapid_core.config.models import load_config
+    from rapid_core.gates.selection import select_gates
+
+    project = context.project
+    context.session.note_firing()
+    if not mid_turn:
+        snapshot, scope = take_snapshot(project), ""
+        with contextlib.suppress(RapidError, OSError):  # Reported below.
+            scope = _scope(project, snapshot).digest if project.prefix else ""
+        context.session.remember(Memory(snapshot.digest, scope, ledger=_ledger_version(project)))
+    notices: list[Section] = []
+    try:
+        select_gates(load_config(project), CheckRequest(turn_end=True))
+    except Exception as error:
+        notices.append(error_section(error))
+    action = None if notices else _next_action(project, notices)
+    return Feedback(
+        advice=clipped(_next_step(project, action)) if action else "",
+        notice=worded(NEEDS_THE_PERSON, notices, _waiting(action)),
+    )
+
+
+def end_turn(
+    context: HookContext, *, blocked_before: bool, others_working: bool, read_only: bool
+) -> Feedback:
+    """An objection keeps the turn going: only once, and not for an agent that is `read_only`."""
+    project, memory = context.project, context.session.recall()
+    snapshot = take_snapshot(project)
+    unchanged = snapshot.digest in (memory.began, memory.stopped)
+    if (unchanged and not blocked_before) or not _concerns(project, snapshot, memory):
+        feedback = _without_changes(project, memory)
+    elif others_working:  # Its files may be half written. Its end starts a turn of its own.
+        return Feedback(notice="Rapid will check this work when the background agent has finished.")
+    else:
+        feedback = _judge(context, may_block=not (blocked_before or read_only))
+    # Last, so that a hook which is killed on the way has not excused this content.
+    now = memory._replace(stopped=snapshot.digest, ledger=_ledger_version(project))
+    context.session.remember(now)
+    return feedback
+
+
+def _judge(context: HookContext, *, may_block: bool) -> Feedback:
+    from rapid_core.config.models import load_config
+
+    try:
+        results = context.check(load_config(context.project), CheckRequest(turn_end=True))
+        shares = context.shares(results)
+    except Exception as error:
+        return Feedback(notice=worded(NEEDS_THE_PERSON, [error_section(error)]))
+    action = _next_action(context.project, shares.person)
+    if not may_block:
+        opening = "Rapid: the turn has ended, and these have not passed."
+        return Feedback(notice=worded(opening, [*shares.agent, *shares.person], _waiting(action)))
+    # A step that the gates would refuse for the person's reasons is no work for the agent.
+    has_work = action and action.kind != _WAITING and not _stuck(action, shares)
+    step = [_next_step(context.project, action)] if action and has_work else []
+    opening = f"Rapid found new problems. Fix them before you finish.{context.whereabouts}"
+    return Feedback(
+        objection=worded(opening, shares.agent, step),
+        notice=worded(NEEDS_THE_PERSON, shares.person, _waiting(action)),
+    )
+
+
+def _stuck(action: "Action", shares: ByAudience) -> bool:
+    return action.kind in ("signoff", "fix") and bool(shares.person) and not shares.agent
+
+
+def _without_changes(project: Project, memory: Memory) -> Feedback:
+    """A sign-off changes no file, yet it leaves the run waiting for the person."""
+    if memory.ledger == _ledger_version(project):
+        return Feedback()
+    notices: list[Section] = []
+    action = _next_action(project, notices)
+    return Feedback(notice=worded(NEEDS_THE_PERSON, notices, _waiting(action)))
+
+
+def _concerns(project: Project, snapshot: Snapshot, memory: Memory) -> bool:
+    """A project below the root must have changed, since the session began or since HEAD."""
+    if not (project.prefix and project.repository and uses_git(project)):
+        return True
+    now = _scope(project, snapshot)
+    if memory.scope not in ("", now.digest):
+        return True
+    head = commit_snapshot(project.repository, git.commit_id(project.repository, "HEAD"))
+    return now != _scope(project, head)
+
+
+def _scope(project: Project, snapshot: Snapshot) -> Snapshot:
+    """The files under the project, and those that its gates declare as inputs."""
+    from rapid_core.config.models import load_config
+    from rapid_core.gates.inputs import input_matcher
+    from rapid_core.gates.selection import enabled_gates
+
+    gates = enabled_gates(load_config(project)).values()
+    declared = [input_matcher(project, gate) for gate in gates if gate.inputs]
+    prefix = project.prefix
+    if not declared:
+        return snapshot.under(prefix)
+    return snapshot.matching(lambda p: p.startswith(prefix) or any(m(p) for m in declared))
+
+
+def _next_action(project: Project, notices: list[Section]) -> "Action | None":
+    """The active run's next step. If the run can't be read, that is added to `notices`."""
+    if not _ledger_version(project) or not uses_git(project):
+        return None
+    from rapid_core.runs.context import load_run_context
+    from rapid_core.runs.journal import active_journal
+    from rapid_core.runs.next import next_action
+
+    try:
+        journal = active_journal(project)
+        return next_action(load_run_context(project, journal).facts) if journal else None
+    except Exception as error:
+        notices.append(error_section(error))
+        return None
+
+
+def _next_step(project: Project, action: "Action") -> str:
+    where = f" in {project.prefix}" if project.prefix else ""
+    lines = [f"The Rapid run{where} is not finished. Next ({action.kind}):"]
+    lines.append(action.instructions)
+    lines += (f"The person said: {r}" for r in action.feedback if r not in action.instructions)
+    if action.command and action.command not in action.instructions:
+        lines.append(f"Command: {action.command}")
+    return "\n".join(lines)
+
+
+def _waiting(action: "Action | None") -> list[str]:
+    if action is None or action.kind != _WAITING:
+        return []
+    return [f"The Rapid run is waiting for you. In another terminal, run: {action.command}"]
+
+
+def _ledger_version(project: Project) -> str:
+    """Differs after any event is recorded; empty while there is no ledger."""
+    files = sorted(project.ledger_dir.glob("*"))
+    return "".join(str(signature_of(file)) for file in files if not file.name.endswith("-shm"))

@@ -1,0 +1,1 @@
+"""What a person signs, and whether it still counts."""

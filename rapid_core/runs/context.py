@@ -1,0 +1,290 @@
+"""Looking at a run's content as it is now. Each fact is read once, and only if it is asked for."""
+
+import functools
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from rapid_core.config.models import Config, load_config
+from rapid_core.gates.selection import SIGNOFF_PROFILES, gates_in, spec_gates
+from rapid_core.guard.outcome import outstanding as protected
+from rapid_core.ledger.contents import contents_of
+from rapid_core.runs import policy
+from rapid_core.runs.approvals import signing
+from rapid_core.runs.approvals.statements import (
+    REPRODUCE,
+    ApprovalKind,
+    Decision,
+    Work,
+    digest,
+    fingerprints,
+    waiver_applies,
+)
+from rapid_core.runs.approvals.work import Difference, SameChange, difference, is_same_work, work_of
+from rapid_core.runs.archiving import CHANGES, Reader
+from rapid_core.runs.base import current_base
+from rapid_core.runs.blobs import is_same_change, read_entries
+from rapid_core.runs.change import Change
+from rapid_core.runs.diffs import FileDiff
+from rapid_core.runs.events import Rejected, SignedOff
+from rapid_core.runs.journal import Journal
+from rapid_core.runs.next import Facts
+from rapid_core.runs.receipts.receipt import Receipt, id_prefix, receipt_path, receipts_of
+from rapid_core.runs.state import Run
+from rapid_core.specs.tree import SpecTree
+from rapid_core.specs.validate import Options
+from rapid_core.workspace.commands import spell_command
+from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.listing import Snapshot
+from rapid_core.workspace.project import (
+    CONFIG_FILE,
+    RECEIPTS_FOLDER,
+    SIGNERS_FILE,
+    Project,
+    Repository,
+)
+from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot
+
+
+@dataclass(frozen=True)
+class RunContext:
+    project: Project
+    config: Config
+    journal: Journal
+    snapshot: Snapshot
+    spec_options: Options
+    protected_changes: Sequence[FileDiff]
+    """What the agent did to protected files, that is neither undone nor accepted."""
+
+    @cached_property
+    def facts(self) -> Facts:
+        run, active = self.run, self.run.state == "active"
+        problems = self.change.problems(run.mode, self.spec_options) if active else []
+        signoff_gates = gates_in(self.config, *SIGNOFF_PROFILES)
+        # No approval can excuse a warning that a gate will go on failing for.
+        is_gated = any(gate.uses == "openspec" and gate.strict for gate in signoff_gates.values())
+        errors = [problem for problem in problems if is_gated or problem.severity == "error"]
+        warnings = [problem for problem in problems if problem not in errors]
+        return Facts(
+            run=run,
+            command=partial(spell_command, self.project),
+            folder=self.change.folder,
+            archived=self.change.archived,
+            tasks=self.change.tasks,
+            spec_errors=errors,
+            spec_warnings=warnings if self.spec_options.strict else [],
+            approved=self.approved,
+            unanswered=[r for r in run.rejections.values() if self._is_unanswered(r)],
+            policy_changes=self.policy_changes,
+            protected_changes=[change.path for change in self.protected_changes],
+            has_gates=bool(signoff_gates),
+            has_default_gates=bool(gates_in(self.config, "default")),
+            signoff=self.signoff,
+            waivers=self.waivers,
+            has_receipt=not active and (self.project.root / receipt_path(run.id)).exists(),
+        )
+
+    @property
+    def run(self) -> Run:
+        return self.journal.run
+
+    @property
+    def repository(self) -> Repository:
+        assert self.project.repository
+        return self.project.repository
+
+    @cached_property
+    def change(self) -> Change:
+        return Change(SpecTree(self.project.root), self.run.change)
+
+    @cached_property
+    def base(self) -> str | None:
+        return current_base(self.repository, self.run)
+
+    @property
+    def base_policy(self) -> policy.Policy:
+        return policy.policy_at(self.project, self.base)
+
+    @property
+    def signers(self) -> bytes | None:
+        return self.base_policy[SIGNERS_FILE]
+
+    @property
+    def read(self) -> Reader:
+        return partial(read_entries, self.repository)
+
+    @property
+    def same(self) -> SameChange:
+        return partial(is_same_change, self.repository)
+
+    @cached_property
+    def spec(self) -> Mapping[str, bytes | None]:
+        return self.change.spec_files(self.snapshot, self.project.prefix)
+
+    @cached_property
+    def policy(self) -> policy.Policy:
+        return policy.working_policy(self.project)
+
+    @cached_property
+    def difference(self) -> Difference:
+        return _difference(self.project, self.run.change, self.base, self.snapshot)
+
+    @cached_property
+    def work(self) -> Work:
+        prefix = self.project.prefix
+        folders = (f"{prefix}{self.change.folder}/", f"{prefix}{CHANGES}{self.run.change}/")
+        return work_of(self.difference.paths, self.snapshot, fingerprints(self.spec), folders)
+
+    @cached_property
+    def protected(self) -> Mapping[str, bytes | None]:
+        """The agent's changes to protected files, and anyone's edits to approved specs."""
+        edited = (
+            path.removeprefix(self.project.prefix) for path in self.difference.hand_edited_specs
+        )
+        by_agent = {change.path: change.after for change in self.protected_changes}
+        return {name: read_if_present(self.project.root / name) for name in edited} | by_agent
+
+    def files(self, kind: ApprovalKind) -> Mapping[str, bytes | None]:
+        """What an approval other than the final one covers."""
+        return self.spec if kind == "spec" else self.policy if kind == "policy" else self.protected
+
+    def rejectable(self, kind: ApprovalKind) -> str:
+        subject = self.work.model_dump() if kind == "final" else fingerprints(self.files(kind))
+        return digest([subject, [(task.title, task.done) for task in self.change.tasks]])
+
+    @cached_property
+    def approved(self) -> dict[ApprovalKind, Decision]:
+        """The approvals that hold: signed if they must be, and of the content that is here."""
+        given = self.run.approvals.items()
+        return {kind: d for kind, d in given if self.counts(d) and self._holds(kind, d)}
+
+    @cached_property
+    def signoff(self) -> SignedOff | None:
+        latest, now = self.run.signoff, (self.snapshot.digest, digest(fingerprints(self.policy)))
+        return latest if latest and (latest.snapshot, latest.policy) == now else None
+
+    @cached_property
+    def waivers(self) -> dict[str, Decision]:
+        """A gate's waiver lapses with the snapshot; that of a bugfix's failing test does not."""
+        final = self.approved.get("final")
+        return {
+            decision.waiver.gate: decision
+            for decision in self.run.waivers
+            if decision.waiver.snapshot == self.snapshot.digest or self._skips_reproducing(decision)
+            if self.counts(decision) and (final is None or waiver_applies(decision, final))
+        }
+
+    @cached_property
+    def policy_changes(self) -> list[str]:
+        """Policy files that are not as the run began, as approved, or as the target has them."""
+        if "policy" in self.approved:
+            return []
+        accepted = [self.run.origin.policy]
+        if (approval := self.run.approvals.get("policy")) and self.counts(approval):
+            accepted.append(dict(approval.files))
+        if fingerprints(self.policy) != accepted[0] and self.base != self.run.origin.base:
+            first = policy.policy_at(self.project, self.run.origin.base)
+            brought = {n: content for n, content in self.base_policy.items() if content != first[n]}
+            accepted.append(fingerprints(brought))
+        return policy.departures(self.policy, accepted, contents_of(self.project).get)
+
+    @cached_property
+    def needed_by_verify(self) -> dict[ApprovalKind, list[str]]:
+        """Changes that `rapid verify` refuses without their own approval, whoever made them."""
+        if self.base_policy[CONFIG_FILE] is None:
+            return {}
+        approval = self.run.approvals.get("policy")
+        approved = [approval.files] if approval and self.counts(approval) else []
+        needed: dict[ApprovalKind, list[str]] = {
+            "policy": policy.departures_from_base(self.policy, self.base_policy, approved),
+            "protected": [] if "protected" in self.approved else list(self.protected),
+        }
+        return {kind: paths for kind, paths in needed.items() if paths}
+
+    def is_at_issue(self, kind: ApprovalKind) -> bool:
+        """Whether there is anything of this kind for the person to decide on."""
+        if kind == "policy":
+            return bool(self.policy_changes) or kind in self.needed_by_verify
+        return kind != "protected" or bool(self.protected)
+
+    def _is_unanswered(self, rejection: Rejected) -> bool:
+        kind = rejection.approval
+        return rejection.subject == self.rejectable(kind) and self.is_at_issue(kind)
+
+    def _skips_reproducing(self, decision: Decision) -> bool:
+        return decision.waiver.gate == REPRODUCE and REPRODUCE not in self.config.gates
+
+    def counts(self, decision: Decision) -> bool:
+        return self.signers is None or signing.is_signed_by(decision, self.signers)
+
+    def _holds(self, kind: ApprovalKind, decision: Decision) -> bool:
+        if kind == "protected":
+            return fingerprints(self.protected).items() <= decision.files.items()
+        if kind != "final":
+            return decision.files == fingerprints(self.files(kind))
+        final = decision.final
+        if decision.statement.mode != self.run.mode or final.work.spec != fingerprints(self.spec):
+            return False
+        untouched = (final.base, final.snapshot) == (self.base, self.snapshot.digest)
+        return untouched or is_same_work(final.work, self.work, self.snapshot, self.same)
+
+
+def load_run_context(project: Project, journal: Journal) -> RunContext:
+    """A run's context now. This writes nothing."""
+    config = load_config(project)
+    lenient = any(
+        gate.uses == "openspec" and not gate.strict for gate in spec_gates(config).values()
+    )
+    return RunContext(
+        project,
+        config,
+        journal,
+        take_snapshot(project, read_only=True),
+        config.specs.options(strict=not lenient),
+        list(map(as_diff, protected.outstanding(project))),
+    )
+
+
+def as_diff(change: protected.ProtectedChange) -> FileDiff:
+    """The guard keeps no content for an empty folder or a very large file."""
+    sides = ((change.before, change.before_mode), (change.after, change.after_mode))
+    before, after = ((content or b"") if mode else None for content, mode in sides)
+    modes = [mode for _, mode in sides if mode]
+    unread = any(mode and content is None and not stat.S_ISDIR(mode) for content, mode in sides)
+    remark = " to ".join(map(stat.filemode, modes)) if len(set(modes)) == 2 else ""
+    if not remark and all(map(stat.S_ISDIR, modes)):
+        remark = "empty folder"
+    return FileDiff(change.path, before, after, remark, hidden=unread)
+
+
+def _difference(project: Project, change: str, base: str | None, now: Snapshot) -> Difference:
+    """A snapshot leaves receipts out, so a server compares those that its last answer rested on."""
+    found, consulted = _remembered_difference(project, change, base, now)
+    if any(receipts != _receipts_here(project, name) for name, receipts in consulted.items()):
+        _remembered_difference.cache_clear()
+        found, _ = _remembered_difference(project, change, base, now)
+    return found
+
+
+@functools.lru_cache(maxsize=2)
+def _remembered_difference(
+    project: Project, change: str, base: str | None, now: Snapshot
+) -> tuple[Difference, dict[str, list[Receipt]]]:
+    assert project.repository
+    consulted: dict[str, list[Receipt]] = {}
+
+    def consult(name: str) -> list[Receipt]:
+        if name not in consulted:
+            consulted[name] = _receipts_here(project, name)
+        return consulted[name]
+
+    before = commit_snapshot(project.repository, base)
+    read = partial(read_entries, project.repository)
+    found = difference(before, now, project.prefix, read, change=change, receipts_of=consult)
+    return found, consulted
+
+
+def _receipts_here(project: Project, name: str) -> list[Receipt]:
+    files = sorted((project.root / RECEIPTS_FOLDER).glob(f"{id_prefix(name)}*.json"))
+    return receipts_of(name, map(read_if_present, files))

@@ -1,0 +1,1 @@
+"""Receipts, and whether they account for a branch."""

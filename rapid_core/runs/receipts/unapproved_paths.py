@@ -1,0 +1,192 @@
+"""Whether receipts account for all that a branch changed."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from rapid_core.runs import archiving
+from rapid_core.runs.approvals.statements import fingerprints
+from rapid_core.runs.approvals.work import SameChange
+from rapid_core.runs.blobs import Transition, spelled
+from rapid_core.runs.receipts.receipt import Receipt
+from rapid_core.workspace.listing import Snapshot
+
+
+class Fault(NamedTuple):
+    code: str
+    path: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Paths are the repository's."""
+
+    prefix: str
+    base: Snapshot
+    head: Snapshot
+    added: Sequence[Receipt]
+    """The sound receipts added since the base."""
+    merged: Callable[[str], Sequence[Receipt]]
+    """The base's receipts for a change."""
+    requires: Callable[[str], bool]
+    """Whether a project path needs cover."""
+    read: archiving.Reader
+    same: SameChange
+
+    @cached_property
+    def changed(self) -> dict[str, Transition]:
+        return archiving.transitions(self.base, self.head)
+
+    @cached_property
+    def archived(self) -> dict[str, str]:
+        return archiving.newly_archived(map(self.place, self.changed), self.base)
+
+    @cached_property
+    def live(self) -> list[Receipt]:
+        """The receipts whose work no later approval on this branch took in."""
+        included = {run for receipt in self.added for run in receipt.final.includes}
+        return [receipt for receipt in self.added if receipt.run not in included]
+
+    @cached_property
+    def approved(self) -> dict[str, list[Transition]]:
+        """What the live receipts did to each path."""
+        steps: dict[str, list[Transition]] = {}
+        for receipt in self.live:
+            for path, transition in receipt.final.work.paths.items():
+                steps.setdefault(path, []).append(transition)
+        return steps
+
+    def place(self, path: str) -> archiving.Place | None:
+        return archiving.place_of(
+            path, self.prefix, lambda name: bool(self.added_for(name)) or self.was_active(name)
+        )
+
+    def added_for(self, change: str) -> list[Receipt]:
+        return [receipt for receipt in self.added if receipt.change == change]
+
+    def active_folder(self, change: str) -> str:
+        return f"{self.prefix}{archiving.CHANGES}{change}/"
+
+    def was_active(self, change: str) -> bool:
+        return bool(self.base.under(self.active_folder(change)).records)
+
+
+def uncovered(branch: Branch) -> list[Fault]:
+    """Approved specs apart, what differs from what was approved."""
+    faults = list(_missing_from_changes(branch))
+    for path in sorted(branch.changed | branch.approved):
+        if path.startswith(branch.prefix):
+            required = branch.requires(path.removeprefix(branch.prefix))
+        else:
+            required = path in branch.approved
+        if not required or archiving.is_approved_spec(path, branch.prefix):
+            continue
+        if not (_is_accounted_change_file(branch, path) or _is_covered(branch, path)):
+            faults.append(_fault(branch, path))
+    return faults
+
+
+def edited_specs(branch: Branch) -> list[Fault]:
+    """Approved specs change only by approved deltas, or with a `protected` approval."""
+    folders = [
+        f for f, change in branch.archived.items() if _has_approved_deltas(branch, f, change)
+    ]
+    edits = archiving.hand_edits(branch.changed, branch.head, folders, branch.prefix, branch.read)
+    # A `protected` approval names only the new content; the final one also names what it replaces.
+    return [
+        Fault("spec-edited", path, f"is an approved spec that was edited by hand: {why}")
+        for path, why in edits.items()
+        if not (_was_accepted(branch, path) and _is_covered(branch, path))
+    ]
+
+
+def _is_covered(branch: Branch, path: str) -> bool:
+    """Runs may follow one another on a path, or be merged side by side; none may be dropped."""
+    steps = branch.approved.get(path, [])
+    base, head = spelled(branch.base.get(path)), spelled(branch.head.get(path))
+    reached = {base}
+    for _ in steps:
+        reached |= {after for before, after in steps if before in reached}
+    chains = _joined(steps)
+    if not chains:
+        return base == head
+    return all(any(branch.same(path, c, (state, head)) for state in reached) for c in chains)
+
+
+def _joined(steps: list[Transition]) -> list[Transition]:
+    """Steps that follow one another as one step, without those that end where they began."""
+    for first, second in itertools.permutations(range(len(steps)), 2):
+        if steps[first][1] == steps[second][0]:
+            others = [step for place, step in enumerate(steps) if place not in (first, second)]
+            return _joined([(steps[first][0], steps[second][1]), *others])
+    return [(before, after) for before, after in steps if before != after]
+
+
+def _is_accounted_change_file(branch: Branch, path: str) -> bool:
+    """A change's file needs no more cover if it is as approved, or was only archived."""
+    place = branch.place(path)
+    if place is None:
+        return False
+    if place.archived and path in branch.changed and place.folder not in branch.archived:
+        return False  # An edit to what was archived earlier.
+    active = branch.active_folder(place.change) + place.name
+    folders = (folder for folder, change in branch.archived.items() if change == place.change)
+    copies = [copy for folder in folders if (copy := branch.head.get(folder + place.name))]
+    entry, original = branch.head.get(path), branch.base.get(active)
+    if original in copies and not branch.head.get(active) and entry in (None, original):
+        return True
+    receipts = branch.added_for(place.change)
+    if receipts and entry is None and copies:
+        return True  # The archived copy is judged under its own path.
+    return any(spelled(entry) == r.final.work.change_files.get(place.name) for r in receipts)
+
+
+def _missing_from_changes(branch: Branch) -> Iterator[Fault]:
+    """Approved files of a change that the branch has neither in its folder nor in the archive."""
+    in_archive = branch.head.under(branch.prefix + archiving.ARCHIVE).entries()
+    places = {place: entry for path, entry in in_archive.items() if (place := branch.place(path))}
+    for receipt in branch.live:
+        archived = {
+            (place.name, spelled(entry))
+            for place, entry in places.items()
+            if place.change == receipt.change
+        }
+        for name, entry in receipt.final.work.change_files.items():
+            path = branch.active_folder(receipt.change) + name
+            found = spelled(branch.head.get(path))
+            if found == entry or (found is None and (name, entry) in archived):
+                continue
+            if path not in branch.changed and branch.requires(path.removeprefix(branch.prefix)):
+                yield Fault("not-as-approved", path, "was approved with content that is not here")
+
+
+def _fault(branch: Branch, path: str) -> Fault:
+    if path not in branch.changed:
+        return Fault("not-as-approved", path, "has an approved change that the branch leaves out")
+    place = branch.place(path)
+    if path in branch.approved or (place and branch.added_for(place.change)):
+        return Fault("not-as-approved", path, "differs from what was approved")
+    before, after = branch.changed[path]
+    verb = "added" if before is None else "deleted" if after is None else "changed"
+    return Fault("not-covered", path, f"was {verb}, and no receipt added since the base covers it")
+
+
+def _has_approved_deltas(branch: Branch, folder: str, change: str) -> bool:
+    receipts = branch.added_for(change)
+    if branch.was_active(change):
+        receipts += branch.merged(change)
+    deltas = archiving.files_in(branch.head, f"{folder}specs/")
+    return any(receipt.approves_deltas(deltas) for receipt in receipts)
+
+
+def _was_accepted(branch: Branch, path: str) -> bool:
+    name, entry = path.removeprefix(branch.prefix), branch.changed[path][1]
+    content = branch.read([(path, entry)]).get(entry) if entry else None
+    if entry and content is None:
+        return False
+    (present,) = fingerprints({name: content}).items()
+    decisions = (d for receipt in branch.added for d in receipt.of_kind("protected"))
+    return any(present in decision.files.items() for decision in decisions)

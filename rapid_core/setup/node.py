@@ -1,0 +1,188 @@
+"""JavaScript and TypeScript projects, whether managed by npm, pnpm, Yarn or Bun.
+
+A tool is run as the project's script runs it, less any flag that rewrites files. It is started
+directly, because a package manager in between costs 100 ms or more.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rapid_core.setup import package_json
+from rapid_core.setup.node_tests import tests
+from rapid_core.setup.package_json import find_call, may_rewrite, members, without
+from rapid_core.setup.project_files import ProjectFiles, Proposal, Stack, table
+
+_LOCK_FILES = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+}
+_NAMES = {"npm": "npm", "pnpm": "pnpm", "yarn": "Yarn", "bun": "Bun"}
+_SOURCES = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro}"
+_LINT_SCRIPTS = ("lint", "lint:check", "lint:js", "lint:eslint", "eslint", "check", "test")
+_TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types", "lint:types", "types")
+_LINTS_TYPESCRIPT = re.compile(r"""@typescript-eslint/|["'](?:next|react-app)["'/]""")
+_ESLINT_OPTIONS = (
+    r"-c|--(?:config|ext|ignore-path|ignore-pattern|max-warnings|rule|rulesdir|parser|plugin|env"
+    r"|parser-options|resolve-plugins-relative-to|global|flag|concurrency|suppressions-location"
+    r"|report-unused-disable-directives-severity|report-unused-inline-configs)"
+)
+
+
+def detect(survey: ProjectFiles) -> Stack | None:
+    if "package.json" not in survey.files:
+        return None
+    packages = [package_json.parse(survey.files[path]) for path in survey.nearby("package.json")]
+    package = packages[0]
+    declared = {name for each in packages for name in package_json.dependencies(each)}
+    manager = _manager(survey, packages)
+    lint = list(_linter(survey, package, declared))
+    types = list(_type_checker(survey, package, declared))
+    gates = [
+        *(lint or _script(survey, package, manager, "lint", ["lint"])),
+        *(types or _script(survey, package, manager, "types", _TYPE_SCRIPTS)),
+        *_formatter(package, declared),
+        *tests(survey, package, declared, manager),
+    ]
+    return Stack("Node", _NAMES[manager], f"Run `{manager} install`", gates, ["node_modules/"])
+
+
+def _manager(survey: ProjectFiles, packages: list[dict[str, Any]]) -> str:
+    named = (str(package.get("packageManager")).partition("@")[0] for package in packages)
+    locked = (_LOCK_FILES[posixpath.basename(path)] for path in survey.nearby(*_LOCK_FILES))
+    return next((manager for manager in (*named, *locked) if manager in _NAMES), "npm")
+
+
+def _script(
+    survey: ProjectFiles, package: dict[str, Any], manager: str, gate: str, names: Sequence[str]
+) -> list[Proposal]:
+    """The project's own script, for a tool that Rapid doesn't know how to narrow."""
+    for name in names:
+        tools = {call.words[0] for call in package_json.calls(package, name)}
+        if tools - {"prettier", "tsc"} and not may_rewrite(package, name, members(survey)):
+            about = f"The `{name}` script, at the end of a turn."
+            return [Proposal(gate, about, [manager, "run", name])]
+    return []
+
+
+def _linter(
+    survey: ProjectFiles, package: dict[str, Any], declared: set[str]
+) -> Iterator[Proposal]:
+    if survey.nearby("eslint.config.*", ".eslintrc*") or "eslintConfig" in package:
+        yield _eslint(survey, package)
+    elif "@biomejs/biome" in declared:
+        lint = ["biome", "lint", "--reporter=github", "--max-diagnostics=none"]
+        yield Proposal(
+            "lint",
+            "Biome, on each edited file.",
+            [*lint, "."],
+            match=[f"**/{_SOURCES}"],
+            full=["**/biome.{json,jsonc}"],
+            narrowed=[*lint, "--no-errors-on-unmatched", "{paths}"],
+        )
+    elif "oxlint" in declared:
+        words, env = find_call(package, "oxlint", *_LINT_SCRIPTS)
+        command = [*without(words, r"--fix[\w-]*", "-f|--format"), "--format", "unix"]
+        yield Proposal("lint", "Oxlint.", command, match=[f"**/{_SOURCES}"], env=env)
+
+
+def _eslint(survey: ProjectFiles, package: dict[str, Any]) -> Proposal:
+    words, env = find_call(package, "eslint", *_LINT_SCRIPTS)
+    dropped = "-[fo]|--(?:format|output-file|fix-type|cache-location|cache-strategy)"
+    words = without(words, "--fix|--fix-dry-run|--cache|--color", dropped)
+    targets = without(words[1:], "-.*", _ESLINT_OPTIONS)
+    options = [word for word in words if word not in targets]
+    lint = [*options, "--format", "json", "--output-file", "{report}"]
+    is_flat = bool(survey.nearby("eslint.config.*"))
+    globs = [_eslint_glob(survey, target, options, is_flat) for target in targets or ["."]]
+    # Claude Code keeps worktrees inside the checkout, and ESLint reads no .gitignore.
+    walks_all = is_flat and any(re.match(r"\.?/?$|(?:\./)?\*\*", t) for t in targets or ["."])
+    return Proposal(
+        "lint",
+        "ESLint, on each edited file.",
+        [*lint, *["--ignore-pattern", ".claude/"] * walks_all, *(targets or ["."])],
+        match=[*globs, *["!.claude"] * walks_all],
+        full=["**/eslint.config.*" if is_flat else "**/.eslint{rc*,ignore}"],
+        narrowed=[*lint, *(["--no-warn-ignored"] if is_flat else []), "{paths}"],
+        env=env,
+        fatal_exits=[2],
+    )
+
+
+def _eslint_glob(survey: ProjectFiles, target: str, options: list[str], is_flat: bool) -> str:
+    """An edit is held to no more than the whole command covers, or old findings would seem new."""
+    target = posixpath.normpath(target)
+    if "*" in target or "{" in target or target in survey.files:
+        return re.sub(r"\*\*(?=[^/])", "*", target)
+    names = _SOURCES
+    if not is_flat:
+        given = re.findall(r"--ext[ =](\S+)", " ".join(options))
+        overrides = re.findall(r"\*\.\{?([\w,]+)", survey.text(".eslintrc*"))
+        typed = ["ts,tsx"] if _LINTS_TYPESCRIPT.search(survey.text(".eslintrc*")) else []
+        listed = re.findall(r"\w+", ",".join(given or ["js", *overrides, *typed]))
+        kinds = list(dict.fromkeys(listed))
+        names = f"*.{{{','.join(kinds)}}}" if len(kinds) > 1 else f"*.{''.join(kinds)}"
+    return f"**/{names}" if target == "." else f"{target}/**/{names}"
+
+
+def _type_checker(
+    survey: ProjectFiles, package: dict[str, Any], declared: set[str]
+) -> Iterator[Proposal]:
+    tool = "vue-tsc" if "vue-tsc" in declared else "tsc"
+    words, env = find_call(package, tool, *_TYPE_SCRIPTS)
+    if words == [tool] and "tsconfig.json" not in survey.files:
+        return
+    if not {"typescript", "vue-tsc"} & declared and not survey.is_installed(tool):
+        return
+    words = without(words, "-w|--watch|--pretty|--noEmit")
+    references = _references(survey, "tsconfig.json")
+    if references and not {"-p", "--project", "-b", "--build"} & set(words):
+        words.insert(1, "--build")  # Without it, tsc checks none of the referenced projects.
+    # A project that another refers to must emit its declarations, into its usual output folder.
+    must_emit = any(_references(survey, path) for path in references) or (
+        references and _tsconfig(survey, "tsconfig.json").get("files") != []
+    )
+    is_build = bool({"-b", "--build"} & set(words))
+    quiet = [] if is_build and (must_emit or _never_emit(survey, references)) else ["--noEmit"]
+    yield Proposal(
+        "types",
+        "TypeScript, on the whole project, since an edit can break the files that import it.",
+        [*words, *quiet, "--pretty", "false"],
+        match=[f"**/{_SOURCES}"],
+        full=["**/tsconfig*.json"],
+        env=env,
+        builds=is_build,
+    )
+
+
+def _tsconfig(survey: ProjectFiles, path: str) -> dict[str, Any]:
+    return package_json.parse(survey.files.get(path, ""))
+
+
+def _references(survey: ProjectFiles, path: str) -> list[str]:
+    listed = _tsconfig(survey, path).get("references")
+    named = [str(table(each).get("path")) for each in listed] if isinstance(listed, list) else []
+    files = (name if name.endswith(".json") else f"{name}/tsconfig.json" for name in named)
+    return [posixpath.normpath(posixpath.join(posixpath.dirname(path), file)) for file in files]
+
+
+def _never_emit(survey: ProjectFiles, paths: list[str]) -> bool:
+    """If so, --noEmit can be left out, which `tsc --build` refuses before TypeScript 5.6."""
+    settings = [table(_tsconfig(survey, path), "compilerOptions") for path in paths]
+    return bool(settings) and all(each.get("noEmit") for each in settings)
+
+
+def _formatter(package: dict[str, Any], declared: set[str]) -> Iterator[Proposal]:
+    """Only when a script runs Prettier, since that says which files it is meant for."""
+    names = sorted(package_json.scripts(package), key=lambda name: "check" not in name)
+    words, env = find_call(package, "prettier", *names)
+    if "prettier" in declared and len(words) > 1:
+        words = without(words, "-[wlc]|--(?:write|check|list-different|cache)", "--log-?level")
+        about = "Formatting is checked at the end of a turn, and never rewritten."
+        # Rapid's own files are not in Prettier's style, and the agent may not change them.
+        ours = ["!.rapid/**", "!.claude/**", "!.mcp.json"]
+        yield Proposal("format", about, [*words, *ours, "--check"], env=env, fatal_exits=[2])

@@ -1,0 +1,71 @@
+"""Every language that Rapid knows, put together."""
+
+import posixpath
+import tomllib
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from rapid_core.errors import RapidError
+from rapid_core.setup import go, jvm, node, package_json, python, rust
+from rapid_core.setup.project_files import ProjectFiles, Proposal, Stack
+
+_DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
+_LANGUAGES = {
+    **dict.fromkeys(("pyproject.toml", "setup.py", "setup.cfg", "Pipfile"), "Python"),
+    **dict.fromkeys(("pom.xml", *jvm.GRADLE_FILES), "Java"),
+    **dict.fromkeys(("go.mod", "go.work"), "Go"),
+    "requirements.txt": "Python",
+    "package.json": "Node",
+    "Cargo.toml": "Rust",
+}
+_NOT_PROJECTS = frozenset(("docs", "example", "examples", "fixtures", "test", "testdata", "tests"))
+SPEC_GATES = (
+    Proposal("specs", "OpenSpec's specs and active changes are valid.", uses="openspec"),
+    Proposal("archived", "Archived changes have no open task.", uses="openspec-archived"),
+)
+
+
+def detect_stacks(survey: ProjectFiles) -> list[Stack]:
+    """With gates for several languages, each gate's name begins with its language."""
+    stacks = [stack for detect in _DETECTORS if (stack := detect(survey))]
+    if sum(bool(stack.gates) for stack in stacks) < 2:
+        return stacks
+    return [
+        replace(s, gates=[replace(g, name=f"{s.language.lower()}-{g.name}") for g in s.gates])
+        for s in stacks
+    ]
+
+
+def check_manifests(survey: ProjectFiles) -> None:
+    """A manifest that does not parse would be taken for one that names no tool."""
+    for name, parse in (("package.json", package_json.load), ("pyproject.toml", tomllib.loads)):
+        try:
+            if text := survey.files.get(name):
+                parse(text)
+        except ValueError as error:
+            raise RapidError(
+                f"{name} cannot be read, so the project's tools are unknown: {error}.",
+                "Repair it and run `rapid init` again, or write a rapid.toml yourself first.",
+            ) from None
+
+
+def enclosing_project(survey: ProjectFiles) -> str | None:
+    """The folder above that was probably meant, when this one holds no project of its own."""
+    marks = survey.nearby(*_LANGUAGES, "rapid.toml")
+    return (posixpath.dirname(marks[0]) or None) if marks else None
+
+
+def other_projects(survey: ProjectFiles, stacks: list[Stack]) -> list[str]:
+    """Folders below that hold a project which these gates are unlikely to check."""
+    covered = {stack.language for stack in stacks if any(gate.match for gate in stack.gates)}
+    manifests = map(PurePosixPath, survey.matching(*(f"*/{name}" for name in _LANGUAGES)))
+    return sorted(
+        {
+            str(path.parent)
+            for path in manifests
+            if len(path.parts) <= 3
+            and _LANGUAGES[path.name] not in covered
+            and not _NOT_PROJECTS.intersection(path.parts)
+            and f"{path.parent}/rapid.toml" not in survey.files
+        }
+    )

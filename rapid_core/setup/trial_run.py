@@ -1,0 +1,79 @@
+"""Trying proposed gates, one at a time, so that time and written files have one cause."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from rapid_core.config.models import parse_config
+from rapid_core.gates.baseline import NO_BASELINE
+from rapid_core.gates.request import CheckRequest, Observer
+from rapid_core.gates.results import GateResult
+from rapid_core.gates.runner import run_check
+from rapid_core.setup.ignoring import ignore, output_line, tracked_files
+from rapid_core.setup.project_files import ProjectFiles, Proposal
+from rapid_core.setup.schedule import EDIT_SECONDS, TURN_SECONDS, Trial
+from rapid_core.setup.writing import config_text
+from rapid_core.workspace.globs import matcher
+from rapid_core.workspace.project import CONFIG_FILE, Project
+from rapid_core.workspace.snapshot import uses_git
+
+# How long a person is kept waiting for one gate, and for one that must first build everything.
+_PATIENCE, _PATIENCE_TO_BUILD = 90, 300
+# A tool brings these up to date once, and they are meant to be committed.
+_LOCK_FILES = ("Cargo.lock", "go.sum", "go.work.sum")
+
+
+@dataclass
+class Trials:
+    project: Project
+    survey: ProjectFiles
+    observer: Observer
+    ignored: list[str] = field(default_factory=list)
+    """The lines added to .gitignore."""
+
+    async def of(self, gate: Proposal) -> Trial:
+        self.observer.started(gate.name)
+        result = await self._run(gate)
+        written = self._without_outputs(result.changed)
+        rewrote = [path for path in written if self._was_there(path)]
+        limit = EDIT_SECONDS if gate.runs_on_edit else TURN_SECONDS
+        was_cold = gate.builds and result.seconds > limit and result.status != "timeout"
+        if (result.changed or was_cold) and not rewrote:
+            result = await self._run(gate)
+            rewrote = list(result.changed)
+        if result.exit_code in gate.fatal_exits:
+            result = replace(result, complete=False)
+        edit_seconds = await self._edit_seconds(gate, result)
+        self.observer.finished(result)
+        return Trial(result, edit_seconds, [p for p in written if p not in rewrote], rewrote)
+
+    def ignore(self, lines: Sequence[str]) -> None:
+        new = [line for line in dict.fromkeys(lines) if line not in self.ignored]
+        ignore(self.project, new)
+        self.ignored += new
+
+    async def _run(self, gate: Proposal, paths: Sequence[str] = ()) -> GateResult:
+        limited = replace(gate, timeout=_PATIENCE_TO_BUILD if gate.builds else _PATIENCE)
+        config = parse_config(config_text([limited]).encode(), CONFIG_FILE)
+        request = CheckRequest(gates=[gate.name], paths=paths, no_cache=True)
+        return (await run_check(self.project, config, request, baseline=NO_BASELINE)).gates[0]
+
+    async def _edit_seconds(self, gate: Proposal, whole: GateResult) -> float:
+        if not gate.narrowed or not EDIT_SECONDS < whole.seconds <= TURN_SECONDS:
+            return whole.seconds
+        concerned = filter(matcher(tuple(gate.match)), self.survey.matching("*"))
+        sample = max(concerned, key=lambda path: path.startswith("src/"), default=None)
+        return (await self._run(gate, [sample])).seconds if sample else whole.seconds
+
+    def _without_outputs(self, changed: Sequence[str]) -> list[str]:
+        """Have git ignore the usual outputs among these files, and give the rest."""
+        if not changed or not uses_git(self.project):
+            return list(changed)
+        # Before the first commit, only their having been there tells sources from outputs.
+        sources = tracked_files(self.project) or list(self.survey.files)
+        lines = {path: output_line(path, sources) for path in changed}
+        self.ignore([line for line in lines.values() if line])
+        return [path for path, line in lines.items() if not line]
+
+    def _was_there(self, path: str) -> bool:
+        return path in self.survey.files and posixpath.basename(path) not in _LOCK_FILES

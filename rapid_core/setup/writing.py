@@ -1,0 +1,79 @@
+"""Proposals as the text of a rapid.toml."""
+
+import json
+import re
+import shlex
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from rapid_core.setup.project_files import Proposal
+
+_HEADER = """\
+# Rapid's gates: what is checked after each of the agent's edits, and when its turn ends.
+# Commands run in this folder, without a shell, and must leave the project's files as they are.
+# `rapid check` runs them, and `rapid schema` describes every key.
+"""
+_EXAMPLE = """\
+# A gate is any command that exits 0 when all is well:
+#
+# [gates.lint]
+# command = "my-linter ."
+#
+# [gates.lint.partial]              # After an edit, check only the edited file.
+# match = ["src/**"]
+# command = "my-linter {paths}"
+#
+# [gates.tests]
+# command = "make test"
+# on_edit = false                   # Only at the end of a turn.
+"""
+
+
+def config_text(proposals: Sequence[Proposal]) -> str:
+    blocks = ["\n".join(_gate_lines(proposal)) + "\n" for proposal in proposals]
+    example = [] if any(proposal.command for proposal in proposals) else [_EXAMPLE]
+    return "\n".join([_HEADER, *example, *blocks])
+
+
+def command_text(words: Sequence[str]) -> str:
+    return " ".join(w if re.fullmatch(r"[\w@%+=:,./{}-]+", w) else shlex.quote(w) for w in words)
+
+
+def _gate_lines(gate: Proposal) -> Iterator[str]:
+    for comment in (gate.about, gate.remark):
+        yield from textwrap.wrap(comment, 98, initial_indent="# ", subsequent_indent="# ")
+    yield f"[gates.{gate.name}]"
+    if gate.uses:
+        yield f"uses = {_toml(gate.uses)}"
+        return
+    yield f"command = {_toml(command_text(gate.command))}"
+    if gate.env:
+        pairs = ", ".join(f"{name} = {_toml(value)}" for name, value in gate.env.items())
+        yield f"env = {{ {pairs} }}"
+    if not gate.enabled:
+        yield "enabled = false"
+    if gate.signoff_only:
+        yield 'profiles = ["signoff"]'
+    if gate.timeout:
+        yield f"timeout = {gate.timeout}"
+    if gate.parallel:
+        yield "parallel = true"
+    if not gate.runs_on_edit:
+        yield "on_edit = false"
+    if gate.match:
+        yield from _partial_lines(gate)
+
+
+def _partial_lines(gate: Proposal) -> Iterator[str]:
+    yield ""
+    yield f"[gates.{gate.name}.partial]"
+    yield f"match = {_toml(list(gate.match))}"
+    if gate.full:
+        yield f"full = {_toml(list(gate.full))}"
+    if gate.narrowed:
+        yield f"command = {_toml(command_text(gate.narrowed))}"
+
+
+def _toml(value: str | list[str]) -> str:
+    """JSON's strings and lists are TOML's too."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,1 @@
+"""Results and status as JSON and words, the same in every front end."""
