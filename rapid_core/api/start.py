@@ -12,9 +12,10 @@ from rapid_core.runs.change import Change, check_name, scaffold
 from rapid_core.runs.journal import require_active_run, require_repository
 from rapid_core.runs.policy import keep_copies, working_policy
 from rapid_core.runs.receipts.receipt import new_run_id, receipt_path
-from rapid_core.specs.tree import CHANGES, SpecTree
+from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
+from rapid_core.workspace.layout import CHANGES
 from rapid_core.workspace.project import Project, Repository
 
 Outcome = Literal["started", "resumed", "reopened", "moved"]

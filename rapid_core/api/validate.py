@@ -8,9 +8,10 @@ from typing import Any
 from rapid_core.errors import RapidError
 from rapid_core.specs.findings import Item, ItemReport, ItemType, SpecFinding
 from rapid_core.specs.spelling import nearest
-from rapid_core.specs.tree import ARCHIVE, CHANGES, CONFIG_FILES, SPECS, SpecTree, undated
+from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_all, validate_archived, validate_item
 from rapid_core.text import inert_line
+from rapid_core.workspace.layout import ARCHIVE, CHANGES, CONFIG_FILES, SPECS, without_date
 from rapid_core.workspace.project import CONFIG_FILE, existing_folder
 
 
@@ -127,10 +128,10 @@ def _named(tree: SpecTree, name: str, directory: Path, kind: ItemType | None) ->
 def _archived(tree: SpecTree, options: Options, names: Sequence[str]) -> list[ItemReport]:
     folders = tree.archived_changes()
     for name in names:
-        if not any(name in (folder, undated(folder)) for folder in folders):
-            raise _unknown(name, "archived change", list(map(undated, folders)))
+        if not any(name in (folder, without_date(folder)) for folder in folders):
+            raise _unknown(name, "archived change", list(map(without_date, folders)))
     reports = validate_archived(tree, options)
-    return [r for r in reports if not names or r.id in names or undated(r.id) in names]
+    return [r for r in reports if not names or r.id in names or without_date(r.id) in names]
 
 
 def _unknown(name: str, what: str, known: list[str]) -> RapidError:

@@ -10,8 +10,9 @@ from rapid_core.gates.parsers.parsed_output import severity_of
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.gates.selection import Job
 from rapid_core.specs.findings import Item, ItemReport
-from rapid_core.specs.tree import CHANGES, SpecTree, spec_path
+from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import validate_all, validate_archived, validate_item
+from rapid_core.workspace.layout import CHANGES, spec_path
 from rapid_core.workspace.project import Project
 
 

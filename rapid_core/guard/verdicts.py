@@ -13,6 +13,7 @@ from rapid_core.guard.shell.state import Cleared, Effect, Invocation, Unread, Un
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import CLUTTER, Place, Zone, Zones
 from rapid_core.text import inert_line, listed
+from rapid_core.workspace.layout import change_path, delta_path
 
 PERSONS_COMMANDS = ("abort", "approve", "baseline", "enrol", "init", "integrate", "restore")
 ARCHIVING_SKILLS = (
@@ -151,10 +152,10 @@ class Rules:
         changes = self.active_changes() if place.zone in (Zone.SPECS, Zone.ARCHIVE) else []
         folder, name = posixpath.split(place.within)
         capability = (folder if os.path.splitext(name)[1] else place.within) or "<capability>"
-        specs = f"{self.zones.project.prefix}openspec/changes/{_only(changes)}/specs"
+        delta = delta_path(change_path(_only(changes)), capability)
         return _REASONS[place.zone].format(
             path=_shown(place.path),
-            delta=_shown(f"{specs}/{capability}/spec.md"),
+            delta=_shown(self.zones.project.prefix + delta),
             archive=_archive_command(changes),
             changes=f"Active changes: {listed(changes, 10)}."
             if changes

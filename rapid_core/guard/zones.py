@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from rapid_core.guard.protect import Protect
 from rapid_core.workspace.files import STAGING_PREFIX
+from rapid_core.workspace.layout import ARCHIVE, SPECS
 from rapid_core.workspace.project import CONFIG_FILE, Project, Repository
 
-SPECS_FOLDER = "openspec/specs"
-ARCHIVE_FOLDER = "openspec/changes/archive"
 RAPID_FOLDER = ".rapid"
 CLUTTER = (".DS_Store", STAGING_PREFIX)  # Names that begin so come and go without the agent.
 
@@ -50,8 +49,8 @@ class _Landmark(NamedTuple):
 
 
 _IN_PROJECT = {
-    SPECS_FOLDER: Zone.SPECS,
-    ARCHIVE_FOLDER: Zone.ARCHIVE,
+    SPECS: Zone.SPECS,
+    ARCHIVE: Zone.ARCHIVE,
     RAPID_FOLDER: Zone.RAPID_FILES,
     CONFIG_FILE: Zone.CONFIG,
 }

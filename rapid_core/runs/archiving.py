@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from rapid_core.runs.blobs import Transition, spelled
-from rapid_core.specs import tree
 from rapid_core.specs.archive import unexplained_difference
+from rapid_core.workspace import layout
 from rapid_core.workspace.listing import Snapshot
 
 Reader = Callable[[Iterable[tuple[str, str]]], Mapping[str, bytes]]
 """Gives the content of each (path, entry), by entry."""
 
-CHANGES, ARCHIVE, SPECS = f"{tree.CHANGES}/", f"{tree.ARCHIVE}/", f"{tree.SPECS}/"
+CHANGES, ARCHIVE, SPECS = f"{layout.CHANGES}/", f"{layout.ARCHIVE}/", f"{layout.SPECS}/"
 _IN_CHANGE = re.compile(
     rf"{CHANGES}(?:archive/(\d{{4}}-\d\d-\d\d-)|(?!archive/))([^/]+)/(.+)", re.S
 )

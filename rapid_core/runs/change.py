@@ -14,10 +14,11 @@ from rapid_core.runs.events import Problem
 from rapid_core.specs import tasks as spec_tasks
 from rapid_core.specs.findings import Item
 from rapid_core.specs.metadata import BUILT_IN_SCHEMA
-from rapid_core.specs.tree import ARCHIVE, CHANGES, METADATA_FILE, SpecTree
+from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_item
 from rapid_core.text import inert_line
 from rapid_core.workspace.files import read_if_present, write_atomically
+from rapid_core.workspace.layout import ARCHIVE, CHANGES, METADATA_FILE
 from rapid_core.workspace.listing import Snapshot
 
 _PROPOSAL = """\

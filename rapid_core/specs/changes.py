@@ -5,7 +5,8 @@ from typing import NamedTuple
 from rapid_core.specs.merge import retitled
 from rapid_core.specs.model import Delta, Operation, Spec
 from rapid_core.specs.parse import parse_delta, parse_spec
-from rapid_core.specs.tree import ARCHIVE, SpecTree, spec_path
+from rapid_core.specs.tree import SpecTree
+from rapid_core.workspace.layout import ARCHIVE, spec_path
 
 
 class RequirementChange(NamedTuple):

@@ -1,12 +1,12 @@
 """Reading files and folders for validation, each once."""
 
 import os
-import re
 import stat
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rapid_core.specs.markdown import split_lines
+from rapid_core.workspace.layout import OPENSPEC, classify
 
 MAX_FILE_BYTES = 5 * 1024 * 1024
 
@@ -46,7 +46,7 @@ class Disk:
 
     def locate(self, path: str) -> str:
         """Paths in `openspec/` are the project's. The user's own schemas have absolute ones."""
-        return self._prefix + path if path.startswith("openspec") else path
+        return self._prefix + path if path.startswith(OPENSPEC) else path
 
     def _read(self, path: str) -> Source | None:
         location = self.locate(path)
@@ -69,10 +69,13 @@ class Disk:
 
     def _folder_left_by(self, link: str) -> str | None:
         """OpenSpec follows a link to Markdown only within its `specs/`, or else its change."""
-        if not (home := _HOME.match(link)):
+        found = classify(link)
+        if found is None or not found.inner.endswith(".md"):
             return None
-        target, folder = (os.path.realpath(self.locate(path)) for path in (link, home[1]))
-        return None if Path(target).is_relative_to(folder) else home[1]
+        in_deltas = found.area != "approved" and found.inner.startswith("specs/")
+        home = f"{found.folder}/specs" if in_deltas else found.folder
+        target, folder = (os.path.realpath(self.locate(path)) for path in (link, home))
+        return None if Path(target).is_relative_to(folder) else home
 
 
 def unsaved(text: str) -> Source:
@@ -103,5 +106,4 @@ def _decode(content: bytes) -> Source:
         return Source(content.decode(errors="replace"), None, (len(before), len(before[-1]) + 1))
 
 
-_HOME = re.compile(r"(openspec/(?:specs|changes/(?:archive/)?[^/]+(?:/specs)?))/.*\.md$")
 _TOO_LARGE = Source("", "it is over the limit of 5 MB")

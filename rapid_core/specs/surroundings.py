@@ -2,7 +2,8 @@
 
 from rapid_core.specs.checks.neighbours import Claims, Folders
 from rapid_core.specs.parse import parse_delta
-from rapid_core.specs.tree import CHANGES, SPECS, SpecTree
+from rapid_core.specs.tree import SpecTree
+from rapid_core.workspace.layout import SPECS, change_path, delta_path
 
 
 class Surroundings:
@@ -15,9 +16,7 @@ class Surroundings:
         """None unless several active changes have a delta for the capability."""
         if capability not in self._claims:
             names = self.tree.changes_with_delta(capability)
-            sources = {
-                n: self.tree.read(f"{CHANGES}/{n}/specs/{capability}/spec.md") for n in names
-            }
+            sources = {n: self.tree.read(delta_path(change_path(n), capability)) for n in names}
             self._claims[capability] = (
                 Claims({name: parse_delta(file.text) for name, file in sources.items() if file})
                 if len(names) > 1

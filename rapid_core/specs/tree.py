@@ -17,12 +17,21 @@ from rapid_core.specs.metadata import (
     parse_metadata,
     parse_schema,
 )
-
-SPECS = "openspec/specs"
-CHANGES = "openspec/changes"
-ARCHIVE = "openspec/changes/archive"
-CONFIG_FILES = ("openspec/config.yaml", "openspec/config.yml")
-METADATA_FILE = ".openspec.yaml"
+from rapid_core.workspace.layout import (
+    ARCHIVE,
+    CHANGES,
+    CONFIG_FILES,
+    METADATA_FILE,
+    SCHEMAS,
+    SPECS,
+    TASKS_FILE,
+    change_path,
+    classify,
+    delta_path,
+    is_change_name,
+    spec_path,
+    without_date,
+)
 
 
 class SpecTree:
@@ -38,7 +47,7 @@ class SpecTree:
         self._searches = 0
 
     def active_changes(self) -> list[str]:
-        return [name for name in self.folders(CHANGES) if name != "archive"]
+        return [name for name in self.folders(CHANGES) if is_change_name(name)]
 
     def archived_changes(self) -> list[str]:
         return self.folders(ARCHIVE)
@@ -52,31 +61,31 @@ class SpecTree:
             return False
         if item.type == "spec":
             return self._exists(spec_path(item.id), os.path.isfile)
-        is_change = len(parts) == 1 and item.id != "archive"
-        return is_change and self._exists(f"{CHANGES}/{item.id}", os.path.isdir)
+        return is_change_name(item.id) and self._exists(change_path(item.id), os.path.isdir)
 
     def item_for_path(self, path: str) -> Item | None:
         """The spec or active change that a path belongs to, if that item exists."""
-        match path.split("/"):
-            case ["openspec", "changes", name, *_]:
-                item = Item(name, "change")
-            case ["openspec", "specs", *folders, "spec.md"]:
-                item = Item("/".join(folders), "spec")
-            case _:
-                return None
+        found = classify(path)
+        if found and found.area == "active" and found.change:
+            item = Item(found.change, "change")
+        elif found and found.area == "approved" and found.capability:
+            item = Item(found.capability, "spec")
+        else:
+            return None
         return item if self.has_item(item) else None
 
     def change_folder(self, name: str) -> str | None:
         """The active change's folder, else that of its latest archived copy."""
         if self.has_item(Item(name, "change")):
-            return f"{CHANGES}/{name}"
-        copies = [folder for folder in self.archived_changes() if name in (folder, undated(folder))]
+            return change_path(name)
+        copies = [
+            folder for folder in self.archived_changes() if name in (folder, without_date(folder))
+        ]
         return f"{ARCHIVE}/{copies[-1]}" if copies else None
 
     def deltas(self, folder: str) -> dict[str, str]:
         """The path of each capability's delta in a change."""
-        specs = f"{folder}/specs"
-        return {name: f"{specs}/{name}/spec.md" for name in self._capabilities_in(specs)}
+        return {name: delta_path(folder, name) for name in self._capabilities_in(f"{folder}/specs")}
 
     def changes_with_delta(self, capability: str) -> list[str]:
         """Probing every change is quicker than listing them all, until it is done often."""
@@ -85,15 +94,16 @@ class SpecTree:
             return self._changes_by_capability.get(capability, [])
         delta = f"specs/{capability}/spec.md"
         names = {*self._disk.holders(CHANGES, delta)}
-        drafts = (path.split("/", 3) for path in self.overlay if path.startswith(f"{CHANGES}/"))
-        names.update(parts[2] for parts in drafts if parts[3:] == [delta])
-        return sorted(name for name in names if name != "archive" and name[0] != ".")
+        for draft in filter(None, map(classify, self.overlay)):
+            if draft.area == "active" and draft.change and draft.inner == delta:
+                names.add(draft.change)
+        return sorted(name for name in names if is_change_name(name) and name[0] != ".")
 
     def task_files(self, folder: str) -> list[str]:
         """The change's existing task files, as its schema selects them."""
         if self.has_custom_schemas and (tracked := self.tracked_task_files(folder)):
             return tracked
-        return [f"{folder}/tasks.md"] if "tasks.md" in self.entries(folder) else []
+        return [f"{folder}/{TASKS_FILE}"] if TASKS_FILE in self.entries(folder) else []
 
     def tracked_task_files(self, folder: str) -> list[str]:
         schema = self.schema_of(folder)
@@ -172,7 +182,7 @@ class SpecTree:
     def _changes_by_capability(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for name in self.active_changes():
-            for capability in self.deltas(f"{CHANGES}/{name}"):
+            for capability in self.deltas(change_path(name)):
                 index.setdefault(capability, []).append(name)
         return index
 
@@ -187,25 +197,7 @@ class SpecTree:
         return test(self._disk.locate(path)) or any(f"{p}/".startswith(below) for p in self.overlay)
 
 
-def spec_path(capability: str) -> str:
-    return f"{SPECS}/{capability}/spec.md"
-
-
-def capability_of(path: str) -> str | None:
-    """The capability of a spec or of a delta, archived or not."""
-    match = _CAPABILITY.fullmatch(path)
-    return match[1] if match else None
-
-
-def undated(folder: str) -> str:
-    """The change's name, from that of its folder in the archive."""
-    return re.sub(r"^\d{4}-\d{2}-\d{2}-", "", folder)
-
-
 def _schema_folders() -> tuple[str, str]:
     home = os.environ.get("XDG_DATA_HOME") or (os.name == "nt" and os.environ.get("LOCALAPPDATA"))
     data = os.path.abspath(home or os.path.expanduser("~/.local/share"))
-    return "openspec/schemas", f"{data}/openspec/schemas"
-
-
-_CAPABILITY = re.compile(r"openspec/(?:changes/(?:archive/)?[^/]+/)?specs/(.+)/spec\.md")
+    return SCHEMAS, f"{data}/{SCHEMAS}"

@@ -16,8 +16,9 @@ from rapid_core.specs.parse import parse_spec
 from rapid_core.specs.rules import RULES, finding
 from rapid_core.specs.sources import unreadable
 from rapid_core.specs.surroundings import Surroundings
-from rapid_core.specs.tree import ARCHIVE, CHANGES, SpecTree, spec_path
+from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate_change import ChangeCheck
+from rapid_core.workspace.layout import ARCHIVE, change_path, spec_path
 
 
 class Options(NamedTuple):
@@ -62,7 +63,7 @@ def _validate(around: Surroundings, item: Item, options: Options) -> ItemReport:
             found = ChangeCheck(around, item.id, keyword, compat).findings()
         except OSError as error:
             message = f"{error.filename} cannot be listed: {error.strerror}. Make it readable."
-            found = [finding("unreadable-file", f"{CHANGES}/{item.id}", FILE_START, message)]
+            found = [finding("unreadable-file", change_path(item.id), FILE_START, message)]
     kept = _as_openspec(found) if compat else _as_configured(tree, found, options)
     return _report(item, kept, strict=options.strict)
 

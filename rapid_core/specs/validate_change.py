@@ -19,7 +19,14 @@ from rapid_core.specs.parse import parse_delta, parse_spec
 from rapid_core.specs.rules import RULES, finding
 from rapid_core.specs.sources import unreadable
 from rapid_core.specs.surroundings import Surroundings
-from rapid_core.specs.tree import CHANGES, METADATA_FILE, spec_path
+from rapid_core.workspace.layout import (
+    CHANGES,
+    METADATA_FILE,
+    PROPOSAL_FILE,
+    TASKS_FILE,
+    change_path,
+    spec_path,
+)
 
 
 class ChangeCheck:
@@ -31,7 +38,7 @@ class ChangeCheck:
         self._around = around
         self._tree = around.tree
         self._name = name
-        self._folder = f"{CHANGES}/{name}"
+        self._folder = change_path(name)
         self._metadata_path = f"{self._folder}/{METADATA_FILE}"
         self._keyword = keyword
         self._compat = compat
@@ -235,7 +242,7 @@ def _skip_key_range(text: str) -> Range:
     return next(map(document.line_range, lines), FILE_START)
 
 
-_CHANGE_FILES = ("proposal.md", METADATA_FILE, "tasks.md", "design.md")
+_CHANGE_FILES = (PROPOSAL_FILE, METADATA_FILE, TASKS_FILE, "design.md")
 _NEARLY_SPECS = ("spec", "delta", "deltas")
 _NEARLY_SPEC_FILE = re.compile(r"/specs?\.(?:md|mdx|markdown|txt|md\.txt)$")
 _EXPLAINS_NO_DELTAS = ("misplaced-delta", "unreadable-file")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rapid_core.api.validate import spec_options
 from rapid_core.errors import RapidError
-from rapid_core.specs.tree import SPECS, capability_of
+from rapid_core.workspace.layout import SPECS, capability_of
 from rapid_core.workspace.project import CONFIG_FILE
 from rapid_lsp.model import lenses, problems
 from rapid_lsp.model.buffers import Buffers

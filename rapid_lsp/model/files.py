@@ -5,7 +5,8 @@ import re
 from rapid_core.specs.model import Delta, Spec
 from rapid_core.specs.parse import parse_delta, parse_spec
 from rapid_core.specs.tasks import Task, parse_tasks
-from rapid_core.specs.tree import SPECS, SpecTree, capability_of, spec_path
+from rapid_core.specs.tree import SpecTree
+from rapid_core.workspace.layout import SPECS, capability_of, spec_path
 
 
 def spec_at(tree: SpecTree, path: str) -> Spec | None:

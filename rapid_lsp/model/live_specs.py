@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from rapid_core.specs.findings import Item, SpecFinding
-from rapid_core.specs.tree import CHANGES, SPECS, SpecTree, capability_of
+from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_item
+from rapid_core.workspace.layout import CHANGES, SPECS, capability_of
 
 
 class LiveSpecs:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.specs.findings import Range
 from rapid_core.specs.model import Delta, Reference, Requirement
-from rapid_core.specs.tree import ARCHIVE, CHANGES, SpecTree, capability_of
+from rapid_core.specs.tree import SpecTree
+from rapid_core.workspace.layout import ARCHIVE, CHANGES, capability_of
 from rapid_lsp.model.files import approved_path, delta_at, spec_at
 
 

@@ -8,7 +8,8 @@ from rapid_core.specs.findings import Range
 from rapid_core.specs.markdown import Document
 from rapid_core.specs.model import Delta, Reference, Requirement, Spec
 from rapid_core.specs.tasks import Task
-from rapid_core.specs.tree import CHANGES, SpecTree, spec_path
+from rapid_core.specs.tree import SpecTree
+from rapid_core.workspace.layout import CHANGES, spec_path
 from rapid_lsp.model.files import delta_at, spec_at, tasks_at
 
 Kind = Literal["section", "requirement", "scenario", "task"]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rapid_core.config.toml_file import ConfigError
 from rapid_core.gates.results import Severity
 from rapid_core.specs.findings import Fix, Level, Range, SpecFinding
-from rapid_core.specs.tree import CHANGES
 from rapid_core.text import listed
+from rapid_core.workspace.layout import CHANGES
 from rapid_core.workspace.project import CONFIG_FILE
 
 _SEVERITIES: dict[Level, Severity] = {"ERROR": "error", "WARNING": "warning", "INFO": "info"}

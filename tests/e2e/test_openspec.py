@@ -11,8 +11,9 @@ import pytest
 
 from rapid_core.specs.archive import ArchiveRefuses, archived, unexplained_difference
 from rapid_core.specs.findings import Item
-from rapid_core.specs.tree import SpecTree, spec_path
+from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_all, validate_item
+from rapid_core.workspace.layout import spec_path
 from tests.e2e import openspec_layouts, tools
 from tests.support import spec_mutations, spec_text
 

@@ -14,12 +14,13 @@ from typing import NamedTuple
 
 from rapid_core.guard.outcome.versions import Change, Version, is_folder, read_version
 from rapid_core.guard.protect import Protect
-from rapid_core.guard.zones import ARCHIVE_FOLDER, CLUTTER, RAPID_FOLDER, SPECS_FOLDER, AgentFiles
+from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentFiles
 from rapid_core.workspace import cache
 from rapid_core.workspace.files import is_settled, signature, write_atomically
+from rapid_core.workspace.layout import ARCHIVE, SPECS
 from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 
-_ROOTS = (SPECS_FOLDER, ARCHIVE_FOLDER, RAPID_FOLDER)
+_ROOTS = (SPECS, ARCHIVE, RAPID_FOLDER)
 _SPARE_COPY_SECONDS = 24 * 60 * 60
 # A stamp is the hash of a path's signature, or one of these. An unsettled path is read again.
 _ABSENT, _UNSETTLED = 0, -1
