@@ -26,6 +26,7 @@ from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.gates.selection import Job, narrow, select_gates, stages
 from rapid_core.gates.storage import forget_other_gates, gate_file
+from rapid_core.gates.unseen import note_edits
 from rapid_core.gates.watch import Watch, drift_note
 from rapid_core.workspace.files import signature_of
 from rapid_core.workspace.listing import Snapshot
@@ -42,6 +43,7 @@ async def run_check(
 ) -> CheckReport:
     """`baseline` replaces the project's own; the results are then not kept as its latest."""
     paths = list(dict.fromkeys(_from_root(project, path) for path in request.paths))
+    note_edits(project, (posixpath.normpath(project.prefix + path) for path in paths))
     jobs = [
         narrow(name, gate, paths, on_edit=request.on_edit, is_file=Sources(project.root).is_file)
         for name, gate in select_gates(config, request).items()

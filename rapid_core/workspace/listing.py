@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,6 +27,10 @@ class Snapshot:
     """Paths are relative to the worktree's root."""
 
     records: bytes = b""
+    ignored: tuple[str, ...] = field(default=(), compare=False)
+    """What a worktree also holds but git ignores. A folder that is ignored whole ends in `/`."""
+    nested: tuple[str, ...] = field(default=(), compare=False)
+    """The folders, each ending in `/`, of other repositories inside a worktree."""
 
     @cached_property
     def digest(self) -> str:

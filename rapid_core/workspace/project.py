@@ -80,6 +80,12 @@ class Project:
     def ledger_dir(self) -> Path:
         return self.data_dir / "ledger"
 
+    @property
+    def results_dir(self) -> Path:
+        """The results of this project's gates in this worktree."""
+        worktree = self.repository.worktree_name if self.repository else ""
+        return self.data_dir / "results" / _short_hash(f"{worktree}:{self.prefix}")
+
     def relative(self, path: Path) -> str | None:
         """`path` as the file system resolves it, from the root; None if it lies outside."""
         resolved = Path(os.path.realpath(self.root / path))

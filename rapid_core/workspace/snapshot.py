@@ -30,7 +30,7 @@ _STATUS = (
     *("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.trustctime=true"),
     *("-c", "core.checkStat=default", "-c", "sparse.expectFilesOutsideOfPatterns=false"),
     *("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"),
-    "--ignore-submodules=all",
+    *("--ignore-submodules=all", "--ignored=matching"),
 )
 # A sandbox mounts empty files over these names for as long as a command runs.
 _PLACEHOLDER = re.compile(
@@ -77,7 +77,7 @@ def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
         try:
             index = _index(repository, version, read_only)
         finally:
-            report = git.finish(status)
+            report = {line[3:]: line[:2] for line in git.finish(status).split(b"\0")[:-1]}
         try:
             changes = _changes(repository, index, report, read_only)
         except (git.GitError, FileNotFoundError):
@@ -85,8 +85,21 @@ def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
                 continue
             raise
         if signature_of(index_file) == version:
-            return index.snapshot.updated(changes)
+            ignored = tuple(os.fsdecode(path) for path, code in report.items() if code == b"!!")
+            records = index.snapshot.updated(changes).records
+            return Snapshot(records, ignored, _nested_repositories(repository, report))
     raise git.GitError("Git's index keeps changing.", "Let the other git command end, then retry.")
+
+
+def _nested_repositories(repository: Repository, report: dict[bytes, bytes]) -> tuple[str, ...]:
+    """Git lists each as an untracked folder. The repository's own worktrees are not among them."""
+    folders = (os.fsdecode(p) for p, code in report.items() if code == b"??" and p.endswith(b"/"))
+    return tuple(
+        folder
+        for folder in folders
+        if (inner := find_repository(repository.worktree / folder))
+        and inner.common_dir != repository.common_dir
+    )
 
 
 def _index(repository: Repository, version: object, read_only: bool) -> Index:
@@ -102,11 +115,11 @@ def _index(repository: Repository, version: object, read_only: bool) -> Index:
 
 
 def _changes(
-    repository: Repository, index: Index, report: bytes, read_only: bool
+    repository: Repository, index: Index, report: dict[bytes, bytes], read_only: bool
 ) -> dict[bytes, Entry | None]:
     """How the files differ from the index."""
     changes: dict[bytes, Entry | None] = {}
-    differing = {line[3:]: line[:2] for line in report.split(b"\0")[:-1] if line[1:2] != b" "}
+    differing = {path: code for path, code in report.items() if code[1:] not in (b" ", b"!")}
     files: dict[bytes, os.stat_result] = {}
     for path, code in (dict.fromkeys(index.unwatched, b" M") | differing).items():
         if is_receipt(path) or path.endswith(b"/"):  # Git lists a nested repository as a folder.
