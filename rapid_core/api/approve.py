@@ -4,7 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rapid_core.errors import Refused
-from rapid_core.guard.outcome import outstanding as protected
+from rapid_core.guard.outcome.outstanding import (
+    ProtectedChange,
+    accept_changes,
+    outstanding_changes,
+)
 from rapid_core.ledger.streams import now
 from rapid_core.runs import events
 from rapid_core.runs.approvals import signing
@@ -49,7 +53,7 @@ Ask = Callable[[Question], bool]
 def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask: Ask) -> str:
     """Put an approval to the person, by default the pending one. Says what was done."""
     require_person(spell_command(project, "approve", *filter(None, [kind])))
-    changes = protected.outstanding(project)
+    changes = outstanding_changes(project)
     if changes and kind in (None, "protected") and active_journal(project) is None:
         return _accept_without_run(project, changes, ask)
     context = load_run_context(project, require_active_run(project))
@@ -60,7 +64,7 @@ def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask
     _decide(context, lambda now: _approvable(now, kind), title, shown, reason, ask)
     if kind == "protected":
         seen = context.protected_changes
-        protected.accept(project, [change for change in changes if as_diff(change) in seen])
+        accept_changes(project, [change for change in changes if as_diff(change) in seen])
     return f"Approved: {kind} of {context.run.change}."
 
 
@@ -213,14 +217,12 @@ def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copi
     return keep_copies(context.project, files)
 
 
-def _accept_without_run(
-    project: Project, changes: list[protected.ProtectedChange], ask: Ask
-) -> str:
+def _accept_without_run(project: Project, changes: list[ProtectedChange], ask: Ask) -> str:
     shown = Review(with_lines(list(map(as_diff, changes))))
     _require_yes(ask(Question("Protected approval", "protected", shown)))
-    if protected.outstanding(project) != changes:
+    if outstanding_changes(project) != changes:
         raise _changed_meanwhile()
-    protected.accept(project, changes)
+    accept_changes(project, changes)
     return f"Approved: {listed([change.path for change in changes])}."
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rapid_core.errors import RapidError
 from rapid_core.guard.outcome.versions import (
-    Change,
+    PathChange,
     without_implied_folders,
 )
 from rapid_core.ledger.contents import contents_of
@@ -17,7 +17,7 @@ from rapid_core.workspace.project import Project
 
 @dataclass(frozen=True)
 class Restored:
-    change: Change
+    change: PathChange
     kept_at: Path | None  # The copy of what was replaced.
 
 

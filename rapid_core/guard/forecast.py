@@ -6,14 +6,14 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.programs.table import PROGRAMS
 from rapid_core.guard.shell.builtins import BUILTINS
-from rapid_core.guard.shell.disk import Disk
 from rapid_core.guard.shell.interpreter import interpret
 from rapid_core.guard.shell.limits import MAX_BYTES, MAX_NESTING, Budget, Exhausted, PastLimit
 from rapid_core.guard.shell.state import Forecast, Invocation, Shell, Unread, Write
 from rapid_core.guard.shell.values import Result, Stream
+from rapid_core.guard.shell.virtual_disk import VirtualDisk
 from rapid_core.guard.zones import Zones
 
 _FRAMES_PER_LEVEL = 25
@@ -28,7 +28,9 @@ def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str
     if len(command.encode(errors="replace")) > MAX_BYTES:
         raise PastLimit("is over the limit of 1 MB")
     foreseen, budget = Forecast(), Budget()
-    shell = Shell(foreseen, Disk(zones, budget), budget, environment, _execute, interpret, cwd)
+    shell = Shell(
+        foreseen, VirtualDisk(zones, budget), budget, environment, _execute, interpret, cwd
+    )
     if environment.get("SHELL", "").endswith("zsh"):
         shell.options = frozenset(["globstar"])
     try:
@@ -56,7 +58,7 @@ def _execute(shell: Shell, argv: list[str], stdin: Stream) -> Result:
     if not (program and program.prints):
         shell.forecast.ran_program = True
     if program:
-        return program.follow(Call(shell, name, args, program.parse(args), stdin))
+        return program.follow(ProgramCall(shell, name, args, program.parse(args), stdin))
     shell.forecast.ran_unknown = True
     if not name.startswith("git "):
         _look_for_wrapped(shell, args)

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from rapid_core.errors import RapidError
-from rapid_core.guard.outcome.watch import folder_of
+from rapid_core.guard.outcome.check import state_folder
 from rapid_core.workspace import cache
 from rapid_core.workspace.files import is_settled, signature
 from rapid_core.workspace.project import CONFIG_FILE, Project
@@ -17,8 +17,8 @@ class Policy(NamedTuple):
     notice: str = ""  # For the person, the first time a broken version is met.
 
 
-def policy_of(project: Project) -> Policy:
-    memo = folder_of(project) / "policy"
+def load_policy(project: Project) -> Policy:
+    memo = state_folder(project) / "policy"
     stamp, globs = cache.load(memo) or (None, ())
     try:
         status = os.stat(project.root / CONFIG_FILE)

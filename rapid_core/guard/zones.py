@@ -29,15 +29,17 @@ class Zone(Enum):
     SETTINGS = auto()
 
 
-class AgentFiles(NamedTuple):
-    """An agent's own set-up. Paths are absolute, or relative to the worktree."""
+class AgentSetup(NamedTuple):
+    """What the guard must know of an agent. Paths are absolute, or relative to the worktree."""
 
     hooks_folder: str
     hook_names: tuple[str, ...]  # How the names of Rapid's scripts begin.
     settings: tuple[str, ...]
+    shell_prefix: str = ""  # What the person types in the agent's prompt to run a command.
+    archiving_skills: str = ""  # A regular expression for the skills that rewrite approved specs.
 
 
-class Place(NamedTuple):
+class GuardedPath(NamedTuple):
     zone: Zone
     path: str  # As shown to people.
     within: str = ""  # From the zone's own folder.
@@ -62,21 +64,21 @@ class Zones:
     Nothing is looked up until a path is asked about, and most commands write none.
     """
 
-    def __init__(self, project: Project, protect: Protect, agent: AgentFiles) -> None:
-        self.project, self._protect, self._agent = project, protect, agent
+    def __init__(self, project: Project, protect: Protect, agent: AgentSetup) -> None:
+        self.project, self._protect, self.agent = project, protect, agent
         self.root = project.root.as_posix()
 
-    def zone(self, path: str) -> Place | None:
+    def zone(self, path: str) -> GuardedPath | None:
         key = self._key(path)
         for landmark, zone in self._landmarks:
             if (within := _below(key, landmark)) is not None:
-                return Place(zone, self._shown(path), path[len(path) - len(within) :])
+                return GuardedPath(zone, self._shown(path), path[len(path) - len(within) :])
         for top, root in self._trees:
-            script = _below(key, self._key(posixpath.join(top, self._agent.hooks_folder)))
-            if script and script.startswith(self._agent.hook_names):
-                return Place(Zone.HOOK_SCRIPT, self._shown(path))
+            script = _below(key, self._key(posixpath.join(top, self.agent.hooks_folder)))
+            if script and script.startswith(self.agent.hook_names):
+                return GuardedPath(Zone.HOOK_SCRIPT, self._shown(path))
             if (relative := self._relative(path, root)) and self._protect.matches(relative):
-                return Place(Zone.PROTECTED, self._shown(path))
+                return GuardedPath(Zone.PROTECTED, self._shown(path))
         return None
 
     def leads_to_guarded(self, path: str) -> bool:
@@ -107,7 +109,7 @@ class Zones:
         others: dict[str, Zone] = {}
         for top, root in self._trees:
             (own if root == self.root else others).update(
-                {posixpath.join(top, name): Zone.SETTINGS for name in self._agent.settings}
+                {posixpath.join(top, name): Zone.SETTINGS for name in self.agent.settings}
                 | {posixpath.join(root, name): zone for name, zone in _IN_PROJECT.items()}
             )
         linked = {os.path.realpath(path).replace(os.sep, "/"): zone for path, zone in own.items()}
@@ -115,7 +117,7 @@ class Zones:
 
     @functools.cached_property
     def _ancestors(self) -> set[str]:
-        scripts = [self._key(f"{top}/{self._agent.hooks_folder}/*") for top, _ in self._trees]
+        scripts = [self._key(f"{top}/{self.agent.hooks_folder}/*") for top, _ in self._trees]
         other_tops = {self._key(top) for top, root in self._trees if root != self.root}
         own_top = self._key(self.project.top.as_posix())
         found = set()

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.guard.outcome import reports
-from rapid_core.guard.outcome.watch import Baseline, PendingCall, Watch
-from rapid_core.guard.policy import policy_of
+from rapid_core.guard.outcome.check import BeforeCall, OutcomeCheck, PendingCall
+from rapid_core.guard.policy import load_policy
 from rapid_core.guard.protect import Protect
+from rapid_core.guard.rules import Rules, Ruling, deny_unread
 from rapid_core.guard.shell.limits import PastLimit
 from rapid_core.guard.shell.state import Forecast, Write
 from rapid_core.guard.shell.values import UNKNOWN
-from rapid_core.guard.verdicts import Rules, Verdict, unreadable
-from rapid_core.guard.zones import AgentFiles, Zone, Zones
+from rapid_core.guard.zones import AgentSetup, Zone, Zones
 from rapid_core.runs.approvals.person import AGENT_VARIABLES
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.worktrees import project_in_worktree
@@ -24,7 +24,7 @@ _MOST_FOLDERS = 20
 
 
 class Answer(NamedTuple):
-    verdict: Verdict | None = None
+    verdict: Ruling | None = None
     for_agent: str = ""
     for_person: str = ""
 
@@ -39,7 +39,7 @@ class ShellCall(NamedTuple):
 class Guard:
     """`project` is the one the hook was installed for; `cwd` may be in any worktree of it."""
 
-    def __init__(self, project: Project, agent: AgentFiles, session: str, cwd: Path) -> None:
+    def __init__(self, project: Project, agent: AgentSetup, session: str, cwd: Path) -> None:
         self._project, self._agent, self._session, self._cwd = project, agent, session, cwd
         self._here = self._tree(cwd)
         self._notices: list[str] = []
@@ -49,7 +49,7 @@ class Guard:
         named = Path(os.path.realpath(file.parent), file.name)
         writes = [Write(path.as_posix()) for path in (Path(os.path.realpath(file)), named)]
         verdict = self._rules(self._tree(file)).on_effects([*writes])
-        if not verdict and Watch(self._here, self._agent).has_background(self._session):
+        if not verdict and OutcomeCheck(self._here, self._agent).has_background(self._session):
             self._begin(self._here)
         return self._answer(verdict)
 
@@ -64,7 +64,7 @@ class Guard:
             foreseen = forecast(call.command, self._cwd.as_posix(), rules.zones, os.environ)
             verdict = rules.on_effects(foreseen.effects)
         except PastLimit as limit:
-            foreseen, verdict = Forecast(), unreadable(f"The command {limit}. Split it up.")
+            foreseen, verdict = Forecast(), deny_unread(f"The command {limit}. Split it up.")
         # Even a denied command is watched, in case the agent's harness runs it all the same.
         entered = [Path(folder) for folder in foreseen.folders if UNKNOWN not in folder]
         trees = {self._here, *map(self._tree, entered[:_MOST_FOLDERS])}
@@ -78,13 +78,13 @@ class Guard:
 
     def after_shell(self, call: ShellCall) -> Answer:
         pending = PendingCall(self._project, call.id)
-        starts = pending.baselines() or filter(None, [Watch(self._here, self._agent).last()])
+        starts = pending.baselines() or filter(None, [OutcomeCheck(self._here, self._agent).last()])
         for_agent = []
         for start in starts:
             tree = self._tree(Path(start.root))
             if str(tree.root) != start.root:  # The command removed that worktree.
                 continue
-            watch = Watch(tree, self._agent)
+            watch = OutcomeCheck(tree, self._agent)
             outcome = watch.end(start, call.command, call.seconds)
             if call.background:
                 watch.note_background(self._session)
@@ -96,19 +96,19 @@ class Guard:
     def _watch(self, call: ShellCall, trees: set[Project], detaches: bool) -> None:
         PendingCall(self._project, call.id).keep([self._begin(tree) for tree in trees])
         for tree in trees if call.background or detaches else ():
-            Watch(tree, self._agent).note_background(self._session)
+            OutcomeCheck(tree, self._agent).note_background(self._session)
 
-    def _begin(self, tree: Project) -> Baseline:
-        baseline, outcome = Watch(tree, self._agent).begin(self._globs(tree), self._session)
+    def _begin(self, tree: Project) -> BeforeCall:
+        baseline, outcome = OutcomeCheck(tree, self._agent).begin(self._globs(tree), self._session)
         self._notices.append(reports.for_person(tree, outcome))
         return baseline
 
     def _read_globs(self, tree: Project) -> tuple[str, ...]:
-        globs, notice = policy_of(tree)
+        globs, notice = load_policy(tree)
         self._notices.append(notice)
         return globs
 
-    def _answer(self, verdict: Verdict | None, for_agent: str = "") -> Answer:
+    def _answer(self, verdict: Ruling | None, for_agent: str = "") -> Answer:
         return Answer(verdict, for_agent, "\n".join(filter(None, self._notices)))
 
     def _tree(self, path: Path) -> Project:
@@ -127,7 +127,7 @@ class Guard:
 
 def protects(project: Project) -> Callable[[str], bool]:
     """Whether the guard denies the agent a path, given from the project's root."""
-    zones = Zones(project, Protect(policy_of(project).globs), AgentFiles("", (), ()))
+    zones = Zones(project, Protect(load_policy(project).globs), AgentSetup("", (), ()))
 
     def denied(path: str) -> bool:
         place = zones.zone(Path(os.path.realpath(project.root / path)).as_posix())

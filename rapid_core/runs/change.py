@@ -70,7 +70,7 @@ class Change:
         ]
 
     @cached_property
-    def _boxes(self) -> list[tuple[str, spec_tasks.Task]]:
+    def _boxes(self) -> list[tuple[str, spec_tasks.Checkbox]]:
         sources = ((path, self.tree.read(path)) for path in self.task_files)
         return [
             (p, box) for p, file in sources if file for box in spec_tasks.parse_tasks(file.text)

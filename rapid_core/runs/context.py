@@ -8,7 +8,10 @@ from functools import cached_property, partial
 
 from rapid_core.config.models import Config, load_config
 from rapid_core.gates.selection import SIGNOFF_PROFILES, gates_in, spec_gates
-from rapid_core.guard.outcome import outstanding as protected
+from rapid_core.guard.outcome.outstanding import (
+    ProtectedChange,
+    outstanding_changes,
+)
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import policy
 from rapid_core.runs.approvals import signing
@@ -242,11 +245,11 @@ def load_run_context(project: Project, journal: Journal) -> RunContext:
         journal,
         take_snapshot(project, read_only=True),
         config.specs.options(strict=not lenient),
-        list(map(as_diff, protected.outstanding(project))),
+        list(map(as_diff, outstanding_changes(project))),
     )
 
 
-def as_diff(change: protected.ProtectedChange) -> FileDiff:
+def as_diff(change: ProtectedChange) -> FileDiff:
     """The guard keeps no content for an empty folder or a very large file."""
     sides = ((change.before, change.before_mode), (change.after, change.after_mode))
     before, after = ((content or b"") if mode else None for content, mode in sides)

@@ -10,7 +10,7 @@ PLACEHOLDER_START = "TBD - created by archiving change "
 PLACEHOLDER_END = ". Update Purpose after archive."
 
 
-class Conflict(NamedTuple):
+class MergeConflict(NamedTuple):
     """An entry that does not apply. `near` is a name that differs only in case or spacing."""
 
     kind: Literal["unknown", "taken"]
@@ -43,7 +43,7 @@ class Block(NamedTuple):
 class Merge(NamedTuple):
     blocks: list[Block]
     steps: list[Step]
-    conflicts: list[Conflict]
+    conflicts: list[MergeConflict]
 
 
 def merge(spec: Spec | None, delta: Delta) -> Merge:
@@ -124,7 +124,7 @@ class _Draft:
     def __init__(self, requirements: tuple[Requirement, ...]) -> None:
         self.slots: list[Block | None] = []
         self.steps: list[Step] = []
-        self.conflicts: list[Conflict] = []
+        self.conflicts: list[MergeConflict] = []
         self._places: dict[str, list[int]] = {}  # Several only where the spec repeats a name.
         self._spellings: dict[str, dict[str, Requirement]] = {}
         for requirement in requirements:
@@ -135,11 +135,11 @@ class _Draft:
         if before is None:
             near = self._near(old.name, but=new.name)
             if near or new.name not in self._places:
-                self.conflicts.append(Conflict("unknown", "RENAMED", old, near))
+                self.conflicts.append(MergeConflict("unknown", "RENAMED", old, near))
         elif new.name in self._places:
-            self.conflicts.append(Conflict("taken", "RENAMED", new, None))
+            self.conflicts.append(MergeConflict("taken", "RENAMED", new, None))
         elif near := self._near(new.name, but=old.name):
-            self.conflicts.append(Conflict("taken", "RENAMED", new, near))
+            self.conflicts.append(MergeConflict("taken", "RENAMED", new, near))
         else:
             after = before._replace(name=new.name, text=retitled(before.text, new.name))
             self._put(Block(after, from_delta=False), self._take(old.name))
@@ -150,7 +150,9 @@ class _Draft:
             self._take(entry.name)
             self.steps.append(Step("REMOVED", entry, before, None))
         else:
-            self.conflicts.append(Conflict("unknown", "REMOVED", entry, self._near(entry.name)))
+            self.conflicts.append(
+                MergeConflict("unknown", "REMOVED", entry, self._near(entry.name))
+            )
 
     def modify(self, block: Requirement) -> None:
         entry = Reference(block.name, block.range)
@@ -158,15 +160,17 @@ class _Draft:
             self._put(Block(block, from_delta=True), self._take(block.name))
             self.steps.append(Step("MODIFIED", entry, before, block))
         else:
-            self.conflicts.append(Conflict("unknown", "MODIFIED", entry, self._near(block.name)))
+            self.conflicts.append(
+                MergeConflict("unknown", "MODIFIED", entry, self._near(block.name))
+            )
 
     def add(self, block: Requirement) -> None:
         entry = Reference(block.name, block.range)
         if existing := self._get(block.name):
             if existing.text != block.text:
-                self.conflicts.append(Conflict("taken", "ADDED", entry, None))
+                self.conflicts.append(MergeConflict("taken", "ADDED", entry, None))
         elif near := self._near(block.name):
-            self.conflicts.append(Conflict("taken", "ADDED", entry, near))
+            self.conflicts.append(MergeConflict("taken", "ADDED", entry, near))
         else:
             self._put(Block(block, from_delta=True))
             self.steps.append(Step("ADDED", entry, None, block))

@@ -44,7 +44,7 @@ class Rename(NamedTuple):
     new: Reference
 
 
-class Section(NamedTuple):
+class SpecSection(NamedTuple):
     """A `##` heading and its lines. `operation` is None unless it is a delta section."""
 
     title: str
@@ -58,15 +58,15 @@ class Spec(NamedTuple):
 
     document: Document
     purpose: Heading | None
-    section: Section | None
+    section: SpecSection | None
     requirements: tuple[Requirement, ...]
     outside: tuple[Reference, ...]
-    sections: tuple[Section, ...]
+    sections: tuple[SpecSection, ...]
 
 
 class Delta(NamedTuple):
     document: Document
-    sections: tuple[Section, ...]
+    sections: tuple[SpecSection, ...]
     added: tuple[Requirement, ...]
     modified: tuple[Requirement, ...]
     removed: tuple[Reference, ...]

@@ -22,8 +22,8 @@ from rapid_core.specs.model import (
     Rename,
     Requirement,
     Scenario,
-    Section,
     Spec,
+    SpecSection,
 )
 
 T = TypeVar("T")
@@ -111,10 +111,10 @@ def statement(document: Document, heading_line: int, last: int) -> str:
     return "\n".join([line for line in lines if not _LABEL.match(line)] or lines)
 
 
-def _sections(document: Document, headings: list[Heading]) -> tuple[Section, ...]:
+def _sections(document: Document, headings: list[Heading]) -> tuple[SpecSection, ...]:
     ends = [*(heading.line - 1 for heading in headings[1:]), len(document.lines)]
     return tuple(
-        Section(heading.title, _OPERATIONS.get(heading.title.lower()), heading.line, end)
+        SpecSection(heading.title, _OPERATIONS.get(heading.title.lower()), heading.line, end)
         for heading, end in zip(headings, ends, strict=False)
     )
 
@@ -134,7 +134,7 @@ def _reference(match: re.Match[str], line: int) -> Reference:
     return Reference(name, Range(line, column, line, column + len(name)))
 
 
-def _blocks(document: Document, section: Section) -> list[Requirement]:
+def _blocks(document: Document, section: SpecSection) -> list[Requirement]:
     starts = _requirement_headings(document, section.line, section.end)
     limits = [*(start.range.line - 1 for start in starts[1:]), section.end]
     blocks = []
@@ -164,7 +164,7 @@ def _scenario(document: Document, heading: Heading, limit: int) -> Scenario:
     return Scenario(name, heading.line, end, has_steps=end > heading.line)
 
 
-def _removals(document: Document, section: Section) -> list[Reference]:
+def _removals(document: Document, section: SpecSection) -> list[Reference]:
     return [
         _reference(match, number)
         for number, line in enumerate(document.prose[section.line : section.end], section.line + 1)
@@ -173,7 +173,7 @@ def _removals(document: Document, section: Section) -> list[Reference]:
 
 
 def _renames(
-    document: Document, section: Section
+    document: Document, section: SpecSection
 ) -> tuple[list[Rename], list[tuple[str, Reference]]]:
     pairs = []
     halves = []

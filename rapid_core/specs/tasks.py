@@ -8,7 +8,7 @@ from rapid_core.specs.findings import Range
 from rapid_core.specs.markdown import BOM, SPACE
 
 
-class Task(NamedTuple):
+class Checkbox(NamedTuple):
     """`title` is what follows the id, `group` the `##` heading above, and `box` the brackets."""
 
     id: str | None
@@ -19,7 +19,7 @@ class Task(NamedTuple):
     box: Range
 
 
-def parse_tasks(text: str) -> list[Task]:
+def parse_tasks(text: str) -> list[Checkbox]:
     tasks = []
     group = None
     for number, line in enumerate(task_lines(text), 1):
@@ -27,7 +27,7 @@ def parse_tasks(text: str) -> list[Task]:
             title = line[match.end() :].strip(SPACE)
             label = _ID.match(title)
             tasks.append(
-                Task(
+                Checkbox(
                     id=label[1] if label else None,
                     title=title[label.end() :].lstrip(SPACE) if label else title,
                     done=match["mark"] in ("x", "X"),
@@ -41,7 +41,7 @@ def parse_tasks(text: str) -> list[Task]:
     return tasks
 
 
-def tick(content: bytes, task: Task) -> bytes:
+def tick(content: bytes, task: Checkbox) -> bytes:
     """`content` with this task's box ticked, and every other byte as it was."""
     text = content.decode(errors="surrogateescape")
     now = next((found for found in parse_tasks(text) if found.line == task.line), None)

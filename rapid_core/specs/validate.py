@@ -12,10 +12,10 @@ from rapid_core.specs.checks.spec import check_spec
 from rapid_core.specs.checks.tasks import check_done
 from rapid_core.specs.disk import Source
 from rapid_core.specs.findings import FILE_START, Item, ItemReport, ItemType, SpecFinding
+from rapid_core.specs.neighbourhood import Neighbourhood
 from rapid_core.specs.parse import parse_spec
 from rapid_core.specs.rules import RULES, finding
 from rapid_core.specs.sources import unreadable
-from rapid_core.specs.surroundings import Surroundings
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate_change import ChangeCheck
 from rapid_core.workspace.layout import ARCHIVE, change_path, spec_path
@@ -31,7 +31,7 @@ class Options(NamedTuple):
 
 
 def validate_item(tree: SpecTree, item: Item, options: Options) -> ItemReport:
-    return _validate(Surroundings(tree), item, options)
+    return _validate(Neighbourhood(tree), item, options)
 
 
 def validate_all(
@@ -41,7 +41,7 @@ def validate_all(
     items = [Item(name, "change") for name in tree.active_changes()]
     items += (Item(name, "spec") for name in tree.spec_ids())
     items.sort(key=lambda item: (item.id.lower(), item))
-    around = Surroundings(tree)
+    around = Neighbourhood(tree)
     return [_validate(around, item, options) for item in items if kind in (None, item.type)]
 
 
@@ -53,7 +53,7 @@ def validate_archived(tree: SpecTree, options: Options) -> list[ItemReport]:
     ]
 
 
-def _validate(around: Surroundings, item: Item, options: Options) -> ItemReport:
+def _validate(around: Neighbourhood, item: Item, options: Options) -> ItemReport:
     tree, compat = around.tree, options.compat
     keyword = keyword_pattern(() if compat else tuple(options.keywords))
     if item.type == "spec":

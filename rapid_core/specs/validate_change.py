@@ -15,10 +15,10 @@ from rapid_core.specs.markdown import read_document
 from rapid_core.specs.merge import merge
 from rapid_core.specs.metadata import SKIP_KEY
 from rapid_core.specs.model import Delta, Spec
+from rapid_core.specs.neighbourhood import Neighbourhood
 from rapid_core.specs.parse import parse_delta, parse_spec
 from rapid_core.specs.rules import RULES, finding
 from rapid_core.specs.sources import unreadable
-from rapid_core.specs.surroundings import Surroundings
 from rapid_core.workspace.layout import (
     CHANGES,
     METADATA_FILE,
@@ -33,7 +33,7 @@ class ChangeCheck:
     """One active change. With `compat`, the work for Rapid's own rules is skipped."""
 
     def __init__(
-        self, around: Surroundings, name: str, keyword: re.Pattern[str], compat: bool
+        self, around: Neighbourhood, name: str, keyword: re.Pattern[str], compat: bool
     ) -> None:
         self._around = around
         self._tree = around.tree

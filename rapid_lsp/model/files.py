@@ -4,7 +4,7 @@ import re
 
 from rapid_core.specs.model import Delta, Spec
 from rapid_core.specs.parse import parse_delta, parse_spec
-from rapid_core.specs.tasks import Task, parse_tasks
+from rapid_core.specs.tasks import Checkbox, parse_tasks
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.layout import SPECS, capability_of, spec_path
 
@@ -20,7 +20,7 @@ def delta_at(tree: SpecTree, path: str) -> Delta | None:
     return parse_delta(source.text) if source else None
 
 
-def tasks_at(tree: SpecTree, path: str) -> list[Task]:
+def tasks_at(tree: SpecTree, path: str) -> list[Checkbox]:
     folder = change_folder(path)
     source = tree.read(path) if folder and path in tree.task_files(folder) else None
     return parse_tasks(source.text) if source else []

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from rapid_core.config.lines import Lines
-from rapid_core.specs.tasks import Task
+from rapid_core.specs.tasks import Checkbox
 from rapid_core.text import counted
 from rapid_core.views.shapes import ApprovalView, GateView, StatusView
 
@@ -18,7 +18,7 @@ class Lens(NamedTuple):
     approval: str | None = None
 
 
-def task_lenses(tasks: Sequence[Task]) -> Iterator[Lens]:
+def task_lenses(tasks: Sequence[Checkbox]) -> Iterator[Lens]:
     """Counted from the text, so they match the file and outlast a broken ledger."""
     if tasks:
         done = sum(task.done for task in tasks)

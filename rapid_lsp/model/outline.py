@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from rapid_core.specs.findings import Range
 from rapid_core.specs.markdown import Document
 from rapid_core.specs.model import Delta, Reference, Requirement, Spec
-from rapid_core.specs.tasks import Task
+from rapid_core.specs.tasks import Checkbox
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.layout import CHANGES, spec_path
 from rapid_lsp.model.files import delta_at, spec_at, tasks_at
@@ -92,7 +92,7 @@ def _mention(reference: Reference, detail: str = "") -> Symbol:
     return Symbol(reference.name, "requirement", where, where.line, detail=detail)
 
 
-def _task_groups(tasks: Sequence[Task]) -> Iterator[Symbol]:
+def _task_groups(tasks: Sequence[Checkbox]) -> Iterator[Symbol]:
     for group, members in groupby(tasks, key=lambda task: task.group):
         symbols = tuple(map(_task, members))
         if group is None:
@@ -101,6 +101,6 @@ def _task_groups(tasks: Sequence[Task]) -> Iterator[Symbol]:
             yield Symbol(group, "section", symbols[0].name_range, symbols[-1].last_line, symbols)
 
 
-def _task(task: Task) -> Symbol:
+def _task(task: Checkbox) -> Symbol:
     name = f"{task.id} {task.title}" if task.id else task.title
     return Symbol(name, "task", task.box, task.line, detail="done" if task.done else "")

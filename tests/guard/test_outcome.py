@@ -6,7 +6,10 @@ import time
 
 import pytest
 
-from rapid_core.guard.outcome import outstanding as protected
+from rapid_core.guard.outcome.outstanding import (
+    accept_changes,
+    outstanding_changes,
+)
 from rapid_core.ledger.streams import ledger_of
 from tests.support.guard import AUTH, BILLING, Shop, told_person, verdict
 
@@ -26,7 +29,7 @@ def test_a_change_is_reported_to_both_and_stands(shop):
     original = shop.read(AUTH)
     output = shop.unforeseen(f"{APPEND}; exit 3")
     assert reported(output, f"{AUTH} (modified)", "rapid restore", "rapid approve protected")
-    (change,) = protected.outstanding(shop.project)
+    (change,) = outstanding_changes(shop.project)
     assert (change.before.decode(), change.after.decode()) == (original, f"{original}x\n")
     assert shop.read(AUTH) == f"{original}x\n"
     assert shop.unforeseen("true") == SILENT
@@ -92,7 +95,7 @@ def test_discarding_the_persons_edit_is_reported_and_kept(shop):
     shop.bash(APPEND)
     theirs = shop.read(AUTH)
     assert reported(shop.unforeseen("git stash"), AUTH)
-    assert protected.outstanding(shop.project)[0].before.decode() == theirs
+    assert outstanding_changes(shop.project)[0].before.decode() == theirs
     assert shop.unforeseen("git stash pop") == SILENT
     assert shop.outstanding() == []
 
@@ -236,12 +239,12 @@ def test_once_the_content_is_back_the_person_may_edit_freely(shop):
 
 def test_accepting_covers_exactly_the_content_shown(shop):
     shop.unforeseen(f"{APPEND}; rm -r openspec/specs/billing")
-    shown = protected.outstanding(shop.project)
+    shown = outstanding_changes(shop.project)
     shop.bash(APPEND)
-    protected.accept(shop.project, shown)
-    (left,) = protected.outstanding(shop.project)
+    accept_changes(shop.project, shown)
+    (left,) = outstanding_changes(shop.project)
     assert (left.path, left.before) == (AUTH, shown[0].after)
-    protected.accept(shop.project, [left])
+    accept_changes(shop.project, [left])
     assert shop.outstanding() == []
     assert reported(shop.unforeseen(APPEND), AUTH)
 

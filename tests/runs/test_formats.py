@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rapid_core.guard.outcome.outstanding import outstanding
+from rapid_core.guard.outcome.outstanding import outstanding_changes
 from rapid_core.ledger.streams import Ledger
 from rapid_core.runs.approvals.signing import is_signed_by
 from rapid_core.runs.events import EVENTS
@@ -47,7 +47,7 @@ def test_a_format_1_ledger_opens_whole(shop, old_ledger):
     guarded = {record.kind for record in old_ledger.read('protected:["",""]')}
     assert guarded == {"changed", "restoring", "back", "accepted"}
     shop.replace(SPEC_FILE, "their sum", "the sum")
-    assert outstanding(find_project(shop.root)) == []
+    assert outstanding_changes(find_project(shop.root)) == []
     assert logs[0][-1]["summary"] == "Finished: PASS_WITH_WAIVERS"
 
 

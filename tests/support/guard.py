@@ -6,7 +6,9 @@ import os
 from pathlib import Path
 
 from rapid_core.agents.claude_code import guard_hook
-from rapid_core.guard.outcome import outstanding as protected
+from rapid_core.guard.outcome.outstanding import (
+    outstanding_changes,
+)
 from rapid_core.workspace.worktrees import hooked_project
 from tests.support import guard_fixture
 from tests.support.claude import captured
@@ -72,7 +74,7 @@ class Shop(Scratch):
         return self.after(command)
 
     def outstanding(self):
-        return [change.path for change in protected.outstanding(self.project)]
+        return [change.path for change in outstanding_changes(self.project)]
 
     def protected_state(self):
         """Modes and bytes under the two protected folders, read without Rapid."""

@@ -7,17 +7,23 @@ from rapid_core.agents.claude_code.payloads import Event, ToolCall, UnreadablePa
 from rapid_core.agents.claude_code.registrations import SETTINGS_FILE
 from rapid_core.agents.claude_code.replies import HookOutput
 from rapid_core.agents.claude_code.scripts import CHECKS, GUARD, HOOKS_FOLDER
-from rapid_core.guard.verdicts import unreadable
-from rapid_core.guard.zones import AgentFiles
+from rapid_core.guard.rules import deny_unread
+from rapid_core.guard.zones import AgentSetup
 from rapid_core.hooks.guard import Answer, Guard, ShellCall
 from rapid_core.workspace.project import Project
+
+# With or without a slash, or a plugin's name, in front.
+_ARCHIVING_SKILLS = (
+    r"/*(?:[^:]*:)?(?:opsx:(?:archive|bulk-archive|sync)|openspec:archive"
+    r"|openspec-(?:archive-change|bulk-archive-change|sync-specs))"
+)
 
 
 def answer(project: Project, stdin: bytes) -> HookOutput:
     try:
         event = read_event(stdin)
     except UnreadablePayload as error:
-        return replies.permission(*unreadable(error.cause))
+        return replies.permission(*deny_unread(error.cause))
     if event.tool is None:
         return replies.SILENCE
     verdict, for_agent, for_person = _ask_guard(project, event, event.tool)
@@ -41,8 +47,8 @@ def _ask_guard(project: Project, event: Event, tool: ToolCall) -> Answer:
     return Answer()
 
 
-def _agent_files(project: Project) -> AgentFiles:
+def _agent_files(project: Project) -> AgentSetup:
     own = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
     shared = (SETTINGS_FILE, ".claude/settings.local.json")
     settings = (*shared, *(project.prefix + name for name in shared), f"{own}/settings.json")
-    return AgentFiles(HOOKS_FOLDER, (CHECKS.stem, GUARD.stem), settings)
+    return AgentSetup(HOOKS_FOLDER, (CHECKS.stem, GUARD.stem), settings, "! ", _ARCHIVING_SKILLS)

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rapid_core.guard.outcome.versions import Change, Version, folders_above, is_folder
+from rapid_core.guard.outcome.versions import PathChange, Version, folders_above, is_folder
 from rapid_core.workspace import git
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.project import Project, Repository
@@ -57,12 +57,12 @@ def position(repository: Repository | None, earlier: Position | None) -> Positio
 
 def not_from_commits(
     project: Project,
-    changes: list[Change],
+    changes: list[PathChange],
     since: Position,
     started: float,
     content: Callable[[Version], bytes | None],
     command: str,
-) -> list[Change]:
+) -> list[PathChange]:
     """The changes that no checkout, pull, merge or rebase accounts for."""
     repository = project.repository
     if repository is None or not changes:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from rapid_core.guard.outcome.record import Record
+from rapid_core.guard.outcome.change_log import ChangeLog
 from rapid_core.guard.outcome.versions import (
-    Change,
+    PathChange,
     folders_above,
     read_version,
     without_implied_folders,
@@ -20,7 +20,7 @@ class ProtectedChange:
     Content is None where there is nothing to show: the path is absent, a folder, or too large.
     """
 
-    change: Change
+    change: PathChange
     before: bytes | None
     after: bytes | None
 
@@ -39,19 +39,19 @@ class ProtectedChange:
         return self.change.after.mode if self.change.after else None
 
 
-def outstanding(project: Project) -> list[ProtectedChange]:
+def outstanding_changes(project: Project) -> list[ProtectedChange]:
     """The changes whose content is neither back nor accepted. This writes nothing."""
     found = []
-    for path, before, after in without_implied_folders(Record(project).standing()):
+    for path, before, after in without_implied_folders(ChangeLog(project).standing()):
         now, content = read_version(str(project.root / path)) if after else (None, None)
         earlier = contents_of(project).get(before.digest) if before and before.digest else None
-        found.append(ProtectedChange(Change(path, before, now), earlier, content))
+        found.append(ProtectedChange(PathChange(path, before, now), earlier, content))
     return found
 
 
-def accept(project: Project, changes: list[ProtectedChange]) -> None:
+def accept_changes(project: Project, changes: list[ProtectedChange]) -> None:
     """Record that exactly this content is accepted. A file edited since stays outstanding."""
-    record = Record(project)
+    record = ChangeLog(project)
     for content in (change.after for change in changes):
         if content is not None:
             contents_of(project).put(content)

@@ -2,8 +2,8 @@
 
 import posixpath
 
-from rapid_core.guard.outcome.versions import Change, without_implied_folders
-from rapid_core.guard.outcome.watch import Outcome
+from rapid_core.guard.outcome.check import CallOutcome
+from rapid_core.guard.outcome.versions import PathChange, without_implied_folders
 from rapid_core.text import inert_line
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import Project
@@ -11,7 +11,7 @@ from rapid_core.workspace.project import Project
 _MOST_SHOWN = 10
 
 
-def for_agent(project: Project, outcome: Outcome) -> str:
+def for_agent(project: Project, outcome: CallOutcome) -> str:
     if not outcome.by_agent:
         return ""
     return (
@@ -23,7 +23,7 @@ def for_agent(project: Project, outcome: Outcome) -> str:
     )
 
 
-def for_person(project: Project, outcome: Outcome) -> str:
+def for_person(project: Project, outcome: CallOutcome) -> str:
     notices = []
     if outcome.by_agent:
         notices.append(
@@ -43,13 +43,13 @@ def for_person(project: Project, outcome: Outcome) -> str:
     return "\n".join(notices)
 
 
-def _kind(change: Change) -> str:
+def _kind(change: PathChange) -> str:
     if change.before is None or change.after is None:
         return "deleted" if change.before else "added"
     return "mode changed" if change.before.digest == change.after.digest else "modified"
 
 
-def _listing(project: Project, changes: list[Change]) -> str:
+def _listing(project: Project, changes: list[PathChange]) -> str:
     changes = without_implied_folders(changes)
     lines = [
         f"  {inert_line(posixpath.normpath(project.prefix + change.path)[:300])} ({_kind(change)})"

@@ -9,20 +9,20 @@ from pathlib import Path
 from filelock import FileLock
 
 from rapid_core.errors import RapidError
-from rapid_core.guard.outcome.record import Record
-from rapid_core.guard.outcome.versions import Change, Version, is_folder, read_version
-from rapid_core.guard.outcome.watch import folder_of
+from rapid_core.guard.outcome.change_log import ChangeLog
+from rapid_core.guard.outcome.check import state_folder
+from rapid_core.guard.outcome.versions import PathChange, Version, is_folder, read_version
 from rapid_core.ledger.contents import contents_of
 from rapid_core.text import listed
 from rapid_core.workspace.files import sync_folder, write_atomically
 from rapid_core.workspace.project import Project
 
 
-def restore(project: Project, paths: list[str]) -> list[Change]:
+def restore(project: Project, paths: list[str]) -> list[PathChange]:
     """Undo the standing changes at or below `paths`, or all of them, keeping what is replaced."""
-    staging = folder_of(project) / "staging"
+    staging = state_folder(project) / "staging"
     with FileLock(staging.with_suffix(".lock")):
-        record = Record(project)
+        record = ChangeLog(project)
         standing = {change.path for change in record.standing()}
         if paths:  # Naming an unattributed change disowns it.
             named = _among(record.unattributed(), paths)
@@ -39,7 +39,7 @@ def restore(project: Project, paths: list[str]) -> list[Change]:
     return changes
 
 
-def _among(changes: list[Change], paths: list[str]) -> list[Change]:
+def _among(changes: list[PathChange], paths: list[str]) -> list[PathChange]:
     """Those at or below the paths, and those of the folders above them."""
     wanted = [f"{path}/".removeprefix("./") for path in paths] or [""]
     return [
@@ -57,7 +57,7 @@ def _open_up(path: Path, version: Version | None) -> None:
             path.chmod(stat.S_IMODE(version.mode) | needed)
 
 
-def _require_copies(project: Project, changes: list[Change]) -> None:
+def _require_copies(project: Project, changes: list[PathChange]) -> None:
     lacking = [
         path
         for path, before, _ in changes
@@ -72,7 +72,7 @@ def _require_copies(project: Project, changes: list[Change]) -> None:
         )
 
 
-def _kept(project: Project, change: Change) -> Change:
+def _kept(project: Project, change: PathChange) -> PathChange:
     if change.after is None or not change.after.digest:
         return change
     version, content = read_version(str(project.root / change.path))
@@ -84,7 +84,7 @@ def _kept(project: Project, change: Change) -> Change:
     return change._replace(after=version)
 
 
-def _put_back(project: Project, changes: list[Change], staging: Path) -> None:
+def _put_back(project: Project, changes: list[PathChange], staging: Path) -> None:
     for name, before, after in reversed(changes):
         if after and (before is None or is_folder(before) != is_folder(after)):
             _remove(project.root / name, after)

@@ -13,7 +13,7 @@ class Version(NamedTuple):
     digest: str  # Of the content, or of a symlink's target. Empty if there is none to read.
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
     """`path` is relative to the project. None means that nothing is there."""
 
     path: str
@@ -51,7 +51,7 @@ def folders_above(paths: list[str]) -> set[str]:
     return {path[:end] for path in paths for end, char in enumerate(path) if char == "/"}
 
 
-def without_implied_folders(changes: list[Change]) -> list[Change]:
+def without_implied_folders(changes: list[PathChange]) -> list[PathChange]:
     """Leave out a folder that only came or went with the files in it."""
     above = folders_above([change.path for change in changes])
     return [

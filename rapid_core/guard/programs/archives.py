@@ -9,7 +9,7 @@ import tarfile
 import zipfile
 import zlib
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.limits import MAX_WORDS
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, as_lines
 from rapid_core.workspace.files import stored_size
@@ -24,7 +24,7 @@ _LARGEST_LISTED = 512 * 1024  # Listing a larger archive would keep the agent wa
 _UNPACKED_LIMIT = 16 * 1024 * 1024
 
 
-def patch(call: Call) -> None:
+def patch(call: ProgramCall) -> None:
     if call.given.has("-o --output"):
         return
     if call.operands:
@@ -35,7 +35,7 @@ def patch(call: Call) -> None:
         call.write(_stripped(path, strip) if strip else posixpath.basename(path))
 
 
-def git_apply(call: Call) -> None:
+def git_apply(call: ProgramCall) -> None:
     reports = call.given.has("--stat --numstat --summary") and not call.given.has("--apply")
     top = call.disk.zones.project.top.as_posix()
     here = top if call.shell.locate(".").startswith(f"{top}/") else "."
@@ -47,12 +47,12 @@ def git_apply(call: Call) -> None:
             call.write(posixpath.join(here, name))
 
 
-def apply_patch(call: Call) -> None:
+def apply_patch(call: ProgramCall) -> None:
     for path in _ENVELOPE.findall(call.operands[0] if call.operands else call.stdin.text()):
         call.write(path.strip())
 
 
-def tar(call: Call) -> Result | None:
+def tar(call: ProgramCall) -> Result | None:
     if call.args and not call.args[0].startswith("-"):
         return call.run(["tar", *_with_dashes(call.args)])
     archive = call.given.value("-f --file", "-")
@@ -71,24 +71,24 @@ def tar(call: Call) -> Result | None:
     return None
 
 
-def git_members(call: Call) -> str:
+def git_members(call: ProgramCall) -> str:
     paths = [] if call.given.has("--prefix") else call.operands[1:]
     return as_lines(_members_of_trees(call, paths)) or UNKNOWN
 
 
-def unzip(call: Call) -> None:
+def unzip(call: ProgramCall) -> None:
     for archive in call.operands[:1]:
         names = _members(call, archive)
         flat = [posixpath.basename(name) for name in names] if call.given.has("-j") else names
         _extract(call.within(call.given.value("-d")), flat, call.operands[1:], "0")
 
 
-def zip_and_move(call: Call) -> None:
+def zip_and_move(call: ProgramCall) -> None:
     for path in call.operands[1:] if call.given.has("-m --move") else []:
         call.remove_tree(path)
 
 
-def _extract(call: Call, names: list[str], wanted: list[str], strip: str) -> None:
+def _extract(call: ProgramCall, names: list[str], wanted: list[str], strip: str) -> None:
     patterns = [pattern for name in wanted for pattern in (name, f"{name.rstrip('/')}/*")]
     for name in wanted if UNKNOWN in names and wanted else names:
         if name == UNKNOWN:
@@ -97,7 +97,7 @@ def _extract(call: Call, names: list[str], wanted: list[str], strip: str) -> Non
             call.write(_stripped(name.lstrip("/"), strip))
 
 
-def _members(call: Call, archive: str) -> list[str]:
+def _members(call: ProgramCall, archive: str) -> list[str]:
     path = call.shell.locate(archive)
     if written := call.disk.written(path):
         return written.lines()
@@ -119,7 +119,7 @@ def _members(call: Call, archive: str) -> list[str]:
     return [UNKNOWN]
 
 
-def _members_of_trees(call: Call, paths: list[str]) -> list[str]:
+def _members_of_trees(call: ProgramCall, paths: list[str]) -> list[str]:
     return [
         posixpath.join(operand, below) if below else operand
         for operand in paths

@@ -5,15 +5,15 @@ import posixpath
 from typing import NamedTuple
 
 from rapid_core.guard.options import Given
-from rapid_core.guard.shell.disk import Disk
 from rapid_core.guard.shell.state import Shell, Write
 from rapid_core.guard.shell.values import Result, Stream, concatenated
-from rapid_core.guard.zones import Place, Zone
+from rapid_core.guard.shell.virtual_disk import VirtualDisk
+from rapid_core.guard.zones import GuardedPath, Zone
 
 _ENOUGH_TO_JUDGE = 20
 
 
-class Call(NamedTuple):
+class ProgramCall(NamedTuple):
     shell: Shell
     name: str
     args: list[str]
@@ -21,14 +21,14 @@ class Call(NamedTuple):
     stdin: Stream
 
     @property
-    def disk(self) -> Disk:
+    def disk(self) -> VirtualDisk:
         return self.shell.disk
 
     @property
     def operands(self) -> list[str]:
         return self.given.operands
 
-    def within(self, folder: str) -> "Call":
+    def within(self, folder: str) -> "ProgramCall":
         """The same call in another folder, or just in a shell of its own."""
         shell = self.shell.fork()
         if folder:
@@ -95,5 +95,5 @@ class Call(NamedTuple):
         self.shell.forecast.effects += (Write(path, removal) for path in reached)
 
 
-def _is_scaffold(place: Place) -> bool:
+def _is_scaffold(place: GuardedPath) -> bool:
     return place.zone in (Zone.SPECS, Zone.ARCHIVE) and not place.within

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rapid_core.guard.options import parse
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.patterns import searcher
 from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, concatenated, replaced
@@ -32,7 +32,7 @@ class _Item(NamedTuple):
 _Test = Callable[[_Item], bool | None]
 
 
-def find(call: Call) -> Result:
+def find(call: ProgramCall) -> Result:
     args = [arg for arg in call.args if arg not in ("-H", "-L", "-P", "-E")]
     count = next((i for i, arg in enumerate(args) if arg[:1] in "-(!"), len(args))
     search = _Search(call.within(""), args[:count] or ["."], args[count:])
@@ -41,7 +41,7 @@ def find(call: Call) -> Result:
     return Result(None, Stream(search.run()))
 
 
-def fd(call: Call) -> Result:
+def fd(call: ProgramCall) -> Result:
     """`fd`, put in `find`'s words."""
     runs = (i for i, arg in enumerate(call.args) if arg in ("-x", "--exec", "-X", "--exec-batch"))
     count = next(runs, len(call.args))
@@ -57,7 +57,7 @@ def fd(call: Call) -> Result:
 
 
 class _Search:
-    def __init__(self, call: Call, starts: list[str], words: list[str]) -> None:
+    def __init__(self, call: ProgramCall, starts: list[str], words: list[str]) -> None:
         self._call, self._starts, self._words = call, starts, words[::-1]
         self._depths = {"-mindepth": 0, "-maxdepth": 1_000}
         self._has_action = False

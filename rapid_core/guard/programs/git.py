@@ -10,10 +10,10 @@ import posixpath
 import re
 from pathlib import Path
 
-from rapid_core.guard.programs.call import Call
-from rapid_core.guard.shell.disk import is_glob
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN, as_lines
+from rapid_core.guard.shell.virtual_disk import is_glob
 from rapid_core.workspace import git
 from rapid_core.workspace.project import find_repository
 
@@ -21,17 +21,17 @@ _MAGIC = re.compile(r":(?:\(([^)]*)\)|([/!^]*):?)")
 _STEPS_PER_SPAWN = 1_000
 
 
-def remove(call: Call) -> None:
+def remove(call: ProgramCall) -> None:
     for path in _matching(call, call.operands):
         call.shell.foresee(Write(path, removal=True))
 
 
-def restore(call: Call) -> None:
+def restore(call: ProgramCall) -> None:
     if call.given.has("-W --worktree") or not call.given.has("-S --staged"):
         _overwrite(call, call.operands, call.given.value("-s --source"))
 
 
-def checkout(call: Call) -> None:
+def checkout(call: ProgramCall) -> None:
     if "--" in call.args:
         paths = call.args[call.args.index("--") + 1 :]
         commits = call.operands[: len(call.operands) - len(paths)]
@@ -43,19 +43,19 @@ def checkout(call: Call) -> None:
     _overwrite(call, paths, "".join(commits[:1]))
 
 
-def reset(call: Call) -> None:
+def reset(call: ProgramCall) -> None:
     if call.given.has("--hard"):
         _overwrite(call, [":/"], "")
 
 
-def stash(call: Call) -> None:
+def stash(call: ProgramCall) -> None:
     """Only paths that are named count: a whole stash is routine, and is usually popped."""
     pushes = call.operands[:1] == ["push"]
     for pathspec in call.operands[pushes:] if pushes or "--" in call.args else []:
         call.replace(pathspec)
 
 
-def clean(call: Call) -> None:
+def clean(call: ProgramCall) -> None:
     paths = call.operands or ["."]
     ignored = {"-x": [], "-X": ["--exclude-standard", "--ignored"]}
     flags = next((ignored[x] for x in ignored if call.given.has(x)), ["--exclude-standard"])
@@ -64,7 +64,7 @@ def clean(call: Call) -> None:
     call.shell.forecast.effects += (Write(path, removal=True) for path in untracked)
 
 
-def list_files(call: Call) -> str:
+def list_files(call: ProgramCall) -> str:
     if call.given.has("-o --others -m --modified -d --deleted"):
         return UNKNOWN
     here = call.shell.locate(".")
@@ -73,7 +73,7 @@ def list_files(call: Call) -> str:
     )
 
 
-def differences(call: Call) -> str:
+def differences(call: ProgramCall) -> str:
     """Stands for a patch to the guarded paths that are named, in case it is applied."""
     top, zone = call.disk.zones.project.top.as_posix(), call.disk.zones.zone
     named = [operand for operand in call.operands if zone(call.shell.locate(operand))]
@@ -83,7 +83,7 @@ def differences(call: Call) -> str:
     return as_lines([*paths, UNKNOWN])
 
 
-def locate(call: Call) -> str:
+def locate(call: ProgramCall) -> str:
     """`git rev-parse`, asked where things are."""
     here = call.shell.locate(".")
     repository = None if UNKNOWN in here else find_repository(Path(here))
@@ -94,7 +94,7 @@ def locate(call: Call) -> str:
     return UNKNOWN
 
 
-def _overwrite(call: Call, pathspecs: list[str], commit: str) -> None:
+def _overwrite(call: ProgramCall, pathspecs: list[str], commit: str) -> None:
     """Naming a guarded path is a write. Of a folder above one, only the files that differ are."""
     for pathspec in pathspecs:
         if not pathspec.startswith(":"):
@@ -105,7 +105,7 @@ def _overwrite(call: Call, pathspecs: list[str], commit: str) -> None:
     call.shell.forecast.effects += map(Write, differing)
 
 
-def _ask(call: Call, pathspecs: list[str], *query: str, skip: int = 0) -> list[str]:
+def _ask(call: ProgramCall, pathspecs: list[str], *query: str, skip: int = 0) -> list[str]:
     """The guarded files among the pathspecs that a read-only query of ours lists."""
     included, excluded = _patterns(call, pathspecs)
     top = call.disk.zones.project.top.as_posix()
@@ -124,7 +124,7 @@ def _ask(call: Call, pathspecs: list[str], *query: str, skip: int = 0) -> list[s
     return [path for path in paths if _covers(included, path) and not _covers(excluded, path)]
 
 
-def _matching(call: Call, pathspecs: list[str]) -> list[str]:
+def _matching(call: ProgramCall, pathspecs: list[str]) -> list[str]:
     included, excluded = _patterns(call, pathspecs)
     paths = (
         posixpath.join(folder, below) if below else folder
@@ -140,7 +140,7 @@ def _matching(call: Call, pathspecs: list[str]) -> list[str]:
     ]
 
 
-def _patterns(call: Call, pathspecs: list[str]) -> tuple[list[str], list[str]]:
+def _patterns(call: ProgramCall, pathspecs: list[str]) -> tuple[list[str], list[str]]:
     """Absolute patterns to include, and to exclude."""
     found: tuple[list[str], list[str]] = ([], [])
     for pathspec in pathspecs[:50]:

@@ -5,14 +5,14 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.patterns import Search, searcher
 from rapid_core.guard.shell.values import UNKNOWN, Result, as_lines, silent
 
 VALUED = "-e --regexp -f -m -A -B -C --include --exclude --exclude-dir -g --glob -t --type -T"
 
 
-def test(call: Call) -> Result | None:
+def test(call: ProgramCall) -> Result | None:
     """With -q it is a condition."""
     if not call.given.has("-q --quiet") or call.given.has("-v -f") or len(_paths(call)) > 1:
         return None
@@ -20,7 +20,7 @@ def test(call: Call) -> Result | None:
     return silent(None if unsure else _searcher(call)(call.read(_paths(call))))
 
 
-def output(call: Call) -> str:
+def output(call: ProgramCall) -> str:
     """The names of the files that match, or the lines of a pipe that do."""
     found, paths = _searcher(call), _paths(call)
     if call.given.has("-c -o -q -n -f") or found("") is None:
@@ -33,11 +33,11 @@ def output(call: Call) -> str:
     return as_lines(line for line in lines if found(line) is not inverted)
 
 
-def _paths(call: Call) -> list[str]:
+def _paths(call: ProgramCall) -> list[str]:
     return call.operands[not call.given.has("-e --regexp") :]
 
 
-def _searcher(call: Call) -> Search:
+def _searcher(call: ProgramCall) -> Search:
     patterns = call.given.values("-e --regexp") or call.operands[:1]
     fixed = call.given.has("-F --fixed-strings") or call.name == "fgrep"
     basic = call.name.endswith("grep") and not (
@@ -51,7 +51,7 @@ def _searcher(call: Call) -> Search:
     return searcher(pattern, call.shell.budget, basic=basic, flags=flags)
 
 
-def _files(call: Call, paths: list[str]) -> Iterator[str]:
+def _files(call: ProgramCall, paths: list[str]) -> Iterator[str]:
     globs = call.given.values("-g --glob")
     included = call.given.values("--include") + [glob for glob in globs if glob[:1] != "!"]
     excluded = call.given.values("--exclude --exclude-dir")

@@ -2,7 +2,7 @@
 
 import re
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN
 
@@ -53,7 +53,7 @@ _ON_TWO = {
 }
 
 
-def script(call: Call) -> None:
+def script(call: ProgramCall) -> None:
     code = "\n".join(call.given.values("-e -E --eval -p --print -r"))
     if not code and call.operands in ([], ["-"]):
         code = call.stdin.text()
@@ -81,7 +81,7 @@ def script(call: Call) -> None:
         call.write(inline or _text(value, names))
 
 
-def awk(call: Call) -> None:
+def awk(call: ProgramCall) -> None:
     names = dict(setting.partition("=")[::2] for setting in call.given.values("-v"))
     program = "".join(call.operands[:1])[:_LONGEST]
     call.shell.budget.spend(len(program) / 20)
@@ -95,7 +95,7 @@ def awk(call: Call) -> None:
             call.replace(path)
 
 
-def sed(call: Call) -> None:
+def sed(call: ProgramCall) -> None:
     scripts = call.given.values("-e --expression") or call.operands[:1]
     for text in scripts:
         # In `s/a/w b/`, the `w` is part of the replacement.
@@ -107,7 +107,7 @@ def sed(call: Call) -> None:
             call.write(path)
 
 
-def in_place(call: Call, path: str) -> None:
+def in_place(call: ProgramCall, path: str) -> None:
     """`sed -i` and `perl -i`. A project-wide rename leaves alone the files that lack the name."""
     located = call.shell.locate(path, follow=False)
     sought = _sought(call) if call.disk.kind(located) == "file" else []
@@ -121,13 +121,13 @@ def in_place(call: Call, path: str) -> None:
     call.replace(path)
 
 
-def sqlite(call: Call) -> None:
+def sqlite(call: ProgramCall) -> None:
     statements = ";".join([*call.given.values("-cmd"), *(call.operands[1:] or [call.stdin.text()])])
     if call.operands and not _QUERY.fullmatch(statements):
         call.write(call.operands[0])
 
 
-def editor(call: Call) -> None:
+def editor(call: ProgramCall) -> None:
     """ed, ex and vi write only when told to."""
     files = [operand for operand in call.operands if not operand.startswith("+")]
     commands = [operand[1:] for operand in call.operands if operand.startswith("+")]
@@ -139,7 +139,7 @@ def editor(call: Call) -> None:
         call.write(path)
 
 
-def _sought(call: Call) -> list[str]:
+def _sought(call: ProgramCall) -> list[str]:
     """If the script only substitutes plain text, some text that each substitution needs."""
     script = ";".join(call.given.values("-e --expression") or call.operands[:1]).strip()
     backs_up = any(call.given.values("-i -I --in-place"))

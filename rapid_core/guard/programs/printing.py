@@ -4,20 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.values import UNKNOWN, as_lines, concatenated, replaced, unescape
 
 _CONVERSION = re.compile(r"(%[-+ #\d.]*+[a-zA-Z%])")
 _SUBSTITUTION = re.compile(r"s([/|#,:@])([^\n]*?)\1([^\n]*?)\1(g?)")
 
 
-def echo(call: Call) -> str:
+def echo(call: ProgramCall) -> str:
     count = next((i for i, arg in enumerate(call.args) if not re.fullmatch("-[neE]+", arg)), 0)
     options, text = "".join(call.args[:count]), " ".join(call.args[count:])
     return (unescape(text) if "e" in options else text) + ("" if "n" in options else "\n")
 
 
-def printf(call: Call) -> str:
+def printf(call: ProgramCall) -> str:
     template, *values = call.operands or [""]
     pieces = _CONVERSION.split(unescape(template))
     values.reverse()
@@ -36,12 +36,12 @@ def printf(call: Call) -> str:
     return concatenated(rendered())
 
 
-def contents(call: Call) -> str:
+def contents(call: ProgramCall) -> str:
     """For `cat`, and for filters such as `sort` that only drop or reorder lines."""
     return call.read(call.operands)
 
 
-def first_lines(call: Call) -> str:
+def first_lines(call: ProgramCall) -> str:
     digits = "".join(name[1:] for name, _ in call.given.options if name[1:].isdecimal())
     count = call.given.value("-n --lines", digits or "10")
     lines = contents(call).splitlines()
@@ -50,36 +50,36 @@ def first_lines(call: Call) -> str:
     return as_lines(lines[: int(count)] if call.name == "head" else lines[-int(count) :])
 
 
-def working_folder(call: Call) -> str:
+def working_folder(call: ProgramCall) -> str:
     return f"{call.shell.cwd}\n"
 
 
-def base_name(call: Call) -> str:
+def base_name(call: ProgramCall) -> str:
     path, suffix, *_ = (*call.operands, "", "")
     return f"{posixpath.basename(path.rstrip('/')).removesuffix(suffix)}\n"
 
 
-def folder_name(call: Call) -> str:
+def folder_name(call: ProgramCall) -> str:
     names = (posixpath.dirname(path.rstrip("/")) for path in call.operands)
     return as_lines(name or (UNKNOWN if UNKNOWN in call.operands else ".") for name in names)
 
 
-def real_path(call: Call) -> str:
+def real_path(call: ProgramCall) -> str:
     return as_lines(map(call.shell.locate, call.operands))
 
 
-def program_path(call: Call) -> str:
+def program_path(call: ProgramCall) -> str:
     return as_lines(f"/{UNKNOWN}/{name}" for name in call.operands)
 
 
-def temporary_path(call: Call) -> str:
+def temporary_path(call: ProgramCall) -> str:
     template = "".join(call.operands[:1])
     in_temp = call.given.has("-t") or not template
     folder = call.given.value("-p --tmpdir", "/tmp" if in_temp else "")
     return posixpath.join(folder, f"{template}{id(call)}\n")
 
 
-def listing(call: Call) -> str:
+def listing(call: ProgramCall) -> str:
     if call.given.has("-l -R"):
         return UNKNOWN
     return as_lines(
@@ -94,7 +94,7 @@ def listing(call: Call) -> str:
     )
 
 
-def edited(call: Call) -> str:
+def edited(call: ProgramCall) -> str:
     """`sed` with one plain substitution, as when a script derives one path from another."""
     script, *files = call.given.values("-e --expression") + call.operands or [""]
     match = _SUBSTITUTION.fullmatch(script) if len(script) < 200 else None

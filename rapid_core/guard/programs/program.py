@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rapid_core.guard.options import Given, parse
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream
 
 ALL, FIRST, SECOND, LAST = slice(None), slice(1), slice(1, 2), slice(-1, None)
@@ -16,7 +16,7 @@ class Program(NamedTuple):
     """Fields that name options separate them by spaces."""
 
     writes: slice = NONE  # Which operands it changes,
-    how: Callable[[Call, str], None] = Call.write  # and how.
+    how: Callable[[ProgramCall, str], None] = ProgramCall.write  # and how.
     when: str = ""  # It changes them only with one of these options,
     unless: str = ""  # and does nothing with one of these.
     recursive: str = ""  # With one of these, it changes whole trees.
@@ -29,8 +29,8 @@ class Program(NamedTuple):
     in_order: bool = False  # Its options end at the first operand.
     runs: slice | None = None  # The operands that are another command.
     subcommands: bool = False  # Its first operand picks the entry "PROGRAM OPERAND".
-    does: Callable[[Call], Result | None] | None = None  # What the fields above cannot say.
-    prints: Callable[[Call], str] | None = None
+    does: Callable[[ProgramCall], Result | None] | None = None  # What the fields above cannot say.
+    prints: Callable[[ProgramCall], str] | None = None
 
     def parse(self, args: list[str]) -> Given:
         return parse(
@@ -41,7 +41,7 @@ class Program(NamedTuple):
             in_order=self.in_order or self.subcommands or self.runs is not None,
         )
 
-    def follow(self, call: Call) -> Result:
+    def follow(self, call: ProgramCall) -> Result:
         given = call.given
         # Options may be looked through once for each operand.
         call.shell.budget.spend(len(given.options) * len(given.operands) / 20)
@@ -63,16 +63,16 @@ class Program(NamedTuple):
             return result
         return results[-1] if results else Result(None, self._output(call))
 
-    def _change_operands(self, call: Call) -> None:
+    def _change_operands(self, call: ProgramCall) -> None:
         has_script = bool(self.script) and not call.given.has(self.script)
         how = self.how
         if call.given.has(self.recursive):
-            how = Call.remove_tree if how is Call.remove else Call.write_tree
+            how = ProgramCall.remove_tree if how is ProgramCall.remove else ProgramCall.write_tree
         for path in call.operands[has_script:][self.writes]:
             if path not in ("", "-"):
                 how(call, path)
 
-    def _output(self, call: Call) -> Stream:
+    def _output(self, call: ProgramCall) -> Stream:
         prints = self.prints
         if prints is None:
             return Stream(UNKNOWN)

@@ -6,7 +6,7 @@ import itertools
 import posixpath
 import warnings
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, replaced
 
 Values = list[str]  # What an expression may be; for a list, what its items are.
@@ -37,7 +37,7 @@ _PATH_KEYWORDS = ("file", "name", "path", "src", "dst")
 _SAME_ITEMS = ("list", "sorted", "set", "tuple")
 
 
-def python(call: Call) -> Result:
+def python(call: ProgramCall) -> Result:
     # What follows `-c CODE` or `-m MODULE` is the program's, whatever it looks like.
     for option, value in call.given.options:
         rest = call.args[call.args.index(value) + 1 :] if value in call.args else call.operands
@@ -52,7 +52,7 @@ def python(call: Call) -> Result:
     return call.run([UNKNOWN, *call.operands])
 
 
-def _follow(call: Call, code: str, argv: list[str]) -> Result:
+def _follow(call: ProgramCall, code: str, argv: list[str]) -> Result:
     call.shell.budget.spend(min(len(code), _LONGEST) / 20)
     unparsable = (SyntaxError, ValueError, MemoryError, RecursionError)
     with contextlib.suppress(*unparsable), warnings.catch_warnings(action="ignore"):
@@ -63,7 +63,7 @@ def _follow(call: Call, code: str, argv: list[str]) -> Result:
 
 
 class _Reader(ast.NodeVisitor):
-    def __init__(self, call: Call, argv: list[str]) -> None:
+    def __init__(self, call: ProgramCall, argv: list[str]) -> None:
         self._call, self._argv = call, argv
         self._names: dict[str, Values] = {}
         self._containers: dict[str, ast.expr] = {}

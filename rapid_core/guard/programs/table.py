@@ -14,7 +14,7 @@ from rapid_core.guard.programs import (
     transfers,
     wrappers,
 )
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.programs.program import AFTER_FIRST, ALL, FIRST, LAST, SECOND, Program
 from rapid_core.guard.programs.python import python
 
@@ -24,10 +24,10 @@ _OUTPUT = "-o --output"
 _UV = "-p --python -w --with --from --package --project --extra --group --env-file --spec"
 
 _FILES = {
-    "rm": Program(ALL, Call.remove, recursive="-r -R --recursive"),
-    "rmdir, unlink": Program(ALL, Call.remove),
-    "rimraf, del-cli, trash, trash-put": Program(ALL, Call.remove_tree),
-    "mkdir, mkdirp": Program(ALL, Call.make_folder, valued="-m --mode"),
+    "rm": Program(ALL, ProgramCall.remove, recursive="-r -R --recursive"),
+    "rmdir, unlink": Program(ALL, ProgramCall.remove),
+    "rimraf, del-cli, trash, trash-put": Program(ALL, ProgramCall.remove_tree),
+    "mkdir, mkdirp": Program(ALL, ProgramCall.make_folder, valued="-m --mode"),
     "touch": Program(ALL, valued="-d --date -r --reference -t"),
     "truncate, fallocate, shred": Program(ALL, valued="-s --size -r --reference -l -n -o"),
     "mkfifo, sponge, nano, emacs": Program(ALL),
@@ -122,7 +122,7 @@ _CONVERTERS = {
     ),
     "gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd, unzstd, lz4, pigz, compress": Program(
         ALL,
-        Call.remove,
+        ProgramCall.remove,
         unless="-c --stdout -l --list -t --test",
         recursive="-r --recursive",
         outputs="-o",
@@ -139,7 +139,7 @@ _GIT = {
     "git checkout": Program(unless="-b -B --orphan --detach", does=git.checkout),
     "git reset": Program(does=git.reset),
     "git stash": Program(valued="-m --message", does=git.stash),
-    "git checkout-index": Program(ALL, Call.replace, unless="--prefix --temp"),
+    "git checkout-index": Program(ALL, ProgramCall.replace, unless="--prefix --temp"),
     "git clean": Program(unless=_DRY_RUN, valued="-e --exclude", does=git.clean),
     "git apply, git am": Program(
         unless="--check --cached --abort --continue --skip",

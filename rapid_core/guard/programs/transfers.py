@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.values import UNKNOWN, Stream, replaced
 
 TARGET = "-t --target-directory"
 
 
-def copy(call: Call) -> None:
+def copy(call: ProgramCall) -> None:
     if call.given.has("-s --symbolic-link -l --link"):
         return link(call)
     for source, destination in _pairs(call):
@@ -18,7 +18,7 @@ def copy(call: Call) -> None:
     return None
 
 
-def move(call: Call) -> None:
+def move(call: ProgramCall) -> None:
     for source, destination in _pairs(call):
         origin, moved = (call.shell.locate(path, follow=False) for path in (source, destination))
         call.copy_tree(origin, moved)
@@ -26,7 +26,7 @@ def move(call: Call) -> None:
         call.remove_tree(source)
 
 
-def link(call: Call) -> None:
+def link(call: ProgramCall) -> None:
     if len(call.operands) == 1 and not call.given.has(TARGET):
         call.operands.append(".")
     as_typed = call.given.has("-s --symbolic --symbolic-link") and not call.given.has("-r")
@@ -37,7 +37,7 @@ def link(call: Call) -> None:
         call.disk.put(call.shell.locate(destination, follow=False), "link", Stream(target))
 
 
-def install(call: Call) -> None:
+def install(call: ProgramCall) -> None:
     if call.given.has("-d --directory"):
         for folder in call.operands:
             call.make_folder(folder)
@@ -46,7 +46,7 @@ def install(call: Call) -> None:
             call.replace(destination)
 
 
-def synchronise(call: Call) -> None:
+def synchronise(call: ProgramCall) -> None:
     """rsync, for which `folder/` means what the folder holds."""
     *sources, destination = call.operands or [""]
     for source in sources:
@@ -61,7 +61,7 @@ def synchronise(call: Call) -> None:
             call.remove_tree(source)
 
 
-def rename(call: Call) -> None:
+def rename(call: ProgramCall) -> None:
     """Both programs of that name: `rename s/a/b/ FILE...` and `rename a b FILE...`."""
     expression = bool(call.operands) and re.match(r"(?:s|y|tr)\W", call.operands[0])
     for path in call.operands[1 if expression else 2 :]:
@@ -69,18 +69,18 @@ def rename(call: Call) -> None:
             call.remove(path)
 
 
-def copy_blocks(call: Call) -> None:
+def copy_blocks(call: ProgramCall) -> None:
     for operand in call.operands:
         if operand.startswith("of="):
             call.write(operand.removeprefix("of="))
 
 
-def tee(call: Call) -> None:
+def tee(call: ProgramCall) -> None:
     for path in call.operands:
         call.shell.write(path, None if call.given.has("-a --append") else call.stdin)
 
 
-def download(call: Call) -> None:
+def download(call: ProgramCall) -> None:
     """curl and wget, where the file is named after the address."""
     folder = call.given.value("-P --directory-prefix --output-dir", ".")
     by_address = call.given.has("-O --remote-name") == (call.name == "curl")
@@ -90,7 +90,7 @@ def download(call: Call) -> None:
                 call.write(posixpath.join(folder, posixpath.basename(address) or UNKNOWN))
 
 
-def _pairs(call: Call) -> Iterator[tuple[str, str]]:
+def _pairs(call: ProgramCall) -> Iterator[tuple[str, str]]:
     """Each source, and the path it ends up at."""
     sources, target = call.operands, call.given.value(TARGET)
     into = bool(target)
@@ -107,7 +107,7 @@ def _pairs(call: Call) -> Iterator[tuple[str, str]]:
         yield source, posixpath.join(target, name.replace("..", ".")) if into else target
 
 
-def _copy_one(call: Call, source: str, destination: str) -> None:
+def _copy_one(call: ProgramCall, source: str, destination: str) -> None:
     origin = call.shell.locate(source)
     if call.disk.kind(origin) == "folder":
         call.copy_tree(origin, call.shell.locate(destination))
@@ -116,11 +116,11 @@ def _copy_one(call: Call, source: str, destination: str) -> None:
         call.shell.write(destination, call.disk.written(origin))
 
 
-def _content(call: Call, path: str) -> Stream | None:
+def _content(call: ProgramCall, path: str) -> Stream | None:
     target = call.disk.target(path)
     return call.disk.written(path) if target is None else Stream(target)
 
 
-def _leaves_out_openspec(call: Call, target: str) -> bool:
+def _leaves_out_openspec(call: ProgramCall, target: str) -> bool:
     excluded = (pattern.strip("/*") for pattern in call.given.values("--exclude"))
     return "openspec" in excluded and not call.disk.zones.zone(call.shell.locate(target))

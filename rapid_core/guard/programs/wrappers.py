@@ -2,7 +2,7 @@
 
 import re
 
-from rapid_core.guard.programs.call import Call
+from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.programs.printing import program_path
 from rapid_core.guard.shell.state import Cleared, Invocation
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, joined, replaced
@@ -11,12 +11,12 @@ _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _PACKAGE_VERBS = ("install", "link", "patch", "rm", "unlink")  # Not the programs so named.
 
 
-def governed(call: Call) -> None:
-    """`rapid` and `openspec`, whose arguments the verdict table judges."""
+def governed(call: ProgramCall) -> None:
+    """`rapid` and `openspec`, whose arguments the rules judge."""
     call.shell.foresee(Invocation(call.name, tuple(call.args)))
 
 
-def shell(call: Call) -> Result | None:
+def shell(call: ProgramCall) -> Result | None:
     """A script is followed if the command itself holds its text, but not if it is on disk."""
     operands = [operand for operand in call.operands if not re.fullmatch(r"\+\w", operand)]
     if call.given.has("-c") and operands:
@@ -28,7 +28,7 @@ def shell(call: Call) -> Result | None:
     return call.run_source(written.text(), operands) if written else None
 
 
-def with_variables(call: Call) -> Result | None:
+def with_variables(call: ProgramCall) -> Result | None:
     """`env` and `sudo`, which take assignments before the command."""
     call = call.within("")
     for name in call.given.values("--unset -u" if call.name == "env" else ""):
@@ -44,14 +44,14 @@ def with_variables(call: Call) -> Result | None:
     return None
 
 
-def command(call: Call) -> Result:
+def command(call: ProgramCall) -> Result:
     """`command` and `builtin` run in this same shell, so `command cd` counts."""
     if call.given.has("-v -V"):
         return Result(None, Stream(program_path(call)))
     return call.run(call.operands)
 
 
-def package(call: Call) -> Result:
+def package(call: ProgramCall) -> Result:
     """pnpm, Yarn and Bun run a package's program by its name, with or without a verb."""
     verb, *rest = call.operands or [""]
     if call.given.has("-e --eval"):
@@ -61,21 +61,21 @@ def package(call: Call) -> Result:
     return call.run([UNKNOWN, *call.operands] if verb in _PACKAGE_VERBS else call.operands)
 
 
-def locked(call: Call) -> Result:
+def locked(call: ProgramCall) -> Result:
     command = call.operands[1:]
     return call.run(["sh", *command] if command[:1] == ["-c"] else command)
 
 
-def detach(call: Call) -> None:
+def detach(call: ProgramCall) -> None:
     call.shell.forecast.background = True
 
 
-def as_one_line(call: Call) -> Result:
+def as_one_line(call: ProgramCall) -> Result:
     """`watch` and the like join their operands and give them to a shell."""
     return call.run_source(" ".join(call.operands))
 
 
-def typed_in(call: Call) -> None:
+def typed_in(call: ProgramCall) -> None:
     """Any operand of a terminal multiplexer may be a command line, or the start of one."""
     call.shell.forecast.background |= call.name in ("screen", "tmux")
     for operand in call.args:
@@ -84,12 +84,12 @@ def typed_in(call: Call) -> None:
     call.run([UNKNOWN, *call.args])
 
 
-def remote(call: Call) -> None:
+def remote(call: ProgramCall) -> None:
     """The files are another machine's, but a person's command is theirs anywhere."""
     call.run([UNKNOWN, *" ".join(call.args).split()])
 
 
-def xargs(call: Call) -> Result:
+def xargs(call: ProgramCall) -> Result:
     argv = call.operands or ["echo"]
     mark = call.given.value("-I -J") or ("{}" if call.given.has("-i --replace") else "")
     text = call.read(call.given.values("-a --arg-file"))
@@ -100,14 +100,14 @@ def xargs(call: Call) -> Result:
     return _for_each(call, argv, mark, items)
 
 
-def parallel(call: Call) -> Result:
+def parallel(call: ProgramCall) -> Result:
     count = call.operands.index(":::") if ":::" in call.operands else len(call.operands)
     items = call.operands[count + 1 :] or call.stdin.lines()
     line = " ".join(call.operands[:count])
     return _for_each(call, ["sh", "-c", line if "{}" in line else f"{line} {{}}"], "{}", items)
 
 
-def _for_each(call: Call, argv: list[str], mark: str, items: list[str]) -> Result:
+def _for_each(call: ProgramCall, argv: list[str], mark: str, items: list[str]) -> Result:
     results = []
     for item in items:
         filled = [replaced(arg, mark, item) for arg in argv] if mark else [*argv, item]

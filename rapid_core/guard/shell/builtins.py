@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable
 
 from rapid_core.guard.options import parse
-from rapid_core.guard.shell.disk import absolute
 from rapid_core.guard.shell.patterns import searcher
 from rapid_core.guard.shell.reader import read_script
 from rapid_core.guard.shell.state import Shell, Unset
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, silent
+from rapid_core.guard.shell.virtual_disk import absolute
 
 Builtin = Callable[[Shell, list[str], Stream], Result]
 _KINDS_PASSING = {"-d": ["folder"], "-e": ["file", "folder", "other"], "-f": ["file"]}

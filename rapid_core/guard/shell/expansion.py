@@ -7,11 +7,11 @@ import re
 
 import bracex
 
-from rapid_core.guard.shell.disk import is_glob
 from rapid_core.guard.shell.limits import MAX_BYTES, MAX_WORDS
 from rapid_core.guard.shell.state import Shell
 from rapid_core.guard.shell.syntax import Array, Computed, Parameter, Part, Substitution, Text, Word
 from rapid_core.guard.shell.values import UNKNOWN, Stream, replaced
+from rapid_core.guard.shell.virtual_disk import is_glob
 
 # Until the last step, a character that quoting made ordinary is kept as a private-use twin.
 _SPECIAL = "*?[]{},~\\/"

@@ -49,7 +49,7 @@ def _perhaps(shell: Shell, statement: Statement, stdin: Stream) -> Result:
         return silent()
 
 
-def _block(shell: Shell, block: syntax.Block, stdin: Stream) -> Result:
+def _block(shell: Shell, block: syntax.Sequence, stdin: Stream) -> Result:
     return joined([_run(shell, statement, stdin) for statement in block.statements])
 
 
@@ -266,7 +266,7 @@ def _output_of(earlier: list[Result], later: list[Result]) -> Stream:
 
 
 _STATEMENTS: dict[type, Callable[[Shell, Any, Stream], Result]] = {
-    syntax.Block: _block,
+    syntax.Sequence: _block,
     syntax.Case: _case,
     syntax.Chain: _chain,
     syntax.Command: _command,

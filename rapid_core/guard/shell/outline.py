@@ -8,7 +8,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from rapid_core.guard.shell import syntax
-from rapid_core.guard.shell.syntax import Block, Redirect, Statement, Word
+from rapid_core.guard.shell.syntax import Redirect, Sequence, Statement, Word
 
 _BASH = Language(tree_sitter_bash.language())
 _ALL_ARGUMENTS: Word = (syntax.Parameter("@", quoted=True),)
@@ -36,14 +36,14 @@ class Outline:
         offsets = self._offsets[understood:] or self._offsets[-1:] or [0]
         return self._block(root.children), offsets[0]
 
-    def _block(self, nodes: list[Node]) -> Block:
+    def _block(self, nodes: list[Node]) -> Sequence:
         statements: list[Statement] = []
         for node in nodes:
             if node.type == "&" and statements:
                 statements[-1] = syntax.Subshell(statements[-1], background=True)
             elif node.is_named:
                 statements.append(self._statement(node))
-        return Block(statements)
+        return Sequence(statements)
 
     def _statement(self, node: Node) -> Statement:
         children = node.children

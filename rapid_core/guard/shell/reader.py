@@ -16,23 +16,25 @@ from rapid_core.guard.shell.syntax import (
     bare,
     spelling,
 )
-from rapid_core.guard.shell.word_reader import Malformed, WordReader
+from rapid_core.guard.shell.word_reader import ShellSyntaxError, WordReader
 
 
-class Script(NamedTuple):
+class ParsedScript(NamedTuple):
     body: Statement
     unread: str  # The source from the first statement that could not be understood.
 
 
-def read_script(source: str, budget: Budget, depth: int = 0) -> Script:
+def read_script(source: str, budget: Budget, depth: int = 0) -> ParsedScript:
     reader, line = _Reader(source, budget, depth), _Line()
     try:
         reader.read(line, until_parenthesis=False)
         stopped_at = len(source)
-    except (Malformed, Exhausted):
+    except (ShellSyntaxError, Exhausted):
         stopped_at = line.statement_start
     body, faulty_at = line.outline.parse()
-    return Script(body, source[stopped_at if faulty_at is None else min(faulty_at, stopped_at) :])
+    return ParsedScript(
+        body, source[stopped_at if faulty_at is None else min(faulty_at, stopped_at) :]
+    )
 
 
 class _Next(Enum):
@@ -115,7 +117,7 @@ class _Reader(WordReader):
         self.read(line, until_parenthesis=until_parenthesis)
         body, faulty_at = line.outline.parse()
         if faulty_at is not None:
-            raise Malformed
+            raise ShellSyntaxError
         return body
 
     def read(self, line: _Line, *, until_parenthesis: bool) -> None:
@@ -130,7 +132,7 @@ class _Reader(WordReader):
                 return
             self._token(line)
         if until_parenthesis:
-            raise Malformed
+            raise ShellSyntaxError
 
     def _token(self, line: _Line) -> None:
         start = self.at
@@ -219,7 +221,7 @@ class _Reader(WordReader):
     def _some_word(self) -> Word:
         if word := self.word():
             return word
-        raise Malformed
+        raise ShellSyntaxError
 
     def _redirect(self, match: re.Match[str]) -> Redirect:
         self.take(_BLANK)
@@ -242,5 +244,5 @@ class _Reader(WordReader):
             literal: Word = (Text(body, quoted=True),)
             try:
                 document.target = self.document(body) if bare(document.target) else literal
-            except Malformed:  # The shell fails this command alone, after its redirections.
+            except ShellSyntaxError:  # The shell fails this command alone, after its redirections.
                 document.target = literal

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rapid_core.guard.shell.disk import Disk, absolute
 from rapid_core.guard.shell.limits import Budget
 from rapid_core.guard.shell.syntax import Statement
 from rapid_core.guard.shell.values import Result, Stream
+from rapid_core.guard.shell.virtual_disk import VirtualDisk, absolute
 
 
 class Write(NamedTuple):
@@ -59,7 +59,7 @@ class Forecast:
 @dataclass
 class Shell:
     forecast: Forecast
-    disk: Disk
+    disk: VirtualDisk
     budget: Budget
     environment: Mapping[str, str]
     # Programs run other programs and scripts; the interpreter supplies the means.

@@ -62,7 +62,7 @@ class Redirected(NamedTuple):
     redirects: list[Redirect]
 
 
-class Block(NamedTuple):
+class Sequence(NamedTuple):
     statements: list[Statement]
 
 
@@ -116,7 +116,7 @@ class Function(NamedTuple):
 Statement = (
     Command
     | Redirected
-    | Block
+    | Sequence
     | Subshell
     | Pipeline
     | Chain

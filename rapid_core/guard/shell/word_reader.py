@@ -33,7 +33,7 @@ _EXTENDED_GLOB = re.compile(r"(?<=[?*+@!])\([^\s()]+\)")
 _PARENTHESIS = re.compile(r"[()]")
 
 
-class Malformed(Exception):
+class ShellSyntaxError(Exception):
     """A quote or a bracket is never closed."""
 
 
@@ -124,7 +124,7 @@ class WordReader(abc.ABC):
         if self.take(_EXTENDED_GLOB):
             return (Computed(()),)
         if self.skip("'"):
-            raise Malformed
+            raise ShellSyntaxError
         expansion = self._expansion(quoted=False)
         return None if expansion is None else (expansion,)
 
@@ -163,10 +163,10 @@ class WordReader(abc.ABC):
             inner = self._within(re.sub(r"\\([$`\\])", r"\1", match[1]))
             try:
                 return Substitution(inner.statements(until_parenthesis=False), quoted)
-            except Malformed:  # The shell reports it, and goes on with the outer command.
+            except ShellSyntaxError:  # The shell reports it, and goes on with the outer command.
                 return Computed(())
         if self.skip("`"):
-            raise Malformed
+            raise ShellSyntaxError
         return Text("$", quoted=True) if self.skip("$") else None
 
     def _subshell(self) -> Statement:
@@ -175,4 +175,4 @@ class WordReader(abc.ABC):
 
     def _expect(self, text: str) -> None:
         if not self.skip(text):
-            raise Malformed
+            raise ShellSyntaxError

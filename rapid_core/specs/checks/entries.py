@@ -7,7 +7,7 @@ from itertools import islice
 from rapid_core.specs.findings import SpecFinding, quoted, replacing
 from rapid_core.specs.intent import MARKER, bare_name, intended_name, is_note
 from rapid_core.specs.markdown import Document
-from rapid_core.specs.model import Delta, Section, folded
+from rapid_core.specs.model import Delta, SpecSection, folded
 from rapid_core.specs.rules import finding
 
 
@@ -49,7 +49,7 @@ def check_entry_places(path: str, delta: Delta, known: Mapping[str, str]) -> Ite
 def _check_removals(
     path: str,
     document: Document,
-    section: Section,
+    section: SpecSection,
     entries: set[int],
     known: Mapping[str, str],
     removed: set[str],
@@ -89,7 +89,7 @@ def _known_entry(line: str, known: Mapping[str, str]) -> tuple[str, str] | None:
 
 
 def _check_renames(
-    path: str, document: Document, section: Section, entries: set[int]
+    path: str, document: Document, section: SpecSection, entries: set[int]
 ) -> Iterator[SpecFinding]:
     for number, line in document.prose_lines(section.line + 1, section.end):
         if number in entries or is_note(bare_name(line)):

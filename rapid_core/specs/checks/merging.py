@@ -8,8 +8,8 @@ from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_purpose, check_spec, check_structure
 from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, quoted, replacing
 from rapid_core.specs.merge import (
-    Conflict,
     Merge,
+    MergeConflict,
     carried_purpose,
     merged_text,
     new_spec,
@@ -164,7 +164,7 @@ def _broken_spec(target: Target, fault: SpecFinding, line: int | None) -> SpecFi
     return finding("broken-spec", target.path, target.start, message)
 
 
-def _unknown(path: str, conflict: Conflict, names: list[str]) -> SpecFinding:
+def _unknown(path: str, conflict: MergeConflict, names: list[str]) -> SpecFinding:
     name, where = conflict.entry
     guess = conflict.near or nearest(name, names)
     fix = replacing(f"Change to {quoted(guess)}", path, where, guess) if guess else None
@@ -183,7 +183,7 @@ def _unknown(path: str, conflict: Conflict, names: list[str]) -> SpecFinding:
     return finding("unknown-removal", path, where, message, fix, subject=name, certain=certain)
 
 
-def _taken(path: str, conflict: Conflict) -> SpecFinding:
+def _taken(path: str, conflict: MergeConflict) -> SpecFinding:
     name, where = conflict.entry
     advice = "To change it, use MODIFIED; otherwise choose" if conflict.operation == "ADDED" else ""
     message = (

@@ -9,7 +9,7 @@ from rapid_core.specs.checks.entries import check_entry_forms, check_entry_place
 from rapid_core.specs.findings import SpecFinding, replacing
 from rapid_core.specs.intent import bare_name, intended_name, intended_operation, is_note
 from rapid_core.specs.markdown import Document
-from rapid_core.specs.model import Delta, Operation, Requirement, Section, Spec, folded
+from rapid_core.specs.model import Delta, Operation, Requirement, Spec, SpecSection, folded
 from rapid_core.specs.parse import headings_within
 from rapid_core.specs.rules import finding
 
@@ -61,7 +61,7 @@ def _check_section_titles(path: str, delta: Delta) -> Iterator[SpecFinding]:
 
 
 def _check_headings(
-    path: str, document: Document, section: Section, entries: set[int]
+    path: str, document: Document, section: SpecSection, entries: set[int]
 ) -> Iterator[SpecFinding]:
     in_statement = False  # There, `**Requirement:** FR-12` is only a label.
     for number in range(section.line + 1, section.end + 1):
@@ -105,7 +105,7 @@ def _check_orphans(path: str, delta: Delta, blocks: list[Requirement]) -> Iterat
 
 
 def _orphan(
-    path: str, document: Document, section: Section, line: int, above: int | None
+    path: str, document: Document, section: SpecSection, line: int, above: int | None
 ) -> SpecFinding:
     if not section.operation:
         above = section.line if intended_name(document.lines[section.line - 1]) else None

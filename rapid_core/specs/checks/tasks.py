@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from rapid_core.specs.findings import Range, SpecFinding, quoted, replacing
 from rapid_core.specs.markdown import BOM, SPACE, Document, commented_lines, read_document
 from rapid_core.specs.rules import finding
-from rapid_core.specs.tasks import LIST_MARKER, Task, parse_tasks, task_lines
+from rapid_core.specs.tasks import LIST_MARKER, Checkbox, parse_tasks, task_lines
 from rapid_core.text import counted
 
 
@@ -77,7 +77,7 @@ def check_done(path: str, text: str) -> Iterator[SpecFinding]:
         yield finding("open-task", path, waiting[0].box, message)
 
 
-def _uncounted(path: str, document: Document, tasks: list[Task]) -> Iterator[SpecFinding]:
+def _uncounted(path: str, document: Document, tasks: list[Checkbox]) -> Iterator[SpecFinding]:
     boxes = {task.line for task in tasks}
     lists = _lists(document)
     margins: dict[int, int] = {}

@@ -11,15 +11,11 @@ from typing import Literal, NamedTuple
 from rapid_core.guard.options import parse
 from rapid_core.guard.shell.state import Cleared, Effect, Invocation, Unread, Unset, Write
 from rapid_core.guard.shell.values import UNKNOWN
-from rapid_core.guard.zones import CLUTTER, Place, Zone, Zones
+from rapid_core.guard.zones import CLUTTER, GuardedPath, Zone, Zones
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.layout import change_path, delta_path
 
 PERSONS_COMMANDS = ("abort", "approve", "baseline", "enrol", "init", "integrate", "restore")
-ARCHIVING_SKILLS = (
-    *("opsx:archive", "opsx:bulk-archive", "opsx:sync", "openspec:archive"),
-    *("openspec-archive-change", "openspec-bulk-archive-change", "openspec-sync-specs"),
-)
 
 _AGENTS_OPTIONS = {"baseline": "--prune", "init": "--dry-run", "integrate": "--dry-run"}
 _REASONS = {
@@ -47,13 +43,13 @@ _MOST_PATHS = 5_000
 _LONGEST_SHOWN = 300
 
 
-class Verdict(NamedTuple):
+class Ruling(NamedTuple):
     decision: Literal["deny", "ask"]
     reason: str
 
 
-def unreadable(problem: str) -> Verdict:
-    return Verdict("deny", f"Rapid's guard refuses this call unread. {problem}")
+def deny_unread(problem: str) -> Ruling:
+    return Ruling("deny", f"Rapid's guard refuses this call unread. {problem}")
 
 
 @dataclass(frozen=True)
@@ -62,22 +58,21 @@ class Rules:
     agent_variables: Collection[str]
     active_changes: Callable[[], list[str]]
 
-    def on_effects(self, effects: list[Effect]) -> Verdict | None:
+    def on_effects(self, effects: list[Effect]) -> Ruling | None:
         """The first denial, or else the first question."""
         question = None
         for effect in dict.fromkeys(effects):
-            verdict = self._on_effect(effect)
-            if verdict and verdict.decision == "deny":
-                return verdict
-            question = question or verdict
+            ruling = self._on_effect(effect)
+            if ruling and ruling.decision == "deny":
+                return ruling
+            question = question or ruling
         return question
 
-    def on_skill(self, skill: str) -> Verdict | None:
-        name = skill.strip().lstrip("/").lower()
-        from_plugin = name.partition(":")[2]
-        return self._archiving([]) if {name, from_plugin} & {*ARCHIVING_SKILLS} else None
+    def on_skill(self, skill: str) -> Ruling | None:
+        archives = re.fullmatch(self.zones.agent.archiving_skills, skill.strip().lower())
+        return self._archiving([]) if archives else None
 
-    def _on_effect(self, effect: Effect) -> Verdict | None:
+    def _on_effect(self, effect: Effect) -> Ruling | None:
         match effect:
             case Write():
                 return self._on_write(effect)
@@ -86,13 +81,13 @@ class Rules:
             case Unread():
                 return self._on_unread(effect)
             case Unset(variable) if variable in self.agent_variables:
-                return Verdict(
+                return Ruling(
                     "deny",
                     f"{variable} tells Rapid that an agent is at work, so it stays set. What only "
                     "a person may do, such as `rapid approve`, they run in another terminal.",
                 )
             case Cleared(kept) if kept.isdisjoint(self.agent_variables):
-                return Verdict(
+                return Ruling(
                     "deny",
                     "`env -i` would unset the variables that tell Rapid an agent is at work. Keep "
                     "one, as in `env -i AI_AGENT=1 ...`. What only a person may do, such as "
@@ -100,7 +95,7 @@ class Rules:
                 )
         return None
 
-    def _on_write(self, write: Write) -> Verdict | None:
+    def _on_write(self, write: Write) -> Ruling | None:
         place = self.zones.zone(write.path)
         if place is None:
             return None
@@ -108,9 +103,9 @@ class Rules:
         if write.removal and disposable:
             return None
         asks = place.zone in (Zone.CONFIG, Zone.SETTINGS)
-        return Verdict("ask" if asks else "deny", self._reason(place))
+        return Ruling("ask" if asks else "deny", self._reason(place))
 
-    def _on_invocation(self, invocation: Invocation) -> Verdict | None:
+    def _on_invocation(self, invocation: Invocation) -> Ruling | None:
         given = parse(list(invocation.args), valued="-C --store --reason")
         verb, *rest = given.operands or [""]
         if given.has("-h --help"):
@@ -120,13 +115,13 @@ class Rules:
         if verb not in PERSONS_COMMANDS or given.has(_AGENTS_OPTIONS.get(verb, "")):
             return None
         command = _shown(shlex.join(["rapid", *invocation.args]))
-        return Verdict(
+        return Ruling(
             "deny",
             f"`rapid {verb}` is for a person, not an agent. Ask them to run this in another "
             f"terminal: {command}",
         )
 
-    def _on_unread(self, unread: Unread) -> Verdict | None:
+    def _on_unread(self, unread: Unread) -> Ruling | None:
         words = list(dict.fromkeys(_PATH_LIKE.findall(unread.source)))
         # The words most like paths come first, in case there are too many to try.
         words.sort(key=lambda word: ("openspec" not in word, "/" not in word))
@@ -134,21 +129,21 @@ class Rules:
         effects: list[Effect] = [Write(posixpath.normpath(path)) for path in paths]
         named = list(dict.fromkeys(_NAMED_COMMAND.findall(unread.source)))[:_MOST_PATHS]
         effects += (Invocation(program, tuple(args.split())) for program, args in named)
-        verdict = self.on_effects(effects)
-        return verdict and Verdict(
-            verdict.decision,
+        ruling = self.on_effects(effects)
+        return ruling and Ruling(
+            ruling.decision,
             "Part of this command is malformed or too complex to follow, and it names something "
-            f"guarded. If it only reads, correct or simplify it. {verdict.reason}",
+            f"guarded. If it only reads, correct or simplify it. {ruling.reason}",
         )
 
-    def _archiving(self, named: list[str]) -> Verdict:
-        return Verdict(
+    def _archiving(self, named: list[str]) -> Ruling:
+        return Ruling(
             "deny",
             "Archiving or syncing a change rewrites the approved specs, so the person does it. "
-            f"Ask them to run `{_archive_command(named[:1] or self.active_changes())}`.",
+            f"Ask them to run `{self._archive_command(named[:1] or self.active_changes())}`.",
         )
 
-    def _reason(self, place: Place) -> str:
+    def _reason(self, place: GuardedPath) -> str:
         changes = self.active_changes() if place.zone in (Zone.SPECS, Zone.ARCHIVE) else []
         folder, name = posixpath.split(place.within)
         capability = (folder if os.path.splitext(name)[1] else place.within) or "<capability>"
@@ -156,15 +151,14 @@ class Rules:
         return _REASONS[place.zone].format(
             path=_shown(place.path),
             delta=_shown(self.zones.project.prefix + delta),
-            archive=_archive_command(changes),
+            archive=self._archive_command(changes),
             changes=f"Active changes: {listed(changes, 10)}."
             if changes
             else "No change is active; `rapid start <change>` begins one.",
         )
 
-
-def _archive_command(changes: list[str]) -> str:
-    return f"! openspec archive {_shown(_only(changes))}"
+    def _archive_command(self, changes: list[str]) -> str:
+        return f"{self.zones.agent.shell_prefix}openspec archive {_shown(_only(changes))}"
 
 
 def _only(changes: list[str]) -> str:

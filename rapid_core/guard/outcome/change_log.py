@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rapid_core.guard.outcome.versions import (
-    Change,
+    PathChange,
     Version,
     folders_above,
     is_folder,
@@ -34,7 +34,7 @@ class _Incident:
         return branch in self.branches or version in self.written
 
 
-class Record:
+class ChangeLog:
     """The events of one project in one worktree, folded."""
 
     def __init__(self, project: Project) -> None:
@@ -44,21 +44,21 @@ class Record:
         for event in self._ledger.read(self._stream("protected")):
             self._apply(event.kind, event.data)
 
-    def standing(self, *, with_leftovers: bool = False) -> list[Change]:
+    def standing(self, *, with_leftovers: bool = False) -> list[PathChange]:
         """From what should be at each path to what is there now. This writes nothing.
 
         Leftovers are folders that only came with added files: worth removing, but no objection.
         """
         branch = self._branch() if self._incidents else None
         return [
-            Change(path, incident.wanted, now)
+            PathChange(path, incident.wanted, now)
             for path, now in self._versions_now().items()
             if (incident := self._incident(path, branch, now))
             and now != incident.wanted
             and (with_leftovers or not self._is_leftover(path, incident, now))
         ]
 
-    def note(self, changes: list[Change], since: float, *, by_agent: bool) -> list[Change]:
+    def note(self, changes: list[PathChange], since: float, *, by_agent: bool) -> list[PathChange]:
         """Record changes made after `since`, and return those that someone should hear of.
 
         One that undoes another is neither. One that is recorded already is still reported to
@@ -82,13 +82,13 @@ class Record:
             self._ledger.append(self._stream("unattributed"), "changed", self._data(new))
         return unwanted if by_agent else new
 
-    def add(self, kind: str, changes: list[Change]) -> None:
+    def add(self, kind: str, changes: list[PathChange]) -> None:
         """`kind` is `changed`, `accepted`, `restoring` or `back`."""
         if changes:
             event = self._ledger.append(self._stream("protected"), kind, self._data(changes))
             self._apply(kind, event.data)
 
-    def unattributed(self) -> list[Change]:
+    def unattributed(self) -> list[PathChange]:
         """The latest such change to each path."""
         events = self._ledger.read(self._stream("unattributed"))
         return list({c.path: c for event in events for c in _changes(event.data)}.values())
@@ -98,7 +98,7 @@ class Record:
         branch = self._branch() if self._incidents else None
         in_use = folders_above([change.path for change in self.standing()])
         back = [
-            Change(path, incident.wanted, now)
+            PathChange(path, incident.wanted, now)
             for path, now in self._versions_now().items()
             for incident in self._incidents[path]
             if (
@@ -167,10 +167,10 @@ class Record:
             family, repository.worktree_name if repository else "", self._project.prefix
         )
 
-    def _data(self, changes: list[Change]) -> dict[str, Any]:
+    def _data(self, changes: list[PathChange]) -> dict[str, Any]:
         return {"branch": self._branch(), "time": time.time(), "changes": changes}
 
 
-def _changes(data: Any) -> Iterable[Change]:
+def _changes(data: Any) -> Iterable[PathChange]:
     for path, before, after in data["changes"]:
-        yield Change(path, before and Version(*before), after and Version(*after))
+        yield PathChange(path, before and Version(*before), after and Version(*after))

@@ -21,17 +21,17 @@ _UNGUARDED_ENTRIES = 300
 _GUARDED_ENTRIES = 4_000
 
 
-class Entry(NamedTuple):
+class _Node(NamedTuple):
     kind: Kind
     content: Stream | None = None  # A link's target, or what the command put in a file.
 
 
-class Disk:
+class VirtualDisk:
     """Paths are absolute and `/`-separated; all but `resolve` take resolved ones."""
 
     def __init__(self, zones: Zones, budget: Budget) -> None:
         self.zones, self._budget = zones, budget
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, _Node] = {}
         self._made: dict[str, dict[str, None]] = {}
 
     def resolve(self, path: str, *, follow: bool = True) -> str:
@@ -60,7 +60,7 @@ class Disk:
                 kind = _KINDS.get(stat.S_IFMT(os.lstat(path).st_mode), "other")
             except (OSError, ValueError):
                 kind = "absent"
-            self._entries[path] = Entry(kind)
+            self._entries[path] = _Node(kind)
         return self._entries[path].kind
 
     def target(self, path: str) -> str | None:
@@ -71,7 +71,7 @@ class Disk:
 
     def put(self, path: str, kind: Kind, content: Stream | None = None) -> None:
         folder, name = posixpath.split(path)
-        self._entries[path] = Entry(kind, content)
+        self._entries[path] = _Node(kind, content)
         self._made.setdefault(folder, {})[name] = None
 
     def written(self, path: str) -> Stream | None:

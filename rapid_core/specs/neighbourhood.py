@@ -6,7 +6,7 @@ from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.layout import SPECS, change_path, delta_path
 
 
-class Surroundings:
+class Neighbourhood:
     def __init__(self, tree: SpecTree) -> None:
         self.tree = tree
         self._claims: dict[str, Claims | None] = {}

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.guard.outcome import history
-from rapid_core.guard.outcome.record import Record
-from rapid_core.guard.outcome.survey import Survey, Surveyor
-from rapid_core.guard.outcome.versions import Change, folders_above, is_folder
-from rapid_core.guard.zones import AgentFiles
+from rapid_core.guard.outcome.change_log import ChangeLog
+from rapid_core.guard.outcome.snapshots import ProtectedSnapshot, SnapshotTaker
+from rapid_core.guard.outcome.versions import PathChange, folders_above, is_folder
+from rapid_core.guard.zones import AgentSetup
 from rapid_core.ledger.contents import contents_of
 from rapid_core.workspace import cache
 from rapid_core.workspace.project import BASELINE_FILE, Project
@@ -26,54 +26,54 @@ _REMEMBERED_SESSIONS = 16
 _HOOK_DELAY_SECONDS = 10
 
 
-class Baseline(NamedTuple):
+class BeforeCall(NamedTuple):
     root: str
-    survey: Survey
+    survey: ProtectedSnapshot
     position: history.Position
     time: float
     session: str = ""
 
 
-class Outcome(NamedTuple):
-    by_agent: list[Change]
-    unattributed: list[Change]
+class CallOutcome(NamedTuple):
+    by_agent: list[PathChange]
+    unattributed: list[PathChange]
     failure: RapidError | None = None  # Why the changes could not be recorded.
 
 
-class Watch:
+class OutcomeCheck:
     """One project in one worktree."""
 
-    def __init__(self, project: Project, agent: AgentFiles) -> None:
-        self._project, self._folder = project, folder_of(project)
-        self._surveyor = Surveyor(project, agent, self._folder)
+    def __init__(self, project: Project, agent: AgentSetup) -> None:
+        self._project, self._folder = project, state_folder(project)
+        self._surveyor = SnapshotTaker(project, agent, self._folder)
 
-    def begin(self, globs: tuple[str, ...], session: str) -> tuple[Baseline, Outcome]:
+    def begin(self, globs: tuple[str, ...], session: str) -> tuple[BeforeCall, CallOutcome]:
         """What changed since the last call is the person's, unless something may be running.
 
         That includes what the session that looked last left running when it ended.
         """
         last = self.last()
         now = self._baseline(globs, (), last, session)
-        outcome = Outcome([], [])
+        outcome = CallOutcome([], [])
         if last is None:
             self._clear_removed_worktrees()
         elif last.survey != now.survey:
             changes = self._changes(last)[1] if self.has_background(session, last.session) else []
-            outcome = self._record(Outcome([], changes), last.time)
+            outcome = self._record(CallOutcome([], changes), last.time)
         if last is None or last._replace(time=now.time) != now:
             self._remember(now)
         return now, outcome
 
-    def end(self, start: Baseline, command: str, seconds: float) -> Outcome:
+    def end(self, start: BeforeCall, command: str, seconds: float) -> CallOutcome:
         """`seconds` is how long the command ran, if known."""
         now, changes = self._changes(start, command)
         if now.survey == start.survey:
-            return Outcome([], [])
+            return CallOutcome([], [])
         # Pruning is the agent's to do, and a run has the person approve any new policy.
         prunes = "baseline" in command and "--prune" in command
         # The call may have waited at a permission prompt while the person edited.
         launched = time.time() - seconds - _HOOK_DELAY_SECONDS if seconds else 0
-        outcome = Outcome([], [])
+        outcome = CallOutcome([], [])
         for change in changes:
             if not (prunes and change.path == BASELINE_FILE):
                 earlier = start.time < self._changed_at(change.path) < launched
@@ -83,7 +83,7 @@ class Watch:
             self._remember(now)
         return outcome
 
-    def last(self) -> Baseline | None:
+    def last(self) -> BeforeCall | None:
         return next(iter(_load(self._folder / "last")), None)
 
     def has_background(self, *sessions: str) -> bool:
@@ -98,15 +98,15 @@ class Watch:
         self,
         globs: tuple[str, ...],
         linked: tuple[str, ...],
-        earlier: Baseline | None,
+        earlier: BeforeCall | None,
         session: str,
-    ) -> Baseline:
+    ) -> BeforeCall:
         started = time.time()
         position = history.position(self._project.repository, earlier.position if earlier else None)
         survey = self._surveyor.survey(globs, linked)
-        return Baseline(str(self._project.root), survey, position, started, session)
+        return BeforeCall(str(self._project.root), survey, position, started, session)
 
-    def _changes(self, start: Baseline, command: str = "") -> tuple[Baseline, list[Change]]:
+    def _changes(self, start: BeforeCall, command: str = "") -> tuple[BeforeCall, list[PathChange]]:
         now = self._baseline(start.survey.globs, start.survey.linked, start, start.session)
         changes = now.survey.changes_since(start.survey)
         copy = self._surveyor.copy
@@ -117,11 +117,11 @@ class Watch:
         only_tidied = all(is_folder(before) and after is None for _, before, after in changes)
         return now, [] if only_tidied else changes
 
-    def _record(self, outcome: Outcome, since: float) -> Outcome:
+    def _record(self, outcome: CallOutcome, since: float) -> CallOutcome:
         """A change is reported even if the ledger cannot take it."""
         try:
-            record = Record(self._project)
-            outcome = Outcome(
+            record = ChangeLog(self._project)
+            outcome = CallOutcome(
                 record.note(outcome.by_agent, since, by_agent=True),
                 record.note(outcome.unattributed, since, by_agent=False),
             )
@@ -144,7 +144,7 @@ class Watch:
                 times.append(max(status.st_ctime, status.st_mtime))
         return max(times) if os.name == "posix" else 0
 
-    def _remember(self, baseline: Baseline) -> None:
+    def _remember(self, baseline: BeforeCall) -> None:
         _store(self._folder / "last", [baseline])
 
     def _clear_removed_worktrees(self) -> None:
@@ -160,7 +160,7 @@ class PendingCall:
     def __init__(self, project: Project, call_id: str) -> None:
         self._file = project.data_dir / "guard" / "calls" / _name(project.prefix + call_id)
 
-    def keep(self, baselines: list[Baseline]) -> None:
+    def keep(self, baselines: list[BeforeCall]) -> None:
         _store(self._file, baselines)
         folder = self._file.parent
         if not self._file.exists():
@@ -173,7 +173,7 @@ class PendingCall:
                 for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-_REMEMBERED_CALLS]:
                     old.unlink()
 
-    def baselines(self) -> list[Baseline]:
+    def baselines(self) -> list[BeforeCall]:
         return _load(self._file)
 
     def drop(self) -> None:
@@ -181,7 +181,7 @@ class PendingCall:
             self._file.unlink()
 
 
-def folder_of(project: Project) -> Path:
+def state_folder(project: Project) -> Path:
     """Where the guard keeps its working state for this project and worktree."""
     return project.data_dir / "guard" / _name(str(project.root))
 
@@ -190,12 +190,12 @@ def _name(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def _store(file: Path, baselines: list[Baseline]) -> None:
+def _store(file: Path, baselines: list[BeforeCall]) -> None:
     cache.store(file, [(b.root, tuple(b.survey), tuple(b.position), *b[3:]) for b in baselines])
 
 
-def _load(file: Path) -> list[Baseline]:
+def _load(file: Path) -> list[BeforeCall]:
     return [
-        Baseline(root, Survey(*survey), history.Position(*position), *rest)
+        BeforeCall(root, ProtectedSnapshot(*survey), history.Position(*position), *rest)
         for root, survey, position, *rest in cache.load(file) or []
     ]

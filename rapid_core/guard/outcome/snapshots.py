@@ -12,9 +12,9 @@ from array import array
 from pathlib import Path
 from typing import NamedTuple
 
-from rapid_core.guard.outcome.versions import Change, Version, is_folder, read_version
+from rapid_core.guard.outcome.versions import PathChange, Version, is_folder, read_version
 from rapid_core.guard.protect import Protect
-from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentFiles
+from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentSetup
 from rapid_core.workspace import cache
 from rapid_core.workspace.files import is_settled, signature, write_atomically
 from rapid_core.workspace.layout import ARCHIVE, SPECS
@@ -27,7 +27,7 @@ _ABSENT, _UNSETTLED = 0, -1
 _NO_SURVEY = (b"", b"", (), ((), (), marshal.dumps([], 2)))
 
 
-class Survey(NamedTuple):
+class ProtectedSnapshot(NamedTuple):
     globs: tuple[str, ...]
     linked: tuple[str, ...]  # Paths that are watched because a protected symlink leads to them.
     packed: bytes  # The versions, which are seldom needed.
@@ -36,13 +36,13 @@ class Survey(NamedTuple):
     def versions(self) -> dict[str, Version]:
         return {path: Version(*version) for path, *version in marshal.loads(self.packed)}
 
-    def changes_since(self, earlier: "Survey") -> list[Change]:
+    def changes_since(self, earlier: "ProtectedSnapshot") -> list[PathChange]:
         if self.packed == earlier.packed:
             return []
         before, after = earlier.versions, self.versions
         newly_linked = tuple(f"{path}/" for path in self.linked if path not in earlier.linked)
         return [
-            Change(path, before.get(path), after.get(path))
+            PathChange(path, before.get(path), after.get(path))
             for path in sorted(before.keys() | after.keys())
             if before.get(path) != after.get(path)
             and (path in before or not f"{path}/".startswith(newly_linked))
@@ -50,17 +50,17 @@ class Survey(NamedTuple):
         ]
 
 
-class Surveyor:
+class SnapshotTaker:
     """Surveys one project in one worktree, and keeps what it needs in `folder`."""
 
-    def __init__(self, project: Project, agent: AgentFiles, folder: Path) -> None:
+    def __init__(self, project: Project, agent: AgentSetup, folder: Path) -> None:
         self._project, self._agent, self._folder = project, agent, folder
         self._root = f"{project.root}/"
 
-    def survey(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> Survey:
+    def survey(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> ProtectedSnapshot:
         """`linked` are watched too, even if no symlink leads to them any longer."""
         paths, stamps, found_links, known = cache.load(self._folder / "survey") or _NO_SURVEY
-        earlier, hashes = Survey(*known), array("q", stamps)
+        earlier, hashes = ProtectedSnapshot(*known), array("q", stamps)
         same_scope = (earlier.globs, {*earlier.linked}) == (globs, {*found_links, *linked})
         if paths and same_scope and self._is_unchanged(paths.split(b"\0"), hashes):
             return earlier
@@ -69,7 +69,9 @@ class Surveyor:
         found_links = self._cover(scan, Protect(globs), linked)
         rows = [(path, *version) for path, version in sorted(scan.versions.items())]
         # Version 2 of the format gives equal values equal bytes.
-        survey = Survey(globs, tuple(sorted({*found_links, *linked})), marshal.dumps(rows, 2))
+        survey = ProtectedSnapshot(
+            globs, tuple(sorted({*found_links, *linked})), marshal.dumps(rows, 2)
+        )
         paths, hashes = os.fsencode("\0".join(scan.stamps)), array("q", scan.stamps.values())
         cache.store(self._folder / "survey", (paths, hashes.tobytes(), found_links, tuple(survey)))
         if survey.packed != earlier.packed:
@@ -123,7 +125,7 @@ class Surveyor:
             followed = target.is_relative_to(self._project.top) and os.path.isfile(target)
         return Path(os.path.relpath(target, self._root)).as_posix() if followed else None
 
-    def _drop_spare_copies(self, earlier: Survey, current: Survey) -> None:
+    def _drop_spare_copies(self, earlier: ProtectedSnapshot, current: ProtectedSnapshot) -> None:
         """A replaced version's copy stays for a day, for calls that began before the change."""
         wanted = {version.digest for version in current.versions.values()}
         replaced = {version.digest for version in earlier.versions.values()} - wanted
@@ -136,7 +138,9 @@ class Surveyor:
 
 
 class _Scan:
-    def __init__(self, root: str, folder: Path, stamps: dict[str, int], earlier: Survey) -> None:
+    def __init__(
+        self, root: str, folder: Path, stamps: dict[str, int], earlier: ProtectedSnapshot
+    ) -> None:
         self._root, self._copies = root, folder / "copies"
         self._earlier_stamps, self._earlier_versions = stamps, earlier.versions
         self.stamps: dict[str, int] = {}
