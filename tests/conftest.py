@@ -3,10 +3,16 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support import forks
 from tests.support.project import Scratch, clean_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    forks.enabled = not (item.nodeid.startswith("tests/e2e/") or item.get_closest_marker("cold"))
 
 
 @pytest.fixture

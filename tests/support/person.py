@@ -10,6 +10,8 @@ import sys
 import termios
 import time
 
+from tests.support import forks
+
 # The shell waits to be orphaned, so that whoever started the tests is not among its ancestors.
 LAUNCHER = """
 import os, sys, time
@@ -32,25 +34,34 @@ class Terminal:
         self.raw, self._seen = b"", 0
         self._master, slave = os.openpty()
         termios.tcsetwinsize(slave, (rows, 80))
-        launched = subprocess.run(
-            [sys.executable, "-I", "-c", LAUNCHER, str(slave), *map(str, argv)],
-            cwd=project.root,
-            env=project.env | {"TERM": "xterm-256color", "PAGER": "cat"} | (env or {}),
-            pass_fds=[slave],
-            stdout=subprocess.PIPE,
-            check=True,
-        )
-        self._group = int(launched.stdout)
+        env = project.env | {"TERM": "xterm-256color", "PAGER": "cat"} | (env or {})
+        self._cleanup = contextlib.ExitStack()
+        self._cleanup.callback(os.close, self._master)
+        if argv[0] == "rapid" and forks.can_fork(env):
+            fork = forks.start(argv[1:], [slave] * 3, project.root, env, owns_terminal=True)
+            self._cleanup.callback(fork.close)
+        else:
+            launched = subprocess.run(
+                [sys.executable, "-IS", "-c", LAUNCHER, str(slave), *map(str, argv)],
+                cwd=project.root,
+                env=env,
+                pass_fds=[slave],
+                stdout=subprocess.PIPE,
+                check=True,
+            )
+            self._cleanup.callback(self._kill, int(launched.stdout))
         os.close(slave)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self._cleanup.close()
+
+    def _kill(self, group):
         if "[exit " not in self.text:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._group, signal.SIGKILL)
-        os.close(self._master)
+                os.killpg(group, signal.SIGKILL)
 
     @property
     def text(self):

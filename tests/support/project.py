@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-BIN = Path(sys.executable).parent
+from tests.support import forks
+
+BIN = forks.BIN
+GIT_TEMPLATE = Path(__file__).with_name("git-template")
 
 
 @dataclass
@@ -31,7 +33,8 @@ def clean_environment(home):
     home.mkdir(parents=True, exist_ok=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = Tester\nemail = tester@example.invalid\n"
-        "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+        f"[init]\ndefaultBranch = main\ntemplateDir = {GIT_TEMPLATE}\n[gc]\nauto = 0\n"
+        "[maintenance]\nauto = false\n[core]\nfsync = none\n"
     )
     folders = [BIN, Path(shutil.which("git")).parent, "/usr/bin", "/bin"]
     return {
@@ -71,19 +74,23 @@ class Scratch:
         self.write(path, text.replace(old, new, 1))
 
     def run(self, *argv, stdin="", env=None, cwd=".", timeout=180):
-        done = subprocess.run(
-            list(map(str, argv)),
-            cwd=self.root / cwd,
-            env=self.env | (env or {}),
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            timeout=timeout,
-        )
+        """Run a program. The word `rapid`, here or in a shell, starts a fork: see forks.py."""
+        env = self.env | (env or {})
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        options = {"cwd": self.root / cwd, "input": stdin, "timeout": timeout}
+        if argv[0] == "rapid" and forks.can_fork(env):
+            done = forks.run(argv[1:], env=env, **options)
+        else:
+            if argv[0] == "rapid":
+                argv = (BIN / "rapid", *argv[1:])
+            elif argv[0] in ("sh", "/bin/sh"):
+                env = forks.with_stand_in(env)
+            done = subprocess.run(list(map(str, argv)), env=env, capture_output=True, **options)
         out, err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
         return Result(done.returncode, out, err)
 
     def rapid(self, *args, **options):
-        result = self.run(BIN / "rapid", *args, **options)
+        result = self.run("rapid", *args, **options)
         assert "Internal error" not in result.text, result.text
         assert "rapid_core/cli/main.py" not in result.err, result.err
         return result
