@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from anyio.to_thread import run_sync
 
-from rapid_core.agents.claude_code.heartbeat import hooks_warning
+from rapid_core.agents.registry import hooks_warning
 from rapid_core.api.attach import attach
 from rapid_core.api.check import check
 from rapid_core.api.status import next_step, status

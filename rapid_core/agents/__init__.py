@@ -1,1 +1,1 @@
-"""One adapter for each coding agent: it reads the agent's events and words the replies."""
+"""The coding agents: an adapter for each, and the installing and examining that they share."""

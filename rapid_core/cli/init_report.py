@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rapid_core.agents.claude_code.install import Change
+from rapid_core.agents.files import FileChange
 from rapid_core.api.init import Plan, SetUp
 from rapid_core.cli.check_report import details, headline
 from rapid_core.cli.output import Line, Styled
@@ -58,7 +58,7 @@ def next_steps(
     project: Project,
     plan: Plan | None,
     done: SetUp | None,
-    changes: Sequence[Change],
+    changes: Sequence[FileChange],
     *,
     has_hooks: bool,
 ) -> list[Line]:
@@ -81,7 +81,7 @@ def as_json(
     project: Project,
     plan: Plan | None,
     done: SetUp | None,
-    changes: Sequence[Change],
+    changes: Sequence[FileChange],
     *,
     dry_run: bool,
 ) -> dict[str, object]:

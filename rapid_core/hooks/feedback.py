@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rapid_core.errors import as_rapid_error
 from rapid_core.gates.results import TEST_RULES, Finding, GateResult
+from rapid_core.hooks.events import Reply
 from rapid_core.text import counted, inert, inert_line, listed
 
 MOST_CHARACTERS = 4000
@@ -18,32 +19,24 @@ _MOST_LINES_OF_OUTPUT = 30
 _SEVERITIES = ("error", "warning", "info")
 
 
-class Feedback(NamedTuple):
-    """What a hook has to say."""
-
-    objection: str = ""
-    """The agent must act on this."""
-    advice: str = ""
-    """The agent should know this, and may go on."""
-    notice: str = ""
-    """For the person."""
-
-
-class Section(NamedTuple):
+class FeedbackSection(NamedTuple):
     title: str
     lines: Sequence[str] = ()
     are_findings: bool = True
 
 
 class ByAudience(NamedTuple):
-    agent: list[Section]
-    person: list[Section]
+    agent: list[FeedbackSection]
+    person: list[FeedbackSection]
 
 
 def divide(
     results: Iterable[GateResult], is_protected: Callable[[str], bool], base: str
 ) -> ByAudience:
-    """The agent's share is what it can fix. `base` goes before each finding's path."""
+    """Give the agent the failures that it can fix, and the person the rest.
+
+    `base` goes before each finding's path.
+    """
     shares, unreached = ByAudience([], []), []
     for result in (result for result in results if result.blocks):
         if not result.reached:
@@ -72,12 +65,12 @@ def divide(
     return shares
 
 
-def worded(opening: str, sections: Sequence[Section], closing: Sequence[str] = ()) -> str:
-    """At most MOST_CHARACTERS, shared evenly between the sections, with a count of the rest."""
+def compose(opening: str, sections: Sequence[FeedbackSection], closing: Sequence[str] = ()) -> str:
+    """Write a message of at most MOST_CHARACTERS, shared evenly, with a count of the rest."""
     if not sections:
-        return clipped("\n".join(closing))
-    ending = clipped("\n".join(closing), MOST_CHARACTERS // 2)
-    opening = clipped(opening, _MOST_IN_A_LINE * 2)
+        return clip("\n".join(closing))
+    ending = clip("\n".join(closing), MOST_CHARACTERS // 2)
+    opening = clip(opening, _MOST_IN_A_LINE * 2)
     room = MOST_CHARACTERS - len(opening) - len(ending) - 100  # The count needs a line too.
     shown: list[list[str]] = [[] for _ in sections]
     for row in zip_longest(*(_by_importance(section) for section in sections)):
@@ -95,39 +88,56 @@ def worded(opening: str, sections: Sequence[Section], closing: Sequence[str] = (
     return "\n".join(filter(None, [opening, *body, ending]))
 
 
-def error_section(error: Exception) -> Section:
+def join_replies(replies: Sequence[Reply]) -> Reply:
+    """Make one reply of the checks' replies for several worktrees. Each gets an equal share."""
+
+    def join(texts: Iterable[str]) -> str:
+        said = list(dict.fromkeys(filter(None, texts)))
+        return "\n".join(clip(text, MOST_CHARACTERS // len(said) - 1) for text in said)
+
+    notice = join(reply.notice for reply in replies)
+    if any(reply.objection for reply in replies):
+        return Reply(join(reply.objection or reply.advice for reply in replies), notice=notice)
+    return Reply(advice=join(reply.advice for reply in replies), notice=notice)
+
+
+def error_reply(error: Exception) -> Reply:
+    return Reply(notice=compose(NEEDS_THE_PERSON, [error_section(error)]))
+
+
+def error_section(error: Exception) -> FeedbackSection:
     """Rapid's own failure, for the person."""
     detail = traceback.format_exception(error) if os.environ.get("RAPID_DEBUG") else []
     cause, _, remedy = str(as_rapid_error(error)).partition("\n")
-    return Section(cause, "".join([*detail, remedy]).splitlines(), are_findings=False)
+    return FeedbackSection(cause, "".join([*detail, remedy]).splitlines(), are_findings=False)
 
 
-def clipped(text: str, most: int = MOST_CHARACTERS - 1) -> str:
+def clip(text: str, most: int = MOST_CHARACTERS - 1) -> str:
     text = inert(text[: most + 1])
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def _is_barred(finding: Finding, is_protected: Callable[[str], bool]) -> bool:
-    """A protected test that fails is mended in the code that it tests, which the agent can do."""
+    """Whether the guard keeps the agent from the fix. A failing test is mended in other code."""
     return finding.rule not in TEST_RULES and bool(finding.path and is_protected(finding.path))
 
 
-def _by_importance(section: Section) -> Iterable[str]:
-    """Findings matter from the first, and a program's output from the last."""
-    yield clipped(section.title, _MOST_IN_A_LINE * 2)
+def _by_importance(section: FeedbackSection) -> Iterable[str]:
+    """Its lines: findings from the first, and a program's output from the last."""
+    yield clip(section.title, _MOST_IN_A_LINE * 2)
     for line in section.lines if section.are_findings else reversed(section.lines):
-        yield "  " + clipped(line, _MOST_IN_A_LINE * (1 if section.are_findings else 2))
+        yield "  " + clip(line, _MOST_IN_A_LINE * (1 if section.are_findings else 2))
 
 
-def _findings(title: str, findings: list[Finding], base: str) -> Section:
+def _findings(title: str, findings: list[Finding], base: str) -> FeedbackSection:
     ordered = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
-    placed = (replace(f, path=_joined(base, f.path)) if f.path else f for f in ordered)
-    return Section(inert_line(title), [finding.one_line for finding in placed])
+    rebased = (replace(f, path=_join_path(base, f.path)) if f.path else f for f in ordered)
+    return FeedbackSection(inert_line(title), [finding.one_line for finding in rebased])
 
 
-def _joined(base: str, path: str) -> str:
+def _join_path(base: str, path: str) -> str:
     return os.path.normpath(os.path.join(base, path)) if base else path
 
 
-def _output(title: str, output: str) -> Section:
-    return Section(inert_line(title), output.splitlines()[-_MOST_LINES_OF_OUTPUT:], False)
+def _output(title: str, output: str) -> FeedbackSection:
+    return FeedbackSection(inert_line(title), output.splitlines()[-_MOST_LINES_OF_OUTPUT:], False)

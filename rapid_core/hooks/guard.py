@@ -2,9 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.guard.outcome import reports
@@ -16,6 +15,7 @@ from rapid_core.guard.shell.limits import PastLimit
 from rapid_core.guard.shell.state import Forecast, Write
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import AgentSetup, Zone, Zones
+from rapid_core.hooks.events import Reply, ShellCall
 from rapid_core.runs.approvals.person import AGENT_VARIABLES
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.worktrees import project_in_worktree
@@ -23,21 +23,8 @@ from rapid_core.workspace.worktrees import project_in_worktree
 _MOST_FOLDERS = 20
 
 
-class Answer(NamedTuple):
-    verdict: Ruling | None = None
-    for_agent: str = ""
-    for_person: str = ""
-
-
-class ShellCall(NamedTuple):
-    id: str
-    command: str
-    background: bool
-    seconds: float = 0  # How long it ran, if that is known.
-
-
 class Guard:
-    """`project` is the one the hook was installed for; `cwd` may be in any worktree of it."""
+    """Answers one event for the hook's own `project`. `cwd` may be in any worktree of it."""
 
     def __init__(self, project: Project, agent: AgentSetup, session: str, cwd: Path) -> None:
         self._project, self._agent, self._session, self._cwd = project, agent, session, cwd
@@ -45,18 +32,23 @@ class Guard:
         self._notices: list[str] = []
         self._globs = functools.cache(self._read_globs)
 
-    def before_edit(self, file: Path) -> Answer:
-        named = Path(os.path.realpath(file.parent), file.name)
-        writes = [Write(path.as_posix()) for path in (Path(os.path.realpath(file)), named)]
-        verdict = self._rules(self._tree(file)).on_effects([*writes])
+    def before_edit(self, files: Sequence[Path]) -> Reply:
+        """One denied file denies the whole edit. Each is judged by its own worktree's rules."""
+        writes: dict[Project, list[Write]] = {}
+        for file in files:
+            named = Path(os.path.realpath(file.parent), file.name)
+            both = (Write(path.as_posix()) for path in (Path(os.path.realpath(file)), named))
+            writes.setdefault(self._tree(file), []).extend(both)
+        verdicts = filter(None, (self._rules(tree).on_effects([*writes[tree]]) for tree in writes))
+        verdict = min(verdicts, key=lambda each: each.decision != "deny", default=None)
         if not verdict and OutcomeCheck(self._here, self._agent).has_background(self._session):
             self._begin(self._here)
-        return self._answer(verdict)
+        return self._reply(verdict)
 
-    def before_skill(self, skill: str) -> Answer:
-        return self._answer(self._rules(self._here).on_skill(skill))
+    def before_skill(self, skill: str) -> Reply:
+        return self._reply(self._rules(self._here).on_skill(skill))
 
-    def before_shell(self, call: ShellCall) -> Answer:
+    def before_shell(self, call: ShellCall) -> Reply:
         from rapid_core.guard.forecast import forecast
 
         rules = self._rules(self._here)
@@ -74,9 +66,9 @@ class Guard:
             if verdict is None:
                 raise
             self._notices.append(str(as_rapid_error(error)))
-        return self._answer(verdict)
+        return self._reply(verdict)
 
-    def after_shell(self, call: ShellCall) -> Answer:
+    def after_shell(self, call: ShellCall) -> Reply:
         pending = PendingCall(self._project, call.id)
         starts = pending.baselines() or filter(None, [OutcomeCheck(self._here, self._agent).last()])
         for_agent = []
@@ -91,7 +83,7 @@ class Guard:
             for_agent.append(reports.for_agent(tree, outcome))
             self._notices.append(reports.for_person(tree, outcome))
         pending.drop()
-        return self._answer(None, "\n".join(for_agent).strip())
+        return self._reply(None)._replace(objection="\n".join(for_agent).strip())
 
     def _watch(self, call: ShellCall, trees: set[Project], detaches: bool) -> None:
         PendingCall(self._project, call.id).keep([self._begin(tree) for tree in trees])
@@ -108,8 +100,11 @@ class Guard:
         self._notices.append(notice)
         return globs
 
-    def _answer(self, verdict: Ruling | None, for_agent: str = "") -> Answer:
-        return Answer(verdict, for_agent, "\n".join(filter(None, self._notices)))
+    def _reply(self, verdict: Ruling | None) -> Reply:
+        notice = "\n".join(filter(None, self._notices))
+        if verdict and verdict.decision == "ask":
+            return Reply(question=verdict.reason, notice=notice)
+        return Reply(objection=verdict.reason if verdict else "", notice=notice)
 
     def _tree(self, path: Path) -> Project:
         at_home = path == self._project.root

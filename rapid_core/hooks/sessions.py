@@ -13,7 +13,7 @@ from rapid_core.workspace.project import Project
 MOST_SESSIONS = 200
 
 
-class Memory(NamedTuple):
+class SessionMemory(NamedTuple):
     began: str = ""
     """The digest of the snapshot that the session began with."""
     scope: str = ""
@@ -26,7 +26,7 @@ class Memory(NamedTuple):
     """Checksums of the latest notices that the person was shown after an edit."""
 
 
-class Session:
+class AgentSession:
     """One session's dealings with one project, in whichever worktree."""
 
     def __init__(self, project: Project, session_id: str) -> None:
@@ -46,15 +46,19 @@ class Session:
             self.remember(self.recall())
 
     def note_edit(self) -> None:
-        """Where its start was missed, only this shows a change that the agent goes on to commit."""
+        """Note a change. If the start was missed, nothing else shows one that is then committed."""
         if not (memory := self.recall()).scope:
             self.remember(memory._replace(scope="edited"))
 
-    def recall(self) -> Memory:
+    def recall(self) -> SessionMemory:
         stored = cache.load(self._file)
-        return Memory(*stored) if stored and len(stored) == len(Memory._fields) else Memory()
+        return (
+            SessionMemory(*stored)
+            if stored and len(stored) == len(SessionMemory._fields)
+            else SessionMemory()
+        )
 
-    def remember(self, memory: Memory) -> None:
+    def remember(self, memory: SessionMemory) -> None:
         is_new = self.fired_at() is None
         cache.store(self._file, tuple(memory))
         if is_new:
@@ -69,7 +73,7 @@ def last_firing(project: Project) -> float | None:
 
 
 def _folder(project: Project) -> Path:
-    """With the main worktree's caches, because a session can move between worktrees."""
+    """The sessions' folder: in the main worktree's cache, since they move between worktrees."""
     if repository := project.repository:
         project = replace(project, repository=replace(repository, git_dir=repository.common_dir))
     return project.cache_dir / "sessions"

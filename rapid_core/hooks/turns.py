@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest
 from rapid_core.hooks.context import HookContext
+from rapid_core.hooks.events import Reply
 from rapid_core.hooks.feedback import (
     NEEDS_THE_PERSON,
     ByAudience,
-    Feedback,
-    Section,
-    clipped,
+    FeedbackSection,
+    clip,
+    compose,
+    error_reply,
     error_section,
-    worded,
 )
-from rapid_core.hooks.sessions import Memory
+from rapid_core.hooks.sessions import SessionMemory
 from rapid_core.workspace import git
 from rapid_core.workspace.files import signature_of
 from rapid_core.workspace.listing import Snapshot
@@ -31,68 +32,68 @@ if TYPE_CHECKING:
 _WAITING = "await_approval"
 
 
-def begin_session(context: HookContext, *, mid_turn: bool) -> Feedback:
-    """`mid_turn`: the context was compacted, and what the turn changed is still to be checked."""
+def begin_session(context: HookContext) -> Reply:
+    """Remember the content that the session begins with, and give the run's next step."""
     from rapid_core.config.models import load_config
     from rapid_core.gates.selection import select_gates
 
     project = context.project
     context.session.note_firing()
-    if not mid_turn:
+    if not context.event.mid_turn:  # What that turn changed is still to be checked.
         snapshot, scope = take_snapshot(project), ""
         with contextlib.suppress(RapidError, OSError):  # Reported below.
             scope = _scope(project, snapshot).digest if project.prefix else ""
-        context.session.remember(Memory(snapshot.digest, scope, ledger=_ledger_version(project)))
-    notices: list[Section] = []
+        context.session.remember(
+            SessionMemory(snapshot.digest, scope, ledger=_ledger_version(project))
+        )
+    notices: list[FeedbackSection] = []
     try:
         select_gates(load_config(project), CheckRequest(turn_end=True))
     except Exception as error:
         notices.append(error_section(error))
     action = None if notices else _next_action(project, notices)
-    return Feedback(
-        advice=clipped(_next_step(project, action)) if action else "",
-        notice=worded(NEEDS_THE_PERSON, notices, _waiting(action)),
+    return Reply(
+        advice=clip(_next_step(project, action)) if action else "",
+        notice=compose(NEEDS_THE_PERSON, notices, _waiting(action)),
     )
 
 
-def end_turn(
-    context: HookContext, *, blocked_before: bool, others_working: bool, read_only: bool
-) -> Feedback:
-    """An objection keeps the turn going: only once, and not for an agent that is `read_only`."""
-    project, memory = context.project, context.session.recall()
+def end_turn(context: HookContext) -> Reply:
+    """Check what the turn changed. It is kept going only once, and only if the agent can edit."""
+    project, event, memory = context.project, context.event, context.session.recall()
     snapshot = take_snapshot(project)
     unchanged = snapshot.digest in (memory.began, memory.stopped)
-    if (unchanged and not blocked_before) or not _concerns(project, snapshot, memory):
-        feedback = _without_changes(project, memory)
-    elif others_working:  # Its files may be half written. Its end starts a turn of its own.
-        return Feedback(notice="Rapid will check this work when the background agent has finished.")
+    if (unchanged and not event.blocked_before) or not _concerns(project, snapshot, memory):
+        reply = _without_changes(project, memory)
+    elif event.others_working:  # Its files may be half written. Its end starts another turn.
+        return Reply(notice="Rapid will check this work when the background agent has finished.")
     else:
-        feedback = _judge(context, may_block=not (blocked_before or read_only))
+        reply = _judge(context, may_block=not (event.blocked_before or event.read_only))
     # Last, so that a hook which is killed on the way has not excused this content.
     now = memory._replace(stopped=snapshot.digest, ledger=_ledger_version(project))
     context.session.remember(now)
-    return feedback
+    return reply
 
 
-def _judge(context: HookContext, *, may_block: bool) -> Feedback:
+def _judge(context: HookContext, *, may_block: bool) -> Reply:
     from rapid_core.config.models import load_config
 
     try:
         results = context.check(load_config(context.project), CheckRequest(turn_end=True))
-        shares = context.shares(results)
+        shares = context.divide(results)
     except Exception as error:
-        return Feedback(notice=worded(NEEDS_THE_PERSON, [error_section(error)]))
+        return error_reply(error)
     action = _next_action(context.project, shares.person)
     if not may_block:
         opening = "Rapid: the turn has ended, and these have not passed."
-        return Feedback(notice=worded(opening, [*shares.agent, *shares.person], _waiting(action)))
+        return Reply(notice=compose(opening, [*shares.agent, *shares.person], _waiting(action)))
     # A step that the gates would refuse for the person's reasons is no work for the agent.
     has_work = action and action.kind != _WAITING and not _stuck(action, shares)
     step = [_next_step(context.project, action)] if action and has_work else []
     opening = f"Rapid found new problems. Fix them before you finish.{context.whereabouts}"
-    return Feedback(
-        objection=worded(opening, shares.agent, step),
-        notice=worded(NEEDS_THE_PERSON, shares.person, _waiting(action)),
+    return Reply(
+        objection=compose(opening, shares.agent, step),
+        notice=compose(NEEDS_THE_PERSON, shares.person, _waiting(action)),
     )
 
 
@@ -100,17 +101,17 @@ def _stuck(action: "Action", shares: ByAudience) -> bool:
     return action.kind in ("signoff", "fix") and bool(shares.person) and not shares.agent
 
 
-def _without_changes(project: Project, memory: Memory) -> Feedback:
-    """A sign-off changes no file, yet it leaves the run waiting for the person."""
+def _without_changes(project: Project, memory: SessionMemory) -> Reply:
+    """Say if the run now waits for the person, as after a sign-off, which changes no file."""
     if memory.ledger == _ledger_version(project):
-        return Feedback()
-    notices: list[Section] = []
+        return Reply()
+    notices: list[FeedbackSection] = []
     action = _next_action(project, notices)
-    return Feedback(notice=worded(NEEDS_THE_PERSON, notices, _waiting(action)))
+    return Reply(notice=compose(NEEDS_THE_PERSON, notices, _waiting(action)))
 
 
-def _concerns(project: Project, snapshot: Snapshot, memory: Memory) -> bool:
-    """A project below the root must have changed, since the session began or since HEAD."""
+def _concerns(project: Project, snapshot: Snapshot, memory: SessionMemory) -> bool:
+    """Whether a project below the root has changed, since the session began or since HEAD."""
     if not (project.prefix and project.repository and uses_git(project)):
         return True
     now = _scope(project, snapshot)
@@ -134,7 +135,7 @@ def _scope(project: Project, snapshot: Snapshot) -> Snapshot:
     return snapshot.matching(lambda p: p.startswith(prefix) or any(m(p) for m in declared))
 
 
-def _next_action(project: Project, notices: list[Section]) -> "Action | None":
+def _next_action(project: Project, notices: list[FeedbackSection]) -> "Action | None":
     """The active run's next step. If the run can't be read, that is added to `notices`."""
     if not _ledger_version(project) or not uses_git(project):
         return None
@@ -167,6 +168,6 @@ def _waiting(action: "Action | None") -> list[str]:
 
 
 def _ledger_version(project: Project) -> str:
-    """Differs after any event is recorded; empty while there is no ledger."""
+    """A text that differs after any event is recorded; empty while there is no ledger."""
     files = sorted(project.ledger_dir.glob("*"))
     return "".join(str(signature_of(file)) for file in files if not file.name.endswith("-shm"))

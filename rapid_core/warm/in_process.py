@@ -1,6 +1,6 @@
 """Running the hook. The worker and the relay's fallback both come through here."""
 
-from rapid_core.agents.claude_code import hook
+from rapid_core.agents import hook
 from rapid_core.warm.channel import Answer
 
 

@@ -5,11 +5,13 @@ import os
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.agents.claude_code import json_file, replies
-from rapid_core.agents.claude_code.heartbeat import hooks_warning
-from rapid_core.agents.claude_code.payloads import UnreadablePayload, read_event
-from rapid_core.hooks.feedback import MOST_CHARACTERS, Section, worded
-from rapid_core.hooks.sessions import MOST_SESSIONS, Memory, Session, last_firing
+from rapid_core.agents import json_file
+from rapid_core.agents.claude_code.events import read_event
+from rapid_core.agents.claude_code.replies import word_reply
+from rapid_core.agents.registry import hooks_warning
+from rapid_core.hooks.events import Reply, UnreadableEvent
+from rapid_core.hooks.feedback import MOST_CHARACTERS, FeedbackSection, compose
+from rapid_core.hooks.sessions import MOST_SESSIONS, AgentSession, SessionMemory, last_firing
 from rapid_core.workspace.project import find_project
 from tests.support.claude import PAYLOADS, captured, started
 
@@ -24,24 +26,24 @@ EVENTS = sorted(path.stem for path in PAYLOADS.glob("*.json") if path.stem != "s
 
 
 def read(name, **fields):
-    return read_event(json.dumps(captured(name, **fields)).encode())
+    return read_event(json.dumps(captured(name, **fields)).encode(), {})
 
 
 def test_the_fields_of_captured_payloads():
-    assert str(read("PostToolUse-Write-relative-path").tool.file) == "/project/rel.py"
-    assert str(read("PostToolUse-NotebookEdit").tool.file) == "/project/n.ipynb"
-    assert read("PostToolUse-Bash-background").tool.background
-    assert not read("PostToolUse-Bash").tool.background
-    assert read("PreToolUse-Skill").tool.skill == "opsx:archive"
-    assert read("Stop-active").stop_hook_active
-    assert read("Stop-subagent-running").subagent_running
+    assert str(read("PostToolUse-Write-relative-path").files[0]) == "/project/rel.py"
+    assert str(read("PostToolUse-NotebookEdit").files[0]) == "/project/n.ipynb"
+    assert read("PostToolUse-Bash-background").shell.background
+    assert not read("PostToolUse-Bash").shell.background
+    assert read("PreToolUse-Skill").skill == "opsx:archive"
+    assert read("Stop-active").blocked_before
+    assert read("Stop-subagent-running").others_working
     assert not read(
         "Stop", background_tasks=[{"type": "shell", "status": "running"}]
-    ).subagent_running
+    ).others_working
 
 
 def test_half_an_emoji_in_a_field_that_is_not_needed():
-    assert read("Stop", last_assistant_message="cut \ud83d").name == "Stop"
+    assert read("Stop", last_assistant_message="cut \ud83d").kind == "turn_end"
 
 
 @given(st.sampled_from(EVENTS), st.data())
@@ -49,32 +51,32 @@ def test_a_payload_with_any_value_anywhere_is_read_or_refused(name, data):
     payload = captured(name)
     target = data.draw(st.sampled_from([payload, payload.get("tool_input", payload)]))
     target[data.draw(st.sampled_from(sorted(target)))] = data.draw(VALUES | TEXT)
-    with contextlib.suppress(UnreadablePayload):
-        event = read_event(json.dumps(payload).encode())
-        for path in filter(None, (event.cwd, event.tool and event.tool.file)):
+    with contextlib.suppress(UnreadableEvent):
+        event = read_event(json.dumps(payload).encode(), {})
+        for path in (event.cwd, *event.files) if event else ():
             assert os.path.isabs(os.path.realpath(path))
 
 
 @given(OBJECTS, OBJECTS, st.sampled_from([None, 0, 2, "\t"]))
 def test_a_rewritten_file_holds_the_new_value(old, new, indent):
     content = json.dumps(old, indent=indent, ensure_ascii=False).encode()
-    assert json.loads(json_file.rewritten(content, new)) == new
-    assert json_file.rewritten(content, old) == content
+    assert json.loads(json_file.rewrite(content, new)) == new
+    assert json_file.rewrite(content, old) == content
 
 
 @given(OBJECTS, VALUES, st.sampled_from([None, 0, 2, "\t"]))
 def test_adding_a_key_and_taking_it_out_restores_the_bytes(old, value, indent):
     content = json.dumps(old, indent=indent).encode()
-    assert json_file.rewritten(json_file.rewritten(content, old | {"z": value}), old) == content
+    assert json_file.rewrite(json_file.rewrite(content, old | {"z": value}), old) == content
 
 
 LONG = st.builds(lambda text, times: text * times, TEXT, st.sampled_from([1, 50, 2000]))
-SECTIONS = st.builds(Section, LONG, st.lists(LONG, max_size=30), st.booleans())
+SECTIONS = st.builds(FeedbackSection, LONG, st.lists(LONG, max_size=30), st.booleans())
 
 
 @given(LONG, st.lists(SECTIONS, max_size=8), st.lists(LONG, max_size=2))
 def test_feedback_is_bounded_and_inert(opening, sections, closing):
-    said = replies.object_to(worded(opening, sections, closing)).stderr
+    said = word_reply("after_tool", Reply(compose(opening, sections, closing))).stderr
     assert len(said.encode().decode()) <= MOST_CHARACTERS
     assert "\x1b" not in said
 
@@ -84,14 +86,14 @@ def test_session_state_is_bounded_and_survives_damage(project):
     found = find_project(project.root)
     assert last_firing(found) is None
     for number in range(MOST_SESSIONS + 20):
-        Session(found, f"../../{number}").remember(Memory(began="digest"))
+        AgentSession(found, f"../../{number}").remember(SessionMemory(began="digest"))
     files = list((found.cache_dir / "sessions").iterdir())
     assert len(files) == MOST_SESSIONS
-    newest = Session(found, f"../../{number}")
+    newest = AgentSession(found, f"../../{number}")
     assert newest.recall().began == "digest"
     for file in files:
         file.write_bytes(b"damaged")
-    assert newest.recall() == Memory()
+    assert newest.recall() == SessionMemory()
 
 
 def test_the_warning_for_a_session_in_which_no_hook_fired(project):

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from rapid_core.agents.claude_code import install
+from rapid_core.agents import install
+from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.workspace.project import find_project
 from tests.support.claude import LINT, contents
 
@@ -120,8 +121,8 @@ def test_merging_keeps_the_users_content_and_style_and_removal_restores_the_byte
 def test_removal_leaves_what_the_user_had_even_if_rapid_would_have_added_it(project, files):
     project.write_all(files)
     before = contents(project)
-    install.integrate(find_project(project.root))
-    install.remove(find_project(project.root))
+    install.integrate(DEFAULT_AGENT, find_project(project.root))
+    install.remove(DEFAULT_AGENT, find_project(project.root))
     assert contents(project) == before
 
 
@@ -271,7 +272,7 @@ def test_without_a_project_it_says_to_run_init(project):
 def test_rapid_in_the_projects_venv_gets_a_server_that_starts_off_path(project, monkeypatch):
     project.write(".venv/bin/rapid-mcp", "#!/bin/sh\necho serving\n").chmod(0o755)
     monkeypatch.setattr("sys.prefix", str(project.root / ".venv"))
-    install.integrate(find_project(project.root))
+    install.integrate(DEFAULT_AGENT, find_project(project.root))
     server = loaded(project, MCP)["mcpServers"]["rapid"]
     started = project.run("/bin/sh", *server["args"], env={"PATH": "/nowhere"})
     assert (server["command"], started.out) == ("sh", "serving\n")

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from rapid_core.agents.claude_code import install
+from rapid_core.agents import install
+from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.workspace.files import STAGING_PREFIX
 from rapid_core.workspace.project import find_project
 from tests.support.claude import LINT, contents
@@ -30,8 +31,16 @@ sys.exit(run(["integrate", "claude-code", sys.argv[2]]))
 @pytest.mark.parametrize(
     ("flag", "finish", "undo"),
     [
-        ("--guard-approved-specs", lambda p: install.integrate(p, True), install.remove),
-        ("--remove", install.remove, lambda p: install.integrate(p, True)),
+        (
+            "--guard-approved-specs",
+            lambda p: install.integrate(DEFAULT_AGENT, p, True),
+            lambda p: install.remove(DEFAULT_AGENT, p),
+        ),
+        (
+            "--remove",
+            lambda p: install.remove(DEFAULT_AGENT, p),
+            lambda p: install.integrate(DEFAULT_AGENT, p, True),
+        ),
     ],
     ids=["install", "remove"],
 )

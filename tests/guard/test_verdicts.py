@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from rapid_core.agents.claude_code import guard_hook
 from rapid_core.hooks.guard import protects
 from tests.support.claude import captured
 from tests.support.guard import AUTH, corpus, told_person, verdict
@@ -231,7 +230,7 @@ def test_commands_that_the_corpora_do_not_run(shop):
         ("openspec/specs", "if p.stem == 'spec': ", "deny"),
     ],
 )
-def test_a_python_sweep_may_skip_guarded_files(shop, top, condition, decision):
+def test_a_python_sweep_may_skip_guard_setup(shop, top, condition, decision):
     loop = f"for p in Path('{top}').rglob('*.md'):\n text = p.read_text()\n {condition}"
     assert shop.decision(f"python <<'EOF'\n{loop}p.write_text('')\nEOF") == decision
 
@@ -300,4 +299,4 @@ def test_a_linked_specs_folder_is_guarded_under_both_names(shop):
     ],
 )
 def test_unreadable_input_is_denied(shop, payload):
-    assert verdict(guard_hook.answer(shop.project, payload))[0] == "deny"
+    assert verdict(shop.send(payload))[0] == "deny"

@@ -4,7 +4,8 @@ import itertools
 import json
 from pathlib import Path
 
-from rapid_core.agents.claude_code import install
+from rapid_core.agents import install
+from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.workspace.project import find_project
 
 PAYLOADS = Path(__file__).parents[1] / "fixtures" / "hook-payloads"
@@ -110,7 +111,7 @@ CHANGE_FILES = {
 def hook_up(project, config=LINT, files=None, guard=None):
     """Configure a project, install the integration and commit it all."""
     project.write_all({"rapid.toml": config, "app.py": CLEAN, **(files or {})})
-    install.integrate(find_project(project.root), guard)
+    install.integrate(DEFAULT_AGENT, find_project(project.root), guard)
     project.commit()
 
 

@@ -5,10 +5,10 @@ import json
 import os
 from pathlib import Path
 
-from rapid_core.agents.claude_code import guard_hook
-from rapid_core.guard.outcome.outstanding import (
-    outstanding_changes,
-)
+from rapid_core.agents.hook import answer
+from rapid_core.agents.registry import DEFAULT_AGENT
+from rapid_core.guard.outcome.outstanding import outstanding_changes
+from rapid_core.hooks.dispatch import GuardHook
 from rapid_core.workspace.worktrees import hooked_project
 from tests.support import guard_fixture
 from tests.support.claude import captured
@@ -39,7 +39,11 @@ class Shop(Scratch):
 
     def event(self, name, cwd=".", **fields):
         payload = captured(name, **{"cwd": str(self.root / cwd), "duration_ms": None, **fields})
-        return guard_hook.answer(self.project, json.dumps(payload).encode())
+        return self.send(json.dumps(payload).encode())
+
+    def send(self, payload):
+        hook = GuardHook(self.project, DEFAULT_AGENT.guard_setup(self.project))
+        return answer(DEFAULT_AGENT, hook, payload)
 
     def before(self, command, cwd=".", call="call", **arguments):
         arguments["command"] = command.replace("{root}", str(self.root))

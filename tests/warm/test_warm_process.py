@@ -298,7 +298,7 @@ def installation(tmp_path, steady_code):
 
 def test_each_environment_is_served_its_own_current_code(hooked, installation):
     other, packages = installation
-    hook = packages / "rapid_core/agents/claude_code/hook.py"
+    hook = packages / "rapid_core/agents/hook.py"
 
     def usage(rapid):
         return hooked.project.run(*rapid, *HOOK, "--help").out

@@ -1,1 +1,1 @@
-"""Claude Code's hook payloads, replies and settings."""
+"""The adapter for Claude Code: its events, replies and settings."""

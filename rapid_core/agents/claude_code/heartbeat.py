@@ -6,7 +6,7 @@ A resumed session gives its servers another id than its hooks, so its process is
 import contextlib
 from collections.abc import Mapping
 
-from rapid_core.hooks.sessions import Session
+from rapid_core.hooks.sessions import AgentSession
 from rapid_core.workspace.project import Project
 
 _CLOCK_SLACK_SECONDS = 2
@@ -15,7 +15,11 @@ _CLOCK_SLACK_SECONDS = 2
 def hooks_warning(project: Project, env: Mapping[str, str]) -> str | None:
     """What to tell the agent if no hook has fired in the session that started this process."""
     session_id = env.get("CLAUDE_CODE_SESSION_ID")
-    if not session_id or Session(project, session_id).fired_at() or _fired_in_ancestor(project):
+    if (
+        not session_id
+        or AgentSession(project, session_id).fired_at()
+        or _fired_in_ancestor(project)
+    ):
         return None
     return (
         "No Rapid hook has fired in this session, so edits are not being checked. Call `check` "
@@ -24,10 +28,9 @@ def hooks_warning(project: Project, env: Mapping[str, str]) -> str | None:
     )
 
 
-def note_process(project: Project, env: Mapping[str, str]) -> None:
-    """Called by a hook, with its environment."""
-    if pid := env.get("CLAUDE_PID"):
-        _of_process(project, pid).note_firing()
+def process_alias(pid: int | str) -> str:
+    """The second name of the session that this Claude Code process runs."""
+    return f"process {pid}"
 
 
 def _fired_in_ancestor(project: Project) -> bool:
@@ -37,12 +40,8 @@ def _fired_in_ancestor(project: Project) -> bool:
         process = psutil.Process().parent()
         while process:
             # An older note is of another process that once had this number.
-            fired = _of_process(project, str(process.pid)).fired_at() or 0
+            fired = AgentSession(project, process_alias(process.pid)).fired_at() or 0
             if fired > process.create_time() - _CLOCK_SLACK_SECONDS:
                 return True
             process = None if process.name().startswith("claude") else process.parent()
     return False
-
-
-def _of_process(project: Project, pid: str) -> Session:
-    return Session(project, f"process {pid}")

@@ -1,52 +1,35 @@
-"""The answers a hook can give Claude Code. Stdout holds one JSON object or nothing."""
+"""Wording a reply for Claude Code. Stdout holds one JSON object or nothing."""
 
 import json
-from typing import Literal, NamedTuple
 
+from rapid_core.agents.adapter import HookOutput
+from rapid_core.agents.claude_code.events import EVENT_KINDS
+from rapid_core.hooks.events import EventKind, Reply
 from rapid_core.text import inert
 
 
-class HookOutput(NamedTuple):
-    exit_code: int = 0
-    stdout: str = ""
-    stderr: str = ""
+def word_reply(kind: EventKind, reply: Reply) -> HookOutput:
+    """A tool call is never answered with `allow`, which would skip the person's own prompts."""
+    objection, question, advice, notice = map(inert, reply)
+    fields: dict[str, object] = {}
+    error = ""
+    if kind == "before_tool" and (objection or question):
+        fields = _specific(
+            kind,
+            permissionDecision="deny" if objection else "ask",
+            permissionDecisionReason=objection or question,
+        )
+    elif kind == "turn_end" and objection:
+        fields = {"decision": "block", "reason": objection}
+    elif objection:
+        error = f"{objection}\n"
+    elif advice:
+        fields = _specific(kind, additionalContext=advice)
+    if notice:
+        fields["systemMessage"] = notice
+    return HookOutput(2 if error else 0, f"{json.dumps(fields)}\n" if fields else "", error)
 
 
-SILENCE = HookOutput()
-
-
-def inform(event: str, *, agent: str = "", person: str = "") -> HookOutput:
-    """Add to the agent's context, show the person a message, or both, and let the work go on."""
-    context = {"hookEventName": event, "additionalContext": inert(agent)}
-    return HookOutput(0, _json({"hookSpecificOutput": context} if agent else {}, person))
-
-
-def object_to(findings: str, *, person: str = "") -> HookOutput:
-    """After a tool has run: make the agent read this as an error."""
-    return HookOutput(2, _json({}, person), f"{inert(findings)}\n")
-
-
-def block(reason: str, *, person: str = "") -> HookOutput:
-    """At Stop, keep the turn going; after a tool, put `reason` before the agent."""
-    return HookOutput(0, _json({"decision": "block", "reason": inert(reason)}, person))
-
-
-def permission(decision: Literal["deny", "ask"], reason: str, *, person: str = "") -> HookOutput:
-    """Before a tool. There is no `allow`, which would skip the person's own prompts."""
-    answer = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": decision,
-        "permissionDecisionReason": inert(reason),
-    }
-    return HookOutput(0, _json({"hookSpecificOutput": answer}, person))
-
-
-def give_up(message: str) -> HookOutput:
-    """Claude Code carries on, and shows the person only the first line, so there is just one."""
-    return HookOutput(1, "", inert(message).replace("\n", " ") + "\n")
-
-
-def _json(reply: dict[str, object], person: str) -> str:
-    if person:
-        reply = reply | {"systemMessage": inert(person)}
-    return f"{json.dumps(reply)}\n" if reply else ""
+def _specific(kind: EventKind, **fields: str) -> dict[str, object]:
+    event = next(name for name in EVENT_KINDS if EVENT_KINDS[name] == kind)
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}

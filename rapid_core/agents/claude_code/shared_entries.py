@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rapid_core.agents.claude_code.json_file import Json, Malformed
-from rapid_core.agents.claude_code.scripts import CHECKS, GUARD
+from rapid_core.agents.claude_code.events import EVENT_KINDS
+from rapid_core.agents.claude_code.paths import MCP_FILE
+from rapid_core.agents.json_file import Json, MalformedJson
 
-MCP_FILE = ".mcp.json"
 SERVER = "rapid"
 OWNERSHIP = "rapidOwnership"
 
 _VERSION = 1
 _SERVER_ENTRY = f"mcpServers.{SERVER}"
 _LISTED = {"permissions.allow": f"mcp__{SERVER}", "enabledMcpjsonServers": SERVER}
-_EVENTS = {f"hooks.{each.event}" for script in (CHECKS, GUARD) for each in script.registrations}
 # Inner before outer, so that emptying one lets its parent go too.
-_CONTAINERS = (*sorted(_EVENTS), "hooks", *_LISTED, "permissions")
+_CONTAINERS = (
+    *(f"hooks.{event}" for event in sorted(EVENT_KINDS)),
+    "hooks",
+    *_LISTED,
+    "permissions",
+)
 
 
 def check_shape(settings: Json) -> None:
@@ -23,17 +27,17 @@ def check_shape(settings: Json) -> None:
     for path, kind in expected.items():
         if not isinstance(_get(settings, path, kind()), kind):
             name = "an object" if kind is dict else "a list"
-            raise Malformed(f"has a `{path}` that is not {name}")
+            raise MalformedJson(f"has a `{path}` that is not {name}")
     if OWNERSHIP in settings:
         ownership = settings[OWNERSHIP]
         lists = (ownership.get("projects"), ownership.get("keep", []))
         if ownership.get("version") != _VERSION or not all(map(_is_list_of_text, lists)):
-            raise Malformed(f"has a `{OWNERSHIP}` that this version of Rapid did not write")
+            raise MalformedJson(f"has a `{OWNERSHIP}` that this version of Rapid did not write")
 
 
 def check_mcp_shape(mcp: Json) -> None:
     if not isinstance(mcp.get("mcpServers", {}), dict):
-        raise Malformed("has an `mcpServers` that is not an object")
+        raise MalformedJson("has an `mcpServers` that is not an object")
 
 
 def projects(settings: Json) -> list[str]:
@@ -54,7 +58,7 @@ def begin_ownership(settings: Json, mcp: Json | None) -> Json:
 
 
 def join(settings: Json, mcp: Json, project: str, venv: str | None) -> None:
-    """`venv` is the folder of Rapid's commands, from the root, if that is in the repository."""
+    """Add a project. `venv` is the folder of Rapid's commands, if that is in the repository."""
     for path, item in _LISTED.items():
         outer, _, name = path.rpartition(".")
         items = (settings.setdefault(outer, {}) if outer else settings).setdefault(name, [])

@@ -2,7 +2,8 @@
 
 import argparse
 
-from rapid_core.agents.claude_code.doctor import examinations
+from rapid_core.agents.doctor import examinations
+from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.api.doctor import Diagnosis, examine
 from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, show
 from rapid_core.text import counted
@@ -16,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    found = examine(find_project(args.directory), examinations())
+    found = examine(find_project(args.directory), examinations(DEFAULT_AGENT))
     passed = all(diagnosis.status != "error" for diagnosis in found)
     if args.json:
         print_json({"passed": passed, "checks": [diagnosis._asdict() for diagnosis in found]})

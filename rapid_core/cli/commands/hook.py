@@ -10,8 +10,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from rapid_core.agents.claude_code import hook
-    from rapid_core.agents.claude_code.payloads import PAYLOAD_LIMIT
+    from rapid_core.agents import hook
+    from rapid_core.agents.payload import PAYLOAD_LIMIT
 
     payload = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1) if "--event-stdin" in args.words else b""
     output = hook.main([f"-C={args.directory}", *args.words], payload)

@@ -4,7 +4,8 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from rapid_core.agents.claude_code import install
+from rapid_core.agents import install
+from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.cli.commands.integrate import add_flags, describe
 from rapid_core.cli.output import add_json_flag, print_json, say, show
 from rapid_core.errors import RapidError
@@ -13,15 +14,15 @@ from rapid_core.workspace.project import Project
 if TYPE_CHECKING:
     from rapid_core.api.init import Plan, SetUp
 
-_GUARD_OFFER = """\
+_GUARD_OFFER = f"""\
 The guard keeps the agent from changing approved specs and Rapid's own files.
-`rapid integrate claude-code` can add or remove it later."""
+`rapid integrate {DEFAULT_AGENT.name}` can add or remove it later."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_flags(parser)
     parser.add_argument(
-        "--no-hooks", action="store_true", help="leave out the Claude Code integration"
+        "--no-hooks", action="store_true", help=f"leave out the {DEFAULT_AGENT.title} integration"
     )
     add_json_flag(parser)
 
@@ -35,14 +36,14 @@ def run(args: argparse.Namespace) -> int:
     project = project_at(args.directory)
     plan = plan_project(project)
     # Planned before anything is written, so that a conflict leaves every file as it was.
-    changes = [] if args.no_hooks else install.plan(project, args.guard)
+    changes = [] if args.no_hooks else install.plan(DEFAULT_AGENT, project, args.guard)
     if not args.json:
         show(report.opening(plan))
     done = None
     if not args.dry_run:
         guard = _ask_about_guard() if _should_offer_guard(args, project) else args.guard
         done = _set_up(project, plan) if plan else None
-        changes = [] if args.no_hooks else install.integrate(project, guard)
+        changes = [] if args.no_hooks else install.integrate(DEFAULT_AGENT, project, guard)
 
     if args.json:
         print_json(report.as_json(project, plan, done, changes, dry_run=args.dry_run))
@@ -68,7 +69,7 @@ def _set_up(project: Project, plan: "Plan") -> "SetUp":
 def _should_offer_guard(args: argparse.Namespace, project: Project) -> bool:
     undecided = args.guard is None and not args.no_hooks and not args.json
     on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    return undecided and on_terminal and not install.is_installed(project)
+    return undecided and on_terminal and not install.is_installed(DEFAULT_AGENT, project)
 
 
 def _ask_about_guard() -> bool:

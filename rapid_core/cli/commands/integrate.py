@@ -1,4 +1,4 @@
-"""`rapid integrate claude-code`."""
+"""`rapid integrate`."""
 
 import argparse
 import difflib
@@ -6,8 +6,10 @@ import os
 import shutil
 from pathlib import Path
 
-from rapid_core.agents.claude_code import install
-from rapid_core.agents.claude_code.install import Change
+from rapid_core.agents import install
+from rapid_core.agents.adapter import Agent
+from rapid_core.agents.files import FileChange
+from rapid_core.agents.registry import AGENTS
 from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import Project, existing_folder, find_project, find_repository
@@ -18,7 +20,7 @@ _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", choices=["claude-code"], help="the agent to integrate with")
+    parser.add_argument("agent", choices=list(AGENTS), help="the agent to integrate with")
     add_flags(parser)
     parser.add_argument("--remove", action="store_true", help="take out all that Rapid installed")
     add_json_flag(parser)
@@ -41,12 +43,13 @@ def run(args: argparse.Namespace) -> int:
             "--remove takes out the guard too, so it cannot go with a guard flag.",
             "To remove only the guard, use --no-guard-approved-specs alone.",
         )
+    agent = AGENTS[args.agent]
     if args.remove:
-        project = _project_to_leave(args.directory)
-        changes = (install.plan_removal if args.dry_run else install.remove)(project)
+        project = _project_to_leave(agent, args.directory)
+        changes = (install.plan_removal if args.dry_run else install.remove)(agent, project)
     else:
         project = find_project(args.directory)
-        changes = (install.plan if args.dry_run else install.integrate)(project, args.guard)
+        changes = (install.plan if args.dry_run else install.integrate)(agent, project, args.guard)
 
     if args.json:
         files = [{"path": change.path, "action": change.action} for change in changes]
@@ -56,11 +59,11 @@ def run(args: argparse.Namespace) -> int:
     else:
         show(describe(changes, project, dry_run=args.dry_run))
         if not args.dry_run and not args.remove:
-            show(_advice(project))
+            show(_advice(agent, project))
     return 0
 
 
-def describe(changes: list[Change], project: Project, dry_run: bool = False) -> list[Line]:
+def describe(changes: list[FileChange], project: Project, dry_run: bool = False) -> list[Line]:
     """A line for each file; in a dry run, also how each existing one would change."""
     lines: list[Line] = []
     for change in changes:
@@ -72,7 +75,7 @@ def describe(changes: list[Change], project: Project, dry_run: bool = False) -> 
     return lines
 
 
-def _difference(change: Change) -> list[Line]:
+def _difference(change: FileChange) -> list[Line]:
     old, new = (
         (content or b"").decode("utf-8-sig", errors="replace").splitlines()
         for content in (change.old, change.new)
@@ -81,21 +84,21 @@ def _difference(change: Change) -> list[Line]:
     return [["    ", Styled(line, _DIFF_STYLES.get(line[:1], ""))] for line in hunks]
 
 
-def _advice(project: Project) -> list[Line]:
+def _advice(agent: Agent, project: Project) -> list[Line]:
     lines: list[Line] = [
         [],
-        [f"Commit these files, and start Claude Code in {project.top}."],
-        ["Started in a subfolder, it loads no hooks. `rapid doctor` checks the set-up."],
+        [f"Commit these files, and start {agent.title} in {project.top}."],
+        [f"{agent.start_caveat} `rapid doctor` checks the set-up."],
     ]
     if not shutil.which("rapid"):
         lines.append([Styled("`rapid` is not on PATH; the hooks will look in .venv.", "yellow")])
     return lines
 
 
-def _project_to_leave(directory: Path) -> Project:
-    """A project can still be removed after its rapid.toml, or its whole folder, is gone."""
+def _project_to_leave(agent: Agent, directory: Path) -> Project:
+    """The project to remove, even if its rapid.toml, or its whole folder, is gone."""
     folder = Path(os.path.realpath(directory))
     named = Project(folder, find_repository(folder))
-    if install.is_installed(named):
+    if install.is_installed(agent, named):
         return named
     return hooked_project(existing_folder(directory))

@@ -5,64 +5,51 @@ import re
 import shlex
 from typing import NamedTuple
 
-from rapid_core.agents.claude_code.payloads import EDIT_TOOLS
+from rapid_core.agents.adapter import Agent
+from rapid_core.hooks.events import EventKind
 from rapid_core.workspace.project import Project
 
-HOOKS_FOLDER = ".claude/hooks"
 MARKER = "rapid-generated"
 
 
-class Registration(NamedTuple):
-    event: str
-    matcher: str | None
-    timeout: int
-
-
-class Script(NamedTuple):
+class HookScript(NamedTuple):
     stem: str
     purpose: str
     options: str
-    registrations: tuple[Registration, ...]
+    timeouts: dict[EventKind, float]
+    """The events that it answers, with the seconds that each gets unless the user sets others."""
 
-    def path(self, project: str) -> str:
-        """From the repository's root. `project` is as `name_of` gives it."""
-        suffix = "" if project == "." else "-" + re.sub(r"[^\w.-]", "-", project)
-        return f"{HOOKS_FOLDER}/{self.stem}{suffix}"
+    def path(self, agent: Agent, project: Project) -> str:
+        """Where it is installed, from the repository's root."""
+        suffix = "-" + re.sub(r"[^\w.-]", "-", name_of(project)) if project.prefix else ""
+        return f"{agent.hooks_folder}/{self.stem}{suffix}"
 
-    def text(self, project: str) -> str:
+    def text(self, agent: Agent, project: Project) -> str:
         return _TEMPLATE.format(
-            marker=f"{MARKER} for the project {json.dumps(project)}",
+            agent=agent,
+            marker=f"{MARKER} for the project {json.dumps(name_of(project))}",
             purpose=self.purpose,
-            project=shlex.quote(project),
-            arguments=f'hook claude-code {self.options} --event-stdin -C "$rapid_project"',
+            project=shlex.quote(name_of(project)),
+            arguments=f'hook {agent.name} {self.options} --event-stdin -C "$rapid_project"',
         )
 
 
-_EDITS = "|".join(EDIT_TOOLS)
-CHECKS = Script(
+CHECKS = HookScript(
     "rapid-edit-write",
     "Runs Rapid's gates after each edit and at the end of each turn.",
     "--learn-after 3 --exclude-spec",
-    (
-        Registration("SessionStart", None, 60),
-        Registration("PostToolUse", _EDITS, 180),
-        Registration("Stop", None, 600),
-    ),
+    {"session_start": 60, "after_tool": 180, "turn_end": 600},
 )
-GUARD = Script(
+GUARD = HookScript(
     "rapid-openspec-guard",
     "Keeps the agent from changing approved specs and from taking a person's decisions.",
     "--guard-approved-specs",
-    (
-        Registration("PreToolUse", f"{_EDITS}|Bash|Skill", 60),
-        Registration("PostToolUse", "Bash|Monitor", 60),
-        Registration("PostToolUseFailure", "Bash|Monitor", 60),
-    ),
+    {"before_tool": 60, "after_tool": 60},
 )
 
 
 def name_of(project: Project) -> str:
-    """Its folder from the repository's root: `apps/api`, or `.`."""
+    """A project's folder from the repository's root: `apps/api`, or `.`."""
     return project.prefix.removesuffix("/") or "."
 
 
@@ -79,10 +66,10 @@ _MARKER_LINE = re.compile(
 # Only shell builtins run before `exec`, because the agent waits for this on every tool call.
 _TEMPLATE = """\
 #!/bin/sh
-# {marker}. `rapid integrate claude-code` rewrites this file.
+# {marker}. `rapid integrate {agent.name}` rewrites this file.
 # {purpose}
 case $0 in
-  *.claude/hooks/*) rapid_top=${{0%.claude/hooks/*}} ;;
+  *{agent.hooks_folder}/*) rapid_top=${{0%{agent.hooks_folder}/*}} ;;
   *) rapid_top=${{0%/*}}/../../ ;;
 esac
 rapid_project=${{rapid_top:-./}}{project}
@@ -98,6 +85,6 @@ for rapid_venv in "$rapid_project/.venv" "${{rapid_top:-./}}.venv"; do
   done
 done
 echo "Rapid checked nothing: the command rapid is not on PATH or in .venv." \\
-  "Install Rapid, then start Claude Code again." >&2
+  "Install Rapid, then start {agent.title} again." >&2
 exit 1
 """

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 Json = dict[str, Any]
@@ -12,28 +12,36 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 
 
-class Malformed(ValueError):
+class MalformedJson(ValueError):
     """Its text completes a sentence about the file: "is not valid JSON"."""
 
 
 def parse(content: bytes | None) -> Json:
-    """A missing or blank file is an empty object."""
+    """Read a JSON object. A missing or blank file is an empty object."""
     try:
         value = json.loads(_text(content), object_pairs_hook=_unique, parse_constant=_no_constant)
     except UnicodeDecodeError:
-        raise Malformed("is not UTF-8") from None
+        raise MalformedJson("is not UTF-8") from None
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise Malformed(f"is not valid JSON ({place}: {error.msg})") from None
+        raise MalformedJson(f"is not valid JSON ({place}: {error.msg})") from None
     except RecursionError:
-        raise Malformed("is nested too deeply") from None
+        raise MalformedJson("is nested too deeply") from None
     if not isinstance(value, dict):
-        raise Malformed("does not hold a JSON object")
+        raise MalformedJson("does not hold a JSON object")
     return value
 
 
-def rewritten(content: bytes | None, value: Json) -> bytes:
-    """`content`, which `parse` accepts, changed to hold `value`. Additions follow its style."""
+def load_or_empty(file: Path) -> Json:
+    """The object in a file; empty if it is unreadable or malformed."""
+    try:
+        return parse(file.read_bytes())
+    except (OSError, MalformedJson):
+        return {}
+
+
+def rewrite(content: bytes | None, value: Json) -> bytes:
+    """Change `content`, which `parse` accepts, to hold `value`. Additions follow its style."""
     mark = codecs.BOM_UTF8 if content and content.startswith(codecs.BOM_UTF8) else b""
     text = _text(content)
     start = _skip(text, 0)
@@ -42,8 +50,7 @@ def rewritten(content: bytes | None, value: Json) -> bytes:
     return mark + (text[:start] + body + text[end:]).encode(errors="backslashreplace")
 
 
-@dataclass(frozen=True)
-class _Style:
+class _Style(NamedTuple):
     newline: str
     indent: str | None
     """None for a file on one line."""
@@ -131,10 +138,10 @@ def _unique(pairs: list[tuple[str, Any]]) -> Json:
     found: Json = {}
     for key, value in pairs:
         if key in found:
-            raise Malformed(f"has the key {json.dumps(key)} twice in one object")
+            raise MalformedJson(f"has the key {json.dumps(key)} twice in one object")
         found[key] = value
     return found
 
 
 def _no_constant(name: str) -> NoReturn:
-    raise Malformed(f"is not valid JSON (it holds {name})")
+    raise MalformedJson(f"is not valid JSON (it holds {name})")

@@ -1,0 +1,77 @@
+"""Claude Code, as an `Agent`."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rapid_core.agents import json_file
+from rapid_core.agents.claude_code import events, heartbeat, registrations, replies
+from rapid_core.agents.claude_code.paths import (
+    LOCAL_SETTINGS_FILE,
+    MCP_FILE,
+    SETTINGS_FILE,
+    user_settings,
+)
+from rapid_core.agents.scripts import CHECKS, GUARD, HookScript
+from rapid_core.hooks.events import EventKind
+from rapid_core.workspace.project import Project
+
+if TYPE_CHECKING:
+    from rapid_core.agents.files import FileChange
+    from rapid_core.api.doctor import Diagnosis
+    from rapid_core.guard.zones import AgentSetup
+
+# With or without a slash, or a plugin's name, in front.
+_ARCHIVING_SKILLS = (
+    r"/*(?:[^:]*:)?(?:opsx:(?:archive|bulk-archive|sync)|openspec:archive"
+    r"|openspec-(?:archive-change|bulk-archive-change|sync-specs))"
+)
+
+
+class ClaudeCode:
+    name = "claude-code"
+    title = "Claude Code"
+    hooks_folder = ".claude/hooks"
+    skill_file = ".claude/skills/rapid/SKILL.md"
+    config_files: tuple[str, ...] = (SETTINGS_FILE, MCP_FILE)
+    start_caveat = "It loads no hooks in a subfolder, or with --bare or --safe-mode."
+
+    read_event = staticmethod(events.read_event)
+    word_reply = staticmethod(replies.word_reply)
+    hooks_warning = staticmethod(heartbeat.hooks_warning)
+
+    def guard_setup(self, project: Project) -> "AgentSetup":
+        from rapid_core.guard.zones import AgentSetup
+
+        shared = (SETTINGS_FILE, LOCAL_SETTINGS_FILE)
+        settings = (*shared, *(project.prefix + name for name in shared), user_settings())
+        return AgentSetup(
+            self.hooks_folder, (CHECKS.stem, GUARD.stem), settings, "! ", _ARCHIVING_SKILLS
+        )
+
+    def timeouts(self, project: Project, script: HookScript) -> dict[EventKind, float]:
+        settings = json_file.load_or_empty(project.top / SETTINGS_FILE)
+        return registrations.timeouts(settings, script, script.path(self, project))
+
+    def projects(self, project: Project) -> list[str]:
+        from rapid_core.agents.claude_code import config
+
+        return config.projects(project.top)
+
+    def plan_config(
+        self, project: Project, add: Sequence[HookScript], drop: Sequence[HookScript]
+    ) -> list["FileChange"]:
+        from rapid_core.agents.claude_code import config
+
+        return config.plan(self, project, add, drop)
+
+    def plan_config_removal(
+        self, project: Project, drop: Sequence[HookScript]
+    ) -> list["FileChange"]:
+        from rapid_core.agents.claude_code import config
+
+        return config.plan_removal(self, project, drop)
+
+    def check_settings(self, project: Project) -> Iterable["Diagnosis"]:
+        from rapid_core.agents.claude_code.doctor import check_settings
+
+        return check_settings(project)

@@ -1,0 +1,71 @@
+"""Planning the changes to Claude Code's settings and to `.mcp.json`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rapid_core.agents.adapter import Agent
+from rapid_core.agents.claude_code import registrations, shared_entries
+from rapid_core.agents.claude_code.paths import MCP_FILE, SETTINGS_FILE
+from rapid_core.agents.claude_code.shared_entries import OWNERSHIP
+from rapid_core.agents.files import FileChange, InstallConflict, plan_json, read_json
+from rapid_core.agents.json_file import Json
+from rapid_core.agents.scripts import HookScript, name_of
+from rapid_core.workspace.project import Project
+
+
+def plan(
+    agent: Agent, project: Project, add: Sequence[HookScript], drop: Sequence[HookScript]
+) -> list[FileChange]:
+    top = project.top
+    settings, mcp = _read_settings(top), _read_mcp(top)
+    if shared_entries.has_foreign_server(mcp):
+        problem = "already has a server named `rapid` that does not run rapid-mcp"
+        raise InstallConflict(MCP_FILE, problem, "Rename that server, then run this again.")
+    ownership = settings.get(OWNERSHIP) or shared_entries.begin_ownership(
+        settings, mcp if (top / MCP_FILE).exists() else None
+    )
+    for script in add:
+        registrations.register(settings, script, script.path(agent, project))
+    settings[OWNERSHIP] = ownership
+    _unregister(settings, [script.path(agent, project) for script in drop])
+    shared_entries.join(settings, mcp, name_of(project), _commands_folder(top))
+    return plan_json(top, SETTINGS_FILE, settings) + plan_json(top, MCP_FILE, mcp)
+
+
+def plan_removal(agent: Agent, project: Project, drop: Sequence[HookScript]) -> list[FileChange]:
+    top = project.top
+    settings, mcp = _read_settings(top), _read_mcp(top)
+    _unregister(settings, [script.path(agent, project) for script in drop])
+    keep_mcp = shared_entries.leave(settings, mcp, name_of(project))
+    server = plan_json(top, MCP_FILE, mcp)
+    if not keep_mcp and not (top / MCP_FILE).is_symlink():
+        server = [change._replace(new=None) for change in server]
+    return server + plan_json(top, SETTINGS_FILE, settings)
+
+
+def projects(top: Path) -> list[str]:
+    return shared_entries.projects(_read_settings(top))
+
+
+def _unregister(settings: Json, paths: list[str]) -> None:
+    for path in paths:
+        if registrations.unregister(settings, path):
+            shared_entries.drop_emptied(settings)
+
+
+def _read_settings(top: Path) -> Json:
+    return read_json(top, SETTINGS_FILE, registrations.check_shape, shared_entries.check_shape)
+
+
+def _read_mcp(top: Path) -> Json:
+    return read_json(top, MCP_FILE, shared_entries.check_mcp_shape)
+
+
+def _commands_folder(top: Path) -> str | None:
+    """Where Rapid's commands are, if that is a `.venv` of this repository, and so off PATH."""
+    environment = Path(os.path.realpath(sys.prefix))
+    if os.name == "posix" and environment.name == ".venv" and environment.is_relative_to(top):
+        return f"{environment.relative_to(top).as_posix()}/bin"
+    return None

@@ -1,0 +1,65 @@
+"""Reading Claude Code's hook events."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rapid_core.agents.claude_code.heartbeat import process_alias
+from rapid_core.agents.payload import absolute_path, optional, read_fields, required, unreadable
+from rapid_core.hooks.events import EventKind, HookEvent, ShellCall
+
+EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+EVENT_KINDS: dict[str, EventKind] = {
+    "SessionStart": "session_start",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "after_tool",
+    "PostToolUseFailure": "after_tool",
+    "Stop": "turn_end",
+}
+
+
+def read_event(payload: bytes, env: Mapping[str, str]) -> HookEvent | None:
+    fields = read_fields(payload)
+    name = required(fields, "hook_event_name")
+    if name not in EVENT_KINDS:
+        return None
+    tasks = fields.get("background_tasks")
+    event = HookEvent(
+        EVENT_KINDS[name],
+        session=optional(fields, "session_id", ""),
+        cwd=absolute_path(optional(fields, "cwd", "")),
+        session_alias=process_alias(pid) if (pid := env.get("CLAUDE_PID")) else "",
+        mid_turn=optional(fields, "source", "") == "compact",
+        blocked_before=optional(fields, "stop_hook_active", False),
+        others_working=isinstance(tasks, list) and any(map(_is_running_subagent, tasks)),
+        read_only=fields.get("permission_mode") == "plan",
+    )
+    if event.kind not in ("before_tool", "after_tool"):
+        return event
+    tool = required(fields, "tool_name")
+    arguments: dict[str, Any] = optional(fields, "tool_input", {})
+    if tool in EDIT_TOOLS and name != "PostToolUseFailure":
+        key = "notebook_path" if "notebook_path" in arguments else "file_path"
+        return event._replace(files=(absolute_path(required(arguments, key), event.cwd),))
+    if tool in ("Bash", "Monitor"):
+        return event._replace(shell=_shell_call(fields, tool, arguments))
+    if tool == "Skill":
+        return event._replace(skill=required(arguments, "skill"))
+    return None
+
+
+def _shell_call(fields: dict[str, Any], tool: str, arguments: dict[str, Any]) -> ShellCall:
+    if not isinstance(command := arguments.get("command"), str):
+        raise unreadable("`command` is missing or is not a string")
+    response, duration = fields.get("tool_response"), fields.get("duration_ms")
+    moved = isinstance(response, dict) and "backgroundTaskId" in response
+    return ShellCall(
+        optional(fields, "tool_use_id", ""),
+        command,
+        background=tool == "Monitor" or bool(arguments.get("run_in_background")) or moved,
+        seconds=duration / 1000 if isinstance(duration, int | float) and 0 < duration < 1e12 else 0,
+    )
+
+
+def _is_running_subagent(task: Any) -> bool:
+    is_subagent = isinstance(task, dict) and task.get("type") in ("subagent", "workflow")
+    return is_subagent and task.get("status") == "running"

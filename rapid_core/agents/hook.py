@@ -1,0 +1,94 @@
+"""`rapid hook`: the one function that the cold path and the warm path both run."""
+
+import argparse
+import os
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+from rapid_core.agents.adapter import Agent, HookOutput
+from rapid_core.agents.registry import AGENTS
+from rapid_core.agents.scripts import CHECKS, GUARD
+from rapid_core.errors import RapidError, as_rapid_error
+from rapid_core.hooks.dispatch import CheckHook, GuardHook, dispatch, refuse_unreadable
+from rapid_core.hooks.events import UnreadableEvent
+from rapid_core.text import inert
+from rapid_core.workspace.worktrees import hooked_project
+
+
+def main(argv: list[str], stdin: bytes) -> HookOutput:
+    """Answer one event, given the words after `rapid hook`. This never raises."""
+    try:
+        if "--help" in argv or "-h" in argv:
+            return HookOutput(0, _PARSER.format_help())
+        options = _PARSER.parse_args(argv)
+        agent = AGENTS[options.agent]
+        return answer(agent, _installed_hook(agent, options), stdin)
+    except Exception as error:
+        # The agent carries on, and shows the person only the first line.
+        line = inert(f"Rapid could not check this. {as_rapid_error(error)}").replace("\n", " ")
+        detail = traceback.format_exc() if os.environ.get("RAPID_DEBUG") else ""
+        return HookOutput(1, "", f"{line}\n{detail}")
+
+
+def answer(agent: Agent, hook: CheckHook | GuardHook, payload: bytes) -> HookOutput:
+    try:
+        event = agent.read_event(payload, os.environ)
+    except UnreadableEvent as error:
+        return agent.word_reply("before_tool", refuse_unreadable(hook, error))
+    return agent.word_reply(event.kind, dispatch(hook, event)) if event else HookOutput()
+
+
+def _installed_hook(agent: Agent, options: argparse.Namespace) -> CheckHook | GuardHook:
+    project = hooked_project(options.directory)
+    if options.guard_approved_specs:
+        return GuardHook(project, agent.guard_setup(project))
+    return CheckHook(
+        project,
+        agent.name,
+        timeouts=CHECKS.timeouts | agent.timeouts(project, CHECKS),
+        guarded=bool(agent.timeouts(project, GUARD)),
+        learn_after=options.learn_after,
+        exclude_spec=options.exclude_spec,
+    )
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Raise, since argparse would exit with 2, which an agent takes as an order to block."""
+        raise RapidError(
+            f"rapid hook: {message}.",
+            "See `rapid hook --help`; `rapid integrate` rewrites the hook scripts.",
+        )
+
+
+def _episodes(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def _build_parser() -> _Parser:
+    parser = _Parser(
+        prog="rapid hook",
+        description="Answer an agent's hook event. The installed hook scripts run this.",
+        epilog="Exit status, as the agent reads it: 0 see stdout, 1 could not run, "
+        "2 findings for the agent on stderr.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("agent", choices=list(AGENTS), help="whose event it is")
+    add("--event-stdin", action="store_true", required=True, help="read the event from stdin")
+    add("-C", dest="directory", metavar="DIR", type=Path, default=Path(), help="the project")
+    add("--guard-approved-specs", action="store_true", help="be the guard, not the checks")
+    add("--exclude-spec", action="store_true", help="after an edit, run no spec gate whole")
+    add(
+        "--learn-after",
+        metavar="N",
+        type=_episodes,
+        help="ask for a preventive note once a rule has been broken and fixed N times",
+    )
+    return parser
+
+
+_PARSER = _build_parser()

@@ -1,0 +1,127 @@
+"""Installing, refreshing and removing an agent's integration: plan every change, then write."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from rapid_core.agents.adapter import Agent
+from rapid_core.agents.files import MOVE_IT, FileChange, InstallConflict, apply_change, read_target
+from rapid_core.agents.scripts import CHECKS, GUARD, MARKER, HookScript, name_of, project_of
+from rapid_core.workspace.files import STAGING_PREFIX
+from rapid_core.workspace.project import Project
+
+_NOT_OURS = "exists, and Rapid did not write it"
+
+
+def integrate(agent: Agent, project: Project, guard: bool | None = None) -> list[FileChange]:
+    """Install or refresh. With `guard` as None, the guard stays as it is."""
+    return _carry_out(agent, project, lambda: plan(agent, project, guard))
+
+
+def remove(agent: Agent, project: Project) -> list[FileChange]:
+    return _carry_out(agent, project, lambda: plan_removal(agent, project))
+
+
+def plan(agent: Agent, project: Project, guard: bool | None = None) -> list[FileChange]:
+    """What `integrate` would write, in an order that is safe to interrupt anywhere."""
+    guard = has_guard(agent, project) if guard is None else guard
+    add = [CHECKS, GUARD] if guard else [CHECKS]
+    drop, deletions = _plan_deletions(agent, project, [] if guard else [GUARD])
+    config = agent.plan_config(project, add, drop)
+    files = [*(_plan_script(agent, project, script) for script in add), _plan_skill(agent, project)]
+    return [*filter(None, files), *config, *deletions]
+
+
+def plan_removal(agent: Agent, project: Project) -> list[FileChange]:
+    """What `remove` would do. Registrations go before their scripts."""
+    drop, deletions = _plan_deletions(agent, project, [CHECKS, GUARD])
+    changes = agent.plan_config_removal(project, drop) + deletions
+    skill = read_target(project.top, agent.skill_file)
+    is_last = set(agent.projects(project)) <= {name_of(project)}
+    if skill and _is_generated(skill) and is_last:
+        changes.append(FileChange(agent.skill_file, skill, None))
+    return changes
+
+
+def has_guard(agent: Agent, project: Project) -> bool:
+    if (content := read_target(project.top, GUARD.path(agent, project))) is not None:
+        return project_of(content) == name_of(project)
+    return bool(agent.timeouts(project, GUARD))
+
+
+def is_installed(agent: Agent, project: Project) -> bool:
+    script = read_target(project.top, CHECKS.path(agent, project)) or b""
+    return name_of(project) in (*agent.projects(project), project_of(script))
+
+
+def _plan_script(agent: Agent, project: Project, script: HookScript) -> FileChange | None:
+    path, new = script.path(agent, project), os.fsencode(script.text(agent, project))
+    old = read_target(project.top, path)
+    if old is not None and (owner := project_of(old)) != name_of(project):
+        if owner is None:
+            raise InstallConflict(path, _NOT_OURS, MOVE_IT)
+        remedy = "Rename one of the two folders, so that their scripts get different names."
+        raise InstallConflict(path, f"already serves the project {owner}", remedy)
+    current = old == new or (os.name == "nt" and _with_line_feeds(old) == new)
+    if current and os.access(project.top / path, os.X_OK):
+        return None
+    return FileChange(path, old, new, executable=True)
+
+
+def _plan_deletions(
+    agent: Agent, project: Project, scripts: list[HookScript]
+) -> tuple[list[HookScript], list[FileChange]]:
+    """The scripts to unregister, and their files. The user's or another project's stay."""
+    ours, deletions = [], []
+    for script in scripts:
+        path = script.path(agent, project)
+        if not (project.top / path).is_file():
+            ours.append(script)
+        elif project_of(old := (project.top / path).read_bytes()) == name_of(project):
+            ours.append(script)
+            deletions.append(FileChange(path, old, None))
+    return ours, deletions
+
+
+def _plan_skill(agent: Agent, project: Project) -> FileChange | None:
+    template = Path(__file__).with_name("skill.md").read_bytes()
+    new = template.replace(b"{agent}", agent.name.encode())
+    old = read_target(project.top, agent.skill_file)
+    if old is not None and not _is_generated(old):
+        raise InstallConflict(agent.skill_file, _NOT_OURS, MOVE_IT)
+    if _with_line_feeds(old) == _with_line_feeds(new):
+        return None
+    return FileChange(agent.skill_file, old, new)
+
+
+def _is_generated(skill: bytes) -> bool:
+    return f"<!-- {MARKER}".encode() in skill
+
+
+def _with_line_feeds(content: bytes | None) -> bytes | None:
+    return content and content.replace(b"\r\n", b"\n")
+
+
+def _carry_out(
+    agent: Agent, project: Project, make_plan: Callable[[], list[FileChange]]
+) -> list[FileChange]:
+    from filelock import FileLock
+
+    if not make_plan() and not _leftovers(agent, project):  # A conflict leaves not even a lock.
+        return []
+    folder = (project.repository or project).cache_dir
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "integrate.lock"):  # Other projects write the same settings.
+        changes = make_plan()
+        for leftover in _leftovers(agent, project):
+            leftover.unlink(missing_ok=True)
+        for change in changes:
+            apply_change(project.top, change)
+    return changes
+
+
+def _leftovers(agent: Agent, project: Project) -> list[Path]:
+    """What a killed run had begun to write."""
+    targets = (*agent.config_files, agent.skill_file, CHECKS.path(agent, project))
+    folders = {(project.top / path).parent for path in targets}
+    return [file for folder in folders for file in folder.glob(f"{STAGING_PREFIX}*")]

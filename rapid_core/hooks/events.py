@@ -1,0 +1,56 @@
+"""What an agent tells a hook, and what the hook answers, in no agent's format."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from rapid_core.errors import RapidError
+
+EventKind = Literal["session_start", "before_tool", "after_tool", "turn_end"]
+
+
+class ShellCall(NamedTuple):
+    id: str
+    """The same before and after the call."""
+    command: str
+    background: bool = False
+    seconds: float = 0
+    """How long it ran, if that is known."""
+
+
+class HookEvent(NamedTuple):
+    kind: EventKind
+    session: str
+    cwd: Path
+    session_alias: str = ""
+    """A second name under which to note that this session's hooks fire."""
+
+    # A tool call is one of these three, or is none of Rapid's concern.
+    files: tuple[Path, ...] = ()
+    """What an edit writes or deletes: absolute, with symlinks unresolved."""
+    shell: ShellCall | None = None
+    skill: str = ""
+
+    mid_turn: bool = False
+    """The session starts again within a turn, as when its context was compacted."""
+    blocked_before: bool = False
+    """The turn has already been kept from ending."""
+    others_working: bool = False
+    """The turn ends while a background agent is still at work."""
+    read_only: bool = False
+    """The agent may change no file, as while it plans."""
+
+
+class Reply(NamedTuple):
+    objection: str = ""
+    """The agent must act on this. It denies a tool call, follows one as an error, or keeps the
+    turn from ending."""
+    question: str = ""
+    """Why the person must confirm this tool call."""
+    advice: str = ""
+    """The agent should know this, and may go on."""
+    notice: str = ""
+    """For the person."""
+
+
+class UnreadableEvent(RapidError):
+    """What the agent sent is no event."""
