@@ -49,7 +49,7 @@ def test_half_an_emoji_in_a_field_that_is_not_needed():
 @given(st.sampled_from(EVENTS), st.data())
 def test_a_payload_with_any_value_anywhere_is_read_or_refused(name, data):
     payload = captured(name)
-    target = data.draw(st.sampled_from([payload, payload.get("tool_input", payload)]))
+    target = data.draw(st.sampled_from([payload, payload.get("tool_input") or payload]))
     target[data.draw(st.sampled_from(sorted(target)))] = data.draw(VALUES | TEXT)
     with contextlib.suppress(UnreadableEvent):
         event = read_event(json.dumps(payload).encode(), {})
