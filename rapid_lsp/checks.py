@@ -6,7 +6,6 @@ import os
 import uuid
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,9 @@ _MOST_FINDINGS = 1_000
 async def run_check(
     server: LanguageServer, params: types.ExecuteCommandParams, projects: dict[Path, Project]
 ) -> dict[str, Any]:
-    directory, request = _arguments(params.arguments)
+    if params.command != COMMAND:
+        raise JsonRpcInvalidParams(f"There is no command {inert_line(params.command)}.")
+    directory, request = _parse_arguments(params.arguments)
     project = projects.get(Path(os.path.realpath(directory)))
     if project is None:
         raise JsonRpcInvalidParams(
@@ -41,13 +42,13 @@ async def run_check(
         loop = asyncio.get_running_loop()
         observer = Progress(lambda update: loop.call_soon_threadsafe(report, update))
         try:
-            return await _on_own_thread(partial(_check, project, request, observer))
+            return await _run_on_own_thread(_check(project, request, observer))
         except Exception as error:
             message = inert(str(as_rapid_error(error)))
             raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
 
 
-def _arguments(arguments: Sequence[Any] | None) -> tuple[str, CheckRequest]:
+def _parse_arguments(arguments: Sequence[Any] | None) -> tuple[str, CheckRequest]:
     match arguments:
         case [{"directory": str(directory), **options}] if "\0" not in directory:
             gate, signoff = options.pop("gate", None), options.pop("signoff", None)
@@ -62,15 +63,13 @@ async def _check(project: Project, request: CheckRequest, observer: Observer) ->
     return report_json(await check(project, request, observer), _MOST_FINDINGS)
 
 
-async def _on_own_thread(
-    work: Callable[[], Coroutine[Any, Any, dict[str, Any]]],
-) -> dict[str, Any]:
-    """A check also blocks, on git and on spec gates, and typing must not wait for that.
+async def _run_on_own_thread(work: Coroutine[Any, Any, dict[str, Any]]) -> dict[str, Any]:
+    """Run a check on a loop of its own, since it also blocks, and typing must not wait for that.
 
     When cancelled, this returns only once the gates have ended.
     """
     loop = asyncio.new_event_loop()
-    task = loop.create_task(work())
+    task = loop.create_task(work)
 
     def run() -> dict[str, Any]:
         with asyncio.Runner(loop_factory=lambda: loop):

@@ -1,88 +1,72 @@
-"""pygls's protocol, brought in line with the specification's life cycle and cancellation."""
+"""pygls's protocol, brought in line with the specification's life cycle."""
 
+import json
 import threading
-from collections.abc import Callable, Generator
-from concurrent.futures import Future
+from collections.abc import Generator
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import (
-    JsonRpcException,
-    JsonRpcInvalidRequest,
-    JsonRpcServerNotInitialized,
-)
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcServerNotInitialized
 from pygls.protocol import LanguageServerProtocol, lsp_method
 from pygls.protocol.json_rpc import MsgId, RPCMessage
 
+from rapid_lsp import checks
 
-class Protocol(LanguageServerProtocol):
+# pygls's own handlers for these keep a future for every keystroke, hide the progress token from
+# a command, and do not cancel one when asked. Without them, it calls the server's directly.
+_HANDLED_BY_THE_SERVER = (
+    types.TEXT_DOCUMENT_DID_OPEN,
+    types.TEXT_DOCUMENT_DID_CHANGE,
+    types.TEXT_DOCUMENT_DID_CLOSE,
+    types.WORKSPACE_EXECUTE_COMMAND,
+)
+
+
+class StrictProtocol(LanguageServerProtocol):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
+        self.is_initialized = self.is_shut_down = False
         self.exited = threading.Event()
-
-    @property
-    def exit_code(self) -> int:
-        return 0 if self._shutdown else 1
+        for method in _HANDLED_BY_THE_SERVER:
+            del self.fm.builtin_features[method]
 
     def structure_message(self, data: dict[str, Any]) -> Any:
-        """A request that cannot be read is answered too, or its sender would wait for ever."""
+        """Read a message. A malformed request is answered, or its sender would wait for ever."""
         if "jsonrpc" in data and "method" in data:
             data.setdefault("params", None)  # They are optional, but pygls requires the key.
         try:
             return super().structure_message(data)
         except JsonRpcException as error:
             if "id" in data and "method" in data:
-                self._send_response(data["id"], error=error.to_response_error())
+                self._refuse(data["id"], error)
             raise
 
     def handle_message(self, message: RPCMessage) -> None:
-        method = getattr(message, "method", None)
-        refusal: JsonRpcException
+        method, request = getattr(message, "method", None), getattr(message, "id", None)
         if method == types.EXIT:
-            return self.exited.set()
-        if self._shutdown:
-            refusal = JsonRpcInvalidRequest("The server is shutting down.")
-        elif self._workspace is None and method != types.INITIALIZE:
-            refusal = JsonRpcServerNotInitialized()
-        else:
-            return super().handle_message(message)  # type: ignore[no-any-return]
-        if method and (request := getattr(message, "id", None)) is not None:
-            self._send_response(request, error=refusal.to_response_error())
-        return None
+            self.exited.set()
+        elif not self.is_shut_down and (self.is_initialized or method == types.INITIALIZE):
+            self.is_shut_down = method == types.SHUTDOWN
+            super().handle_message(message)
+        elif method and request is not None:
+            too_late = JsonRpcInvalidRequest("The server is shutting down.")
+            self._refuse(request, too_late if self.is_shut_down else JsonRpcServerNotInitialized())
 
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(
         self, params: types.InitializeParams
     ) -> Generator[Any, Any, types.InitializeResult]:
         result = yield from super().lsp_initialize(params)
-        commands, window = result.capabilities.execute_command_provider, params.capabilities.window
-        if commands and window:
-            commands.work_done_progress = window.work_done_progress
+        window = params.capabilities.window
+        result.capabilities.execute_command_provider = types.ExecuteCommandOptions(
+            [checks.COMMAND], window.work_done_progress if window else None
+        )
+        self.is_initialized = True
         return result
 
-    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
-    async def lsp_workspace__execute_command(  # type: ignore[override]
-        self, params: types.ExecuteCommandParams
-    ) -> Any:
-        """pygls would hide the progress token from a command, and not cancel it when asked."""
-        if params.command not in self.fm.commands:
-            raise JsonRpcException(
-                f"There is no command {params.command}.", types.ErrorCodes.InvalidParams
-            )
-        return await self.fm.commands[params.command](params)
-
-    def _execute_handler(
-        self,
-        msg_id: MsgId,
-        handler: Callable[[Any], Any],
-        callback: Callable[[Future[Any]], None],
-        args: tuple[Any, ...] | None = None,
-        kwargs: dict[str, Any] | None = None,
-    ) -> None:
-        """pygls would keep a future for every notification, and so grow with each keystroke."""
-
-        def forget(future: Future[Any]) -> None:
-            self._request_futures.pop(msg_id, None)
-            callback(future)
-
-        super()._execute_handler(msg_id, handler, forget, args, kwargs)
+    def _refuse(self, request: MsgId, error: JsonRpcException) -> None:
+        """Answer a request with an error, for which pygls has no public method."""
+        details = {"code": error.code, "message": error.message}
+        body = json.dumps({"jsonrpc": self.VERSION, "id": request, "error": details})
+        assert self.writer
+        self.writer.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from lsprotocol import types
@@ -18,34 +19,34 @@ from rapid_core import __version__
 from rapid_core.errors import as_rapid_error
 from rapid_core.text import inert
 from rapid_lsp import checks
-from rapid_lsp.features import Request, workspace_symbols
-from rapid_lsp.protocol import Protocol
+from rapid_lsp.documents import Buffer
+from rapid_lsp.features import completion, lenses, navigation, quick_fixes, symbols
+from rapid_lsp.features.request import FileRequest
+from rapid_lsp.protocol import StrictProtocol
 from rapid_lsp.session import Session
 
-_DOCUMENT_REQUESTS: dict[str, tuple[Callable[[Request, Any], object], object]] = {
-    types.TEXT_DOCUMENT_CODE_ACTION: (
-        Request.code_actions,
-        types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix]),
-    ),
-    types.TEXT_DOCUMENT_CODE_LENS: (Request.lenses, None),
-    types.TEXT_DOCUMENT_COMPLETION: (
-        Request.completion,
-        types.CompletionOptions(trigger_characters=[":", " "]),
-    ),
-    types.TEXT_DOCUMENT_DEFINITION: (Request.definition, None),
-    types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: (Request.symbols, None),
-    types.TEXT_DOCUMENT_HOVER: (Request.hover, None),
-    types.TEXT_DOCUMENT_REFERENCES: (Request.references, None),
+_Feature = Callable[[FileRequest, Any], object]
+_FEATURES: dict[str, _Feature] = {
+    types.TEXT_DOCUMENT_CODE_ACTION: quick_fixes.quick_fixes,
+    types.TEXT_DOCUMENT_CODE_LENS: lenses.lenses,
+    types.TEXT_DOCUMENT_COMPLETION: completion.completions,
+    types.TEXT_DOCUMENT_DEFINITION: navigation.definition,
+    types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: symbols.document_symbols,
+    types.TEXT_DOCUMENT_HOVER: navigation.hover,
+    types.TEXT_DOCUMENT_REFERENCES: navigation.references,
+}
+_OPTIONS = {
+    types.TEXT_DOCUMENT_CODE_ACTION: types.CodeActionOptions(code_action_kinds=[quick_fixes.KIND]),
+    types.TEXT_DOCUMENT_COMPLETION: types.CompletionOptions(trigger_characters=[":", " "]),
 }
 
 
-class Server(LanguageServer):
-    protocol: Protocol
+class RapidLanguageServer(LanguageServer):
+    protocol: StrictProtocol
 
     def __init__(self) -> None:
-        # With incremental changes, pygls corrupts its copy of a text that holds U+2028.
         whole_texts = types.TextDocumentSyncKind.Full
-        super().__init__("rapid", __version__, whole_texts, protocol_cls=Protocol)
+        super().__init__("rapid", __version__, whole_texts, protocol_cls=StrictProtocol)
         self.session = Session(self)
         self._reported: set[str] = set()
 
@@ -59,7 +60,7 @@ class Server(LanguageServer):
 
 
 def serve() -> int:
-    """Serve on stdio until the editor leaves. Gives the exit status."""
+    """Serve on stdio until the editor leaves. Returns the exit status."""
     logging.basicConfig(level=logging.DEBUG if os.environ.get("RAPID_DEBUG") else logging.ERROR)
     # A keystroke passes between threads several times, each waiting for a busy one to yield.
     sys.setswitchinterval(0.0005)
@@ -67,7 +68,7 @@ def serve() -> int:
 
 
 async def _serve() -> int:
-    server, main = Server(), asyncio.current_task()
+    server, main = RapidLanguageServer(), asyncio.current_task()
     assert main
     _follow_the_editor(server)
     _answer_requests(server)
@@ -83,68 +84,68 @@ async def _serve() -> int:
     for task in others:
         task.cancel()
     await asyncio.gather(*others, return_exceptions=True)  # A check ends its gates first.
-    return server.protocol.exit_code
+    return 0 if server.protocol.is_shut_down else 1
 
 
-def _follow_the_editor(server: Server) -> None:
+def _follow_the_editor(server: RapidLanguageServer) -> None:
     session, documents = server.session, server.session.documents
 
     @server.feature(types.INITIALIZED)
-    def initialized(_: types.InitializedParams) -> None:
+    def on_initialized(_: types.InitializedParams) -> None:
+        documents.codec = server.workspace.position_codec
         if not server.workspace.folders and (root := server.workspace.root_uri):
             server.workspace.add_folder(types.WorkspaceFolder(root, "root"))
         session.start()
 
     @server.feature(types.SHUTDOWN)
-    def shutdown(_: None) -> None:
+    def on_shutdown(_: None) -> None:
         session.stop()
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-    def folders_changed(_: types.DidChangeWorkspaceFoldersParams) -> None:
-        session.survey()
+    def on_folders_changed(_: types.DidChangeWorkspaceFoldersParams) -> None:
+        session.find_projects()
 
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
-    def opened(params: types.DidOpenTextDocumentParams) -> None:
-        if path := documents.put(params.text_document.uri, params.text_document.version):
-            session.survey()
-            session.edited(path)
+    def on_open(params: types.DidOpenTextDocumentParams) -> None:
+        document = params.text_document
+        if path := documents.path(document.uri):
+            documents.put(path, Buffer(document.uri, document.version, document.text))
+            session.find_projects()
+            session.on_edit(path)
 
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
-    def changed(params: types.DidChangeTextDocumentParams) -> None:
-        if path := documents.put(params.text_document.uri, params.text_document.version):
-            session.edited(path)
+    def on_change(params: types.DidChangeTextDocumentParams) -> None:
+        document, changes = params.text_document, params.content_changes
+        if changes and (path := documents.path(document.uri)):
+            documents.put(path, Buffer(document.uri, document.version, changes[-1].text))
+            session.on_edit(path)
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
-    def closed(params: types.DidCloseTextDocumentParams) -> None:
-        if path := documents.close(params.text_document.uri):
-            session.edited(path)
-            session.survey()
+    def on_close(params: types.DidCloseTextDocumentParams) -> None:
+        if path := documents.path(params.text_document.uri):
+            documents.close(path)
+            session.on_edit(path)
+            session.find_projects()
 
 
-def _answer_requests(server: Server) -> None:
+def _answer_requests(server: RapidLanguageServer) -> None:
     session = server.session
 
     @server.feature(types.WORKSPACE_SYMBOL)
-    async def symbols(params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
-        return await workspace_symbols(session, params.query)
+    async def search(params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
+        projects = (project for _, project in sorted(session.projects.items()))
+        return await symbols.workspace_symbols(projects, params.query)
 
-    @server.command(checks.COMMAND)
+    @server.feature(types.WORKSPACE_EXECUTE_COMMAND)
     async def check(params: types.ExecuteCommandParams) -> dict[str, Any]:
         projects = {root: feed.project for root, feed in session.feeds.items()}
         return await checks.run_check(server, params, projects)
 
-    for method, (answer, options) in _DOCUMENT_REQUESTS.items():
-        server.feature(method, options)(_for_known_files(server, answer))
+    def answer(feature: _Feature, params: Any) -> object:
+        path = session.documents.path(params.text_document.uri)
+        if path and (project := session.project_of(path)):
+            return feature(FileRequest(project, path, server.client_capabilities), params)
+        return None
 
-
-def _for_known_files(
-    server: Server, answer: Callable[[Request, Any], object]
-) -> Callable[[Any], object]:
-    def handler(params: Any) -> object:
-        path = server.session.documents.path(params.text_document.uri)
-        desk = server.session.desk_for(path) if path else None
-        return (
-            answer(Request(server, server.session, desk, path), params) if path and desk else None
-        )
-
-    return handler
+    for method, feature in _FEATURES.items():
+        server.feature(method, _OPTIONS.get(method))(partial(answer, feature))

@@ -1,42 +1,40 @@
 """The workspace: its projects, and what each edit or change on disk sets in motion."""
 
 import asyncio
-import time
+import os
 from collections.abc import Coroutine, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lsprotocol import types
 from pygls.exceptions import FeatureNotificationError
 from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
 
-from rapid_lsp.diagnostics import Publisher
+from rapid_lsp import roots
 from rapid_lsp.documents import Documents
-from rapid_lsp.model.desk import OpenProject
-from rapid_lsp.model.problems import Problem
-from rapid_lsp.model.roots import folders_above, is_root, markers_above, project_at
-from rapid_lsp.model.standing import IGNORE_RULES, ProjectStatus, is_affected
-from rapid_lsp.model.watch_scope import MARKERS, SPECS_FOLDER, holds
-from rapid_lsp.status import StatusFeed
-from rapid_lsp.watching.batch import Batch
+from rapid_lsp.open_project import OpenProject
+from rapid_lsp.status import ProjectStatus, StatusFeed
+from rapid_lsp.watching.notifier import SETTLE_SECONDS, batch_reports
 from rapid_lsp.watching.paths import PathWatcher
+from rapid_lsp.watching.records import IGNORE_RULES, is_affected
 from rapid_lsp.watching.trees import TreeWatcher
 
-_SETTLE_SECONDS = 0.02
-_SLICE_SECONDS = 0.002
+_MOST_DIAGNOSTICS_PER_FILE = 500
 
 
 class Session:
     def __init__(self, server: LanguageServer) -> None:
-        self.documents = Documents(server)
-        self.desks: dict[Path, OpenProject] = {}
-        self.feeds: dict[Path, StatusFeed] = {}
+        self.documents = Documents()
+        self.projects: dict[Path, OpenProject] = {}
+        self.feeds: dict[Path, StatusFeed] = {}  # For the projects that have a rapid.toml.
         self._server = server
-        self._publisher = Publisher(server, self.documents, self.problems)
-        self._trees = TreeWatcher(Batch(self._files_changed).add)
-        self._paths = PathWatcher(Batch(self._state_changed).add)
+        self._trees = TreeWatcher(batch_reports(self._on_files_changed))
+        self._paths = PathWatcher(batch_reports(self._on_records_changed))
         self._found: set[Path] = set()  # Folders in which a marker was seen.
         self._markers: set[Path] = set()  # Those that may appear above a workspace folder.
+        self._published: dict[Path, tuple[str, list[types.Diagnostic]]] = {}
         self._unpublished: set[Path] = set()
         self._has_work = asyncio.Event()
         self._tasks: dict[object, asyncio.Task[None]] = {}
@@ -44,7 +42,7 @@ class Session:
     def start(self) -> None:
         self._spawn(self._trees, self._trees.run())
         self._spawn(self, self._work())
-        self.survey()
+        self.find_projects()
 
     def stop(self) -> None:
         for task in self._tasks.values():
@@ -52,115 +50,127 @@ class Session:
         self._tasks.clear()
         self._paths.close()
 
-    def desk_for(self, path: Path) -> OpenProject | None:
-        """The innermost one whose rapid.toml or `openspec/` this is."""
-        desks = (self.desks.get(folder) for folder in path.parents)
-        return next((desk for desk in desks if desk and desk.owns(path)), None)
+    def project_of(self, path: Path) -> OpenProject | None:
+        """The innermost project whose rapid.toml or `openspec/` this is."""
+        projects = (self.projects.get(folder) for folder in path.parents)
+        return next((project for project in projects if project and project.owns(path)), None)
 
-    def problems(self, path: Path) -> list[Problem]:
-        return [problem for desk in self.desks.values() for problem in desk.problems(path)]
+    def on_edit(self, path: Path) -> None:
+        """Follow a buffer that was opened, changed or closed. Its own diagnostics go out first."""
+        project = self.project_of(path)
+        affected = project.invalidate([path]) | project.validate(path) if project else set()
+        self._publish(path, even_if_same=project is not None)
+        self._publish_later(affected - {path})
 
-    def edited(self, path: Path) -> None:
-        """A buffer was opened, changed or closed. Its own diagnostics go out before all else."""
-        desk = self.desk_for(path)
-        affected = desk.changed([path]) | desk.validate(path) if desk else set()
-        self._publisher.publish(path, even_if_same=desk is not None)
-        self._later(affected - {path})
-
-    def survey(self) -> None:
+    def find_projects(self) -> None:
         """Work out which folders to serve, and start or stop doing so."""
         if not self._tasks:  # Not started, or stopped.
             return
-        folders = self.documents.folders()
-        starts = folders | {path.parent for path in self.documents.opened}
-        above = {folder for start in starts for folder in folders_above(start)}
-        inside = (root for root in self._found if any(holds(f, root) for f in folders))
-        roots = set(filter(is_root, above.union(inside)))
-        for root in self.desks.keys() - roots:
-            del self.desks[root]
-            self._later(self._publisher.shown())
-        for root in roots - self.desks.keys():
-            self.desks[root] = OpenProject(root, self.documents.buffers)
+        spelt = filter(None, (to_fs_path(f.uri) for f in self._server.workspace.folders.values()))
+        folders = self.documents.folders = {Path(os.path.realpath(f)): Path(f) for f in spelt}
+        starts = {*folders, *(path.parent for path in self.documents.buffers)}
+        above = {folder for start in starts for folder in roots.folders_above(start)}
+        inside = (root for root in self._found if any(roots.holds(f, root) for f in folders))
+        served = set(filter(roots.is_root, above.union(inside)))
+        for root in self.projects.keys() - served:
+            del self.projects[root]
+            self._publish_later(self._published)
+        for root in served - self.projects.keys():
+            self.projects[root] = OpenProject(root, self.documents)
             self._has_work.set()
-        for root in sorted(roots | self.feeds.keys()):
-            self._follow_project(root)
+        for root in sorted(served | self.feeds.keys()):
+            self._follow_status(root)
         tops = {feed.project.top for feed in self.feeds.values()}
-        own = {root if root in self.feeds else root / SPECS_FOLDER for root in roots}
-        self._trees.follow(folders | tops | own)
-        self._markers = {marker for folder in folders for marker in markers_above(folder)}
-        self._watch_state()
+        own = {root if root in self.feeds else root / roots.SPECS_FOLDER for root in served}
+        self._trees.follow({*folders, *tops, *own})
+        self._markers = {marker for folder in folders for marker in roots.markers_above(folder)}
+        self._watch_records()
 
-    def _follow_project(self, root: Path) -> None:
-        feed, project = self.feeds.get(root), project_at(root) if root in self.desks else None
+    def _follow_status(self, root: Path) -> None:
+        feed = self.feeds.get(root)
+        project = roots.project_at(root) if root in self.projects else None
         if feed and project and feed.project != project:  # A repository came or went.
             feed.project = project
             feed.refresh(urgent=True)
             self._trees.rewalk(str(project.top))
         elif project and not feed:
-            deliver = partial(self._stand, self.desks[root])
-            feed = StatusFeed(self._server, project, self._watch_state, self._trees.covers, deliver)
+            show = partial(self._show_status, self.projects[root])
+            feed = StatusFeed(self._server, project, self._watch_records, self._trees.covers, show)
             self.feeds[root] = feed
             self._spawn(feed, feed.run())
         elif feed and not project:
             self._tasks.pop(self.feeds.pop(root)).cancel()
             feed.withdraw()
-            if root in self.desks:
-                self._stand(self.desks[root], ProjectStatus())
+            if root in self.projects:
+                self._show_status(self.projects[root], ProjectStatus())
 
-    def _watch_state(self) -> bool:
-        feeds = self.feeds.values()
-        return self._paths.follow(self._markers.union(*(feed.state_paths for feed in feeds)))
+    def _watch_records(self) -> bool:
+        return self._paths.follow(self._markers.union(*(f.paths for f in self.feeds.values())))
 
-    def _files_changed(self, paths: set[Path]) -> None:
-        self._found |= {path.parent for path in paths if path.name in MARKERS}
-        self.survey()
-        for feed in self._feeds_affected_by(paths):
-            feed.refresh(urgent=False)
-        for desk in self.desks.values():
-            self._later(desk.changed(paths))
+    def _on_files_changed(self, paths: set[Path]) -> None:
+        self._found |= {path.parent for path in paths if path.name in roots.MARKERS}
+        self.find_projects()
+        for feed in self.feeds.values():
+            if is_affected(feed.project, paths):
+                feed.refresh(urgent=False)
+        for project in self.projects.values():
+            self._publish_later(project.invalidate(paths))
 
-    def _state_changed(self, paths: set[Path]) -> None:
-        self.survey()
-        for feed in self._feeds_affected_by(paths):
-            feed.refresh(urgent=True)
-            if any(path.name in IGNORE_RULES for path in paths):
-                self._trees.reconsider(str(feed.project.top))
+    def _on_records_changed(self, paths: set[Path]) -> None:
+        self.find_projects()
+        for feed in self.feeds.values():
+            if is_affected(feed.project, paths):
+                feed.refresh(urgent=True)
+                if any(path.name in IGNORE_RULES for path in paths):
+                    self._trees.reconsider(str(feed.project.top))
 
-    def _feeds_affected_by(self, paths: set[Path]) -> list[StatusFeed]:
-        return [feed for feed in self.feeds.values() if is_affected(feed.project, paths)]
-
-    def _stand(self, desk: OpenProject, standing: ProjectStatus) -> None:
-        lenses_differ = standing.status != desk.standing.status
-        self._later(desk.stand(standing))
+    def _show_status(self, project: OpenProject, status: ProjectStatus) -> None:
+        lenses_differ = status.view != project.status.view
+        self._publish_later(project.set_status(status))
         workspace = self._server.client_capabilities.workspace
         can_refresh = workspace and workspace.code_lens and workspace.code_lens.refresh_support
         if lenses_differ and can_refresh:
             self._server.workspace_code_lens_refresh(None)
 
-    def _later(self, paths: Iterable[Path]) -> None:
+    def _publish(self, path: Path, *, even_if_same: bool = False) -> None:
+        """Send a file's diagnostics, errors first, if they differ from those that it shows."""
+        file, buffer = self.documents.read(path), self.documents.buffers.get(path)
+        found = (each for p in self.projects.values() for each in p.diagnostics(path, file))
+        diagnostics = sorted(found, key=lambda each: each.severity or 0)
+        del diagnostics[_MOST_DIAGNOSTICS_PER_FILE:]
+        earlier_uri, earlier = self._published.pop(path, (file.uri, []))
+        if diagnostics:
+            self._published[path] = (file.uri, diagnostics)
+        send = self._server.text_document_publish_diagnostics
+        if earlier_uri != file.uri:  # It was opened, or closed, under another spelling.
+            send(types.PublishDiagnosticsParams(earlier_uri, []))
+            earlier = []
+        if even_if_same or diagnostics != earlier:
+            version = buffer.version if buffer else None
+            send(types.PublishDiagnosticsParams(file.uri, diagnostics, version))
+
+    def _publish_later(self, paths: Iterable[Path]) -> None:
         self._unpublished.update(paths)
         self._has_work.set()
 
     async def _work(self) -> None:
-        """Validate and publish whatever is outdated, in slices between the editor's messages."""
+        """Validate and publish whatever is outdated, between the editor's messages."""
         while True:
             await self._has_work.wait()
-            await asyncio.sleep(_SETTLE_SECONDS)
-            pause = time.monotonic() + _SLICE_SECONDS
+            await asyncio.sleep(SETTLE_SECONDS)
             while self._step():
-                if time.monotonic() > pause:
-                    await asyncio.sleep(0)
-                    pause = time.monotonic() + _SLICE_SECONDS
+                await asyncio.sleep(0)
             self._has_work.clear()
 
     def _step(self) -> bool:
+        """Publish one file or validate one item. False when nothing is left to do."""
         try:
             if self._unpublished:
-                self._publisher.publish(self._unpublished.pop())
+                self._publish(self._unpublished.pop())
                 return True
-            for desk in self.desks.values():
-                if (affected := desk.validate_next()) is not None:
-                    self._unpublished |= affected
+            for project in self.projects.values():
+                if item := project.specs.next_item():
+                    self._unpublished |= project.specs.validate(item)
                     return True
         except Exception as error:  # One item must not take the others with it.
             self._server.report_server_error(error, FeatureNotificationError)
@@ -168,10 +178,10 @@ class Session:
         return False
 
     def _spawn(self, owner: object, work: Coroutine[Any, Any, None]) -> None:
-        async def reported() -> None:
+        async def run() -> None:
             try:
                 await work
             except Exception as error:
                 self._server.report_server_error(error, FeatureNotificationError)
 
-        self._tasks[owner] = asyncio.create_task(reported())
+        self._tasks[owner] = asyncio.create_task(run())

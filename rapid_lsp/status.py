@@ -3,16 +3,19 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from rapid_core.errors import RapidError
+from rapid_core.gates.results import Finding
 from rapid_core.text import inert
+from rapid_core.views.shapes import StatusView
 from rapid_core.workspace.project import Project
-from rapid_lsp.model.standing import ProjectStatus, state_paths
+from rapid_lsp.watching.records import record_paths
 
 NOTIFICATION = "rapid/status"
 _NO_STATUS: dict[str, Any] = {"run": None, "tasks": [], "gates": [], "approvals": [], "next": None}
@@ -21,10 +24,18 @@ _SECOND_LOOK_SECONDS = 0.1
 _LONGEST_REST_SECONDS = 2
 
 
-class StatusFeed:
-    """`watch` starts watching `state_paths`, and says whether that was news to it.
+class ProjectStatus(NamedTuple):
+    view: StatusView | None = None
+    error: RapidError | None = None
+    findings: Mapping[Path, list[tuple[str, Finding, bool]]] = {}
+    """By file: a gate's name, what it found, and whether the saved content has changed since."""
 
-    `is_watched` says whether a file is watched anyway, which one that git ignores is not.
+
+class StatusFeed:
+    """Reads a project's status whenever it may have changed, and passes it to `deliver`.
+
+    `watch` starts watching `paths`, and says whether that was news to it. `is_watched` says
+    whether a file is watched anyway, which one that git ignores is not.
     """
 
     def __init__(
@@ -36,7 +47,7 @@ class StatusFeed:
         deliver: Callable[[ProjectStatus], None],
     ) -> None:
         self.project = project
-        self.state_paths: set[Path] = set()
+        self.paths: set[Path] = set()
         self._server = server
         self._watch = watch
         self._is_watched = is_watched
@@ -61,37 +72,37 @@ class StatusFeed:
             await self._outdated.wait()
             self._outdated.clear()
             self._urgent.clear()
-            state = await asyncio.to_thread(state_paths, self.project)
-            self.state_paths = state | self._unwatched_files
+            records = await asyncio.to_thread(record_paths, self.project)
+            self.paths = records | self._unwatched_files
             if self._watch():  # A folder of refs may have appeared before its parent was watched.
                 self._outdated.set()
                 continue
-            standing, seconds = await asyncio.to_thread(_read, self.project)
-            if standing.error and not self._sent.error:  # Perhaps a file was half written.
+            status, seconds = await asyncio.to_thread(_read_and_time, self.project)
+            if status.error and not self._sent.error:  # Perhaps a file was half written.
                 await asyncio.sleep(_SECOND_LOOK_SECONDS)
-                standing, seconds = await asyncio.to_thread(_read, self.project)
-            self._send(standing)
-            self._deliver(standing)
-            self._follow_findings(standing)
+                status, seconds = await asyncio.to_thread(_read_and_time, self.project)
+            self._send(status)
+            self._deliver(status)
+            self._follow_findings(status)
             # While source files keep changing, as in a build, leave the machine most of the time.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._urgent.wait(), min(3 * seconds, _LONGEST_REST_SECONDS))
 
-    def _follow_findings(self, standing: ProjectStatus) -> None:
-        unwatched = {file for file in standing.problems if not self._is_watched(file)}
+    def _follow_findings(self, status: ProjectStatus) -> None:
+        unwatched = {file for file in status.findings if not self._is_watched(file)}
         if not unwatched <= self._unwatched_files:
             self._outdated.set()
         self._unwatched_files = unwatched
 
-    def _send(self, standing: ProjectStatus) -> None:
-        before, error = self._sent, standing.error
-        status = None if error else standing.status
+    def _send(self, status: ProjectStatus) -> None:
+        before, error = self._sent, status.error
+        view = None if error else status.view
         # A remedy may hold the time, so only the cause tells whether an error is the same.
-        if (status, error and error.cause) == (before.status, before.error and before.error.cause):
+        if (view, error and error.cause) == (before.view, before.error and before.error.cause):
             return
-        self._sent = ProjectStatus(status, error)
+        self._sent = ProjectStatus(view, error)
         text = inert(str(error)) if error else None
-        self._notify({**(status or _NO_STATUS), "error": text})
+        self._notify({**(view or _NO_STATUS), "error": text})
         if text and type(error) is not type(before.error):
             message = types.ShowMessageParams(types.MessageType.Error, f"Rapid: {text}")
             self._server.window_show_message(message)
@@ -100,9 +111,9 @@ class StatusFeed:
         self._server.protocol.notify(NOTIFICATION, {**fields, "directory": str(self.project.root)})
 
 
-def _read(project: Project) -> tuple[ProjectStatus, float]:
+def _read_and_time(project: Project) -> tuple[ProjectStatus, float]:
     # Imported on this thread, so that a spec's first diagnostics do not wait for pydantic.
-    from rapid_lsp.model.reading import read_standing
+    from rapid_lsp.status_reader import read_status
 
     start = time.monotonic()
-    return read_standing(project), time.monotonic() - start
+    return read_status(project), time.monotonic() - start

@@ -1,6 +1,6 @@
 """Linux: one inotify watch per folder, within a share of the user's allowance.
 
-watchfiles cannot leave folders out or add one later, and it polls its own queue.
+watchfiles would poll its queue while idle, and start afresh for every folder that is added.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ import os
 import sys
 from pathlib import Path
 
-from rapid_lsp.watching.notifier import Event, Listener
+from rapid_lsp.watching.notifier import FileEvent, Listener
 
 assert sys.platform == "linux"
 
@@ -28,7 +28,7 @@ _MASK = _REPLACED | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB | flags.ONLY
 _SMALLEST_ALLOWANCE = 8192
 
 
-class Inotify:
+class InotifyNotifier:
     def __init__(self, listener: Listener, budget: int | None = None) -> None:
         self._listener = listener
         self._budget = _allowance() // 4 if budget is None else budget
@@ -68,14 +68,14 @@ class Inotify:
             self._queue = None
 
     def _drain(self, queue: INotify) -> None:
-        events: list[Event] = []
+        events: list[FileEvent] = []
         for watch, mask, _, name in queue.read(timeout=0):
             if mask & flags.Q_OVERFLOW:
                 tops = (f for f in self._watches if os.path.dirname(f) not in self._watches)
-                events += (Event(top, replaced=True) for top in tops)
+                events += (FileEvent(top, replaced=True) for top in tops)
             for folder in self._folders.get(watch, ()):
                 path = os.path.join(folder, name) if name else folder
-                events.append(Event(path, bool(mask & (_REPLACED | flags.IGNORED))))
+                events.append(FileEvent(path, bool(mask & (_REPLACED | flags.IGNORED))))
         self._listener(list(dict.fromkeys(events)))
 
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from rapid_lsp.model.watch_scope import holds
-from rapid_lsp.watching.notifier import POLL_SECONDS, Event, NotifierFactory, system_notifier
+from rapid_lsp.roots import holds
+from rapid_lsp.watching.notifier import POLL_SECONDS, FileEvent, create_notifier
 
 
 class PathWatcher:
@@ -15,13 +15,9 @@ class PathWatcher:
     Each is seen through the nearest folder that exists, so call `follow` again after a report.
     """
 
-    def __init__(
-        self,
-        report: Callable[[set[str]], None],
-        notifier: NotifierFactory = system_notifier,
-    ) -> None:
+    def __init__(self, report: Callable[[set[str]], None]) -> None:
         self._report = report
-        self._notifier = notifier(self._receive, False)
+        self._notifier = create_notifier(self._receive, recursive=False)
         self._paths: set[str] = set()
         self._on_the_way: set[str] = set()
         self._folders: set[str] = set()
@@ -49,7 +45,7 @@ class PathWatcher:
         self._poll = None
         self._report(unwatched)
 
-    def _receive(self, events: list[Event]) -> None:
+    def _receive(self, events: list[FileEvent]) -> None:
         changed = set()
         for path, replaced in events:
             for folder in [folder for folder in self._folders if replaced and holds(path, folder)]:

@@ -5,11 +5,11 @@ import os
 
 from watchfiles import Change, awatch
 
-from rapid_lsp.model.watch_scope import holds
-from rapid_lsp.watching.notifier import POLL_SECONDS, Event, Listener
+from rapid_lsp.roots import holds
+from rapid_lsp.watching.notifier import POLL_SECONDS, FileEvent, Listener
 
 
-class Portable:
+class PortableNotifier:
     """These systems report on a whole tree for the price of one folder.
 
     So with `recursive` only the outermost folders are watched, and the events are filtered.
@@ -50,14 +50,14 @@ class Portable:
                 await self._follow()
             except (OSError, RuntimeError):  # A folder vanished, or a name could not be decoded.
                 await asyncio.sleep(POLL_SECONDS)
-                self._listener([Event(folder, replaced=True) for folder in self._watched])
+                self._listener([FileEvent(folder, replaced=True) for folder in self._watched])
                 self._restart.set()
 
     async def _follow(self) -> None:
         if not self._watched:
             return
         # Runs once the watch has begun, and stands for whatever happened while there was none.
-        missed = [Event(folder, replaced=False) for folder in self._watched]
+        missed = [FileEvent(folder, replaced=False) for folder in self._watched]
         asyncio.get_running_loop().call_soon(self._listener, missed)
         async for changes in awatch(
             *self._watched,
@@ -67,7 +67,7 @@ class Portable:
             recursive=self._recursive,
             ignore_permission_denied=True,
         ):
-            self._listener([Event(path, change != Change.modified) for change, path in changes])
+            self._listener([FileEvent(path, change != Change.modified) for change, path in changes])
 
     def _is_below(self, folder: str, others: set[str]) -> bool:
         return self._recursive and any(holds(other, folder) for other in others)

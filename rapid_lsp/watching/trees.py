@@ -2,16 +2,13 @@
 
 import asyncio
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from rapid_lsp.model.watch_scope import MARKERS, Ignored, Reach, ignored_around, is_spec_path
-from rapid_lsp.watching.notifier import POLL_SECONDS, Event, NotifierFactory, system_notifier
-
-_SETTLE_SECONDS = 0.02
-_SLICE_SECONDS = 0.002
+from rapid_lsp.roots import MARKERS
+from rapid_lsp.watching.notifier import POLL_SECONDS, SETTLE_SECONDS, FileEvent, create_notifier
+from rapid_lsp.watching.scope import IgnoredPaths, WatchMode, is_spec_path, list_ignored
 
 
 class TreeWatcher:
@@ -21,14 +18,10 @@ class TreeWatcher:
     cannot be watched are reported every few seconds, changed or not.
     """
 
-    def __init__(
-        self,
-        report: Callable[[set[str]], None],
-        notifier: NotifierFactory = system_notifier,
-    ) -> None:
+    def __init__(self, report: Callable[[set[str]], None]) -> None:
         self._report = report
-        self._notifier = notifier(self._receive, True)
-        self._ignored = Ignored()
+        self._notifier = create_notifier(self._receive, recursive=True)
+        self._ignored = IgnoredPaths()
         self._trees: set[str] = set()
         self._children: dict[str, set[str]] = {}  # Of every folder walked.
         self._unwatched: set[str] = set()
@@ -78,16 +71,16 @@ class TreeWatcher:
                     unwatched = self._unwatched
                     self._report({f for f in unwatched if os.path.dirname(f) not in unwatched})
                     continue
-                await asyncio.sleep(_SETTLE_SECONDS)
+                await asyncio.sleep(SETTLE_SECONDS)
                 self._wake.clear()
                 folders, self._unwalked = self._unwalked, set()
                 while self._outdated:
-                    await self._learn(self._outdated.pop())
+                    await self._ask_git(self._outdated.pop())
                 await self._walk(folders)
         finally:
             self._notifier.close()
 
-    def _receive(self, events: list[Event]) -> None:
+    def _receive(self, events: list[FileEvent]) -> None:
         for path, replaced in events:
             is_new_folder = replaced and os.path.isdir(path)
             if is_new_folder or (replaced and path in self._children):
@@ -97,48 +90,45 @@ class TreeWatcher:
         if changed := {path for path, replaced in events if replaced or path not in self._ignored}:
             self._report(changed)
 
-    async def _learn(self, folder: str) -> None:
-        if found := await asyncio.to_thread(ignored_around, folder):
+    async def _ask_git(self, folder: str) -> None:
+        if found := await asyncio.to_thread(list_ignored, folder):
             for path in self._ignored.replace(*found):
                 if os.path.isdir(path):
                     self.rewalk(path)
 
     async def _walk(self, starts: set[str]) -> None:
-        """Breadth first and specs first, so that what a full budget leaves out matters least."""
+        """Watch these trees: breadth first and specs first, so that a full budget costs least."""
         queue, found = deque(sorted(starts)), set()
-        pause = time.monotonic() + _SLICE_SECONDS
         while queue:
             folder = queue.popleft()
             subfolders, markers = await self._visit(folder)
             found |= markers
             for subfolder in subfolders:
                 (queue.appendleft if is_spec_path(subfolder) else queue.append)(subfolder)
-            if time.monotonic() > pause:
-                await asyncio.sleep(0)
-                pause = time.monotonic() + _SLICE_SECONDS
+            await asyncio.sleep(0)
         # Whatever was written before its folder was watched is covered by this.
         if found := found | (starts & self._children.keys()):
             self._report(found)
 
     async def _visit(self, folder: str) -> tuple[list[str], set[str]]:
-        """Its subfolders and its markers."""
+        """Watch one folder, if it is in scope. Returns its subfolders and its markers."""
         parent, is_tree = os.path.dirname(folder), folder in self._trees
         if not (is_tree or parent in self._children):
             return [], set()
-        reach = Reach.WATCH if is_tree else self._ignored.reach(folder)
-        if reach is Reach.SKIP or not os.path.isdir(folder):
+        mode = WatchMode.WATCH if is_tree else self._ignored.watch_mode(folder)
+        if mode is WatchMode.SKIP or not os.path.isdir(folder):
             return [], set()
         self._children.get(parent, set()).add(folder)
         if folder in self._children:
             return [], set()
         self._children[folder] = set()
         # Watch before listing, so that nothing falls between the two.
-        if reach is Reach.POLL or not self._notifier.add(folder):
+        if mode is WatchMode.POLL or not self._notifier.add(folder):
             self._unwatched.add(folder)
-        entries = [] if reach is Reach.POLL else _entries(folder)
+        entries = [] if mode is WatchMode.POLL else _entries(folder)
         is_worktree = any(entry.name == ".git" for entry in entries)
         if is_worktree or (is_tree and self._ignored.worktree_of(folder) is None):
-            await self._learn(folder)
+            await self._ask_git(folder)
         subfolders = [e.path for e in entries if e.is_symlink() or e.is_dir()]
         return subfolders, {entry.path for entry in entries if entry.name in MARKERS}
 

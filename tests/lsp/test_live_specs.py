@@ -9,8 +9,8 @@ import pytest
 
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_all
-from rapid_lsp.model.buffers import Buffers
-from rapid_lsp.model.desk import OpenProject
+from rapid_lsp.documents import Buffer, Documents
+from rapid_lsp.open_project import OpenProject
 from tests.lsp.samples import DELTA, SPECS, modifying, requirement, spec
 
 CAPABILITIES = ["auth", "auths", "shop/cart", "shop/carts"]
@@ -34,8 +34,8 @@ def random_file(rng):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_findings_equal_those_of_a_fresh_validation(folder, seed):
-    rng, buffers, seen = random.Random(seed), Buffers(), set()
-    desk = OpenProject(folder.root, buffers)
+    rng, documents, seen = random.Random(seed), Documents(), set()
+    project = OpenProject(folder.root, documents)
     for _ in range(120):
         name, text = random_file(rng)
         path = folder.root / name
@@ -43,20 +43,20 @@ def test_findings_equal_those_of_a_fresh_validation(folder, seed):
         if action == "write":
             folder.write(name, text)
         elif action == "type":
-            buffers.put(path, text)
+            documents.put(path, Buffer(path.as_uri(), 1, text))
         elif action == "close":
-            buffers.close(path := rng.choice([path, *buffers.texts]))
+            documents.close(path := rng.choice([path, *documents.buffers]))
         elif path.exists():
             path = rng.choice([path, path, *path.parents[: name.count("/")]])
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-        desk.changed([path])
-        while desk.validate_next() is not None:
-            pass
+        project.invalidate([path])
+        while item := project.specs.next_item():
+            project.specs.validate(item)
 
-        reports = validate_all(SpecTree(folder.root, desk.unsaved_specs()), Options())
+        reports = validate_all(SpecTree(folder.root, project.unsaved_specs()), Options())
         expected = {finding for report in reports for finding in report.findings}
         seen |= {finding.path for finding in expected}
-        assert {found for each in seen for found in desk.specs.findings(each)} == expected
+        assert {found for each in seen for found in project.specs.findings(each)} == expected
     assert len(seen) > 5
 
 
@@ -69,8 +69,8 @@ def test_a_folder_that_cannot_be_listed_does_not_hide_other_findings(folder):
             raise PermissionError(path)
         return list_folder(path)
 
-    desk = OpenProject(folder.root, Buffers())
+    project = OpenProject(folder.root, Documents())
     with mock.patch("os.scandir", refusing):  # Permissions would not stop a test run as root.
-        while desk.validate_next() is not None:
-            pass
-    assert [found.code for found in desk.specs.findings(DELTA)] == ["unknown-requirement"]
+        while item := project.specs.next_item():
+            project.specs.validate(item)
+    assert [found.code for found in project.specs.findings(DELTA)] == ["unknown-requirement"]

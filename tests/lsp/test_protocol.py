@@ -12,7 +12,7 @@ def converse(folder, *messages):
     result = folder.run(
         "rapid-lsp", stdin="".join(f"Content-Length: {len(b)}\r\n\r\n{b}" for b in bodies)
     )
-    first, *bodies = re.split(r"Content-Length: \d+\r\n.*\r\n\r\n", result.out)
+    first, *bodies = re.split(r"Content-Length: \d+\r\n(?:.+\r\n)?\r\n", result.out)
     assert first == ""
     return result.code, {reply["id"]: reply for reply in map(json.loads, bodies) if "id" in reply}
 

@@ -2,12 +2,13 @@ import asyncio
 import os
 import shutil
 import sys
+from unittest import mock
 
 import pytest
 
 from rapid_lsp.watching import paths, trees
-from rapid_lsp.watching.notifier import system_notifier
-from rapid_lsp.watching.portable import Portable
+from rapid_lsp.watching.notifier import create_notifier
+from rapid_lsp.watching.portable import PortableNotifier
 from tests.lsp.editor import until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
@@ -22,7 +23,8 @@ class Observed:
         self._make = notifier
 
     async def __aenter__(self):
-        self.watcher = trees.TreeWatcher(self.reported.update, self._spy)
+        with mock.patch.object(trees, "create_notifier", self._spy):
+            self.watcher = trees.TreeWatcher(self.reported.update)
         self.watcher.follow([self.scratch.root])
         self._task = asyncio.create_task(self.watcher.run())
         await until(lambda: str(self.scratch.root) in self.reported)
@@ -57,7 +59,7 @@ class Observed:
         return self
 
 
-@pytest.fixture(params=[system_notifier, Portable])
+@pytest.fixture(params=[create_notifier, PortableNotifier])
 def notifier(request):
     return request.param
 
@@ -98,18 +100,20 @@ async def test_each_repository_in_a_folder_has_its_own_ignore_rules(folder):
     for name, ignored in [("one", "a/"), ("two", "b/")]:
         folder.at(name).git("init", "-q")
         folder.at(name).write_all({".gitignore": ignored, "a/file": "", "b/file": ""})
-    async with Observed(folder, system_notifier) as observed:
+    async with Observed(folder, create_notifier) as observed:
         await observed.watches("one", "one/b", "two", "two/a")
 
 
 @linux_only
 async def test_past_its_budget_it_keeps_specs_watched_and_polls_the_rest(project, monkeypatch):
-    from rapid_lsp.watching.inotify import Inotify
+    from rapid_lsp.watching.inotify import InotifyNotifier
 
     monkeypatch.setattr(trees, "POLL_SECONDS", 0.05)
     project.write_all({f"package-{n}/file": "" for n in range(9)})
     project.write_all({"openspec/specs/auth/spec.md": "", "node_modules/not/ignored": ""})
-    async with Observed(project, lambda listener, _: Inotify(listener, budget=4)) as observed:
+    async with Observed(
+        project, lambda listener, _: InotifyNotifier(listener, budget=4)
+    ) as observed:
         await observed.watches("openspec", "openspec/specs", "openspec/specs/auth")
         await observed.notices("openspec/specs/auth/spec.md")
         polled = {str(project.root / name) for name in ("package-8", "node_modules")}
@@ -123,7 +127,7 @@ async def test_lost_events_make_it_look_at_everything_again(folder):
         capacity = int(limit.read())
     if capacity > 100_000:
         pytest.skip("the queue is too long to fill quickly")
-    async with Observed(folder, system_notifier) as observed:
+    async with Observed(folder, create_notifier) as observed:
         files = [folder.write(name, "") for name in "ab"]
         for number in range(capacity):
             os.utime(files[number % 2])
@@ -138,7 +142,8 @@ async def test_a_path_is_followed_from_before_it_exists(folder, notifier):
         reported.update(changed)
         watcher.follow([wanted])
 
-    watcher = paths.PathWatcher(report, notifier)
+    with mock.patch.object(paths, "create_notifier", notifier):
+        watcher = paths.PathWatcher(report)
     assert watcher.follow([wanted])
     assert not watcher.follow([wanted])
     for _ in range(2):

@@ -8,9 +8,8 @@ from pathlib import Path
 from rapid_core.workspace import git
 from rapid_core.workspace.plain_folder import is_skipped_folder
 from rapid_core.workspace.project import CONFIG_FILE, find_repository
+from rapid_lsp.roots import SPECS_FOLDER
 
-SPECS_FOLDER = "openspec"
-MARKERS = frozenset((CONFIG_FILE, SPECS_FOLDER))
 _SPEC_PATH = re.compile(rf"[/\\]{SPECS_FOLDER}(?:\Z|[/\\](?:specs|changes|schemas|config)\b)")
 _LIST_IGNORED = (
     *("-c", "core.fsmonitor=", "status", "--porcelain", "-z", "--no-renames"),
@@ -18,14 +17,14 @@ _LIST_IGNORED = (
 )
 
 
-class Reach(Enum):
+class WatchMode(Enum):
     WATCH = auto()
     POLL = auto()
     """It is part of a snapshot, but likely to be huge."""
     SKIP = auto()
 
 
-class Ignored:
+class IgnoredPaths:
     """The paths that git ignores, in each worktree met. Specs and rapid.toml never count."""
 
     def __init__(self) -> None:
@@ -36,7 +35,7 @@ class Ignored:
         return path in self._all
 
     def replace(self, worktree: str, paths: set[str]) -> set[str]:
-        """Gives the paths whose standing changed."""
+        """Set what one worktree ignores. Returns the paths for which that is a change."""
         before = self._by_worktree.get(worktree, set())
         self._by_worktree[worktree] = paths
         self._all -= before
@@ -50,21 +49,21 @@ class Ignored:
                 return None
         return path
 
-    def reach(self, folder: str) -> Reach:
+    def watch_mode(self, folder: str) -> WatchMode:
         parent, name = os.path.split(folder)
         if name == ".git" or folder in self._all:
-            return Reach.SKIP
+            return WatchMode.SKIP
         if os.path.islink(folder):
             is_first_link = name == SPECS_FOLDER and os.path.realpath(parent) == parent
-            return Reach.WATCH if is_first_link else Reach.SKIP
+            return WatchMode.WATCH if is_first_link else WatchMode.SKIP
         if is_spec_path(folder):
-            return Reach.WATCH
+            return WatchMode.WATCH
         if self.worktree_of(folder) is None:
-            return Reach.SKIP if is_skipped_folder(name) else Reach.WATCH
-        return Reach.POLL if name == "node_modules" else Reach.WATCH
+            return WatchMode.SKIP if is_skipped_folder(name) else WatchMode.WATCH
+        return WatchMode.POLL if name == "node_modules" else WatchMode.WATCH
 
 
-def ignored_around(folder: str) -> tuple[str, set[str]] | None:
+def list_ignored(folder: str) -> tuple[str, set[str]] | None:
     """The worktree that holds a folder and what git ignores there; None without a working git."""
     try:
         if (repository := find_repository(Path(folder))) is None:
@@ -75,11 +74,6 @@ def ignored_around(folder: str) -> tuple[str, set[str]] | None:
     paths = (repository.worktree / line[3:] for line in report.split("\0") if line[:2] == "!!")
     kept = (path for path in paths if path.name != CONFIG_FILE and not is_spec_path(str(path)))
     return str(repository.worktree), set(map(str, kept))
-
-
-def holds(folder: str | Path, path: str | Path) -> bool:
-    """Like `path.is_relative_to(folder)`, but fast enough for a checkout's flood of events."""
-    return f"{path}{os.sep}".startswith(f"{str(folder).rstrip(os.sep)}{os.sep}")
 
 
 def is_spec_path(path: str) -> bool:

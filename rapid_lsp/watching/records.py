@@ -1,19 +1,15 @@
-"""Where a project stands, and the files outside its tree whose change can alter that."""
+"""The records of git and Rapid, outside a project's tree, whose change can alter its status."""
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from rapid_core.errors import RapidError
 from rapid_core.gates.latest import latest_folder
 from rapid_core.ledger.database import FILE_NAME
 from rapid_core.ledger.streams import ledger_of
-from rapid_core.views.shapes import StatusView
 from rapid_core.workspace.project import Project
-from rapid_lsp.model.problems import GateProblem
-from rapid_lsp.model.watch_scope import holds
+from rapid_lsp.roots import holds
 
 IGNORE_RULES = ("index", "exclude")
 """Git's files whose change can alter what it ignores."""
@@ -22,13 +18,7 @@ IGNORE_RULES = ("index", "exclude")
 _LEDGER_FILES = (FILE_NAME,) if sys.platform == "linux" else (FILE_NAME, f"{FILE_NAME}-wal")
 
 
-class ProjectStatus(NamedTuple):
-    status: StatusView | None = None
-    error: RapidError | None = None
-    problems: Mapping[Path, list[GateProblem]] = {}
-
-
-def state_paths(project: Project) -> set[Path]:
+def record_paths(project: Project) -> set[Path]:
     """Files, and folders whose entries count. No read by Rapid or git alters any of them."""
     paths = {latest_folder(project), *(ledger_of(project).folder / n for n in _LEDGER_FILES)}
     repository = project.repository

@@ -18,7 +18,7 @@ class LiveSpecs:
         self._root = root
         self._unsaved = unsaved
         self._options = Options()
-        self._index: _Index | None = None  # None while every item is outdated.
+        self._index: _DeltaIndex | None = None  # None while every item is outdated.
         self._queue: OrderedDict[Item, None] = OrderedDict()
         self._paths: dict[Item, set[str]] = {}
         self._findings: dict[str, dict[Item, list[SpecFinding]]] = {}
@@ -37,8 +37,8 @@ class LiveSpecs:
         if options != self._options:
             self._options, self._index = options, None
 
-    def changed(self, paths: Iterable[str]) -> None:
-        """Each is a file, or a folder that stands for all below it."""
+    def invalidate(self, paths: Iterable[str]) -> None:
+        """Queue the items that these files, or all files in these folders, can affect."""
         tree = SpecTree(self._root, self._unsaved())
         for path in paths:
             if self._index is None:
@@ -62,13 +62,13 @@ class LiveSpecs:
 
     def next_item(self) -> Item | None:
         if self._index is None:
-            self._index = _Index()
+            self._index = _DeltaIndex()
             self._enqueue(self._paths)
             self._enqueue(self._index.fill(SpecTree(self._root, self._unsaved())))
         return next(iter(self._queue), None)
 
-    def validate(self, item: Item) -> set[str]:
-        """Bring one item up to date. Gives the paths whose findings may differ."""
+    def validate(self, item: Item) -> set[Path]:
+        """Bring one item up to date. Returns the files whose findings may differ."""
         self._queue.pop(item, None)
         before = self._paths.pop(item, set())
         for path in before:
@@ -81,13 +81,13 @@ class LiveSpecs:
         ):
             self._paths.setdefault(item, set()).add(finding.path)
             self._findings.setdefault(finding.path, {}).setdefault(item, []).append(finding)
-        return before | self._paths.get(item, set())
+        return {self._root / path for path in before | self._paths.get(item, set())}
 
     def _enqueue(self, items: Iterable[Item]) -> None:
         self._queue.update(dict.fromkeys(items))
 
 
-class _Index:
+class _DeltaIndex:
     """Which specs exist, and which changes have a delta for each capability."""
 
     def __init__(self) -> None:
@@ -96,7 +96,7 @@ class _Index:
         self._specs: set[str] = set()
 
     def fill(self, tree: SpecTree) -> list[Item]:
-        """Gives every item."""
+        """Index the whole tree. Returns every item."""
         names = tree.active_changes()
         for folder in tree.folders(SPECS):
             self._specs |= _specs_below(tree, f"{SPECS}/{folder}")
@@ -105,7 +105,7 @@ class _Index:
         return [*(Item(n, "change") for n in names), *(Item(n, "spec") for n in self._specs)]
 
     def update_change(self, tree: SpecTree, name: str) -> list[Item]:
-        """Gives the changes that share a capability with it, or did."""
+        """Index one change. Returns the changes that share a capability with it, or did."""
         before = self._capabilities.pop(name, set())
         now: set[str] = set()
         if not name.startswith("."):
@@ -119,7 +119,7 @@ class _Index:
         return self._changes_to(before | now)
 
     def update_specs(self, tree: SpecTree, path: str) -> list[Item]:
-        """Gives the specs at or below a path, and the changes that depend on them."""
+        """Index the specs at or below a path. Returns them, and the changes that depend on them."""
         if own := capability_of(path):
             candidates = {own}
         else:
@@ -140,14 +140,14 @@ class _Index:
 
 
 def _specs_below(tree: SpecTree, folder: str) -> set[str]:
-    """A folder that cannot be listed must not keep the others from being validated."""
+    """The specs in a folder; none if it cannot be listed, which must not hold up the others."""
     with contextlib.suppress(OSError):
         return set(filter(None, (capability_of(f"{folder}/{name}") for name in tree.files(folder))))
     return set()
 
 
 class _IndexedTree(SpecTree):
-    def __init__(self, root: Path, overlay: Mapping[str, str], index: _Index) -> None:
+    def __init__(self, root: Path, overlay: Mapping[str, str], index: _DeltaIndex) -> None:
         super().__init__(root, overlay)
         self._index = index
 

@@ -1,12 +1,15 @@
 """What can be written at a place in a delta: a section, or an approved requirement's name."""
 
 import re
-from typing import NamedTuple
+
+from lsprotocol import types
 
 from rapid_core.specs.findings import Range
 from rapid_core.specs.model import OPERATIONS, Delta, Operation, Requirement
-from rapid_core.specs.tree import SpecTree
-from rapid_lsp.model.files import approved_path, delta_at, spec_at
+from rapid_core.text import inert_line
+from rapid_lsp.features.markup import markup
+from rapid_lsp.features.request import FileRequest
+from rapid_lsp.spec_files import approved_path, delta_at, spec_at
 
 _LABEL = "### Requirement: "
 _STARTED_SECTION = re.compile(r"#{0,2}|## [A-Za-z ]*")
@@ -20,33 +23,48 @@ _BEFORE_NAME = re.compile(r"\s*[-*+]?\s*(?:FROM:\s*)?(`?)###\s*Requirement:( ?)"
 _NEXT_BLOCK = re.compile(r"#{1,3}\s")
 
 
-class Suggestion(NamedTuple):
-    """`text` replaces `range`, which lies on the cursor's line, and is matched by `filter`."""
-
-    label: str
-    range: Range
-    text: str
-    filter: str
-    approved_text: str | None = None
-
-
-def suggestions(tree: SpecTree, path: str, line: int, column: int) -> list[Suggestion]:
-    delta = delta_at(tree, path)
+def completions(request: FileRequest, params: types.CompletionParams) -> list[types.CompletionItem]:
+    line, column = request.file.line_and_column(params.position)
+    delta = delta_at(request.tree, request.path)
     if delta is None or line > len(delta.document.lines):
         return []
     written = delta.document.lines[line - 1]
     if written != delta.document.prose[line - 1]:  # Fenced.
         return []
-    found: list[Suggestion] = []
+    items = []
     operation = next((s.operation for s in delta.sections if s.line < line <= s.end), None)
-    spec = spec_at(tree, approved_path(path))
+    spec = spec_at(request.tree, approved_path(request.path))
     if spec and operation and operation != "ADDED":
         for block in _unclaimed(delta, spec.requirements, operation, line):
-            found += filter(None, [_entry(delta, block, operation, line, column)])
+            if entry := _entry(delta, block, operation, line, column):
+                items.append(_requirement_item(request, block, *entry))
     if _STARTED_SECTION.fullmatch(written):
-        titles = (f"## {operation} Requirements" for operation in OPERATIONS)
-        found += (Suggestion(t, delta.document.whole_line(line), t, t) for t in titles)
-    return found
+        for title in (f"## {operation} Requirements" for operation in OPERATIONS):
+            edit = request.file.edit(delta.document.whole_line(line), title)
+            kind = types.CompletionItemKind.Keyword
+            items.append(types.CompletionItem(title, kind=kind, text_edit=edit))
+    for number, item in enumerate(items):
+        item.sort_text = f"{number:05}"
+    return items
+
+
+def _requirement_item(
+    request: FileRequest, block: Requirement, where: Range, text: str, filter_text: str
+) -> types.CompletionItem:
+    formats = request.supports("completion.completion_item.documentation_format")
+    approved = markup([("", block.text)], "markdown", formats)
+    item = types.CompletionItem(
+        label=inert_line(block.name),
+        kind=types.CompletionItemKind.Reference,
+        documentation=approved if formats else approved.value,
+        filter_text=filter_text,
+    )
+    # Neovim inserts only the first line of plain text.
+    if "\n" in text and request.supports("completion.completion_item.snippet_support"):
+        item.insert_text_format = types.InsertTextFormat.Snippet
+        text = re.sub(r"[$}\\]", r"\\\g<0>", text)
+    item.text_edit = types.TextEdit(request.file.range(where), text)
+    return item
 
 
 def _unclaimed(
@@ -66,8 +84,11 @@ def _unclaimed(
 
 def _entry(
     delta: Delta, block: Requirement, operation: Operation, line: int, column: int
-) -> Suggestion | None:
-    """A MODIFIED block restates the whole requirement, so an empty one gets the approved text."""
+) -> tuple[Range, str, str] | None:
+    """How to name a requirement on this line: what to replace, with what, and the text to match.
+
+    A MODIFIED block restates the whole requirement, so an empty one gets the approved text.
+    """
     written = delta.document.lines[line - 1]
     whole = delta.document.whole_line(line)
     body = ""
@@ -76,7 +97,7 @@ def _entry(
     if match := _BEFORE_NAME.match(written[: column - 1]):
         name = block.name if match[2] else f" {block.name}"
         where = whole._replace(column=match.end() + 1)
-        return Suggestion(block.name, where, f"{name}{match[1]}{body}", name, block.text)
+        return where, f"{name}{match[1]}{body}", name
     if not _STARTED_ENTRY[operation].fullmatch(written):
         return None
     heading = f"{_LABEL}{block.name}"
@@ -86,7 +107,7 @@ def _entry(
         text = f"- FROM: `{heading}`"
     else:
         text = f"- FROM: `{heading}`\n- TO: `{heading}`"
-    return Suggestion(block.name, whole, text, f"{written[: column - 1]}{block.name}", block.text)
+    return whole, text, f"{written[: column - 1]}{block.name}"
 
 
 def _has_no_body(delta: Delta, line: int) -> bool:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rapid_core.workspace.project import CONFIG_FILE, Project, find_repository
-from rapid_lsp.model.watch_scope import MARKERS, SPECS_FOLDER
+
+SPECS_FOLDER = "openspec"
+MARKERS = frozenset((CONFIG_FILE, SPECS_FOLDER))
+
+
+def holds(folder: str | Path, path: str | Path) -> bool:
+    """Like `path.is_relative_to(folder)`, but fast enough for a checkout's flood of events."""
+    return f"{path}{os.sep}".startswith(f"{str(folder).rstrip(os.sep)}{os.sep}")
 
 
 def is_root(folder: Path) -> bool:
@@ -30,8 +37,8 @@ def markers_above(folder: Path) -> set[Path]:
     return {each / marker for each in above for marker in MARKERS}
 
 
-def resolved(path: Path) -> Path:
-    """Follows links down to `openspec/` only, since a spec is known by its place in that."""
+def resolve_links(path: Path) -> Path:
+    """Follow links down to `openspec/` only, since a spec is known by its place in that."""
     specs = next((folder for folder in path.parents if folder.name == SPECS_FOLDER), None)
     if specs is None:
         return Path(os.path.realpath(path))

@@ -1,0 +1,81 @@
+"""The short lines of state and action shown above tasks, gates and a change's files."""
+
+from collections.abc import Iterator
+
+from lsprotocol.types import CodeLens, Command
+
+from rapid_core.config.lines import Lines
+from rapid_core.text import counted, inert_line
+from rapid_core.views.shapes import GateView, StatusView
+from rapid_core.workspace.project import CONFIG_FILE
+from rapid_lsp.features.request import FileRequest
+from rapid_lsp.spec_files import tasks_at
+
+
+def lenses(request: FileRequest, _: object) -> list[CodeLens]:
+    root, status = request.project.root, request.project.status.view
+    if not (root / CONFIG_FILE).exists():
+        return []
+    unsaved = request.project.documents.is_unsaved(root / request.path)
+    if request.path == CONFIG_FILE:
+        return list(_config_lenses(request, status, unsaved)) if status else []
+    found = list(_task_lenses(request))
+    if status and status["run"] and request.path.startswith(f"{status['run']['folder']}/"):
+        found += _approval_lenses(request, status, unsaved and not found)  # Tasks are not approved.
+        if status["next"]["kind"] in ("signoff", "fix"):
+            found.append(_lens(request, 1, "Run sign-off", "check", signoff=True))
+    return found
+
+
+def _task_lenses(request: FileRequest) -> Iterator[CodeLens]:
+    """Progress, counted from the text, so that it matches the file and outlasts a broken ledger."""
+    if tasks := tasks_at(request.tree, request.path):
+        done = sum(task.done for task in tasks)
+        yield _lens(request, 1, f"{done} of {counted(len(tasks), 'task')} done")
+    if task := next((task for task in tasks if not task.done), None):
+        yield _lens(request, task.line, "Next task")
+        yield _lens(request, task.line, "Run checks", "check")
+
+
+def _config_lenses(request: FileRequest, status: StatusView, unsaved: bool) -> Iterator[CodeLens]:
+    yield from _approval_lenses(request, status, unsaved)
+    lines = Lines(request.file.text)
+    for gate in status["gates"]:
+        line = lines.of(("gates", gate["name"]))
+        yield _lens(request, line, f"Run {gate['name']}", "check", gate=gate["name"])
+        yield _lens(request, line, _gate_state(gate, unsaved=unsaved))
+
+
+def _approval_lenses(request: FileRequest, status: StatusView, unsaved: bool) -> Iterator[CodeLens]:
+    for approval in status["approvals"]:
+        kind, state = approval["kind"], approval["state"]
+        if request.path == CONFIG_FILE and kind != "policy":
+            continue
+        if state == "approved" and unsaved:
+            yield _lens(request, 1, f"{kind.capitalize()} approval: lapses when you save")
+        elif state in ("approved", "rejected"):
+            yield _lens(request, 1, f"{kind.capitalize()} approval: {state} by {approval['by']}")
+        elif state == "lapsed":
+            yield _lens(request, 1, f"{kind.capitalize()} approval: lapsed")
+        if status["next"]["kind"] == "await_approval" and status["next"]["approval"] == kind:
+            yield _lens(request, 1, f"Waiting for you: approve {kind}", "approve", approval=kind)
+
+
+def _lens(
+    request: FileRequest, line: int, title: str, command: str = "showRun", **options: object
+) -> CodeLens:
+    argument = {"directory": str(request.project.root), **options}
+    action = Command(inert_line(title), f"rapid.{command}", arguments=[argument])
+    return CodeLens(request.file.span(line, line), action)
+
+
+def _gate_state(gate: GateView, *, unsaved: bool) -> str:
+    has_run = gate["status"] != "not_run"
+    parts = (
+        gate["status"].replace("_", " "),
+        counted(gate["findings"], "finding") if gate["findings"] else "",
+        f"{gate['known']:,} known" if gate["known"] else "",
+        "waived" if gate["waived"] else "",
+        "stale" if has_run and (gate["stale"] or unsaved) else "",
+    )
+    return ", ".join(filter(None, parts))

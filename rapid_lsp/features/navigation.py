@@ -1,0 +1,114 @@
+"""From a delta's entry to the approved requirement and back, and the difference between them."""
+
+import difflib
+from collections.abc import Iterator
+
+from lsprotocol import types
+
+from rapid_core.specs.changes import RequirementChange, requirement_changes
+from rapid_core.specs.model import Delta, Reference, Requirement
+from rapid_core.specs.tree import ARCHIVE, CHANGES, SpecTree, capability_of
+from rapid_lsp.features.markup import markup
+from rapid_lsp.features.request import FileRequest
+from rapid_lsp.spec_files import approved_path, delta_at, spec_at
+
+_VERBS = {"ADDED": "adds", "MODIFIED": "modifies", "REMOVED": "removes", "RENAMED": "renames"}
+
+
+def definition(request: FileRequest, params: types.DefinitionParams) -> types.Location | None:
+    """The approved requirement that the entry on or around this line of a delta refers to."""
+    block = _approved_block(request.tree, request.path, params.position.line + 1)
+    spec = request.project.read(approved_path(request.path))
+    return spec.location(block.range) if block else None
+
+
+def references(request: FileRequest, params: types.ReferenceParams) -> list[types.Location]:
+    """The entries of active changes that touch the requirement around this line."""
+    tree, path, line = request.tree, request.path, params.position.line + 1
+    block = _approved_block(tree, path, line) or _block_around(tree, path, line)
+    if block is None:
+        return []
+    places = [(approved_path(path), block.range)] if params.context.include_declaration else []
+    places += ((delta, entry.range) for _, delta, entry in _entries_on(tree, path, block.name))
+    return [request.project.read(file).location(where) for file, where in places]
+
+
+def hover(request: FileRequest, params: types.HoverParams) -> types.Hover | None:
+    """For a line that names a requirement: what this delta, or each active change, does to it."""
+    line = params.position.line + 1
+    if not (effects := list(_effects(request.tree, request.path, line))):
+        return None
+    contents = markup(effects, "diff", request.supports("hover.content_format"))
+    return types.Hover(contents, request.file.span(line, line))
+
+
+def _approved_block(tree: SpecTree, path: str, line: int) -> Requirement | None:
+    delta, spec = delta_at(tree, path), spec_at(tree, approved_path(path))
+    entry = _entry_around(delta, line) if delta else None
+    if not (delta and spec and entry):
+        return None
+    # Once the change is archived, the spec has the new name.
+    names = (_approved_name(delta, entry.name), _final_name(delta, entry.name))
+    return next((each for name in names for each in spec.requirements if each.name == name), None)
+
+
+def _effects(tree: SpecTree, path: str, line: int) -> Iterator[tuple[str, str]]:
+    if path.startswith(f"{ARCHIVE}/"):  # Today's spec is not the one that it changed.
+        return
+    if delta := delta_at(tree, path):
+        starts = {old.range.line: new.range.line for old, new in delta.renamed}
+        for change in _changes_at(tree, path, starts.get(line, line)):
+            yield _describe(change, "This change")
+    elif (block := _block_around(tree, path, line)) and block.line == line:
+        for name, delta_path, entry in _entries_on(tree, path, block.name):
+            for change in _changes_at(tree, delta_path, entry.range.line):
+                yield _describe(change, f"The change {name}")
+
+
+def _describe(change: RequirementChange, subject: str) -> tuple[str, str]:
+    """What an entry does to a requirement: a sentence, and a diff."""
+    summary = f"{subject} {_VERBS[change.operation]} this requirement of {change.capability}"
+    if change.operation != "ADDED" and change.before is None:
+        return f"{summary}, but there is no approved text to compare it with.", ""
+    if change.before == change.after:
+        return f"{summary}, but its text is the same as the approved one.", ""
+    before, after = (text.split("\n") if text else [] for text in (change.before, change.after))
+    lines = list(difflib.unified_diff(before, after, lineterm=""))[3:]
+    return f"{summary}.", "\n".join("@@" if line.startswith("@@") else line for line in lines)
+
+
+def _changes_at(tree: SpecTree, path: str, line: int) -> list[RequirementChange]:
+    folder = path.removesuffix(f"/specs/{capability_of(path)}/spec.md")
+    return [c for c in requirement_changes(tree, folder) if (c.path, c.line) == (path, line)]
+
+
+def _entries_on(tree: SpecTree, path: str, name: str) -> Iterator[tuple[str, str, Reference]]:
+    """Each active change's entries for an approved requirement, with its name and the path."""
+    capability = capability_of(path) or ""
+    for change in tree.changes_with_delta(capability):
+        delta_path = f"{CHANGES}/{change}/specs/{capability}/spec.md"
+        if delta := delta_at(tree, delta_path):
+            for _, entry in delta.entries():
+                if _approved_name(delta, entry.name) == name:
+                    yield change, delta_path, entry
+
+
+def _entry_around(delta: Delta, line: int) -> Reference | None:
+    for block in (*delta.added, *delta.modified):
+        if block.line <= line <= block.end:
+            return Reference(block.name, block.range)
+    return next((entry for _, entry in delta.entries() if entry.range.line == line), None)
+
+
+def _block_around(tree: SpecTree, path: str, line: int) -> Requirement | None:
+    spec = spec_at(tree, path)
+    blocks = spec.requirements if spec else ()
+    return next((block for block in blocks if block.line <= line <= block.end), None)
+
+
+def _approved_name(delta: Delta, name: str) -> str:
+    return next((old.name for old, new in delta.renamed if new.name == name), name)
+
+
+def _final_name(delta: Delta, name: str) -> str:
+    return next((new.name for old, new in delta.renamed if old.name == name), name)

@@ -1,1 +1,0 @@
-"""What an editor shows, in Rapid's own terms."""
