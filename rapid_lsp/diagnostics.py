@@ -8,8 +8,8 @@ from lsprotocol.types import Diagnostic
 from rapid_core.config.toml_file import ConfigError
 from rapid_core.gates.results import Finding
 from rapid_core.specs.findings import Range, SpecFinding
-from rapid_core.specs.tree import CHANGES
 from rapid_core.text import inert, inert_line, listed
+from rapid_core.workspace.layout import change_path, delta_path
 from rapid_core.workspace.project import CONFIG_FILE
 from rapid_lsp.documents import FileText
 
@@ -52,7 +52,7 @@ def approved_notice(capability: str, changes: list[str], file: FileText) -> Diag
     change = changes[0] if len(changes) == 1 else "<change>"
     message = (
         "This spec is approved. Change it through a delta, "
-        f"{CHANGES}/{change}/specs/{capability}/spec.md, which archiving merges into it."
+        f"{delta_path(change_path(change), capability)}, which archiving merges into it."
     )
     if len(changes) > 1:
         message += f" These changes have one: {listed(changes)}."

@@ -8,7 +8,10 @@ from pathlib import Path
 from rapid_core.specs.findings import Item, SpecFinding
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_item
-from rapid_core.workspace.layout import CHANGES, SPECS, capability_of
+from rapid_core.workspace import layout
+from rapid_core.workspace.layout import CHANGES, OPENSPEC, SCHEMAS, SPECS, capability_of
+
+_READ_BY_EVERY_ITEM = (OPENSPEC, SPECS, CHANGES, SCHEMAS, *layout.CONFIG_FILES)
 
 
 class LiveSpecs:
@@ -43,22 +46,15 @@ class LiveSpecs:
         for path in paths:
             if self._index is None:
                 return
-            match path.split("/"):
-                case ["openspec", "changes", "archive", *_]:
-                    pass
-                case ["openspec", "changes", name, *inner]:
-                    is_delta = inner[:1] in ([], ["specs"])
-                    self._enqueue(self._index.update_change(tree, name) if is_delta else ())
-                    self._enqueue([Item(name, "change")])
-                case ["openspec", "specs", _, *_]:
-                    self._enqueue(self._index.update_specs(tree, path))
-                case ["openspec"] | [
-                    "openspec",
-                    "specs" | "changes" | "config.yaml" | "config.yml",
-                ]:
-                    self._index = None
-                case ["openspec", "schemas", *_]:
-                    self._index = None
+            place = layout.classify(path)
+            if path in _READ_BY_EVERY_ITEM or path.startswith(f"{SCHEMAS}/"):
+                self._index = None
+            elif place and place.area == "approved":
+                self._enqueue(self._index.update_specs(tree, path))
+            elif place and place.area == "active" and place.change:
+                if place.inner.partition("/")[0] in ("", "specs"):
+                    self._enqueue(self._index.update_change(tree, place.change))
+                self._enqueue([Item(place.change, "change")])
 
     def next_item(self) -> Item | None:
         if self._index is None:
@@ -110,7 +106,7 @@ class _DeltaIndex:
         now: set[str] = set()
         if not name.startswith("."):
             with contextlib.suppress(OSError):  # Its own validation will say what is wrong.
-                now = set(tree.deltas(f"{CHANGES}/{name}"))
+                now = set(tree.deltas(layout.change_path(name)))
         for capability in before - now:
             self.changes[capability].remove(name)
         for capability in now:

@@ -8,12 +8,12 @@ from lsprotocol.types import Diagnostic
 
 from rapid_core.api.validate import spec_options
 from rapid_core.errors import RapidError
-from rapid_core.specs.tree import SPECS, capability_of
+from rapid_core.workspace.layout import OPENSPEC, SPECS, capability_of
 from rapid_core.workspace.project import CONFIG_FILE
 from rapid_lsp import diagnostics
 from rapid_lsp.documents import Documents, FileText
 from rapid_lsp.live_specs import LiveSpecs
-from rapid_lsp.roots import SPECS_FOLDER, holds
+from rapid_lsp.roots import holds
 from rapid_lsp.status import ProjectStatus
 
 
@@ -26,7 +26,7 @@ class OpenProject:
         self.status = ProjectStatus()
         self.specs = LiveSpecs(root, self.unsaved_specs)
         self._config = root / CONFIG_FILE
-        self._specs_folder = root / SPECS_FOLDER
+        self._specs_folder = root / OPENSPEC
         self._configure()
 
     def owns(self, path: Path) -> bool:

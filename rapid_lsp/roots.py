@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from rapid_core.workspace.layout import OPENSPEC
 from rapid_core.workspace.project import CONFIG_FILE, Project, find_repository
 
-SPECS_FOLDER = "openspec"
-MARKERS = frozenset((CONFIG_FILE, SPECS_FOLDER))
+MARKERS = frozenset((CONFIG_FILE, OPENSPEC))
 
 
 def holds(folder: str | Path, path: str | Path) -> bool:
@@ -16,7 +16,7 @@ def holds(folder: str | Path, path: str | Path) -> bool:
 
 
 def is_root(folder: Path) -> bool:
-    return os.path.exists(folder / CONFIG_FILE) or os.path.isdir(folder / SPECS_FOLDER)
+    return os.path.exists(folder / CONFIG_FILE) or os.path.isdir(folder / OPENSPEC)
 
 
 def project_at(root: Path) -> Project | None:
@@ -39,7 +39,7 @@ def markers_above(folder: Path) -> set[Path]:
 
 def resolve_links(path: Path) -> Path:
     """Follow links down to `openspec/` only, since a spec is known by its place in that."""
-    specs = next((folder for folder in path.parents if folder.name == SPECS_FOLDER), None)
+    specs = next((folder for folder in path.parents if folder.name == OPENSPEC), None)
     if specs is None:
         return Path(os.path.realpath(path))
     return Path(os.path.realpath(specs.parent), path.relative_to(specs.parent))

@@ -12,6 +12,7 @@ from pygls.exceptions import FeatureNotificationError
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
+from rapid_core.workspace.layout import OPENSPEC
 from rapid_lsp import roots
 from rapid_lsp.documents import Documents
 from rapid_lsp.open_project import OpenProject
@@ -81,7 +82,7 @@ class Session:
         for root in sorted(served | self.feeds.keys()):
             self._follow_status(root)
         tops = {feed.project.top for feed in self.feeds.values()}
-        own = {root if root in self.feeds else root / roots.SPECS_FOLDER for root in served}
+        own = {root if root in self.feeds else root / OPENSPEC for root in served}
         self._trees.follow({*folders, *tops, *own})
         self._markers = {marker for folder in folders for marker in roots.markers_above(folder)}
         self._watch_records()

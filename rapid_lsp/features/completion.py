@@ -7,9 +7,10 @@ from lsprotocol import types
 from rapid_core.specs.findings import Range
 from rapid_core.specs.model import OPERATIONS, Delta, Operation, Requirement
 from rapid_core.text import inert_line
+from rapid_core.workspace.layout import spec_path
 from rapid_lsp.features.markup import markup
 from rapid_lsp.features.request import FileRequest
-from rapid_lsp.spec_files import approved_path, delta_at, spec_at
+from rapid_lsp.spec_files import delta_at, spec_at
 
 _LABEL = "### Requirement: "
 _STARTED_SECTION = re.compile(r"#{0,2}|## [A-Za-z ]*")
@@ -33,7 +34,7 @@ def completions(request: FileRequest, params: types.CompletionParams) -> list[ty
         return []
     items = []
     operation = next((s.operation for s in delta.sections if s.line < line <= s.end), None)
-    spec = spec_at(request.tree, approved_path(request.path))
+    spec = spec_at(request.tree, spec_path(request.capability))
     if spec and operation and operation != "ADDED":
         for block in _unclaimed(delta, spec.requirements, operation, line):
             if entry := _entry(delta, block, operation, line, column):

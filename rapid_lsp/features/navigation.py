@@ -7,61 +7,64 @@ from lsprotocol import types
 
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.specs.model import Delta, Reference, Requirement
-from rapid_core.specs.tree import ARCHIVE, CHANGES, SpecTree, capability_of
+from rapid_core.workspace.layout import ARCHIVE, change_path, classify, delta_path, spec_path
 from rapid_lsp.features.markup import markup
 from rapid_lsp.features.request import FileRequest
-from rapid_lsp.spec_files import approved_path, delta_at, spec_at
+from rapid_lsp.spec_files import delta_at, spec_at
 
 _VERBS = {"ADDED": "adds", "MODIFIED": "modifies", "REMOVED": "removes", "RENAMED": "renames"}
 
 
 def definition(request: FileRequest, params: types.DefinitionParams) -> types.Location | None:
     """The approved requirement that the entry on or around this line of a delta refers to."""
-    block = _approved_block(request.tree, request.path, params.position.line + 1)
-    spec = request.project.read(approved_path(request.path))
+    block = _approved_block(request, params.position.line + 1)
+    spec = request.project.read(spec_path(request.capability))
     return spec.location(block.range) if block else None
 
 
 def references(request: FileRequest, params: types.ReferenceParams) -> list[types.Location]:
     """The entries of active changes that touch the requirement around this line."""
-    tree, path, line = request.tree, request.path, params.position.line + 1
-    block = _approved_block(tree, path, line) or _block_around(tree, path, line)
+    line = params.position.line + 1
+    block = _approved_block(request, line) or _block_around(request, line)
     if block is None:
         return []
-    places = [(approved_path(path), block.range)] if params.context.include_declaration else []
-    places += ((delta, entry.range) for _, delta, entry in _entries_on(tree, path, block.name))
-    return [request.project.read(file).location(where) for file, where in places]
+    places = [(path, entry.range) for _, path, entry in _entries_on(request, block.name)]
+    if params.context.include_declaration:
+        places.insert(0, (spec_path(request.capability), block.range))
+    return [request.project.read(path).location(where) for path, where in places]
 
 
 def hover(request: FileRequest, params: types.HoverParams) -> types.Hover | None:
     """For a line that names a requirement: what this delta, or each active change, does to it."""
     line = params.position.line + 1
-    if not (effects := list(_effects(request.tree, request.path, line))):
+    if not (effects := list(_effects(request, line))):
         return None
     contents = markup(effects, "diff", request.supports("hover.content_format"))
     return types.Hover(contents, request.file.span(line, line))
 
 
-def _approved_block(tree: SpecTree, path: str, line: int) -> Requirement | None:
-    delta, spec = delta_at(tree, path), spec_at(tree, approved_path(path))
+def _approved_block(request: FileRequest, line: int) -> Requirement | None:
+    delta = delta_at(request.tree, request.path)
+    spec = spec_at(request.tree, spec_path(request.capability))
     entry = _entry_around(delta, line) if delta else None
     if not (delta and spec and entry):
         return None
     # Once the change is archived, the spec has the new name.
-    names = (_approved_name(delta, entry.name), _final_name(delta, entry.name))
+    renames = {old.name: new.name for old, new in delta.renamed}
+    names = (_approved_name(delta, entry.name), renames.get(entry.name, entry.name))
     return next((each for name in names for each in spec.requirements if each.name == name), None)
 
 
-def _effects(tree: SpecTree, path: str, line: int) -> Iterator[tuple[str, str]]:
-    if path.startswith(f"{ARCHIVE}/"):  # Today's spec is not the one that it changed.
+def _effects(request: FileRequest, line: int) -> Iterator[tuple[str, str]]:
+    if request.path.startswith(f"{ARCHIVE}/"):  # Today's spec is not the one that it changed.
         return
-    if delta := delta_at(tree, path):
+    if delta := delta_at(request.tree, request.path):
         starts = {old.range.line: new.range.line for old, new in delta.renamed}
-        for change in _changes_at(tree, path, starts.get(line, line)):
+        for change in _changes_at(request, request.path, starts.get(line, line)):
             yield _describe(change, "This change")
-    elif (block := _block_around(tree, path, line)) and block.line == line:
-        for name, delta_path, entry in _entries_on(tree, path, block.name):
-            for change in _changes_at(tree, delta_path, entry.range.line):
+    elif (block := _block_around(request, line)) and block.line == line:
+        for name, path, entry in _entries_on(request, block.name):
+            for change in _changes_at(request, path, entry.range.line):
                 yield _describe(change, f"The change {name}")
 
 
@@ -77,20 +80,20 @@ def _describe(change: RequirementChange, subject: str) -> tuple[str, str]:
     return f"{summary}.", "\n".join("@@" if line.startswith("@@") else line for line in lines)
 
 
-def _changes_at(tree: SpecTree, path: str, line: int) -> list[RequirementChange]:
-    folder = path.removesuffix(f"/specs/{capability_of(path)}/spec.md")
-    return [c for c in requirement_changes(tree, folder) if (c.path, c.line) == (path, line)]
+def _changes_at(request: FileRequest, path: str, line: int) -> list[RequirementChange]:
+    place = classify(path)
+    changes = requirement_changes(request.tree, place.folder) if place else ()
+    return [change for change in changes if (change.path, change.line) == (path, line)]
 
 
-def _entries_on(tree: SpecTree, path: str, name: str) -> Iterator[tuple[str, str, Reference]]:
+def _entries_on(request: FileRequest, name: str) -> Iterator[tuple[str, str, Reference]]:
     """Each active change's entries for an approved requirement, with its name and the path."""
-    capability = capability_of(path) or ""
-    for change in tree.changes_with_delta(capability):
-        delta_path = f"{CHANGES}/{change}/specs/{capability}/spec.md"
-        if delta := delta_at(tree, delta_path):
+    for change in request.tree.changes_with_delta(request.capability):
+        path = delta_path(change_path(change), request.capability)
+        if delta := delta_at(request.tree, path):
             for _, entry in delta.entries():
                 if _approved_name(delta, entry.name) == name:
-                    yield change, delta_path, entry
+                    yield change, path, entry
 
 
 def _entry_around(delta: Delta, line: int) -> Reference | None:
@@ -100,15 +103,11 @@ def _entry_around(delta: Delta, line: int) -> Reference | None:
     return next((entry for _, entry in delta.entries() if entry.range.line == line), None)
 
 
-def _block_around(tree: SpecTree, path: str, line: int) -> Requirement | None:
-    spec = spec_at(tree, path)
+def _block_around(request: FileRequest, line: int) -> Requirement | None:
+    spec = spec_at(request.tree, request.path)
     blocks = spec.requirements if spec else ()
     return next((block for block in blocks if block.line <= line <= block.end), None)
 
 
 def _approved_name(delta: Delta, name: str) -> str:
     return next((old.name for old, new in delta.renamed if new.name == name), name)
-
-
-def _final_name(delta: Delta, name: str) -> str:
-    return next((new.name for old, new in delta.renamed if old.name == name), name)

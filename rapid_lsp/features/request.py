@@ -6,6 +6,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from rapid_core.workspace.layout import capability_of
 from rapid_lsp.open_project import OpenProject
 
 
@@ -16,6 +17,7 @@ class FileRequest:
         self.project = project
         self.file = project.documents.read(path)
         self.path = project.relative(path)
+        self.capability = capability_of(self.path) or ""  # Of a spec or a delta.
         self.tree = project.specs.tree()
         self._capabilities: Any = client.text_document
 

@@ -9,9 +9,10 @@ from lsprotocol.types import DocumentSymbol, SymbolInformation, SymbolKind
 
 from rapid_core.specs.findings import Range
 from rapid_core.specs.model import Delta, Reference, Requirement, Spec
-from rapid_core.specs.tasks import Task
-from rapid_core.specs.tree import CHANGES, SpecTree, spec_path
+from rapid_core.specs.tasks import Checkbox
+from rapid_core.specs.tree import SpecTree
 from rapid_core.text import inert_line
+from rapid_core.workspace.layout import change_path, spec_path
 from rapid_lsp.documents import FileText
 from rapid_lsp.features.request import FileRequest
 from rapid_lsp.open_project import OpenProject
@@ -62,7 +63,7 @@ def _search(tree: SpecTree, query: str) -> Iterator[tuple[str, str, Requirement 
 def _requirement_files(tree: SpecTree) -> Iterator[tuple[str, str]]:
     yield from ((capability, spec_path(capability)) for capability in tree.spec_ids())
     for change in tree.active_changes():
-        for capability, path in tree.deltas(f"{CHANGES}/{change}").items():
+        for capability, path in tree.deltas(change_path(change)).items():
             yield f"{change}: {capability}", path
 
 
@@ -98,7 +99,7 @@ def _requirement(
     return _symbol(file, entry.name, SymbolKind.Class, entry.range, entry.end, scenarios)
 
 
-def _task_groups(file: FileText, tasks: Sequence[Task]) -> Iterator[DocumentSymbol]:
+def _task_groups(file: FileText, tasks: Sequence[Checkbox]) -> Iterator[DocumentSymbol]:
     for group, grouped in groupby(tasks, key=lambda task: task.group):
         members = list(grouped)
         symbols = [_task(file, task) for task in members]
@@ -108,7 +109,7 @@ def _task_groups(file: FileText, tasks: Sequence[Task]) -> Iterator[DocumentSymb
             yield _symbol(file, group, SymbolKind.Module, members[0].box, members[-1].line, symbols)
 
 
-def _task(file: FileText, task: Task) -> DocumentSymbol:
+def _task(file: FileText, task: Checkbox) -> DocumentSymbol:
     name = f"{task.id} {task.title}" if task.id else task.title
     return _symbol(file, name, SymbolKind.Property, task.box, detail="done" if task.done else "")
 

@@ -1,27 +1,17 @@
 """Which folders can hold a project or change a snapshot, and so are worth watching."""
 
 import os
-import re
-from enum import Enum, auto
 from pathlib import Path
 
 from rapid_core.workspace import git
+from rapid_core.workspace.layout import CHANGES, CONFIG_FILES, OPENSPEC, SCHEMAS, SPECS
 from rapid_core.workspace.plain_folder import is_skipped_folder
 from rapid_core.workspace.project import CONFIG_FILE, find_repository
-from rapid_lsp.roots import SPECS_FOLDER
 
-_SPEC_PATH = re.compile(rf"[/\\]{SPECS_FOLDER}(?:\Z|[/\\](?:specs|changes|schemas|config)\b)")
 _LIST_IGNORED = (
     *("-c", "core.fsmonitor=", "status", "--porcelain", "-z", "--no-renames"),
     *("--ignored=matching", "--untracked-files=all", "--ignore-submodules=all"),
 )
-
-
-class WatchMode(Enum):
-    WATCH = auto()
-    POLL = auto()
-    """It is part of a snapshot, but likely to be huge."""
-    SKIP = auto()
 
 
 class IgnoredPaths:
@@ -49,18 +39,14 @@ class IgnoredPaths:
                 return None
         return path
 
-    def watch_mode(self, folder: str) -> WatchMode:
+    def skips(self, folder: str) -> bool:
+        """Whether a folder is left out: it holds no spec, project or part of a snapshot."""
         parent, name = os.path.split(folder)
         if name == ".git" or folder in self._all:
-            return WatchMode.SKIP
+            return True
         if os.path.islink(folder):
-            is_first_link = name == SPECS_FOLDER and os.path.realpath(parent) == parent
-            return WatchMode.WATCH if is_first_link else WatchMode.SKIP
-        if is_spec_path(folder):
-            return WatchMode.WATCH
-        if self.worktree_of(folder) is None:
-            return WatchMode.SKIP if is_skipped_folder(name) else WatchMode.WATCH
-        return WatchMode.POLL if name == "node_modules" else WatchMode.WATCH
+            return name != OPENSPEC or os.path.realpath(parent) != parent  # Follow one link only.
+        return is_skipped_folder(name) and not (is_spec_path(folder) or self.worktree_of(folder))
 
 
 def list_ignored(folder: str) -> tuple[str, set[str]] | None:
@@ -77,4 +63,7 @@ def list_ignored(folder: str) -> tuple[str, set[str]] | None:
 
 
 def is_spec_path(path: str) -> bool:
-    return _SPEC_PATH.search(path) is not None
+    """Whether an absolute path is an `openspec/`, or in a part of one that validation reads."""
+    path = f"{path.replace(os.sep, '/')}/"
+    parts = (SPECS, CHANGES, SCHEMAS, *CONFIG_FILES)
+    return path.endswith(f"/{OPENSPEC}/") or any(f"/{part}/" in path for part in parts)

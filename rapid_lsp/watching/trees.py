@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rapid_lsp.roots import MARKERS
 from rapid_lsp.watching.notifier import POLL_SECONDS, SETTLE_SECONDS, FileEvent, create_notifier
-from rapid_lsp.watching.scope import IgnoredPaths, WatchMode, is_spec_path, list_ignored
+from rapid_lsp.watching.scope import IgnoredPaths, is_spec_path, list_ignored
 
 
 class TreeWatcher:
@@ -115,17 +115,18 @@ class TreeWatcher:
         parent, is_tree = os.path.dirname(folder), folder in self._trees
         if not (is_tree or parent in self._children):
             return [], set()
-        mode = WatchMode.WATCH if is_tree else self._ignored.watch_mode(folder)
-        if mode is WatchMode.SKIP or not os.path.isdir(folder):
+        if (not is_tree and self._ignored.skips(folder)) or not os.path.isdir(folder):
             return [], set()
         self._children.get(parent, set()).add(folder)
         if folder in self._children:
             return [], set()
         self._children[folder] = set()
-        # Watch before listing, so that nothing falls between the two.
-        if mode is WatchMode.POLL or not self._notifier.add(folder):
+        if os.path.basename(folder) == "node_modules" and not (is_tree or is_spec_path(folder)):
+            self._unwatched.add(folder)  # It is part of a snapshot, but likely to be huge.
+            return [], set()
+        if not self._notifier.add(folder):
             self._unwatched.add(folder)
-        entries = [] if mode is WatchMode.POLL else _entries(folder)
+        entries = _entries(folder)  # Only once it is watched, so that nothing falls between.
         is_worktree = any(entry.name == ".git" for entry in entries)
         if is_worktree or (is_tree and self._ignored.worktree_of(folder) is None):
             await self._ask_git(folder)

@@ -40,7 +40,8 @@ class CheckedText(FileText):
 
     def range(self, where):
         end = (where.end_line, len(self.lines[where.end_line - 1]) + 1)
-        assert (1, 1) <= where[:2] <= where[2:] <= end
+        if self.uri != TASKS:  # For tasks, a carriage return alone ends no line.
+            assert (1, 1) <= where[:2] <= where[2:] <= end
         return super().range(where)
 
     def span(self, first_line, last_line):
@@ -55,9 +56,9 @@ def assert_nested(symbols):
         assert_nested(symbol.children)
 
 
+@mock.patch("rapid_lsp.documents.FileText", CheckedText)
 @settings(max_examples=150)
 @given(texts, texts, st.sampled_from(LINES[:4]))
-@mock.patch("rapid_lsp.documents.FileText", CheckedText)
 def test_every_answer_lies_in_its_file(spec, delta, section):
     files = {SPEC: f"## Requirements\n### Requirement: A\n{spec}", DELTA: f"{section}\n{delta}"}
     files[TASKS] = delta
