@@ -11,10 +11,10 @@ from rapid_core.config.lines import Lines
 from rapid_core.config.models import load_config
 from rapid_core.config.toml_file import ConfigError
 from rapid_core.errors import as_rapid_error
-from rapid_core.gates.hashes import file_hashes
 from rapid_core.gates.latest import Latest, read_latest
 from rapid_core.gates.results import Finding
 from rapid_core.gates.selection import enabled_gates
+from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.project import CONFIG_FILE, Project
 from rapid_lsp.roots import resolve_links
 from rapid_lsp.status import ProjectStatus

@@ -8,7 +8,7 @@ from pathlib import Path
 from rapid_core.errors import RapidError
 from rapid_core.text import listed
 from rapid_core.workspace import git
-from rapid_core.workspace.files import signature_of
+from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import (
     CONFIG_FILE,
     NoProject,
@@ -107,7 +107,6 @@ def _below(folder: Path) -> list[Project]:
 
 @functools.lru_cache(maxsize=64)
 def _project_roots(repository: Repository, _version: object) -> list[Path]:
-    listing = git.run(repository.worktree, "ls-files", "-z", "-c", "-o", "--exclude-standard")
-    paths = os.fsdecode(listing).split("\0")
+    paths = git.visible_files(repository.worktree)
     found = {path for path in paths if f"/{path}".endswith(f"/{CONFIG_FILE}")}
     return sorted((repository.worktree / path).parent for path in found)

@@ -111,9 +111,7 @@ def _sharing(agent: Agent, project: Project) -> Iterator[Diagnosis]:
     scripts = [script.path(agent, project) for script in (CHECKS, GUARD)]
     wanted = [*scripts, *agent.config_files, project.prefix + CONFIG_FILE]
     present = [path for path in wanted if (project.top / path).exists()]
-    index = git.run(project.top, "ls-files", "--stage", "-z", "--", *wanted)
-    records = (record.partition("\t") for record in os.fsdecode(index).split("\0")[:-1])
-    modes = {path: facts.split()[0] for facts, _, path in records}
+    modes = {path: entry.mode for path, entry in git.tracked_files(project.top, wanted).items()}
     if untracked := [path for path in present if path not in modes]:
         message = f"Git does not track {listed(untracked)}, so new worktrees are not checked."
         yield Diagnosis("sharing", "warning", message, "Commit them, with `git add -f` if ignored.")

@@ -31,7 +31,7 @@ def enrol(project: Project, key_file: Path | None, signer: str | None) -> Enrolm
     if not signer.isprintable() or set(signer) & set(' ,"*?!#'):
         raise RapidError(f"`{signer}` cannot name a signer.", "Give an email address with --name.")
     if key_file:
-        git.run(repository.worktree, "config", "--local", signing.KEY_SETTING, key)
+        git.set_setting(repository, signing.KEY_SETTING, key)
     file = project.root / SIGNERS_FILE
     content = read_if_present(file) or b""
     added = not any(public.encode() in line for line in signing.signer_lines(content))

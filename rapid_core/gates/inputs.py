@@ -11,12 +11,11 @@ from typing import NamedTuple
 from rapid_core.config.models import Gate
 from rapid_core.gates.environment import dependency_folders
 from rapid_core.workspace import git
-from rapid_core.workspace.files import signature, signature_of
 from rapid_core.workspace.globs import Matcher, matcher
+from rapid_core.workspace.identity import signature, signature_of
 from rapid_core.workspace.listing import SUBMODULE, Snapshot
 from rapid_core.workspace.project import Project
 
-_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 _GLOB_CHARACTER = re.compile(r"[*?\[\]{}!\\]")
 
 
@@ -60,7 +59,7 @@ def content_key(project: Project, gate: Gate, snapshot: Snapshot, ignored: list[
 
 
 def read_surroundings(project: Project) -> Surroundings:
-    listing = os.fsdecode(git.run(project.top, *_IGNORED)).split("\0")[:-1]
+    listing = git.ignored_paths(project.top)
     ignored = [path for path in listing if not path.endswith("/")]
     env_files = [path for path in ignored if posixpath.basename(path).startswith(".env")]
     key = digest(

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rapid_core.gates.hashes import file_hashes
 from rapid_core.gates.results import GateResult, as_plain, from_plain
 from rapid_core.gates.storage import files_of, folder_of, gate_file
 from rapid_core.workspace import cache
 from rapid_core.workspace.files import STAGING_PREFIX
+from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.project import Project
 
 _MOST_FINDINGS = 5_000

@@ -15,7 +15,6 @@ from rapid_core.config.models import Config
 from rapid_core.gates import passes
 from rapid_core.gates.baseline import Baseline, load_baseline
 from rapid_core.gates.command_gate import Launch, prepare, run_command
-from rapid_core.gates.hashes import file_hashes
 from rapid_core.gates.inputs import content_key, digest
 from rapid_core.gates.known import against_baseline
 from rapid_core.gates.latest import record_latest
@@ -28,7 +27,7 @@ from rapid_core.gates.selection import Job, narrow, select_gates, stages
 from rapid_core.gates.storage import forget_other_gates, gate_file
 from rapid_core.gates.unseen import note_edits
 from rapid_core.gates.watch import Watch, drift_note
-from rapid_core.workspace.files import signature_of
+from rapid_core.workspace.identity import file_hashes, signature_of
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import uses_git

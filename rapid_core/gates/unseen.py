@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from rapid_core.workspace import cache
-from rapid_core.workspace.files import Signature, signature
+from rapid_core.workspace.identity import Signature, signature
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.plain_folder import is_skipped_folder
 from rapid_core.workspace.project import Project

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rapid_core.errors import RapidError
 from rapid_core.guard.outcome.check import state_folder
 from rapid_core.workspace import cache
-from rapid_core.workspace.files import is_settled, signature
+from rapid_core.workspace.identity import is_settled, signature
 from rapid_core.workspace.project import CONFIG_FILE, Project
 
 

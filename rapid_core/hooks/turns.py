@@ -21,7 +21,7 @@ from rapid_core.hooks.feedback import (
 )
 from rapid_core.hooks.sessions import SessionMemory
 from rapid_core.workspace import git
-from rapid_core.workspace.files import signature_of
+from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot, uses_git

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from rapid_core.errors import RapidError
-from rapid_core.workspace.files import signature_of, sync_folder
+from rapid_core.workspace.files import sync_folder
+from rapid_core.workspace.identity import signature_of
 
 FORMAT_VERSION = 1
 FILE_NAME = "events.sqlite"

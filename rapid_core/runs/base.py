@@ -1,8 +1,6 @@
 """A run's base: the commit that its work is measured from."""
 
 import functools
-import itertools
-import os
 import re
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -34,8 +32,7 @@ def choose_base(repository: Repository, requested: str | None) -> tuple[str | No
             f"--base {requested} {problem}.",
             "Name the branch that this work will be merged into; fetch it first if need be.",
         )
-    name = ("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", requested)
-    ref = git.text(repository.worktree, *name)
+    ref = git.full_ref_name(repository, requested)
     follows = ref.startswith(("refs/heads/", "refs/remotes/")) and ref != f"refs/heads/{branch}"
     return base, [ref] if follows else []
 
@@ -43,11 +40,7 @@ def choose_base(repository: Repository, requested: str | None) -> tuple[str | No
 def default_targets(repository: Repository) -> list[str]:
     """The default branch, here and on the remotes, unless it is the one checked out."""
     patterns = [f"refs/{where}/{n}" for where in ("heads", "remotes/*") for n in _USUAL_TARGETS]
-    listing = git.text(
-        repository.worktree,
-        *("for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD", *patterns),
-    )
-    refs = dict(line.partition(" ")[::2] for line in listing.splitlines())
+    refs = git.list_refs(repository, ["refs/remotes/*/HEAD", *patterns])
     remote_default = refs.get("refs/remotes/origin/HEAD") or next(filter(None, refs.values()), "")
     names = [remote_default.split("/", 3)[-1]] if remote_default else _USUAL_TARGETS
     for name in names:
@@ -90,17 +83,14 @@ def _followed(
     own = _own_commits(repository, branches, first, targets)
     if own is None:
         return first
-    gained = git.text(
-        repository.worktree, "rev-list", "--topo-order", "--parents", reached, f"^{first}"
-    )
-    history = [line.split() for line in gained.splitlines()]
+    history = git.commits_between(repository, first, reached)
     return newest_foreign(history, own) or (first if history else reached)
 
 
-def newest_foreign(history: list[list[str]], own: set[str]) -> str | None:
-    """The newest commit with none of `own` behind it. A row is a commit, then its parents."""
+def newest_foreign(history: dict[str, list[str]], own: set[str]) -> str | None:
+    """The newest commit with none of `own` behind it. `history` is oldest first, with parents."""
     tainted, newest = set(own), None
-    for commit, *parents in reversed(history):
+    for commit, parents in history.items():
         if commit in tainted or tainted.intersection(parents):
             tainted.add(commit)
         else:
@@ -111,7 +101,7 @@ def newest_foreign(history: list[list[str]], own: set[str]) -> str | None:
 def _fork_point(repository: Repository, others: list[str]) -> str | None:
     """Where the files left the others. During a merge, they hold what it is bringing in."""
     from_head = git.merge_base(repository, "HEAD", *others)
-    incoming = git.merging(repository)
+    incoming = git.merge_head(repository)
     further = incoming and git.merge_base(repository, incoming, *others)
     if further and from_head and git.merge_base(repository, from_head, further) == from_head:
         return further
@@ -122,37 +112,28 @@ def _own_commits(
     repository: Repository, branches: Iterable[str | None], first: str, targets: Sequence[str]
 ) -> set[str] | None:
     """The commits made for these branches, by their reflogs; None where there is none to ask."""
-    reflogs = [_reflog(repository, branch) for branch in set(branches)]
+    refs = {f"refs/heads/{branch}" if branch else "HEAD" for branch in branches}
+    reflogs = [git.reflog(repository, ref) for ref in refs]
     own = set()
     for reflog in reflogs:
-        commits = [commit for commit, _ in reflog]
+        commits = [entry.commit for entry in reflog]
         recent = reflog[commits.index(first) if first in commits else 0 :]
-        for (earlier, _), (commit, action) in itertools.pairwise([(first, ""), *recent]):
+        earlier = first
+        for commit, _, action in recent:
             if _MADE_HERE.match(action):
                 own.add(commit)
             elif rebased := _REBASED.match(action):
-                own.update(_between(repository, rebased[1], commit))
+                own.update(git.commits_between(repository, rebased[1], commit))
             elif (merged := _FAST_FORWARD.match(action)) and not _is_target(merged[1], targets):
-                own.update(_between(repository, earlier, commit))
+                own.update(git.commits_between(repository, earlier, commit))
+            earlier = commit
     return own if any(reflogs) else None
-
-
-def _reflog(repository: Repository, branch: str | None) -> list[tuple[str, str]]:
-    """Each commit that the branch has been at, oldest first, with what took it there."""
-    ref = f"refs/heads/{branch}" if branch else "HEAD"
-    walk = ("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", ref, "--")
-    lines = os.fsdecode(git.run(repository.worktree, *walk, ok=(0, 128))).split("\n")[:-1]
-    return [line.partition(" ")[::2] for line in reversed(lines)]
 
 
 def _is_target(name: str, targets: Sequence[str]) -> bool:
     """Whether what was merged came from upstream, not from a side branch with the run's work."""
     upstream = name == "FETCH_HEAD" or "@{" in name
     return upstream or any(f"/{target}".endswith(f"/{name}") for target in targets)
-
-
-def _between(repository: Repository, older: str, newer: str) -> list[str]:
-    return git.text(repository.worktree, "rev-list", newer, f"^{older}").split()
 
 
 def _existing(repository: Repository, refs: list[str]) -> list[str]:

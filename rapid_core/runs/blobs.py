@@ -3,11 +3,10 @@
 import functools
 import os
 import stat
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 
 from rapid_core.workspace import git
+from rapid_core.workspace.identity import blob_id
 from rapid_core.workspace.listing import SUBMODULE, Entry
 from rapid_core.workspace.project import Repository
 
@@ -69,24 +68,10 @@ def is_same_change(
     if old_base is None or new_base is None or present is None:
         return False
     if wanted is None:
-        wanted = _merged(present, new_base, old_base)
-        if wanted is None or git.blob_id(wanted, like=signed.id) != signed.id:
+        wanted = git.merge_contents(present, new_base, old_base)
+        if wanted is None or blob_id(wanted, like=signed.id) != signed.id:
             return False
-    return _merged(wanted, old_base, new_base) == present
-
-
-def _merged(ours: bytes, ancestor: bytes, theirs: bytes) -> bytes | None:
-    """A three-way merge, or None if it conflicts."""
-    if ancestor in (ours, theirs):
-        return theirs if ancestor == ours else ours
-    with tempfile.TemporaryDirectory(prefix="rapid-") as name:
-        folder = Path(name)
-        for file, content in zip("abc", (ours, ancestor, theirs), strict=True):
-            (folder / file).write_bytes(content)
-        try:
-            return git.run(folder, "merge-file", "--stdout", "--quiet", "a", "b", "c")
-        except git.GitError:
-            return None
+    return git.merge_contents(wanted, old_base, new_base) == present
 
 
 def _working_content(repository: Repository, path: str, entry: Entry) -> bytes | None:
@@ -102,9 +87,6 @@ def _working_content(repository: Repository, path: str, entry: Entry) -> bytes |
     except OSError:
         return None
     for candidate in (content, content.replace(b"\r\n", b"\n")):
-        if git.blob_id(candidate, like=entry.id) == entry.id:
+        if blob_id(candidate, like=entry.id) == entry.id:
             return candidate
-    filtered = git.run(
-        repository.worktree, "hash-object", f"--path={path}", "--stdin", stdin=content
-    )
-    return content if filtered.decode().strip() == entry.id else None
+    return content if git.hash_content(repository.worktree, content, path) == entry.id else None

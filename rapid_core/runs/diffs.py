@@ -1,15 +1,10 @@
 """Line differences between contents. A repository's attributes cannot hide or reshape them."""
 
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from rapid_core.workspace import git
-
-_DIFF = ("diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames")
-_LAYOUT = ("--text", "--unified=3", "--src-prefix=", "--dst-prefix=", "--patience")
 
 
 @dataclass(frozen=True)
@@ -49,22 +44,9 @@ def with_lines(files: Sequence[FileDiff]) -> list[FileDiff]:
     files = [
         replace(f, hidden=f.hidden or any(map(_is_binary, (f.before, f.after)))) for f in files
     ]
-    if all(file.hidden for file in files):
-        return list(files)
-    with tempfile.TemporaryDirectory(prefix="rapid-") as name:
-        for side in "ab":
-            Path(name, side).mkdir()
-        for number, file in enumerate(files):
-            if not file.hidden:
-                Path(name, "a", str(number)).write_bytes(file.before or b"")
-                Path(name, "b", str(number)).write_bytes(file.after or b"")
-        plain = ("-c", "core.autocrlf=false", "-c", "diff.suppressBlankEmpty=false")
-        output = git.run(Path(name), *plain, *_DIFF, *_LAYOUT, "a", "b", ok=(0, 1))
-    lines: dict[int, tuple[str, ...]] = {}
-    for section in f"\n{output.decode(errors='backslashreplace')}".split("\ndiff --git a/")[1:]:
-        hunks = section[section.index("\n@@") + 1 :].removesuffix("\n")
-        lines[int(section.partition(" ")[0])] = tuple(re.split(r"\r?\n", hunks.removesuffix("\r")))
-    return [replace(file, lines=lines.get(number, ())) for number, file in enumerate(files)]
+    pairs = [(b"", b"") if f.hidden else (f.before or b"", f.after or b"") for f in files]
+    diffs = git.diff_contents(pairs)
+    return [replace(file, lines=lines) for file, lines in zip(files, diffs, strict=True)]
 
 
 def _is_binary(content: bytes | None) -> bool:

@@ -26,7 +26,7 @@ from rapid_core.ledger.streams import (
 from rapid_core.runs.events import EVENTS, Event, Started
 from rapid_core.runs.state import Entry, Run, fold
 from rapid_core.workspace import git
-from rapid_core.workspace.files import Signature, signature_of
+from rapid_core.workspace.identity import Signature, signature_of
 from rapid_core.workspace.project import Project, Repository
 
 _MOST_REMEMBERED = 64

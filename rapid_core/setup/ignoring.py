@@ -32,8 +32,7 @@ def output_line(path: str, sources: Sequence[str]) -> str | None:
 
 
 def tracked_files(project: Project) -> list[str]:
-    listing = git.run(project.root, "ls-files", "-z") if uses_git(project) else b""
-    return os.fsdecode(listing).split("\0")[:-1]
+    return list(git.tracked_files(project.root)) if uses_git(project) else []
 
 
 def not_yet_ignored(project: Project, folders: Iterable[str]) -> list[str]:
@@ -56,8 +55,6 @@ def _is_ignored(project: Project, line: str) -> bool:
     if (project.root / folder).is_symlink():  # Git never looks inside one.
         return True
     probe = f"{folder}/{'probe.pyc' if folder == '__pycache__' else 'probe'}"
-    without_personal_rules = ("-c", "core.excludesFile=", "--no-literal-pathspecs")
-    asking = ("check-ignore", "--no-index", "--verbose", probe)
-    rule = git.text(project.root, *without_personal_rules, *asking, ok=(0, 1))
+    rule = git.ignore_rule(project.root, probe)
     # mypy ignores its own cache only as it ends, too late for a gate that overlaps its first run.
-    return bool(rule) and ":!" not in rule and ".mypy_cache/.gitignore" not in rule
+    return bool(rule) and ".mypy_cache/.gitignore" not in rule

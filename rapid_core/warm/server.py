@@ -12,7 +12,7 @@ from rapid_core.warm import worker
 from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.launch import lock_file
 from rapid_core.warm.rehearsal import Rehearsal
-from rapid_core.workspace.files import signature_of
+from rapid_core.workspace.identity import signature_of
 
 IDLE_SECONDS = 30 * 60
 _LOOK_SECONDS = 2

@@ -1,15 +1,11 @@
-"""Writing files safely, and telling from their metadata whether they changed."""
+"""Reading and writing files safely."""
 
 import contextlib
 import os
 import stat
-import time
 from pathlib import Path
 
 STAGING_PREFIX = ".rapid-staged-"
-Signature = tuple[int, int, int, int, int]
-
-_SECOND = 1_000_000_000
 
 
 def write_atomically(
@@ -72,21 +68,3 @@ def stored_size(path: str | Path) -> int:
     except (OSError, ValueError):
         return 0
     return status.st_size if stat.S_ISREG(status.st_mode) else 0
-
-
-def signature(status: os.stat_result) -> Signature:
-    """Differs after any write, even one that restores the size and modification time."""
-    return (status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def signature_of(path: Path) -> Signature | None:
-    try:
-        return signature(path.stat())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
-def is_settled(status: os.stat_result) -> bool:
-    """Whether the file system's clock has ticked since the last write, so the next will show."""
-    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else _SECOND // 50
-    return time.time_ns() - status.st_ctime_ns > tick

@@ -37,11 +37,11 @@ class Snapshot:
         return hashlib.sha256(self.records).hexdigest()
 
     def entries(self) -> dict[str, Entry]:
-        return _parse(self.records.split(b"\0"))
+        return parse_records(self.records.split(b"\0"))
 
     def get(self, path: str) -> Entry | None:
         start, end = self._span(os.fsencode(path))
-        return _parse([self.records[start : end - 1]])[path] if end > start else None
+        return parse_records([self.records[start : end - 1]])[path] if end > start else None
 
     def under(self, prefix: str) -> "Snapshot":
         """The part below a folder, given as `apps/api/`; the whole for an empty prefix."""
@@ -61,7 +61,7 @@ class Snapshot:
         if self.records == earlier.records:
             return {}
         old, new = set(earlier.records.split(b"\0")), set(self.records.split(b"\0"))
-        before, after = _parse(old - new), _parse(new - old)
+        before, after = parse_records(old - new), parse_records(new - old)
         return {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
 
     def updated(self, changes: Mapping[bytes, Entry | None]) -> "Snapshot":
@@ -109,10 +109,12 @@ def receipts_in(records: bytes) -> list[bytes]:
 _RECEIPT = re.compile(rb"(?:\A|/)\.rapid/receipts/[^/]+\.json\Z")
 
 
-def _parse(records: Iterable[bytes]) -> dict[str, Entry]:
+def parse_records(records: Iterable[str] | Iterable[bytes]) -> dict[str, Entry]:
+    """Each path's entry, from rows of `git ls-files --stage`."""
     entries = {}
-    for record in filter(None, records):
-        facts, _, path = os.fsdecode(record).partition("\t")
-        mode, object_id, _ = facts.split(" ")
-        entries[path] = Entry(mode, object_id)
+    for record in records:
+        if record:
+            facts, _, path = os.fsdecode(record).partition("\t")
+            mode, object_id, _ = facts.split(" ")
+            entries[path] = Entry(mode, object_id)
     return entries

@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from rapid_core.workspace.files import signature
+from rapid_core.workspace.identity import signature
 from rapid_core.workspace.listing import FILE, Entry, Snapshot
 
 # With no ignore rules to ask, skip the usual homes of dependencies and build output.

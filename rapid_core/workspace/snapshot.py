@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from rapid_core.workspace import cache, git
-from rapid_core.workspace.files import STAGING_PREFIX, is_settled, signature, signature_of
-from rapid_core.workspace.hashing import object_ids
-from rapid_core.workspace.index import Index, read_index
+from rapid_core.workspace.files import STAGING_PREFIX
+from rapid_core.workspace.git import Index
+from rapid_core.workspace.identity import is_settled, signature, signature_of
 from rapid_core.workspace.listing import (
     EXECUTABLE,
     FILE,
@@ -25,13 +25,6 @@ from rapid_core.workspace.listing import (
 from rapid_core.workspace.plain_folder import folder_snapshot
 from rapid_core.workspace.project import Project, Repository, find_repository
 
-# Each of these settings could otherwise make git overlook a change.
-_STATUS = (
-    *("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.trustctime=true"),
-    *("-c", "core.checkStat=default", "-c", "sparse.expectFilesOutsideOfPatterns=false"),
-    *("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"),
-    *("--ignore-submodules=all", "--ignored=matching"),
-)
 # A sandbox mounts empty files over these names for as long as a command runs.
 _PLACEHOLDER = re.compile(
     rb"(?:\A|/)\.(?:bashrc|bash_profile|zshrc|zprofile|profile|gitconfig|gitmodules|ripgreprc"
@@ -64,8 +57,7 @@ def commit_snapshot(repository: Repository, commit: str | None) -> Snapshot:
 
 def whole_commit(repository: Repository, commit: str) -> Snapshot:
     """The content of a commit, with its receipts."""
-    tree = git.run(repository.worktree, "ls-tree", "-r", "-z", "--full-tree", commit)
-    return Snapshot(re.sub(rb"(\d+) \w+ (\w+)(\t[^\0]+\0)", rb"\1 \2 0\3", tree))
+    return git.list_tree(repository.worktree, commit)
 
 
 def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
@@ -73,11 +65,11 @@ def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
     index_file = repository.git_dir / "index"
     for attempts_left in reversed(range(_ATTEMPTS)):
         version = signature_of(index_file)
-        status = git.start(repository.worktree, *_STATUS)
+        finish_status = git.start_status(repository.worktree)
         try:
             index = _index(repository, version, read_only)
         finally:
-            report = {line[3:]: line[:2] for line in git.finish(status).split(b"\0")[:-1]}
+            report = finish_status()
         try:
             changes = _changes(repository, index, report, read_only)
         except (git.GitError, FileNotFoundError):
@@ -108,7 +100,7 @@ def _index(repository: Repository, version: object, read_only: bool) -> Index:
         if (kept := recall(file)) and kept[0] == version:
             _remembered[file] = kept
             return Index(Snapshot(kept[1]), kept[2], lasting=True)
-    index = read_index(repository)
+    index = git.read_index(repository)
     if index.lasting and signature_of(repository.git_dir / "index") == version:
         _remember(file, (version, index.snapshot.records, index.unwatched), read_only)
     return index
@@ -131,8 +123,7 @@ def _changes(
         status = location.lstat()
         if stat.S_ISLNK(status.st_mode):
             target = os.fsencode(os.readlink(location))
-            object_id = git.run(repository.worktree, "hash-object", "--stdin", stdin=target)
-            changes[path] = Entry(SYMLINK, object_id.decode().strip())
+            changes[path] = Entry(SYMLINK, git.hash_content(repository.worktree, target))
         elif stat.S_ISDIR(status.st_mode):
             changes[path] = _submodule(location, index.snapshot.get(os.fsdecode(path)), read_only)
         elif stat.S_ISREG(status.st_mode) and not (code == b"??" and _is_transient(path, status)):
@@ -184,7 +175,9 @@ def _object_ids(
     ids = {path: known[key] for path, key in keys.items() if key in known}
     if unread := [path for path in files if path not in ids]:
         settled = [path for path, status in files.items() if is_settled(status)]
-        ids |= object_ids(repository, unread, lambda p: bool(index.snapshot.get(os.fsdecode(p))))
+        ids |= git.hash_files(
+            repository.worktree, unread, lambda p: bool(index.snapshot.get(os.fsdecode(p)))
+        )
         _remember(file, {keys[path]: ids[path] for path in settled}, read_only)
     return ids
 

@@ -8,11 +8,6 @@ from rapid_core.workspace.layout import CHANGES, CONFIG_FILES, OPENSPEC, SCHEMAS
 from rapid_core.workspace.plain_folder import is_skipped_folder
 from rapid_core.workspace.project import CONFIG_FILE, find_repository
 
-_LIST_IGNORED = (
-    *("-c", "core.fsmonitor=", "status", "--porcelain", "-z", "--no-renames"),
-    *("--ignored=matching", "--untracked-files=all", "--ignore-submodules=all"),
-)
-
 
 class IgnoredPaths:
     """The paths that git ignores, in each worktree met. Specs and rapid.toml never count."""
@@ -54,10 +49,10 @@ def list_ignored(folder: str) -> tuple[str, set[str]] | None:
     try:
         if (repository := find_repository(Path(folder))) is None:
             return None
-        report = os.fsdecode(git.run(repository.worktree, *_LIST_IGNORED))
+        ignored = git.ignored_paths(repository.worktree)
     except (git.GitError, OSError):
         return None
-    paths = (repository.worktree / line[3:] for line in report.split("\0") if line[:2] == "!!")
+    paths = (repository.worktree / path for path in ignored)
     kept = (path for path in paths if path.name != CONFIG_FILE and not is_spec_path(str(path)))
     return str(repository.worktree), set(map(str, kept))
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
 from rapid_core.gates.toolchains.generated import generated_folder, write_launcher
-from rapid_core.workspace.files import read_if_present, signature_of
+from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import Project
 
 _YARN_SECONDS = 20

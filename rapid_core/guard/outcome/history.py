@@ -9,6 +9,8 @@ from typing import NamedTuple
 from rapid_core.guard.outcome.versions import PathChange, Version, folders_above, is_folder
 from rapid_core.workspace import git
 from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.identity import blob_id
+from rapid_core.workspace.listing import Entry
 from rapid_core.workspace.project import Project, Repository
 
 # How the reflog's messages begin for moves that write no content of their own.
@@ -52,7 +54,7 @@ def position(repository: Repository | None, earlier: Position | None) -> Positio
         return Position(merging=merging)
     if earlier and earlier.last_line == tables:
         return earlier._replace(merging=merging)
-    return Position(_count(repository), tables, merging)
+    return Position(git.reflog_length(repository, "HEAD"), tables, merging)
 
 
 def not_from_commits(
@@ -117,15 +119,13 @@ def _is_merging(repository: Repository) -> bool:
     return any(os.path.exists(f"{repository.git_dir}/{name}") for name in _UNFINISHED)
 
 
-def _count(repository: Repository) -> int:
-    args = ("rev-list", "--walk-reflogs", "--count", "HEAD", "--")
-    return int(git.text(repository.worktree, *args, ok=(0, 128)) or 0)
-
-
 def _moves(repository: Repository, since: Position, started: float) -> list[_Move]:
     log = read_if_present(repository.git_dir / "logs/HEAD")
     if log is None:
-        moves, added = _moves_by_time(repository, started), _count(repository) - since.size
+        moves, added = (
+            _moves_by_time(repository, started),
+            git.reflog_length(repository, "HEAD") - since.size,
+        )
         return moves if added < 0 else moves[max(0, len(moves) - added) :]
     if (found := log.rfind(since.last_line, 0, since.size)) < 0:
         return _moves_by_time(repository, started)
@@ -142,14 +142,12 @@ def _merged_in(repository: Repository) -> list[str]:
 
 def _moves_by_time(repository: Repository, started: float) -> list[_Move]:
     """For a log that was rewritten, or in the reftable format, which only git can read."""
-    args = ("log", "--walk-reflogs", "-n1000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
-    lines = git.text(repository.worktree, *args, ok=(0, 128)).splitlines()
-    entries = [f"{line} ".split(" ", 2) for line in reversed(lines)]
+    entries = git.reflog(repository, "HEAD", last=1000)
     olds = ["", *(commit for commit, _, _ in entries)]
     return [
         _Move(old, new, message)
         for old, (new, when, message) in zip(olds, entries, strict=False)
-        if int(when.strip("HEAD@{}")) >= int(started)
+        if when >= int(started)
     ]
 
 
@@ -171,12 +169,12 @@ class _Trees:
     ) -> None:
         self._top, self._content = repository.worktree, content
         self._scope = {"/".join(path.split("/")[:2]) for path in paths}
-        self._listed: dict[str, dict[str, tuple[int, str]] | None] = {}
+        self._listed: dict[str, dict[str, Entry] | None] = {}
 
     def exists(self, commit: str) -> bool:
         return self._tree(commit) is not None
 
-    def entry(self, commit: str, path: str) -> tuple[int, str] | None:
+    def entry(self, commit: str, path: str) -> Entry | None:
         return (self._tree(commit) or {}).get(path)
 
     def agree(self, commit: str, others: list[str], path: str) -> bool:
@@ -188,25 +186,24 @@ class _Trees:
         if version is None or is_folder(version):
             return entry is None and self.exists(commit)
         content = self._content(version)
-        if entry is None or content is None or not _same_kind(entry[0], version.mode):
+        if entry is None or content is None or not _same_kind(int(entry.mode, 8), version.mode):
             return False
-        if git.blob_id(content, like=entry[1]) == entry[1]:
+        if blob_id(content, like=entry.id) == entry.id:
             return True
-        filtered = git.run(self._top, "hash-object", "--stdin", f"--path={path}", stdin=content)
-        return filtered.decode().strip() == entry[1]  # Line endings or LFS may differ.
+        return (
+            git.hash_content(self._top, content, path) == entry.id
+        )  # Line endings or LFS may differ.
 
-    def _tree(self, commit: str) -> dict[str, tuple[int, str]] | None:
+    def _tree(self, commit: str) -> dict[str, Entry] | None:
         if commit not in self._listed:
             self._listed[commit] = self._list(commit) if commit.strip("0") else {}
         return self._listed[commit]
 
-    def _list(self, commit: str) -> dict[str, tuple[int, str]] | None:
+    def _list(self, commit: str) -> dict[str, Entry] | None:
         try:
-            listing = git.run(self._top, "ls-tree", "-rz", commit, "--", *self._scope)
+            return git.list_tree(self._top, commit, self._scope).entries()
         except git.GitError:
             return None
-        rows = (os.fsdecode(row).partition("\t") for row in listing.split(b"\0") if row)
-        return {path: (int(facts.split()[0], 8), facts.split()[2]) for facts, _, path in rows}
 
 
 def _same_kind(committed: int, actual: int) -> bool:

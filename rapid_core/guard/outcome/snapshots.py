@@ -16,7 +16,8 @@ from rapid_core.guard.outcome.versions import PathChange, Version, is_folder, re
 from rapid_core.guard.protect import Protect
 from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentSetup
 from rapid_core.workspace import cache
-from rapid_core.workspace.files import is_settled, signature, write_atomically
+from rapid_core.workspace.files import write_atomically
+from rapid_core.workspace.identity import is_settled, signature
 from rapid_core.workspace.layout import ARCHIVE, SPECS
 from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 

@@ -5,6 +5,8 @@ import os
 import stat
 from typing import NamedTuple
 
+from rapid_core.workspace.identity import file_hash
+
 LARGEST_COPY = 64 * 1024 * 1024
 
 
@@ -32,10 +34,9 @@ def read_version(path: str) -> tuple[Version | None, bytes | None]:
         if stat.S_ISLNK(status.st_mode):
             content = os.fsencode(os.readlink(path))
         elif stat.S_ISREG(status.st_mode):
+            if status.st_size > LARGEST_COPY:
+                return Version(status.st_mode, file_hash(path)), None
             with open(path, "rb") as file:
-                if status.st_size > LARGEST_COPY:
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()
-                    return Version(status.st_mode, digest), None
                 content = file.read()
     except OSError:
         pass

@@ -8,7 +8,10 @@ import fnmatch
 import os
 import posixpath
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.state import Write
@@ -57,10 +60,11 @@ def stash(call: ProgramCall) -> None:
 
 def clean(call: ProgramCall) -> None:
     paths = call.operands or ["."]
-    ignored = {"-x": [], "-X": ["--exclude-standard", "--ignored"]}
-    flags = next((ignored[x] for x in ignored if call.given.has(x)), ["--exclude-standard"])
-    flags += [f"--exclude={pattern}" for pattern in call.given.values("-e --exclude")]
-    untracked = _ask(call, paths, "ls-files", "--others", "--full-name", *flags)
+    ignored: Literal["without", "with", "only"] = (
+        "with" if call.given.has("-x") else "only" if call.given.has("-X") else "without"
+    )
+    exclude = call.given.values("-e --exclude")
+    untracked = _ask(call, paths, partial(git.untracked_files, ignored=ignored, exclude=exclude))
     call.shell.forecast.effects += (Write(path, removal=True) for path in untracked)
 
 
@@ -99,13 +103,19 @@ def _overwrite(call: ProgramCall, pathspecs: list[str], commit: str) -> None:
     for pathspec in pathspecs:
         if not pathspec.startswith(":"):
             call.replace(pathspec)
-    differing = _ask(call, pathspecs, "status", "--porcelain", "--no-renames", "-uno", skip=3)
+    differing = _ask(call, pathspecs, git.uncommitted_files)
     if commit and UNKNOWN not in commit and not commit.startswith("-"):
-        differing += _ask(call, pathspecs, "diff-tree", "-r", "--name-only", "HEAD", commit)
+        differing += _ask(
+            call,
+            pathspecs,
+            lambda top, paths: git.files_changed_between(top, "HEAD", commit, paths),
+        )
     call.shell.forecast.effects += map(Write, differing)
 
 
-def _ask(call: ProgramCall, pathspecs: list[str], *query: str, skip: int = 0) -> list[str]:
+def _ask(
+    call: ProgramCall, pathspecs: list[str], query: Callable[[Path, list[str]], list[str]]
+) -> list[str]:
     """The guarded files among the pathspecs that a read-only query of ours lists."""
     included, excluded = _patterns(call, pathspecs)
     top = call.disk.zones.project.top.as_posix()
@@ -115,12 +125,12 @@ def _ask(call: ProgramCall, pathspecs: list[str], *query: str, skip: int = 0) ->
         for path in call.disk.guarded_below(folder, folder)
         if path.startswith(f"{top}/") and "/.git/" not in path and UNKNOWN not in path
     ]
-    listing = b""
+    listing = []
     if guarded and call.shell.locate(".").startswith(top):
         call.shell.budget.spend(_STEPS_PER_SPAWN)
         with contextlib.suppress(git.GitError, ValueError):
-            listing = git.run(Path(top), query[0], "-z", *query[1:], "--", *guarded)
-    paths = (f"{top}/{os.fsdecode(entry[skip:])}" for entry in listing.split(b"\0") if entry)
+            listing = query(Path(top), guarded)
+    paths = (f"{top}/{path}" for path in listing)
     return [path for path in paths if _covers(included, path) and not _covers(excluded, path)]
 
 

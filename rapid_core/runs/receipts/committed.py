@@ -85,7 +85,7 @@ def _signature_faults(
 def _reuse(project: Project, tip: str, receipt: Receipt, path: str) -> Iterator[str]:
     """Work that was merged and then reverted must not return on its old approval."""
     assert project.repository
-    if git.text(project.root, "rev-list", "-1", "--full-history", tip, "--", path):
+    if git.was_ever_committed(project.root, tip, path):
         yield "it is reused from an earlier merge. If that was a squash, rebase onto the base"
     began = receipt.final.base
     if began and (project.repository.common_dir / "shallow").exists():
@@ -99,12 +99,11 @@ def _reuse(project: Project, tip: str, receipt: Receipt, path: str) -> Iterator[
 
 def _listing(project: Project, commit: str) -> dict[str, str]:
     """Each receipt's project path, and its blob."""
-    tree = git.run(project.root, "ls-tree", "-z", commit, "--", f"{RECEIPTS_FOLDER}/")
-    rows = (row.partition(b"\t") for row in tree.split(b"\0")[:-1])
+    entries = git.list_tree(project.root, commit, [f"{RECEIPTS_FOLDER}/"]).entries()
     return {
-        os.fsdecode(path): facts.split()[2].decode()
-        for facts, _, path in rows
-        if is_receipt(path) and not facts.startswith(b"04")
+        path: entry.id
+        for path, entry in entries.items()
+        if is_receipt(os.fsencode(path)) and path.rpartition("/")[0] == RECEIPTS_FOLDER
     }
 
 

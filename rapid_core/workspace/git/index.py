@@ -6,7 +6,8 @@ import re
 import time
 from typing import NamedTuple
 
-from rapid_core.workspace import git
+from rapid_core.workspace.git.config import setting
+from rapid_core.workspace.git.process import finish, run, start
 from rapid_core.workspace.listing import Snapshot, without_receipts
 from rapid_core.workspace.project import Repository
 
@@ -27,13 +28,13 @@ class Index(NamedTuple):
 
 
 def read_index(repository: Repository) -> Index:
-    listing = git.start(repository.worktree, "ls-files", "--stage", "-z")
-    detail = b"\n" + git.run(repository.worktree, "ls-files", "-v", "--stage", "--debug", "-z")
-    records = git.finish(listing)
+    listing = start(repository.worktree, "ls-files", "--stage", "-z")
+    detail = b"\n" + run(repository.worktree, "ls-files", "-v", "--stage", "--debug", "-z")
+    records = finish(listing)
     if b"\nM " in detail:
         records = _UNMERGED.sub(b"", records)
     flagged = _FLAGGED.findall(detail)
-    if flagged and git.setting(repository, "core.sparseCheckout", kind="bool") == "true":
+    if flagged and setting(repository, "core.sparseCheckout", kind="bool") == "true":
         # Here the bit means "not checked out", and git clears it for a file that appears.
         flagged = [(tag, path) for tag, path in flagged if tag not in b"sS"]
     unwatched = [path for _, path in flagged + _SUBMODULE.findall(detail)]

@@ -1,0 +1,75 @@
+"""Typed answers from git. No other package builds a git command line or parses its output."""
+
+from rapid_core.workspace.git.config import set_setting, setting
+from rapid_core.workspace.git.contents import diff_contents, merge_contents
+from rapid_core.workspace.git.index import Index, read_index
+from rapid_core.workspace.git.objects import (
+    files_changed_between,
+    hash_content,
+    hash_files,
+    list_tree,
+    read_objects,
+)
+from rapid_core.workspace.git.process import LOCATING_VARIABLES, GitError
+from rapid_core.workspace.git.refs import (
+    branch,
+    commit_id,
+    commits_between,
+    full_ref_name,
+    list_refs,
+    merge_base,
+    merge_head,
+    reflog,
+    reflog_length,
+    refs_named,
+    refs_version,
+    was_ever_committed,
+)
+from rapid_core.workspace.git.worktree import (
+    ignore_rule,
+    ignored_paths,
+    is_ignored,
+    start_status,
+    tracked_files,
+    uncommitted_files,
+    untracked_files,
+    visible_files,
+    worktrees,
+)
+
+__all__ = [
+    "LOCATING_VARIABLES",
+    "GitError",
+    "Index",
+    "branch",
+    "commit_id",
+    "commits_between",
+    "diff_contents",
+    "files_changed_between",
+    "full_ref_name",
+    "hash_content",
+    "hash_files",
+    "ignore_rule",
+    "ignored_paths",
+    "is_ignored",
+    "list_refs",
+    "list_tree",
+    "merge_base",
+    "merge_contents",
+    "merge_head",
+    "read_index",
+    "read_objects",
+    "reflog",
+    "reflog_length",
+    "refs_named",
+    "refs_version",
+    "set_setting",
+    "setting",
+    "start_status",
+    "tracked_files",
+    "uncommitted_files",
+    "untracked_files",
+    "visible_files",
+    "was_ever_committed",
+    "worktrees",
+]

@@ -1,0 +1,100 @@
+"""What git knows of the working files. Paths are relative to the folder that is asked about."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from rapid_core.workspace.git.process import fields, finish, lines, start, text
+from rapid_core.workspace.listing import Entry, parse_records
+from rapid_core.workspace.project import Repository
+
+_STATUS = ("status", "--porcelain", "-z", "--no-renames")
+# Each of these settings could otherwise make git overlook a change.
+_THOROUGH = (
+    *("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.trustctime=true"),
+    *("-c", "core.checkStat=default", "-c", "sparse.expectFilesOutsideOfPatterns=false"),
+)
+_IGNORED_FILES = {
+    "without": ["--exclude-standard"],
+    "with": [],
+    "only": ["--exclude-standard", "--ignored"],
+}
+# A row of `git ls-files --eol` whose staged content has CRLF, and which is not declared as text.
+_STAGED_WITH_CRLF = re.compile(r"(?s)i/(?:crlf|mixed) +w/\S* +attr/(?:text=auto[^\t]*| *)\t(.+)")
+_MOST_ARGUMENTS = 100
+
+
+def worktrees(repository: Repository) -> list[Path]:
+    """The repository's worktrees that exist, the main one first."""
+    if not (repository.common_dir / "worktrees").is_dir():
+        return [repository.worktree]
+    listing = lines(repository.worktree, "worktree", "list", "--porcelain")  # -z needs git 2.36.
+    named = (line.removeprefix("worktree ") for line in listing if line.startswith("worktree "))
+    return [Path(os.path.realpath(name)) for name in named if Path(name, ".git").exists()]
+
+
+def start_status(top: Path) -> Callable[[], dict[bytes, bytes]]:
+    """Start `git status`. The function returned waits for each path's code, such as `??`."""
+    everything = ("--untracked-files=all", "--ignored=matching", "--ignore-submodules=all")
+    process = start(top, *_THOROUGH, *_STATUS, *everything)
+    return lambda: {row[3:]: row[:2] for row in finish(process).split(b"\0")[:-1]}
+
+
+def ignored_paths(top: Path) -> list[str]:
+    """What git ignores in a worktree. A folder that is ignored whole is one path, ending in `/`."""
+    return [os.fsdecode(path) for path, code in start_status(top)().items() if code == b"!!"]
+
+
+def uncommitted_files(top: Path, paths: Iterable[str]) -> list[str]:
+    """The tracked files at or below `paths` that differ from HEAD, staged or not."""
+    return [row[3:] for row in fields(top, *_STATUS, "--untracked-files=no", "--", *paths)]
+
+
+def tracked_files(folder: Path, paths: Iterable[str] = ()) -> dict[str, Entry]:
+    """What the index holds: all of it, or what is at or below `paths`."""
+    return parse_records(_list_files(folder, ["--stage"], paths))
+
+
+def visible_files(folder: Path) -> list[str]:
+    """The tracked files, and the untracked ones that git doesn't ignore."""
+    return _list_files(folder, ["--cached", "--others", "--exclude-standard"])
+
+
+def untracked_files(
+    folder: Path,
+    paths: Iterable[str],
+    *,
+    ignored: Literal["without", "with", "only"],
+    exclude: Iterable[str] = (),
+) -> list[str]:
+    """The untracked files at or below `paths`. `exclude` adds patterns to the ignore rules."""
+    excluding = [f"--exclude={pattern}" for pattern in exclude]
+    return _list_files(folder, ["--others", *_IGNORED_FILES[ignored], *excluding], paths)
+
+
+def is_ignored(folder: Path, path: str) -> bool:
+    """Whether git ignores this file, which must exist."""
+    return bool(untracked_files(folder, [path], ignored="only"))
+
+
+def ignore_rule(folder: Path, path: str) -> str:
+    """The rule that would ignore a path, as `FILE:LINE:PATTERN`; the user's global file apart."""
+    without_personal_rules = ("-c", "core.excludesFile=", "--no-literal-pathspecs")
+    question = ("check-ignore", "--no-index", "--verbose", path)
+    rule = text(folder, *without_personal_rules, *question, ok=(0, 1)).partition("\t")[0]
+    return "" if ":!" in rule else rule
+
+
+def files_staged_with_crlf(top: Path, paths: Sequence[str]) -> list[str]:
+    """Those of the paths whose CRLF line endings `git add` would leave as they are."""
+    found = []
+    for first in range(0, len(paths), _MOST_ARGUMENTS):
+        rows = _list_files(top, ["--eol"], paths[first : first + _MOST_ARGUMENTS])
+        found += [match[1] for match in map(_STAGED_WITH_CRLF.match, rows) if match]
+    return found
+
+
+def _list_files(folder: Path, options: list[str], paths: Iterable[str] = ()) -> list[str]:
+    return fields(folder, "ls-files", "-z", *options, "--", *paths)
