@@ -15,11 +15,11 @@ MOST_SESSIONS = 200
 
 class SessionMemory(NamedTuple):
     began: str = ""
-    """The digest of the snapshot that the session began with."""
+    """Identifies the files that the session began with, ignored ones included."""
     scope: str = ""
     """The same for just what concerns a project below the repository's root."""
     stopped: str = ""
-    """The digest at its last stop, whether or not the gates passed there."""
+    """The same at its last stop, whether or not the gates passed there."""
     ledger: str = ""
     """The version of the ledger at its last start or stop."""
     told: tuple[int, ...] = ()

@@ -4,10 +4,12 @@ A turn that changed nothing costs one snapshot, so whatever else is needed is im
 """
 
 import contextlib
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.unseen import unseen_state
 from rapid_core.hooks.context import HookContext
 from rapid_core.hooks.events import Reply
 from rapid_core.hooks.feedback import (
@@ -42,10 +44,9 @@ def begin_session(context: HookContext) -> Reply:
     if not context.event.mid_turn:  # What that turn changed is still to be checked.
         snapshot, scope = take_snapshot(project), ""
         with contextlib.suppress(RapidError, OSError):  # Reported below.
-            scope = _scope(project, snapshot).digest if project.prefix else ""
-        context.session.remember(
-            SessionMemory(snapshot.digest, scope, ledger=_ledger_version(project))
-        )
+            scope = _state(project, _scope(project, snapshot)) if project.prefix else ""
+        began = _state(project, snapshot)
+        context.session.remember(SessionMemory(began, scope, ledger=_ledger_version(project)))
     notices: list[FeedbackSection] = []
     try:
         select_gates(load_config(project), CheckRequest(turn_end=True))
@@ -62,17 +63,25 @@ def end_turn(context: HookContext) -> Reply:
     """Check what the turn changed. It is kept going only once, and only if the agent can edit."""
     project, event, memory = context.project, context.event, context.session.recall()
     snapshot = take_snapshot(project)
-    unchanged = snapshot.digest in (memory.began, memory.stopped)
+    state = _state(project, snapshot)
+    unchanged = state in (memory.began, memory.stopped)
     if (unchanged and not event.blocked_before) or not _concerns(project, snapshot, memory):
         reply = _without_changes(project, memory)
     elif event.others_working:  # Its files may be half written. Its end starts another turn.
         return Reply(notice="Rapid will check this work when the background agent has finished.")
     else:
         reply = _judge(context, may_block=not (event.blocked_before or event.read_only))
+        # Gates write ignored files. A tracked one that changed meanwhile is still to be checked.
+        state = _state(project, replace(take_snapshot(project), records=snapshot.records))
     # Last, so that a hook which is killed on the way has not excused this content.
-    now = memory._replace(stopped=snapshot.digest, ledger=_ledger_version(project))
+    now = memory._replace(stopped=state, ledger=_ledger_version(project))
     context.session.remember(now)
     return reply
+
+
+def _state(project: Project, snapshot: Snapshot) -> str:
+    """Identifies what gates may read: the snapshot's content, and the files that it leaves out."""
+    return f"{snapshot.digest} {unseen_state(project, snapshot)}"
 
 
 def _judge(context: HookContext, *, may_block: bool) -> Reply:
@@ -115,7 +124,7 @@ def _concerns(project: Project, snapshot: Snapshot, memory: SessionMemory) -> bo
     if not (project.prefix and project.repository and uses_git(project)):
         return True
     now = _scope(project, snapshot)
-    if memory.scope not in ("", now.digest):
+    if memory.scope not in ("", _state(project, now)):
         return True
     head = commit_snapshot(project.repository, git.commit_id(project.repository, "HEAD"))
     return now != _scope(project, head)
@@ -130,9 +139,13 @@ def _scope(project: Project, snapshot: Snapshot) -> Snapshot:
     gates = enabled_gates(load_config(project)).values()
     declared = [input_matcher(project, gate) for gate in gates if gate.inputs]
     prefix = project.prefix
-    if not declared:
-        return snapshot.under(prefix)
-    return snapshot.matching(lambda p: p.startswith(prefix) or any(m(p) for m in declared))
+
+    def is_in_scope(path: str) -> bool:
+        return path.startswith(prefix) or any(matches(path) for matches in declared)
+
+    listed = snapshot.matching(is_in_scope) if declared else snapshot.under(prefix)
+    ignored, nested = (tuple(filter(is_in_scope, p)) for p in (snapshot.ignored, snapshot.nested))
+    return Snapshot(listed.records, ignored, nested)
 
 
 def _next_action(project: Project, notices: list[FeedbackSection]) -> "Action | None":

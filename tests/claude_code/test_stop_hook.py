@@ -13,6 +13,7 @@ from tests.support.claude import (
     block_reason,
     captured,
     context,
+    hook_up,
     is_silent,
     notice,
     shell_gate,
@@ -44,6 +45,37 @@ def test_a_turn_that_changed_nothing_runs_no_gate_and_records_no_pass(project, t
     assert [gate["status"] for gate in project.rapid("status", "--json").json["gates"]] == [
         "not_run"
     ]
+
+
+IGNORED = {".gitignore": "local_settings.py\nreport.xml\n", "local_settings.py": "OK = True\n"}
+READS_IGNORED = "echo $$ >report.xml; grep -q True local_settings.py"
+
+
+@pytest.mark.parametrize("through", ["an edit tool", "the shell"])
+@pytest.mark.parametrize("place", [".", "apps/api"])
+def test_a_change_to_an_ignored_file_alone_is_checked(project, through, place):
+    hook_up(
+        project.at(place),
+        shell_gate("tests", READS_IGNORED, "on_edit = false\ncache = false"),
+        IGNORED,
+    )
+    session = Session(project)
+    session.start()
+    write = session.edit if through == "an edit tool" else project.write
+    write(f"{place}/local_settings.py", "OK = True  # Still.\n")
+    assert is_silent(session.stop())
+    write(f"{place}/local_settings.py", "OK = False\n")
+    assert "tests failed" in block_reason(session.stop())
+    assert is_silent(session.stop()), "what the gate wrote is no change"
+
+
+def test_an_ignored_file_of_another_project_is_no_change(project):
+    hook_up(project.at("apps/api"), shell_gate("tests", "exit 1"))
+    project.at("apps/web").write_all(IGNORED)
+    session = Session(project)
+    session.start()
+    project.write("apps/web/local_settings.py", "OK = False\n")
+    assert is_silent(session.stop())
 
 
 def test_stop_runs_the_default_profile_and_each_spec_gate_once(project, tmp_path):
