@@ -1,5 +1,6 @@
 """Telling a program's options from its operands, knowing only the options that matter."""
 
+import fnmatch
 from typing import NamedTuple
 
 _LONGEST_CLUSTER = 40
@@ -20,6 +21,10 @@ class Given(NamedTuple):
 
     def value(self, names: str, default: str = "") -> str:
         return (self.values(names) or [default])[-1]
+
+    def number(self, names: str, default: int) -> int:
+        text = self.value(names)
+        return int(text[:6]) if text.isdecimal() else default
 
 
 def parse(
@@ -56,3 +61,12 @@ def parse(
                     break
                 given.options.append((name, ""))
     return given
+
+
+def is_selected(names: list[str], included: list[str], excluded: list[str]) -> bool:
+    """Whether a file passes `--include` and `--exclude` globs, under any of its names."""
+
+    def matches(globs: list[str]) -> bool:
+        return any(fnmatch.fnmatchcase(name, glob[:200]) for glob in globs[:50] for name in names)
+
+    return (not included or matches(included)) and not matches(excluded)

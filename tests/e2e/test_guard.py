@@ -72,7 +72,7 @@ def test_a_background_write_is_shown_to_the_person_as_unattributed(project):
     assert "changed protected files" not in "".join(run.texts())
 
 
-@pytest.mark.parametrize("name", ["commands", "held_out", "awkward", "unseen"])
+@pytest.mark.parametrize("name", ["commands", "held_out", "awkward", "unseen", "everyday"])
 def test_every_writer_is_reported_and_restored_and_nothing_else(folder, tmp_path, request, name):
     path = [tools.openspec().parent, tools.require("node").parent, folder.env["PATH"]]
     env = folder.env | {"PATH": os.pathsep.join(map(str, path)), "OPENSPEC_TELEMETRY": "0"}

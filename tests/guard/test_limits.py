@@ -100,7 +100,7 @@ def test_statements_before_a_syntax_error_are_judged(shop):
 
 
 @pytest.mark.parametrize("form", ["! case a in a) {};; esac", "! if a; then {}; fi", "! { {}; }"])
-def test_valid_commands_that_tree_sitter_rejects_are_still_read(shop, form):
+def test_a_negated_compound_command_is_read(shop, form):
     assert shop.decision(form.replace("{}", f"cat {AUTH}")) is None
 
 

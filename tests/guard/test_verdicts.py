@@ -13,7 +13,7 @@ DELTA = "openspec/changes/add-2fa/specs/auth/spec.md"
 UNCLOSED = 'rm openspec/specs/billing/spec.md; echo "never closed'
 
 
-@pytest.mark.parametrize("name", ["commands", "held_out", "awkward", "unseen"])
+@pytest.mark.parametrize("name", ["commands", "held_out", "awkward", "unseen", "everyday"])
 def test_corpus(shop, name):
     (shop.root / "rapid.toml").unlink()  # The commands were labelled without it.
     untouched = shop.protected_state()

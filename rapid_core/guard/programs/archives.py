@@ -1,7 +1,6 @@
 """Programs whose input says which files they write: patches and archives."""
 
 import contextlib
-import fnmatch
 import itertools
 import posixpath
 import re
@@ -9,6 +8,7 @@ import tarfile
 import zipfile
 import zlib
 
+from rapid_core.guard.options import is_selected
 from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.limits import MAX_WORDS
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, as_lines
@@ -30,9 +30,9 @@ def patch(call: ProgramCall) -> None:
     if call.operands:
         call.write(call.operands[0])
         return
-    strip = call.given.value("-p --strip")
+    strip = call.given.number("-p --strip", -1)  # By default, all but the file's name.
     for path in _patched_paths(call.read(call.given.values("-i --input"))):
-        call.write(_stripped(path, strip) if strip else posixpath.basename(path))
+        call.write(_strip(path, strip))
 
 
 def git_apply(call: ProgramCall) -> None:
@@ -41,9 +41,9 @@ def git_apply(call: ProgramCall) -> None:
     here = top if call.shell.locate(".").startswith(f"{top}/") else "."
     for path in [] if reports else _patched_paths(call.read(call.operands)):
         name = posixpath.join(
-            call.given.value("--directory"), _stripped(path, call.given.value("-p", "1"))
+            call.given.value("--directory"), _strip(path, call.given.number("-p", 1))
         )
-        if _selected(name, call.given.values("--include"), call.given.values("--exclude")):
+        if is_selected([name], call.given.values("--include"), call.given.values("--exclude")):
             call.write(posixpath.join(here, name))
 
 
@@ -59,7 +59,7 @@ def tar(call: ProgramCall) -> Result | None:
     inside = call.within(posixpath.join("", *call.given.values("-C --directory")))
     if call.given.has("-c --create -r --append -u --update --delete"):
         # What stands for the archive's bytes is the list of its members.
-        members = Stream(lambda: as_lines(_members_of_trees(inside, call.operands)))
+        members = Stream(lambda: as_lines(inside.expand(call.operands)))
         if archive != "-":
             call.shell.write(archive, members)
         for path in call.operands if call.given.has("--remove-files") else []:
@@ -67,20 +67,20 @@ def tar(call: ProgramCall) -> Result | None:
         return Result(None, members)
     if call.given.has("-x --extract --get") and not call.given.has("-O --to-stdout"):
         names = call.stdin.lines() if archive == "-" else _members(call, archive)
-        _extract(inside, names, call.operands, call.given.value("--strip-components", "0"))
+        _extract(inside, names, call.operands, call.given.number("--strip-components", 0))
     return None
 
 
 def git_members(call: ProgramCall) -> str:
     paths = [] if call.given.has("--prefix") else call.operands[1:]
-    return as_lines(_members_of_trees(call, paths)) or UNKNOWN
+    return as_lines(call.expand(paths)) or UNKNOWN
 
 
 def unzip(call: ProgramCall) -> None:
     for archive in call.operands[:1]:
         names = _members(call, archive)
         flat = [posixpath.basename(name) for name in names] if call.given.has("-j") else names
-        _extract(call.within(call.given.value("-d")), flat, call.operands[1:], "0")
+        _extract(call.within(call.given.value("-d")), flat, call.operands[1:], 0)
 
 
 def zip_and_move(call: ProgramCall) -> None:
@@ -88,13 +88,13 @@ def zip_and_move(call: ProgramCall) -> None:
         call.remove_tree(path)
 
 
-def _extract(call: ProgramCall, names: list[str], wanted: list[str], strip: str) -> None:
+def _extract(call: ProgramCall, names: list[str], wanted: list[str], strip: int) -> None:
     patterns = [pattern for name in wanted for pattern in (name, f"{name.rstrip('/')}/*")]
     for name in wanted if UNKNOWN in names and wanted else names:
         if name == UNKNOWN:
             call.write(f"./{UNKNOWN}")
-        elif _selected(name, patterns, call.given.values("--exclude -x")):
-            call.write(_stripped(name.lstrip("/"), strip))
+        elif is_selected([name], patterns, call.given.values("--exclude -x")):
+            call.write(_strip(name.lstrip("/"), strip))
 
 
 def _members(call: ProgramCall, archive: str) -> list[str]:
@@ -119,14 +119,6 @@ def _members(call: ProgramCall, archive: str) -> list[str]:
     return [UNKNOWN]
 
 
-def _members_of_trees(call: ProgramCall, paths: list[str]) -> list[str]:
-    return [
-        posixpath.join(operand, below) if below else operand
-        for operand in paths
-        for below in call.disk.walk(call.shell.locate(operand)) or [""]
-    ]
-
-
 def _with_dashes(args: list[str]) -> list[str]:
     """`tar xfC a b` as `tar -x -f a -C b`."""
     rest = args[1:]
@@ -142,12 +134,5 @@ def _patched_paths(text: str) -> list[str]:
     return [path for path in dict.fromkeys(paths) if path not in ("", "/dev/null")]
 
 
-def _stripped(path: str, count: str) -> str:
-    return "/".join(path.split("/")[int(count[:4]) if count.isdecimal() else 0 :])
-
-
-def _selected(name: str, included: list[str], excluded: list[str]) -> bool:
-    def matches(patterns: list[str]) -> bool:
-        return any(fnmatch.fnmatchcase(name, pattern[:200]) for pattern in patterns[:50])
-
-    return (not included or matches(included)) and not matches(excluded)
+def _strip(path: str, count: int) -> str:
+    return "/".join(path.split("/")[count:])

@@ -46,6 +46,17 @@ class ProgramCall(NamedTuple):
     def is_folder(self, path: str) -> bool:
         return self.disk.kind(self.shell.locate(path)) == "folder"
 
+    def is_guarded(self, path: str) -> bool:
+        return self.disk.zones.zone(self.shell.locate(path)) is not None
+
+    def paths_below(self, folder: str) -> list[str]:
+        """What a folder holds, at any depth, spelled from `folder` as it is given."""
+        return [posixpath.join(folder, x) for x in self.disk.walk(self.shell.locate(folder))]
+
+    def expand(self, paths: list[str]) -> list[str]:
+        """The paths, with each folder replaced by what it holds."""
+        return [found for path in paths for found in self.paths_below(path) or [path]]
+
     def read(self, paths: list[str]) -> str:
         """These files in turn; with none, standard input."""
         return concatenated(
@@ -53,8 +64,9 @@ class ProgramCall(NamedTuple):
             for path in paths or ["-"]
         )
 
-    def write(self, path: str) -> None:
-        self.shell.write(path)
+    def write(self, *paths: str) -> None:
+        for path in paths:
+            self.shell.write(path)
 
     def write_tree(self, path: str) -> None:
         tree = self.shell.locate(path)

@@ -3,8 +3,7 @@
 import fnmatch
 import posixpath
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from rapid_core.guard.options import parse
 from rapid_core.guard.programs.call import ProgramCall
@@ -14,31 +13,25 @@ from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, concatenated,
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
-_TYPES = {"file": "f", "folder": "d", "link": "l"}
-_UNITS = {"": 512, "c": 1, "k": 2**10, "M": 2**20, "G": 2**30}
 _PRINTS = ("-print", "-print0", "-printf", "-ls")
 _NO_VALUE = (
     *("-print", "-print0", "-ls", "-delete", "-prune", "-quit", "-true", "-false", "-empty"),
     *("-depth", "-follow", "-xdev", "-mount", "-executable", "-readable", "-writable"),
 )
-
-
-class _Item(NamedTuple):
-    shown: str
-    path: str
-    depth: int
-
-
-_Test = Callable[[_Item], bool | None]
+_UNITS = {"": 512, "c": 1, "k": 2**10, "M": 2**20, "G": 2**30}
+# So that "and" is the least of its parts, "or" the greatest, and "not" the negative.
+_TRUTH = {False: -1, None: 0, True: 1}
 
 
 def find(call: ProgramCall) -> Result:
     args = [arg for arg in call.args if arg not in ("-H", "-L", "-P", "-E")]
     count = next((i for i, arg in enumerate(args) if arg[:1] in "-(!"), len(args))
-    search = _Search(call.within(""), args[:count] or ["."], args[count:])
-    if {"-delete", *_RUNS, *_WRITES}.isdisjoint(args):
-        return Result(None, Stream(search.run))
-    return Result(None, Stream(search.run()))
+    starts, words = args[:count] or ["."], args[count:]
+    only_prints = {"-delete", *_RUNS, *_WRITES}.isdisjoint(words)
+    if only_prints and {*_PRINTS}.isdisjoint(words):
+        words = ["(", *words, ")", "-print"]
+    search = _Search(call.within(""), words)
+    return Result(None, Stream((lambda: search.run(starts)) if only_prints else search.run(starts)))
 
 
 def fd(call: ProgramCall) -> Result:
@@ -57,121 +50,90 @@ def fd(call: ProgramCall) -> Result:
 
 
 class _Search:
-    def __init__(self, call: ProgramCall, starts: list[str], words: list[str]) -> None:
-        self._call, self._starts, self._words = call, starts, words[::-1]
-        self._depths = {"-mindepth": 0, "-maxdepth": 1_000}
-        self._has_action = False
+    """Reads the expression anew for each path. Given the path "", it only passes over words."""
+
+    def __init__(self, call: ProgramCall, words: list[str]) -> None:
+        self._call, self._words = call, words
         self._pruned: list[str] = []
         self._output: list[str] = []
 
-    def run(self) -> str:
-        test = self._any_of()
-        for start in self._starts:
-            root = self._call.shell.locate(start)
-            self._pruned.clear()
-            for below in ["", *self._call.disk.walk(root)]:
-                if self._call.shell.budget.low:
-                    break
-                shown = posixpath.join(start, below) if below else start
-                item = _Item(shown, f"{root}/{below}".rstrip("/"), below.count("/") + bool(below))
-                in_range = self._depths["-mindepth"] <= item.depth <= self._depths["-maxdepth"]
-                if not in_range or shown.startswith(tuple(self._pruned)):
-                    continue
-                if test(item) is not False and not self._has_action:
-                    self._output.append(f"{shown}\n")
+    def run(self, starts: list[str]) -> str:
+        # The walk may miss what is found, and an action may write somewhere fixed.
+        self._expression(iter(self._words), UNKNOWN)
+        self._output.clear()
+        depths = parse(self._words, valued="-mindepth -maxdepth")
+        least, most = depths.number("-mindepth", 0), depths.number("-maxdepth", 1_000)
+        for start in starts:
+            for path in [start, *self._call.paths_below(start)]:
+                depth = path.rstrip("/").count("/", len(start.rstrip("/")))
+                reached = least <= depth <= most and not path.startswith(tuple(self._pruned))
+                if reached and not self._call.shell.budget.low:
+                    self._expression(iter(self._words), path)
         return concatenated(self._output)
 
-    def _next(self) -> str:
-        return self._words.pop() if self._words else ""
-
-    def _any_of(self) -> _Test:
-        choices: list[list[_Test]] = [[]]
-        while self._words and (word := self._next()) != ")":
+    def _expression(self, words: Iterator[str], path: str) -> int:
+        earlier, current = _TRUTH[False], _TRUTH[True]
+        while (word := next(words, ")")) != ")":
             if word in ("-o", "-or", ","):
-                choices.append([])
+                earlier, current = max(earlier, current), _TRUTH[True]
             elif word not in ("-a", "-and"):
-                choices[-1].append(self._test(word))
-        tests = [_in_turn(tests, decisive=False) for tests in choices]
-        return _in_turn(tests, decisive=True)
+                settled = path != UNKNOWN and (earlier > 0 or current < 0)
+                current = min(current, self._term(word, words, "" if settled else path))
+        return max(earlier, current)
 
-    def _test(self, word: str) -> _Test:
+    def _term(self, word: str, words: Iterator[str], path: str) -> int:
+        self._call.shell.budget.spend(0.2 if path else 0.05)
         if word == "(":
-            return self._any_of()
+            return self._expression(words, path)
         if word in ("!", "-not"):
-            inner = self._test(self._next())
-            return lambda item: None if (answer := inner(item)) is None else not answer
+            return -self._term(next(words, ""), words, path)
         if word in _RUNS:
-            return self._command(word)
-        value = "" if word in _NO_VALUE else self._next()
-        self._has_action |= word in ("-delete", *_PRINTS, *_WRITES)
-        if word in self._depths and value.isdecimal():
-            self._depths[word] = int(value[:4])
-        if word in _WRITES:
-            self._call.write(value)
-        return lambda item: self._apply(word, value, item)
+            argv: list[str] = []
+            while (arg := next(words, ";")) != ";" and (arg, argv[-1:]) != ("+", ["{}"]):
+                argv.append(arg)
+            return _TRUTH[self._execute(word, argv, path) if path else None]
+        value = "" if word in _NO_VALUE else next(words, "")
+        return _TRUTH[self._act(word, value, path) if path else None]
 
-    def _apply(self, word: str, value: str, item: _Item) -> bool | None:
-        self._call.shell.budget.spend(0.2)
+    def _execute(self, word: str, argv: list[str], path: str) -> bool | None:
+        call = self._call
+        if word.endswith("dir"):
+            folder, path = posixpath.split(path)
+            call = call.within(folder)
+        succeeded, output = call.run([replaced(arg, "{}", path) for arg in argv])
+        self._output.append(output.text() if "-l" in argv else UNKNOWN)
+        return succeeded
+
+    def _act(self, word: str, value: str, path: str) -> bool | None:
         if word == "-delete":
-            disk = self._call.disk
-            if disk.kind(item.path) != "folder" or disk.names(item.path):
-                self._call.shell.foresee(Write(item.path, removal=True))
+            if not self._call.is_folder(path) or not self._test("-empty", "", path):
+                self._call.shell.foresee(Write(self._call.shell.locate(path, follow=False), True))
         elif word == "-prune":
-            self._pruned.append(f"{item.shown}/")
+            self._pruned.append(f"{path}/")
+        elif word in _WRITES:
+            self._call.write(value)
         elif word in _PRINTS:
             plain = word in ("-print", "-print0") or value in ("%p\\n", "%p\\0")
-            self._output.append(f"{item.shown}\n" if plain else UNKNOWN)
-        elif word not in self._depths:
-            return self._holds(word, value, item)
+            self._output.append(f"{path}\n" if plain else UNKNOWN)
+        elif not word.endswith("depth"):
+            return self._test(word, value, path)
         return True
 
-    def _holds(self, word: str, value: str, item: _Item) -> bool | None:
-        disk = self._call.disk
+    def _test(self, word: str, value: str, path: str) -> bool | None:
         if word.removeprefix("-i").lstrip("-") in ("name", "path", "wholename"):
-            subject = posixpath.basename(item.shown) if word in ("-name", "-iname") else item.shown
+            subject = posixpath.basename(path) if word in ("-name", "-iname") else path
             fold = str.lower if word.startswith("-i") else str
             return fnmatch.fnmatchcase(fold(subject), fold(value[:1_000]))
-        if word == "-type":
-            return _TYPES.get(disk.kind(item.path), "f") in value
-        if word == "-empty":
-            return not (disk.names if disk.kind(item.path) == "folder" else disk.read)(item.path)
         if word == "-regex":
             basic = "\\(" in value or "(" not in value
-            return searcher(f"^{value}$", self._call.shell.budget, basic=basic)(item.shown)
+            return searcher(f"^{value}$", self._call.shell.budget, basic=basic)(path)
+        disk, located = self._call.disk, self._call.shell.locate(path, follow=False)
+        kind = disk.kind(located)
+        if word == "-type":
+            return {"folder": "d", "link": "l"}.get(kind, "f") in value
+        if word == "-empty":
+            return not (disk.names(located) if kind == "folder" else disk.read(located))
         if word == "-size" and (size := re.fullmatch(r"\+([0-9]{1,12})([ckMG]?)", value)):
-            content = disk.read(item.path) if disk.kind(item.path) == "file" else ""
+            content = disk.read(located) if kind == "file" else ""
             return None if content == UNKNOWN else len(content) > int(size[1]) * _UNITS[size[2]]
         return None
-
-    def _command(self, word: str) -> _Test:
-        self._has_action = True
-        argv: list[str] = []
-        while self._words and (arg := self._next()) != ";" and (arg, argv[-1:]) != ("+", ["{}"]):
-            argv.append(arg)
-        # The walk may miss what is found, and the command may write somewhere fixed.
-        self._call.run([replaced(arg, "{}", UNKNOWN) for arg in argv])
-
-        def run(item: _Item) -> bool | None:
-            call, name = self._call, item.shown
-            if word.endswith("dir"):
-                folder, name = posixpath.split(item.path)
-                call = call.within(folder)
-            succeeded, output = call.run([replaced(arg, "{}", name) for arg in argv])
-            self._output.append(output.text() if "-l" in argv else UNKNOWN)
-            return succeeded
-
-        return run
-
-
-def _in_turn(tests: list[_Test], *, decisive: bool) -> _Test:
-    """And (which a false test decides) or or, where an undecided test may go either way."""
-
-    def combined(item: _Item) -> bool | None:
-        undecided = False
-        for test in tests:
-            if (answer := test(item)) is decisive:
-                return decisive
-            undecided |= answer is None
-        return None if undecided else not decisive
-
-    return combined

@@ -1,10 +1,9 @@
 """grep and its kin, which often choose the files that another program edits."""
 
-import fnmatch
-import posixpath
 import re
 from collections.abc import Iterator
 
+from rapid_core.guard.options import is_selected
 from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.patterns import Search, searcher
 from rapid_core.guard.shell.values import UNKNOWN, Result, as_lines, silent
@@ -58,13 +57,7 @@ def _files(call: ProgramCall, paths: list[str]) -> Iterator[str]:
     excluded += [glob[1:].strip("/*") for glob in globs if glob[:1] == "!"]
     if call.given.has("-t --type") and not {"md", "markdown"} & {*call.given.values("-t --type")}:
         excluded.append("*.md")
-    for path in paths or ["."]:
-        for below in call.disk.walk(call.shell.locate(path)) or [""]:
-            shown = posixpath.join(path, below) if below else path
-            if call.shell.budget.low:
-                return
-            names = shown.split("/")
-            if any(fnmatch.filter([*names, below], glob[:200]) for glob in excluded[:50]):
-                continue
-            if not included or any(fnmatch.fnmatch(names[-1], x[:200]) for x in included[:50]):
-                yield shown
+    for path in call.expand(paths or ["."]):
+        names = [*path.split("/"), path.removeprefix("./")]
+        if not call.shell.budget.low and is_selected(names, included, excluded):
+            yield path

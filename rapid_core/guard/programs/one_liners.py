@@ -1,4 +1,4 @@
-"""Code given on the command line, bar Python's. Only plainly spelled file names are seen."""
+"""Code given on the command line, in which only plainly spelled file names are seen."""
 
 import re
 
@@ -31,26 +31,28 @@ _SUBSTITUTION = re.compile(
 _PLAIN_PATTERN = re.compile(r"(?:[\w .^$/'\"=:,-]|\\[b<>./])++")
 _QUERY = re.compile(r"\s*+(?:(?:select|explain|\.tables|\.schema|\.dump)\b[^;]*+[;\s]*+)++", re.I)
 
-# What a function of Node, Perl, Ruby or PHP does, as the command that would do the same.
-_ON_ONE = {
-    **dict.fromkeys(
-        (
-            *("appendFile", "chmod", "createWriteStream", "file_put_contents", "touch"),
-            *("truncate", "write", "writeFile", "writeTextFile", "outputFile"),
-        ),
-        ("touch", "--"),
-    ),
-    **dict.fromkeys(
-        ("rm", "rm_f", "rm_r", "rm_rf", "rmdir", "rmtree", "remove_tree", "unlink"),
-        ("rm", "-r", "--"),
-    ),
-    **dict.fromkeys(("mkdir", "mkdir_p"), ("mkdir", "--")),
-    **dict.fromkeys(("exec", "system"), ("sh", "-c")),
+WRITE_MODE = re.compile(r"[wax][bt+]{0,2}(?::\w+)?|r[bt]?\+b?")
+
+# The functions of Python, Node, Perl, Ruby and PHP that change files, under the command that does
+# the same and the number of paths that it takes.
+_FILE_FUNCTIONS = {
+    ("touch --", 1): "appendFile chmod createWriteStream file_put_contents outputFile symlink_to "
+    "touch truncate write_bytes write_text writeFile writeTextFile",
+    ("rm -r --", 1): "remove remove_tree rm rm_f rm_r rm_rf rmdir rmtree unlink",
+    ("mkdir --", 1): "makedirs mkdir mkdir_p",
+    ("cp --", 2): "copy copy2 copyFile copyfile cp cp_r",
+    ("cp -T --", 2): "copytree",
+    ("mv --", 2): "move mv rename renames",
+    ("ln -s --", 2): "symlink",
 }
-_ON_TWO = {
-    **dict.fromkeys(("copy", "copyFile", "cp", "cp_r"), ("cp", "--")),
-    **dict.fromkeys(("move", "mv", "rename"), ("mv", "--")),
-}
+_COMMANDS = {name: key for key, names in _FILE_FUNCTIONS.items() for name in names.split()}
+
+
+def run_file_function(call: ProgramCall, name: str, args: list[str]) -> None:
+    """Foresee what a function does, if it is one that changes files."""
+    if name in _COMMANDS:
+        command, count = _COMMANDS[name]
+        call.run([*command.split(), *args[:count]])
 
 
 def script(call: ProgramCall) -> None:
@@ -68,15 +70,15 @@ def script(call: ProgramCall) -> None:
     for match in _CALL.finditer(code):
         function = match[1].removesuffix("Sync")
         first, second = (_text(value, names) for value in match.groups("")[1:])
-        is_stream = function == "write" and not code.endswith(("File.", "Bun."), 0, match.start())
         if "(" not in match[0] and call.name not in ("perl", "ruby"):
             continue
-        if function in _ON_ONE and not is_stream:
-            call.run([*_ON_ONE[function], first])
-        elif function in _ON_TWO:
-            call.run([*_ON_TWO[function], first, second])
-        elif function in ("open", "fopen") and re.fullmatch(r"[wa]b?\+?|r\+", second):
+        opens = function in ("open", "fopen") and WRITE_MODE.fullmatch(second)
+        if opens or (function == "write" and code.endswith(("File.", "Bun."), 0, match.start())):
             call.write(first)
+        elif function in ("exec", "system"):
+            call.run_source(first)
+        else:
+            run_file_function(call, function, [first, second])
     for value, inline in _PERL_OPEN.findall(code):
         call.write(inline or _text(value, names))
 
@@ -86,8 +88,7 @@ def awk(call: ProgramCall) -> None:
     program = "".join(call.operands[:1])[:_LONGEST]
     call.shell.budget.spend(len(program) / 20)
     for value in _AWK_OUTPUT.findall(program):
-        for name in call.operands[1:] if value == "FILENAME" else [_text(value, names)]:
-            call.write(name)
+        call.write(*call.operands[1:] if value == "FILENAME" else [_text(value, names)])
     for line in re.findall(r'\bsystem\("([^"]*+)"\)', program):
         call.run_source(line)
     if "inplace" in call.given.values("-i --include"):
@@ -100,11 +101,9 @@ def sed(call: ProgramCall) -> None:
     for text in scripts:
         # In `s/a/w b/`, the `w` is part of the replacement.
         rest = re.sub(r"\bs(\W)(?:(?:\\.|(?!\1)[^\\\n])*+\1){2}", "/", text[: _LONGEST // 50])
-        for path in _SED_OUTPUT.findall(rest):
-            call.write(path)
+        call.write(*_SED_OUTPUT.findall(rest))
     if call.given.has("--follow-symlinks") and call.given.has("-i --in-place"):
-        for path in call.operands:
-            call.write(path)
+        call.write(*call.operands)
 
 
 def in_place(call: ProgramCall, path: str) -> None:
@@ -133,10 +132,8 @@ def editor(call: ProgramCall) -> None:
     commands = [operand[1:] for operand in call.operands if operand.startswith("+")]
     typed = "\n".join([*call.given.values("-c --cmd"), *commands, call.stdin.text()])
     if _EDITOR_SAVES.search(typed) or (typed == UNKNOWN and not call.given.has("-R")):
-        for path in files:
-            call.write(path)
-    for path in _EDITOR_OUTPUT.findall(typed):
-        call.write(path)
+        call.write(*files)
+    call.write(*_EDITOR_OUTPUT.findall(typed))
 
 
 def _sought(call: ProgramCall) -> list[str]:

@@ -51,9 +51,7 @@ class Program(NamedTuple):
             call = call.within(folder)
         if self.subcommands and call.operands:
             return call.run([f"{call.name} {call.operands[0]}", *call.operands[1:]])
-        for path in given.values(self.outputs):
-            if path != "-":
-                call.write(path)
+        call.write(*(path for path in given.values(self.outputs) if path != "-"))
         if not self.when or given.has(self.when):
             self._change_operands(call)
         results = [call.run_source(source) for source in given.values(self.source)]

@@ -70,9 +70,7 @@ def rename(call: ProgramCall) -> None:
 
 
 def copy_blocks(call: ProgramCall) -> None:
-    for operand in call.operands:
-        if operand.startswith("of="):
-            call.write(operand.removeprefix("of="))
+    call.write(*(operand[3:] for operand in call.operands if operand.startswith("of=")))
 
 
 def tee(call: ProgramCall) -> None:
@@ -123,4 +121,4 @@ def _content(call: ProgramCall, path: str) -> Stream | None:
 
 def _leaves_out_openspec(call: ProgramCall, target: str) -> bool:
     excluded = (pattern.strip("/*") for pattern in call.given.values("--exclude"))
-    return "openspec" in excluded and not call.disk.zones.zone(call.shell.locate(target))
+    return "openspec" in excluded and not call.is_guarded(target)

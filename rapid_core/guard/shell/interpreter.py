@@ -6,7 +6,6 @@ Where a condition cannot be decided, every branch is taken.
 import contextlib
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from rapid_core.guard.shell import expansion, syntax
 from rapid_core.guard.shell.builtins import BUILTINS, DECLARATIONS, Jump
@@ -38,7 +37,33 @@ def interpret(shell: Shell, script: str | Statement, stdin: Stream) -> Result:
 
 def _run(shell: Shell, statement: Statement, stdin: Stream) -> Result:
     shell.budget.spend()
-    return _STATEMENTS[type(statement)](shell, statement, stdin)
+    match statement:
+        case syntax.Command():
+            return _command(shell, statement, stdin)
+        case syntax.Sequence(statements):
+            return joined([_run(shell, inner, stdin) for inner in statements])
+        case syntax.Subshell(body, background):
+            shell.forecast.background |= background
+            return _perhaps(shell.fork(), body, stdin)
+        case syntax.Pipeline(stages, negated):
+            result = _pipeline(shell, stages, stdin)
+            return result.negated() if negated else result
+        case syntax.Chain():
+            return _chain(shell, statement, stdin)
+        case syntax.If(branches):
+            tested = ((_run(shell, test, stdin).succeeded, body) for test, body in branches)
+            return _first_of(shell, tested, stdin)
+        case syntax.Case():
+            return _case(shell, statement, stdin)
+        case syntax.For(name, items, body):
+            return _repeat(shell, _for_turns(shell, name, items), body, stdin)
+        case syntax.While(condition, body):
+            return _repeat(shell, _while_turns(shell, condition, stdin), body, stdin)
+        case syntax.Redirected(body, redirects):
+            return _with_redirects(shell, redirects, stdin, lambda stdin: _run(shell, body, stdin))
+        case syntax.Function(name, body):
+            shell.functions[syntax.spelling(name)] = body
+            return silent(True)
 
 
 def _perhaps(shell: Shell, statement: Statement, stdin: Stream) -> Result:
@@ -49,18 +74,11 @@ def _perhaps(shell: Shell, statement: Statement, stdin: Stream) -> Result:
         return silent()
 
 
-def _block(shell: Shell, block: syntax.Sequence, stdin: Stream) -> Result:
-    return joined([_run(shell, statement, stdin) for statement in block.statements])
-
-
-def _subshell(shell: Shell, subshell: syntax.Subshell, stdin: Stream) -> Result:
-    shell.forecast.background |= subshell.background
-    return _perhaps(shell.fork(), subshell.body, stdin)
-
-
-def _pipeline(shell: Shell, pipeline: syntax.Pipeline, stdin: Stream) -> Result:
+def _pipeline(shell: Shell, stages: list[Statement], stdin: Stream) -> Result:
+    if len(stages) == 1:
+        return _run(shell, stages[0], stdin)
     result = Result(None, stdin)
-    for stage in pipeline.stages:
+    for stage in stages:
         result = _perhaps(shell.fork(), stage, result.output)
     return result
 
@@ -76,15 +94,6 @@ def _chain(shell: Shell, chain: syntax.Chain, stdin: Stream) -> Result:
             results.append(_run(shell, link, stdin))
             status = results[-1].succeeded
     return Result(status, joined(results).output)
-
-
-def _negated(shell: Shell, negated: syntax.Negated, stdin: Stream) -> Result:
-    return _run(shell, negated.body, stdin).negated()
-
-
-def _if(shell: Shell, choice: syntax.If, stdin: Stream) -> Result:
-    branches = ((_run(shell, test, stdin).succeeded, body) for test, body in choice.branches)
-    return _first_of(shell, branches, stdin)
 
 
 def _case(shell: Shell, case: syntax.Case, stdin: Stream) -> Result:
@@ -115,25 +124,19 @@ def _first_of(
     return Result(None, joined(results).output)
 
 
-def _for(shell: Shell, loop: syntax.For, stdin: Stream) -> Result:
-    def turns() -> Iterator[None]:
-        for item in expansion.arguments(shell, loop.items):
-            shell.variables[syntax.spelling(loop.name)] = [item]
-            yield
-
-    return _repeat(shell, turns(), loop.body, stdin)
+def _for_turns(shell: Shell, name: Word, items: list[Word]) -> Iterator[None]:
+    for item in expansion.arguments(shell, items):
+        shell.variables[syntax.spelling(name)] = [item]
+        yield
 
 
-def _while(shell: Shell, loop: syntax.While, stdin: Stream) -> Result:
-    def turns() -> Iterator[None]:
-        position = None  # Only a loop that reads its input is followed more than once.
-        while position != stdin.position:
-            position = stdin.position
-            if _run(shell, loop.condition, stdin).succeeded is False:
-                return
-            yield
-
-    return _repeat(shell, turns(), loop.body, stdin)
+def _while_turns(shell: Shell, condition: Statement, stdin: Stream) -> Iterator[None]:
+    position = None  # Only a loop that reads its input is followed more than once.
+    while position != stdin.position:
+        position = stdin.position
+        if _run(shell, condition, stdin).succeeded is False:
+            return
+        yield
 
 
 def _repeat(shell: Shell, turns: Iterator[None], body: Statement, stdin: Stream) -> Result:
@@ -147,17 +150,6 @@ def _repeat(shell: Shell, turns: Iterator[None], body: Statement, stdin: Stream)
         if shell.budget.low:
             break
     return Result(None, joined(results).output)
-
-
-def _function(shell: Shell, function: syntax.Function, _: Stream) -> Result:
-    shell.functions[syntax.spelling(function.name)] = function.body
-    return silent(True)
-
-
-def _redirected(shell: Shell, redirected: syntax.Redirected, stdin: Stream) -> Result:
-    return _with_redirects(
-        shell, redirected.redirects, stdin, lambda stdin: _run(shell, redirected.body, stdin)
-    )
 
 
 def _command(shell: Shell, command: syntax.Command, stdin: Stream) -> Result:
@@ -263,19 +255,3 @@ def _contents(shell: Shell, path: str) -> Stream:
 
 def _output_of(earlier: list[Result], later: list[Result]) -> Stream:
     return Stream(lambda: joined(earlier + later).output.text())
-
-
-_STATEMENTS: dict[type, Callable[[Shell, Any, Stream], Result]] = {
-    syntax.Sequence: _block,
-    syntax.Case: _case,
-    syntax.Chain: _chain,
-    syntax.Command: _command,
-    syntax.For: _for,
-    syntax.Function: _function,
-    syntax.If: _if,
-    syntax.Negated: _negated,
-    syntax.Pipeline: _pipeline,
-    syntax.Redirected: _redirected,
-    syntax.Subshell: _subshell,
-    syntax.While: _while,
-}

@@ -73,6 +73,7 @@ class Subshell(NamedTuple):
 
 class Pipeline(NamedTuple):
     stages: list[Statement]
+    negated: bool
 
 
 class Chain(NamedTuple):
@@ -82,12 +83,8 @@ class Chain(NamedTuple):
     links: list[tuple[bool, Statement]]
 
 
-class Negated(NamedTuple):
-    body: Statement
-
-
 class If(NamedTuple):
-    """Conditions with their bodies. The condition of `else` is an empty block."""
+    """Conditions with their bodies. The condition of `else` is an empty sequence."""
 
     branches: list[tuple[Statement, Statement]]
 
@@ -120,7 +117,6 @@ Statement = (
     | Subshell
     | Pipeline
     | Chain
-    | Negated
     | If
     | While
     | For

@@ -34,7 +34,7 @@ _PARENTHESIS = re.compile(r"[()]")
 
 
 class ShellSyntaxError(Exception):
-    """A quote or a bracket is never closed."""
+    """The source is not valid shell, as when a quote is never closed."""
 
 
 class WordReader(abc.ABC):
@@ -43,7 +43,8 @@ class WordReader(abc.ABC):
         self.budget, self.depth = budget, depth
 
     @abc.abstractmethod
-    def statements(self, *, until_parenthesis: bool) -> Statement: ...
+    def statements(self, *closings: str) -> tuple[Statement, str]:
+        """Read up to one of `closings`, and say which it was. "" is the end of the source."""
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if match := pattern.match(self.source, self.at):
@@ -56,11 +57,11 @@ class WordReader(abc.ABC):
         return found
 
     def word(self) -> Word:
-        return self._unquoted(_PLAIN)
+        return self._parts(_PLAIN)
 
     def document(self, body: str) -> Word:
         """The body of a here-document in which the shell expands things."""
-        return self._within(body)._quoted(_PLAIN_IN_DOCUMENT, escapable="$`\\")
+        return self._within(body)._parts(_PLAIN_IN_DOCUMENT, escapable="$`\\")
 
     def arithmetic(self, opening: str) -> Computed | None:
         """`((...))` or `$((...))`, unless the brackets turn out to be two subshells."""
@@ -78,43 +79,45 @@ class WordReader(abc.ABC):
                 return Computed(self.document(self.source[start : bracket.start()]))
         return None
 
-    def deepen(self, levels: int) -> None:
-        check_nesting(self.depth + levels)
-        self.depth = max(0, self.depth + levels)
-
     @contextlib.contextmanager
-    def _nested(self) -> Iterator[None]:
-        depth = self.depth
-        self.deepen(1)
+    def nested(self) -> Iterator[None]:
+        self.depth += 1
+        check_nesting(self.depth)
         yield
-        self.depth = depth
+        self.depth -= 1
 
     def _within(self, source: str) -> Self:
         check_nesting(self.depth + 1)
         self.budget.spend(text=source)
         return type(self)(source, self.budget, self.depth + 1)
 
-    def _unquoted(self, plain: re.Pattern[str]) -> Word:
+    def _parts(self, plain: re.Pattern[str], escapable: str = "") -> Word:
+        """Read on from `plain` text. With `escapable`, it is between double quotes."""
         parts: list[Part] = []
         while True:
             self.budget.spend(0.5)
             if match := self.take(plain):
-                parts.append(Text(match[0], quoted=False))
+                parts.append(Text(match[0], quoted=bool(escapable)))
             elif self.skip("\\\n"):
                 continue
-            elif (special := self._special()) is not None:
+            elif escapable and self.skip("\\"):
+                escaped = next((char for char in escapable if self.skip(char)), "\\")
+                parts.append(Text(escaped, quoted=True))
+            elif not escapable and (special := self._special()):
                 parts += special
+            elif expansion := self._expansion(quoted=bool(escapable)):
+                parts.append(expansion)
             else:
                 return tuple(parts)
 
-    def _special(self) -> Word | None:
+    def _special(self) -> Word:
         if match := self.take(_SINGLE_QUOTED):
             return (Text(match[1], quoted=True),)
         if match := self.take(_ANSI_QUOTED):
             return (Text(unescape(match[1]), quoted=True),)
         if self.skip('"') or self.skip('$"'):
-            parts = self._quoted(_PLAIN_IN_QUOTES, escapable='$`\\"')
-            self._expect('"')
+            parts = self._parts(_PLAIN_IN_QUOTES, escapable='$`\\"')
+            self.expect('"')
             return parts or (Text("", quoted=True),)
         if self.skip("\\"):
             self.at += 1
@@ -125,32 +128,15 @@ class WordReader(abc.ABC):
             return (Computed(()),)
         if self.skip("'"):
             raise ShellSyntaxError
-        expansion = self._expansion(quoted=False)
-        return None if expansion is None else (expansion,)
-
-    def _quoted(self, plain: re.Pattern[str], escapable: str) -> Word:
-        parts: list[Part] = []
-        while True:
-            self.budget.spend(0.5)
-            if match := self.take(plain):
-                parts.append(Text(match[0], quoted=True))
-            elif self.skip("\\\n"):
-                continue
-            elif self.skip("\\"):
-                escaped = next((char for char in escapable if self.skip(char)), "\\")
-                parts.append(Text(escaped, quoted=True))
-            elif expansion := self._expansion(quoted=True):
-                parts.append(expansion)
-            else:
-                return tuple(parts)
+        return ()
 
     def _expansion(self, *, quoted: bool) -> Part | None:
         if match := self.take(_PARAMETER):
             return Parameter(match[1], quoted)
         if match := self.take(_BRACED):
-            with self._nested():
-                operand = self._unquoted(_PLAIN_IN_BRACES)
-            self._expect("}")
+            with self.nested():
+                operand = self._parts(_PLAIN_IN_BRACES)
+            self.expect("}")
             indirect, name, subscript, operator = match.groups("")
             if indirect or (operand and not operator):
                 return Computed(operand)
@@ -162,7 +148,7 @@ class WordReader(abc.ABC):
         if match := self.take(_BACKQUOTED):
             inner = self._within(re.sub(r"\\([$`\\])", r"\1", match[1]))
             try:
-                return Substitution(inner.statements(until_parenthesis=False), quoted)
+                return Substitution(inner.statements("")[0], quoted)
             except ShellSyntaxError:  # The shell reports it, and goes on with the outer command.
                 return Computed(())
         if self.skip("`"):
@@ -170,9 +156,9 @@ class WordReader(abc.ABC):
         return Text("$", quoted=True) if self.skip("$") else None
 
     def _subshell(self) -> Statement:
-        with self._nested():
-            return self.statements(until_parenthesis=True)
+        with self.nested():
+            return self.statements(")")[0]
 
-    def _expect(self, text: str) -> None:
+    def expect(self, text: str) -> None:
         if not self.skip(text):
             raise ShellSyntaxError
