@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint e2e bench live vsix
+.PHONY: demo test coverage lint e2e bench live vsix
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+coverage: $(INSTALLED)
+	rm -rf .coverage
+	$(BIN)/coverage run -m pytest -q -n auto --dist worksteal
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -62,6 +62,8 @@ def preload(package):
         models += model.__subclasses__()
         if model.__module__.startswith("rapid_"):
             model.model_rebuild(raise_errors=False)
+    if coverage := sys.modules.get("coverage"):
+        coverage.Coverage.current().save()  # Or every child would save the imports again.
     gc.freeze()  # A collection in a child would copy every page.
     return importlib.import_module(f"{package}.__main__").main
 

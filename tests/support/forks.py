@@ -22,6 +22,8 @@ from tests.support import fork_client
 
 BIN = Path(sys.executable).parent
 PACKAGES = {"rapid": "rapid_core", "rapid-lsp": "rapid_lsp", "rapid-mcp": "rapid_mcp"}
+# Under `make coverage`, this makes every Python process measure itself.
+COVERAGE = {name: value for name, value in os.environ.items() if name == "COVERAGE_PROCESS_CONFIG"}
 STAND_IN = """\
 #!{python} -IS
 import sys
@@ -116,7 +118,7 @@ def _server(name):
         subprocess.run(
             [sys.executable, "-P", here / "fork_server.py", str(listener.fileno()), PACKAGES[name]],
             cwd=folder,
-            env={"LANG": "C.UTF-8"},
+            env={"LANG": "C.UTF-8", **COVERAGE},
             stdin=lifeline,
             stdout=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],

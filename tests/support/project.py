@@ -43,6 +43,7 @@ def clean_environment(home):
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",
         "RAPID_NO_DAEMON": "1",
+        **forks.COVERAGE,
     }
 
 
