@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks import projects
 from benchmarks.bench import Bench
 from rapid_core.ledger.database import transaction
-from rapid_core.ledger.streams import chained, ledger_of, mark_of
+from rapid_core.ledger.streams import ledger_of, mark_of, next_record
 from rapid_core.workspace.project import find_project
 from tests.support.person import approve
 from tests.support.project import Scratch
@@ -32,6 +32,6 @@ def _repeat_last_event(root: Path, total: int) -> None:
     missing = total - ledger.verify()
     with transaction(ledger.folder) as database:
         for _ in range(missing):
-            record = chained(stream, mark_of(record), record.kind, record.at, record.body)
+            record = next_record(stream, mark_of(record), record.kind, record.at, record.body)
             database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (stream, *record))
         database.execute("REPLACE INTO heads VALUES (?, ?, ?)", (stream, *mark_of(record)))

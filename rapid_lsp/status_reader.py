@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rapid_core.api.status import status
-from rapid_core.config.lines import Lines
+from rapid_core.config.key_lines import KeyLines
 from rapid_core.config.models import load_config
 from rapid_core.config.toml_file import ConfigError
 from rapid_core.errors import as_rapid_error
@@ -61,6 +61,6 @@ def _place_findings(
         homeless.append(Finding(result.status, "error", note))
     if homeless:
         text = (project.root / CONFIG_FILE).read_text("utf-8-sig", errors="replace")
-        line = Lines(text).of(("gates", result.name))
+        line = KeyLines(text).line_of(("gates", result.name))
         for found in homeless:
             yield replace(found, path=CONFIG_FILE, line=line, column=None), is_stale

@@ -13,7 +13,7 @@ from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.hooks.dispatch import CheckHook, GuardHook, dispatch, refuse_unreadable
 from rapid_core.hooks.events import UnreadableEvent
 from rapid_core.text import inert
-from rapid_core.workspace.worktrees import hooked_project
+from rapid_core.workspace.worktrees import find_project_or_folder
 
 
 def main(argv: list[str], stdin: bytes) -> HookOutput:
@@ -40,7 +40,7 @@ def answer(agent: Agent, hook: CheckHook | GuardHook, payload: bytes) -> HookOut
 
 
 def _installed_hook(agent: Agent, options: argparse.Namespace) -> CheckHook | GuardHook:
-    project = hooked_project(options.directory)
+    project = find_project_or_folder(options.directory)
     if options.guard_approved_specs:
         return GuardHook(project, agent.guard_setup(project))
     return CheckHook(

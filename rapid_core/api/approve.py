@@ -24,7 +24,7 @@ from rapid_core.runs.approvals.statements import (
     fingerprints,
 )
 from rapid_core.runs.context import RunContext, as_diff, load_run_context
-from rapid_core.runs.diffs import with_lines
+from rapid_core.runs.diffs import add_diff_lines
 from rapid_core.runs.journal import active_journal, require_active_run
 from rapid_core.runs.next import next_action
 from rapid_core.runs.policy import keep_copies
@@ -218,7 +218,7 @@ def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copi
 
 
 def _accept_without_run(project: Project, changes: list[ProtectedChange], ask: Ask) -> str:
-    shown = Review(with_lines(list(map(as_diff, changes))))
+    shown = Review(add_diff_lines(list(map(as_diff, changes))))
     _require_yes(ask(Question("Protected approval", "protected", shown)))
     if outstanding_changes(project) != changes:
         raise _changed_meanwhile()

@@ -9,10 +9,11 @@ from rapid_core.api.baseline import record_results
 from rapid_core.config.models import load_config
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import Observer
-from rapid_core.setup.ignoring import not_yet_ignored
-from rapid_core.setup.project_files import ProjectFiles, Proposal, Stack
-from rapid_core.setup.reading import read_survey
-from rapid_core.setup.schedule import Trial, placed
+from rapid_core.setup.config_text import config_text
+from rapid_core.setup.gitignore import missing_ignore_lines
+from rapid_core.setup.project_files import ProjectFiles, read_project_files
+from rapid_core.setup.proposal import Proposal, Stack
+from rapid_core.setup.schedule import Trial, schedule_gate
 from rapid_core.setup.stacks import (
     SPEC_GATES,
     check_manifests,
@@ -20,8 +21,7 @@ from rapid_core.setup.stacks import (
     enclosing_project,
     other_projects,
 )
-from rapid_core.setup.trial_run import Trials
-from rapid_core.setup.writing import config_text
+from rapid_core.setup.trial_run import TrialRunner
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import CONFIG_FILE, Project, existing_folder, find_repository
 
@@ -29,7 +29,7 @@ from rapid_core.workspace.project import CONFIG_FILE, Project, existing_folder, 
 class Plan(NamedTuple):
     """What was detected. Making one writes nothing and runs no gate."""
 
-    survey: ProjectFiles
+    files: ProjectFiles
     stacks: Sequence[Stack]
     gates: Sequence[Proposal]
     ignore: Sequence[str]
@@ -62,39 +62,41 @@ def project_at(directory: Path) -> Project:
     return project
 
 
-def plan_project(project: Project) -> Plan | None:
+def plan_project(project: Project, agent_files: Sequence[str]) -> Plan | None:
     """None if the project has a rapid.toml, which is only checked."""
     if os.path.lexists(project.root / CONFIG_FILE):
         load_config(project)
         return None
-    survey = read_survey(project)
+    files = read_project_files(project, agent_files)
     has_specs = (project.root / "openspec").is_dir()
-    if not has_specs and (above := enclosing_project(survey)):
+    if not has_specs and (above := enclosing_project(files)):
         raise RapidError(
             f"This folder is only a part of the project in {(project.root / above).resolve()}.",
             f"Run `rapid init` there. To make this one too, write a {CONFIG_FILE} here first.",
         )
-    check_manifests(survey)
-    stacks = detect_stacks(survey)
+    check_manifests(files)
+    stacks = detect_stacks(files)
     gates = [*(gate for stack in stacks for gate in stack.gates), *SPEC_GATES * has_specs]
     outputs = [line for stack in stacks if stack.gates for line in stack.outputs]
     return Plan(
-        survey, stacks, gates, not_yet_ignored(project, outputs), other_projects(survey, stacks)
+        files, stacks, gates, missing_ignore_lines(project, outputs), other_projects(files, stacks)
     )
 
 
 async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
     """rapid.toml is written last, so that an interrupted set-up can simply be run again."""
-    trying = Trials(project, plan.survey, observer)
-    trying.ignore(plan.ignore)
+    runner = TrialRunner(project, plan.files, observer)
+    runner.ignore(plan.ignore)
     enabled = [gate for gate in plan.gates if gate.enabled]
     observer.planned([gate.name for gate in enabled])
-    trials = {gate.name: await trying.of(gate) for gate in enabled}
+    trials = {gate.name: await runner.try_gate(gate) for gate in enabled}
 
     missing = {name for name, trial in trials.items() if trial.result.status == "unavailable"}
     unready = _stacks_of(plan, missing)
     gates = [
-        placed(gate, trials[gate.name], lacks_tools=any(gate in stack.gates for stack in unready))
+        schedule_gate(
+            gate, trials[gate.name], lacks_tools=any(gate in stack.gates for stack in unready)
+        )
         if gate.enabled
         else gate
         for gate in plan.gates
@@ -108,7 +110,7 @@ async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
     write_atomically(project.root / CONFIG_FILE, config_text(gates).encode())
     for judged, _, _ in baseline.gates:
         trials[judged.name] = trials[judged.name]._replace(result=judged)
-    return SetUp(gates, trials, trying.ignored, baseline.written, lacking)
+    return SetUp(gates, trials, runner.ignored, baseline.written, lacking)
 
 
 def _stacks_of(plan: Plan, gates: set[str]) -> list[Stack]:

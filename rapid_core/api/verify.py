@@ -32,7 +32,7 @@ from rapid_core.workspace.project import (
     existing_folder,
     find_repository,
 )
-from rapid_core.workspace.snapshot import take_snapshot, whole_commit
+from rapid_core.workspace.snapshot import take_snapshot
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ async def verify(
     }
     config = parse_config(in_force[CONFIG_FILE] or b"", f"{CONFIG_FILE} (the policy in force)")
     required = matcher(tuple(config.verify.require))
-    whole_fork, whole_head = whole_commit(repository, fork), whole_commit(repository, head)
+    whole_fork, whole_head = git.list_tree(project.top, fork), git.list_tree(project.top, head)
     branch = Branch(
         prefix=project.prefix,
         base=without_receipts(whole_fork.records),

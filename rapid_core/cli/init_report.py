@@ -11,9 +11,9 @@ from rapid_core.agents.files import FileChange
 from rapid_core.api.init import Plan, SetUp
 from rapid_core.cli.check_report import details, headline
 from rapid_core.cli.output import Line, Styled
-from rapid_core.setup.project_files import Proposal
+from rapid_core.setup.config_text import command_text
+from rapid_core.setup.proposal import Proposal
 from rapid_core.setup.schedule import Trial
-from rapid_core.setup.writing import command_text
 from rapid_core.text import counted, listed
 from rapid_core.workspace.project import BASELINE_FILE, CONFIG_FILE, Project
 

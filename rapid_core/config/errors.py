@@ -8,8 +8,8 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from rapid_core.config.lines import Key, Lines
-from rapid_core.config.rules import LONGEST_TIMEOUT, Mistake
+from rapid_core.config.key_lines import Key, KeyLines
+from rapid_core.config.rules import LONGEST_TIMEOUT, InvalidValue
 from rapid_core.config.toml_file import ConfigError
 
 _A_TABLE = ("a table", "Write it as a [{key}] header, with its keys on the lines below.")
@@ -30,70 +30,71 @@ _SYNONYMS = {
 }
 
 
-def explain(
+def explain_errors(
     error: ValidationError, root: type[BaseModel], text: str, file: str
 ) -> list[ConfigError]:
     """One problem for each key, in the order of the file."""
-    lines, tables, details = Lines(text), dict(_tables(root)), error.errors()
+    lines, tables, details = KeyLines(text), dict(_tables(root)), error.errors()
     with_typo = {d["loc"][:-1] for d in details if d["type"] == "extra_forbidden"}
     found: dict[Key, ConfigError] = {}
     for detail in details:
         if detail["type"] == "missing" and detail["loc"][:-1] in with_typo:
             continue
-        key, mistake = _diagnose(detail, tables)
-        line = lines.of(key, detail["input"] if isinstance(detail["loc"][-1], int) else None)
-        problem = f"`{_dotted(key)}` {mistake.problem}"
-        found.setdefault(key, ConfigError(file, line, problem, mistake.remedy))
+        key, invalid = _diagnose(detail, tables)
+        line = lines.line_of(key, detail["input"] if isinstance(detail["loc"][-1], int) else None)
+        problem = f"`{_key_text(key)}` {invalid.problem}"
+        found.setdefault(key, ConfigError(file, line, problem, invalid.remedy))
     return sorted(found.values(), key=lambda problem: problem.line)
 
 
-def _diagnose(detail: ErrorDetails, tables: dict[Key, list[str]]) -> tuple[Key, Mistake]:
+def _diagnose(detail: ErrorDetails, tables: dict[Key, list[str]]) -> tuple[Key, InvalidValue]:
     kind, value, context = detail["type"], detail["input"], detail.get("ctx", {})
     key = tuple(part for part in detail["loc"] if isinstance(part, str))
-    if isinstance(mistake := context.get("error"), Mistake):
+    if isinstance(invalid := context.get("error"), InvalidValue):
         key = key[:-1] if key[-2:] == (value, "[key]") else key
-        return (*key, mistake.key) if mistake.key else key, mistake
+        return (*key, invalid.key) if invalid.key else key, invalid
     if kind == "extra_forbidden":
         return key, _unknown_key(key, tables)
     if key[2:-1] in (("command",), ("partial", "command")):  # The last part names a union's arm.
-        return key[:-1], Mistake("must be a string or a list of strings", "Put it in quotes.")
+        return key[:-1], InvalidValue("must be a string or a list of strings", "Put it in quotes.")
     if kind in _EXPECTED:
         return key, _wrong_type(key, kind, value)
     if kind == "missing":
-        return key, Mistake("is missing", f'Add it, for example {key[-1]} = ["**/*.py"]')
+        return key, InvalidValue("is missing", f'Add it, for example {key[-1]} = ["**/*.py"]')
     if kind == "too_short":
-        return key, Mistake("is an empty list", "Add an item, or remove the key.")
+        return key, InvalidValue("is an empty list", "Add an item, or remove the key.")
     if kind == "literal_error":
-        return key, Mistake(f"cannot be {_shown(value)}", f"Write {context['expected']}.")
+        return key, InvalidValue(f"cannot be {_describe(value)}", f"Write {context['expected']}.")
     if key[-1:] == ("timeout",):
         limits = f"more than 0 and at most {LONGEST_TIMEOUT:,} (a day)"
-        return key, Mistake(f"cannot be {_shown(value)}", f"Give it in seconds, {limits}.")
-    return key, Mistake(f"is not valid: {detail['msg']}", "Correct it.")
+        return key, InvalidValue(f"cannot be {_describe(value)}", f"Give it in seconds, {limits}.")
+    return key, InvalidValue(f"is not valid: {detail['msg']}", "Correct it.")
 
 
-def _wrong_type(key: Key, kind: str, value: object) -> Mistake:
+def _wrong_type(key: Key, kind: str, value: object) -> InvalidValue:
     expected, remedy = _EXPECTED[kind]
     if key[0] == "gates" and len(key) <= 2:
         remedy = 'Begin each gate with a [gates.NAME] header, and put command = "..." below it.'
-    return Mistake(
-        f"must be {expected}, not {_shown(value)}", remedy.format(key=_dotted(key), name=key[-1])
+    return InvalidValue(
+        f"must be {expected}, not {_describe(value)}",
+        remedy.format(key=_key_text(key), name=key[-1]),
     )
 
 
-def _unknown_key(key: Key, tables: dict[Key, list[str]]) -> Mistake:
+def _unknown_key(key: Key, tables: dict[Key, list[str]]) -> InvalidValue:
     from difflib import get_close_matches
 
     name = _SYNONYMS.get(key[-1], key[-1].lower())
     here = tables[("gates", "NAME", *key[2:-1]) if len(key) > 2 else key[:-1]]
-    homes = [_dotted(table) for table, keys in tables.items() if name in keys and table]
+    homes = [_key_text(table) for table, keys in tables.items() if name in keys and table]
     if homes and name not in here:
-        home = homes[0].replace("NAME", _dotted(key[1:2]) if len(key) > 2 else "NAME")
+        home = homes[0].replace("NAME", _key_text(key[1:2]) if len(key) > 2 else "NAME")
         remedy = f"It belongs under [{home}], as `{name}`."
     elif nearest := get_close_matches(name, here, n=1):
         remedy = f"Did you mean `{nearest[0]}`?"
     else:
         remedy = f"Remove it. The keys here are {', '.join(here)}."
-    return Mistake("is not a known key", remedy)
+    return InvalidValue("is not a known key", remedy)
 
 
 def _tables(model: type[BaseModel], key: Key = ()) -> Iterator[tuple[Key, list[str]]]:
@@ -105,11 +106,11 @@ def _tables(model: type[BaseModel], key: Key = ()) -> Iterator[tuple[Key, list[s
                 yield from _tables(kind, (name, "NAME") if name == "gates" else (*key, name))
 
 
-def _dotted(key: Key) -> str:
+def _key_text(key: Key) -> str:
     return ".".join(part if re.fullmatch(r"[\w-]+", part) else json.dumps(part) for part in key)
 
 
-def _shown(value: Any) -> str:
+def _describe(value: Any) -> str:
     if isinstance(value, dict | list):
         return "a table" if isinstance(value, dict) else "a list"
     if isinstance(value, int) and value.bit_length() > 64:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rapid_core.config import rules
-from rapid_core.config.errors import explain
+from rapid_core.config.errors import explain_errors
 from rapid_core.config.toml_file import ConfigError, decode, parse_toml
 from rapid_core.workspace.project import CONFIG_FILE, Project
 
@@ -154,12 +154,12 @@ def load_config(project: Project) -> Config:
 
 
 def parse_config(content: bytes, file: str) -> Config:
-    """`file` names the source in errors. The error's `problems` hold all that is wrong."""
+    """Read and check a rapid.toml, which errors call `file`. Their `problems` hold every fault."""
     text = decode(content, file)
     try:
         return Config.model_validate(parse_toml(text, file))
     except ValidationError as error:
-        raise ConfigError.of_all(explain(error, Config, text, file)) from None
+        raise ConfigError.combine(explain_errors(error, Config, text, file)) from None
 
 
 def argv(command: Command) -> list[str]:

@@ -5,10 +5,11 @@ import shlex
 from collections.abc import Set
 from typing import TypeVar
 
-from rapid_core.workspace.globs import matcher
+import bracex
 
 LONGEST_TIMEOUT = 86_400
-NAME_PATTERN = r"^\w[\w.-]{0,63}$"
+_NAME = r"^\w[\w.-]{0,63}$"
+_MOST_GLOBS = 500
 PATHS = "{paths}"
 
 _Command = TypeVar("_Command", bound=str | list[str])
@@ -20,8 +21,8 @@ _MISTAKEN_PLACEHOLDER = re.compile(r"\{(?:path|\w*files?|filenames?)\}|\{\{paths
 _USE_A_SHELL = "run a shell yourself: sh -c '...'"
 
 
-class Mistake(ValueError):
-    """`problem` continues a sentence that begins with the key. `key` names a key further down."""
+class InvalidValue(ValueError):
+    """A refused value. `problem` continues a sentence that begins with its key, or with `key`."""
 
     def __init__(self, problem: str, remedy: str, key: str | None = None) -> None:
         super().__init__(problem)
@@ -29,8 +30,8 @@ class Mistake(ValueError):
 
 
 def check_name(name: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise Mistake(
+    if not re.fullmatch(_NAME, name):
+        raise InvalidValue(
             f"has the name {name!r}, which is not safe in file names and commands",
             "Use up to 64 letters, digits, `_`, `-` and `.`, beginning with a letter or digit.",
         )
@@ -38,21 +39,21 @@ def check_name(name: str) -> str:
 
 
 def check_kind(keys: Set[str]) -> None:
-    """A gate is a command or a built-in check, and some keys mean nothing to the other kind."""
+    """Check that a gate is a command or a built-in check, with no keys of the other kind."""
     if "command" in keys and "uses" in keys:
-        raise Mistake("has both `command` and `uses`", "Keep one, or make them two gates.")
+        raise InvalidValue("has both `command` and `uses`", "Keep one, or make them two gates.")
     if "command" not in keys and "uses" not in keys:
-        raise Mistake(
+        raise InvalidValue(
             "has nothing to run", 'Add command = "...", or uses = "openspec" for the built-in gate.'
         )
     kind, foreign = ("uses", {"env", "partial"}) if "uses" in keys else ("command", {"strict"})
     for key in sorted(keys & foreign):
-        raise Mistake(f"has no effect on a gate with `{kind}`", "Remove it.", key)
+        raise InvalidValue(f"has no effect on a gate with `{kind}`", "Remove it.", key)
 
 
 def check_whole_command(command: _Command) -> _Command:
     if any(PATHS in word for word in _words(command)):
-        raise Mistake(
+        raise InvalidValue(
             f"has {PATHS}, but this command checks the whole project",
             f"Name what it should check, such as `.`, and move {PATHS} to `partial.command`.",
         )
@@ -62,7 +63,7 @@ def check_whole_command(command: _Command) -> _Command:
 def check_partial_command(command: _Command) -> _Command:
     program, *arguments = _words(command)
     if PATHS in program or any(PATHS in word and word != PATHS for word in arguments):
-        raise Mistake(
+        raise InvalidValue(
             f"has {PATHS} in the wrong place: it becomes one argument for each file",
             f"Make it an argument of its own. For a shell: sh -c 'tool \"$@\"' sh {PATHS}",
         )
@@ -71,13 +72,13 @@ def check_partial_command(command: _Command) -> _Command:
 
 def check_variable(name: str) -> str:
     if not name or "=" in name:
-        raise Mistake("is not the name of a variable", 'Write env = { NAME = "value" }.')
+        raise InvalidValue("is not the name of a variable", 'Write env = { NAME = "value" }.')
     return check_text(name)
 
 
 def check_text(text: str) -> str:
     if "\0" in text:
-        raise Mistake("holds a NUL character, which no program can be given", "Remove it.")
+        raise InvalidValue("holds a NUL character, which no program can be given", "Remove it.")
     return text
 
 
@@ -89,22 +90,22 @@ def check_rule_code(code: str) -> str:
     if code not in RULES:
         guess = nearest(code, own)
         remedy = f'Did you mean "{guess}"?' if guess else f"Use one of {', '.join(own)}."
-        raise Mistake(f'names "{code[:80]}", and there is no such rule', remedy)
+        raise InvalidValue(f'names "{code[:80]}", and there is no such rule', remedy)
     if code not in own:
         problem = f'names "{code}", OpenSpec\'s own rule, which cannot be turned off'
-        raise Mistake(problem, "Remove it from the list.")
+        raise InvalidValue(problem, "Remove it from the list.")
     return code
 
 
 def check_keyword(word: str) -> str:
     if not word.strip():
-        raise Mistake("has a blank keyword", "Remove it from the list.")
+        raise InvalidValue("has a blank keyword", "Remove it from the list.")
     return word
 
 
 def check_glob(pattern: str) -> str:
     if ".." in pattern.removeprefix("!").split("/"):
-        raise Mistake(
+        raise InvalidValue(
             f"has the glob `{pattern}`, which leaves the project",
             "Name files below the folder of rapid.toml. Only `inputs` may begin with ../.",
         )
@@ -128,21 +129,17 @@ def check_input(pattern: str) -> str:
         fault, remedy = "has `..` after a name", "Write the path without the detour."
     else:
         return pattern
-    raise Mistake(f"has the glob `{pattern}`, which {fault}", remedy)
+    raise InvalidValue(f"has the glob `{pattern}`, which {fault}", remedy)
 
 
 def check_expansion(patterns: list[str]) -> list[str]:
-    """Compiling globs is slow, so only those that might expand past the limit are tried."""
-    joined = "\n".join(patterns)
-    if len(patterns) + joined.count(",") > 100 or re.search(r"\{.*(?:\{|\.\.)", joined):
-        from wcmatch._wcparse import PatternLimitException
-
-        try:
-            matcher(tuple(patterns))
-        except (PatternLimitException, RecursionError):
-            raise Mistake(
-                "expands to more than 500 globs", "Use wildcards in place of long lists."
-            ) from None
+    try:
+        count = sum(len(bracex.expand(p, keep_escapes=True, limit=_MOST_GLOBS)) for p in patterns)
+    except (bracex.ExpansionLimitException, RecursionError):
+        count = _MOST_GLOBS + 1
+    if count > _MOST_GLOBS:
+        problem = f"expands to more than {_MOST_GLOBS} globs"
+        raise InvalidValue(problem, "Use wildcards in place of long lists.")
     return patterns
 
 
@@ -150,12 +147,12 @@ def _words(command: str | list[str]) -> list[str]:
     """The command's words, if it means the same without a shell as it would with one."""
     words = _split(command) if isinstance(command, str) else command
     if not words or not words[0].strip():
-        raise Mistake("is empty", "Name a program, or turn the gate off with enabled = false.")
+        raise InvalidValue("is empty", "Name a program, or turn the gate off with enabled = false.")
     if not isinstance(command, str):
         _check_list(words)
     if re.match(r"[A-Za-z_]\w*=", words[0]):
         name, _, value = words[0].partition("=")
-        raise Mistake(
+        raise InvalidValue(
             "begins by setting a variable, but commands run without a shell",
             f'Move it to the gate: env = {{ {name} = "{value}" }}',
         )
@@ -163,7 +160,7 @@ def _words(command: str | list[str]) -> list[str]:
         raise _needs_shell(words[0])
     for word in map(check_text, words):
         if _MISTAKEN_PLACEHOLDER.fullmatch(word):
-            raise Mistake(
+            raise InvalidValue(
                 f"has the unknown placeholder {word}",
                 f"Write {PATHS} for the files, in `partial.command`, or {{report}} for a report.",
             )
@@ -174,13 +171,15 @@ def _split(command: str) -> list[str]:
     try:
         words = shlex.split(command)
     except ValueError:
-        raise Mistake(
+        raise InvalidValue(
             "has a quote that is never closed, or ends in a backslash",
             'Close the quote, or give the command as a list: ["tool", "it\'s"].',
         ) from None
     unquoted = _QUOTED.sub("''", command.strip(" \t\r\n"))
     if "\xa0" in unquoted:
-        raise Mistake("has a no-break space, which parts no arguments", "Type an ordinary space.")
+        raise InvalidValue(
+            "has a no-break space, which parts no arguments", "Type an ordinary space."
+        )
     if syntax := _SHELL_SYNTAX.search(unquoted):
         raise _needs_shell(syntax[0])
     return words
@@ -191,15 +190,15 @@ def _check_list(words: list[str]) -> None:
         if word in _SHELL_WORDS:
             raise _needs_shell(word)
     if re.fullmatch(r"[\w.-]+ [^/\\]*", words[0]):
-        raise Mistake(
+        raise InvalidValue(
             f"names the program `{words[0]}`, with a space in it",
             "Make each argument an item of the list, or give the command as one string.",
         )
 
 
-def _needs_shell(syntax: str) -> Mistake:
+def _needs_shell(syntax: str) -> InvalidValue:
     if syntax == "\n":
-        return Mistake(
+        return InvalidValue(
             "has several lines, but a gate runs one command",
             "Make each command a gate, or join the lines by ending them with a backslash.",
         )
@@ -211,4 +210,6 @@ def _needs_shell(syntax: str) -> Mistake:
         remedy = f"Use the tool's own option or the gate's `env`, or {_USE_A_SHELL}"
     else:
         remedy = f"Quote it if it is part of an argument, or {_USE_A_SHELL}"
-    return Mistake(f"has the shell syntax `{syntax}`, but commands run without a shell", remedy)
+    return InvalidValue(
+        f"has the shell syntax `{syntax}`, but commands run without a shell", remedy
+    )

@@ -37,7 +37,7 @@ class ConfigError(RapidError):
         self.problems: Sequence[ConfigError] = (self,)
 
     @classmethod
-    def of_all(cls, problems: Sequence["ConfigError"]) -> "ConfigError":
+    def combine(cls, problems: Sequence["ConfigError"]) -> "ConfigError":
         """The first problem, which also tells of the next few."""
         first, *others = problems
         told = [first.remedy, *map(str, others[: _MOST_SHOWN - 1])]
@@ -64,14 +64,14 @@ def parse_toml(text: str, file: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        said = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
-        raise _syntax_error(said, text, file) from None
+        message = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        raise _syntax_error(message, text, file) from None
 
 
-def _syntax_error(said: str, text: str, file: str) -> ConfigError:
+def _syntax_error(message: str, text: str, file: str) -> ConfigError:
     lines = text.rstrip().split("\n")
-    place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", said)
+    place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", message)
     line = min(int(place[1]), len(lines)) if place and place[1] else len(lines)
-    source, said = lines[line - 1].strip()[:80], said[: place.start() if place else None]
-    remedy = next(r for sign, r in _SYNTAX_REMEDIES if re.search(sign, f"{source}\n{said}"))
-    return ConfigError(file, line, f"`{source}` is not valid TOML: {said}", remedy)
+    source, message = lines[line - 1].strip()[:80], message[: place.start() if place else None]
+    remedy = next(r for sign, r in _SYNTAX_REMEDIES if re.search(sign, f"{source}\n{message}"))
+    return ConfigError(file, line, f"`{source}` is not valid TOML: {message}", remedy)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rapid_core.errors import RapidError
-from rapid_core.workspace.files import sync_folder
+from rapid_core.workspace.files import stored_size, sync_folder
 from rapid_core.workspace.identity import signature_of
 
 FORMAT_VERSION = 1
@@ -52,12 +52,14 @@ class LedgerTooNew(RapidError):
         )
 
 
-def query(folder: Path, read: Callable[[sqlite3.Connection], T]) -> T:
-    """Run `read` on one consistent state of the ledger."""
+def query(folder: Path, read: Callable[[sqlite3.Connection], T]) -> T | None:
+    """Run `read` on one consistent state of the ledger; None if there is no ledger yet."""
+    if not folder.exists():
+        return None
     file = folder / FILE_NAME
     version = signature_of(file)
     # With nothing in the write-ahead log, SQLite can read without creating or writing any file.
-    if not _has_log(folder):
+    if not stored_size(f"{file}-wal"):
         with (
             contextlib.suppress(RapidError),
             _open(folder, "mode=ro&immutable=1", "BEGIN") as database,
@@ -71,7 +73,7 @@ def query(folder: Path, read: Callable[[sqlite3.Connection], T]) -> T:
 
 @contextlib.contextmanager
 def transaction(folder: Path) -> Iterator[sqlite3.Connection]:
-    """Exclusive access; what was written is on disk when the block ends."""
+    """Open the ledger for one writer. What was written is on disk when the block ends."""
     if not folder.exists():
         _create(folder)
     with _open(folder, "mode=rw", "BEGIN IMMEDIATE") as database:
@@ -87,7 +89,7 @@ def _open(folder: Path, options: str, begin: str) -> Iterator[sqlite3.Connection
     uri = f"{file.as_uri()}?{options}"
     with (
         _one_connection,
-        _explained(folder),
+        _translate_errors(folder),
         contextlib.closing(
             sqlite3.connect(uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
         ) as database,
@@ -103,17 +105,10 @@ def _open(folder: Path, options: str, begin: str) -> Iterator[sqlite3.Connection
         yield database
 
 
-def _has_log(folder: Path) -> bool:
-    try:
-        return (folder / f"{FILE_NAME}-wal").stat().st_size > 0
-    except FileNotFoundError:
-        return False
-
-
 def _create(folder: Path) -> None:
-    """Build it aside, so that a ledger which exists but is empty can only mean damage."""
+    """Create the ledger elsewhere and move it in, so that an empty one can only mean damage."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, _explained(folder):
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, _translate_errors(folder):
         staged = Path(scratch, folder.name)
         staged.mkdir()
         with contextlib.closing(sqlite3.connect(staged / FILE_NAME)) as database:
@@ -127,7 +122,7 @@ def _create(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def _translate_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:

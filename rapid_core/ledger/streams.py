@@ -38,7 +38,7 @@ class Mark(NamedTuple):
 BEGINNING = Mark()
 
 
-class Overtaken(Refused):
+class ConcurrentWrite(Refused):
     """Another process wrote to the stream after the caller read it."""
 
 
@@ -48,20 +48,14 @@ class Ledger:
 
     def read(self, stream: str, after: Mark = BEGINNING) -> list[Record]:
         """The events that follow a mark, verified. Reading writes nothing."""
-        if not self.folder.exists():
-            return []
-        return query(self.folder, lambda database: self._verified(database, stream, after))
+        return query(self.folder, lambda database: self._read(database, stream, after)) or []
 
     def last(self, stream: str) -> Record | None:
-        if not self.folder.exists():
-            return None
         return query(self.folder, lambda database: self._last(database, stream))
 
     def streams(self, prefix: str = "") -> list[str]:
-        if not self.folder.exists():
-            return []
         names = query(self.folder, lambda db: db.execute("SELECT stream FROM heads").fetchall())
-        return sorted(name for (name,) in names if str(name).startswith(prefix))
+        return sorted(name for (name,) in names or [] if str(name).startswith(prefix))
 
     def append(
         self, stream: str, kind: str, data: Mapping[str, Any], *, only_after: Mark | None = None
@@ -72,25 +66,23 @@ class Ledger:
             last = self._last(database, stream)
             head = mark_of(last)
             if only_after not in (None, head):
-                raise Overtaken("Another process changed the run just now.", "Try again.")
-            record = chained(stream, head, kind, now(), body)
+                raise ConcurrentWrite("Another process changed the run just now.", "Try again.")
+            record = next_record(stream, head, kind, now(), body)
             database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (stream, *record))
             database.execute("REPLACE INTO heads VALUES (?, ?, ?)", (stream, *mark_of(record)))
         return record
 
     def verify(self) -> int:
         """Check the file and every chain, and count the events."""
-        if not self.folder.exists():
-            return 0
 
         def count(database: sqlite3.Connection) -> int:
             (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
             if verdict != "ok":
                 raise LedgerDamaged(self.folder, verdict)
             names = database.execute("SELECT stream FROM heads UNION SELECT stream FROM events")
-            return sum(len(self._verified(database, n, BEGINNING)) for (n,) in names.fetchall())
+            return sum(len(self._read(database, n, BEGINNING)) for (n,) in names.fetchall())
 
-        return query(self.folder, count)
+        return query(self.folder, count) or 0
 
     def _last(self, database: sqlite3.Connection, stream: str) -> Record | None:
         earlier = database.execute(
@@ -98,10 +90,11 @@ class Ledger:
             "ORDER BY position DESC LIMIT 1 OFFSET 1",
             (stream,),
         ).fetchone()
-        records = self._verified(database, stream, Mark(*earlier) if earlier else BEGINNING)
+        records = self._read(database, stream, Mark(*earlier) if earlier else BEGINNING)
         return records[-1] if records else None
 
-    def _verified(self, database: sqlite3.Connection, stream: str, mark: Mark) -> list[Record]:
+    def _read(self, database: sqlite3.Connection, stream: str, mark: Mark) -> list[Record]:
+        """The records after `mark`, checked against their chain and the stream's head."""
         rows = database.execute(
             "SELECT position, kind, at, data, hash FROM events "
             "WHERE stream = ? AND position > ? ORDER BY position",
@@ -109,7 +102,7 @@ class Ledger:
         )
         records = list(map(Record._make, rows))
         for record in records:
-            if record != chained(stream, mark, record.kind, record.at, record.body):
+            if record != next_record(stream, mark, record.kind, record.at, record.body):
                 detail = f"event {mark.position + 1} of {stream} is missing or altered"
                 raise LedgerDamaged(self.folder, detail)
             mark = Mark(record.position, record.hash)
@@ -132,7 +125,8 @@ def mark_of(record: Record | None) -> Mark:
     return Mark(record.position, record.hash) if record else BEGINNING
 
 
-def chained(stream: str, previous: Mark, kind: str, at: str, body: str) -> Record:
+def next_record(stream: str, previous: Mark, kind: str, at: str, body: str) -> Record:
+    """The record that follows `previous`, with the hash that chains the two."""
     position = previous.position + 1
     content = f"{previous.hash}\n{stream}\n{position}\n{kind}\n{at}\n{body}"
     return Record(position, kind, at, body, hashlib.sha256(content.encode()).hexdigest())

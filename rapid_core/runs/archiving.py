@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from rapid_core.runs.blobs import Transition, spelled
+from rapid_core.runs.blobs import Transition, format_entry
 from rapid_core.specs.archive import unexplained_difference
 from rapid_core.workspace import layout
 from rapid_core.workspace.listing import Snapshot
@@ -47,7 +47,7 @@ def files_in(snapshot: Snapshot, folder: str) -> dict[str, str]:
 
 def transitions(base: Snapshot, now: Snapshot) -> dict[str, Transition]:
     changes = now.changes_since(base).items()
-    return {path: (spelled(before), spelled(after)) for path, (before, after) in changes}
+    return {path: (format_entry(before), format_entry(after)) for path, (before, after) in changes}
 
 
 def newly_archived(places: Iterable[Place | None], base: Snapshot) -> dict[str, str]:
@@ -74,7 +74,7 @@ def hand_edits(
             continue
         name = path.removeprefix(prefix + SPECS)
         sources = [f"{folder}specs/{name}" for folder in folders if name.endswith("/spec.md")]
-        deltas = [(source, entry) for source in sources if (entry := spelled(now.get(source)))]
+        deltas = [(source, entry) for source in sources if (entry := format_entry(now.get(source)))]
         if not deltas:
             edits[path] = "no approved, archived change has a delta for it"
         elif why := _difference(name.removesuffix("/spec.md"), path, transition, deltas, read):

@@ -46,24 +46,24 @@ def default_targets(repository: Repository) -> list[str]:
     for name in names:
         found = {ref for ref in refs if ref.endswith(f"/{name}")} | {remote_default} - {""}
         if found:
-            local = _existing(repository, [f"refs/heads/{name}"])
+            local = _existing_refs(repository, [f"refs/heads/{name}"])
             return sorted((found | set(local)) - {f"refs/heads/{git.branch(repository)}"})
     return []
 
 
 def current_base(repository: Repository, run: Run) -> str | None:
-    """The base follows a rebase or a merge from the target, but never past the run's commits."""
+    """The run's base now. It follows a rebase or merge, but never past the run's own commits."""
     first = run.origin.base
     if first is None or not run.targets:
         return first
     targets = tuple(run.targets)
-    return _followed(
+    return _follow_base(
         repository, first, targets, tuple(run.branches), git.refs_version(repository, targets)
     )
 
 
 @functools.lru_cache(maxsize=16)
-def _followed(
+def _follow_base(
     repository: Repository,
     first: str,
     targets: tuple[str, ...],
@@ -74,7 +74,7 @@ def _followed(
     try:
         reached = _fork_point(repository, known)
     except git.GitError:  # A target was deleted, or the first base was rebased away and pruned.
-        known = _existing(repository, known)
+        known = _existing_refs(repository, known)
         reached = _fork_point(repository, known) if known else None
         if first not in known:
             return reached or first
@@ -136,5 +136,5 @@ def _is_target(name: str, targets: Sequence[str]) -> bool:
     return upstream or any(f"/{target}".endswith(f"/{name}") for target in targets)
 
 
-def _existing(repository: Repository, refs: list[str]) -> list[str]:
+def _existing_refs(repository: Repository, refs: list[str]) -> list[str]:
     return [ref for ref in refs if git.commit_id(repository, ref)]

@@ -15,12 +15,12 @@ Transition = tuple[str | None, str | None]
 LARGEST_READ = 5_000_000
 
 
-def spelled(entry: Entry | None) -> str | None:
+def format_entry(entry: Entry | None) -> str | None:
     return f"{entry.mode} {entry.id}" if entry else None
 
 
-def parsed(spelling: str) -> Entry:
-    mode, _, object_id = spelling.partition(" ")
+def parse_entry(text: str) -> Entry:
+    mode, _, object_id = text.partition(" ")
     return Entry(mode, object_id)
 
 
@@ -29,19 +29,19 @@ def read_entries(repository: Repository, wanted: Iterable[tuple[str, str]]) -> d
 
     A file that is too large, or no longer holds that content, is left out.
     """
-    entries = {spelling: (path, parsed(spelling)) for path, spelling in wanted}
+    entries = {text: (path, parse_entry(text)) for path, text in wanted}
     ids = [entry.id for _, entry in entries.values() if entry.mode != SUBMODULE]
     stored = git.read_objects(repository, ids, largest=LARGEST_READ)
     found = {}
-    for spelling, (path, entry) in entries.items():
+    for text, (path, entry) in entries.items():
         if entry.mode == SUBMODULE:
             commit, _, changes = entry.id.partition("+")
             state = f" with uncommitted changes {changes[:12]}" if changes else ""
-            found[spelling] = f"Submodule at {commit}{state}\n".encode()
+            found[text] = f"Submodule at {commit}{state}\n".encode()
         elif entry.id in stored:
-            found[spelling] = stored[entry.id]
+            found[text] = stored[entry.id]
         elif (content := _working_content(repository, path, entry)) is not None:
-            found[spelling] = content
+            found[text] = content
     return found
 
 
@@ -59,12 +59,12 @@ def is_same_change(
         return True
     if approved[0] == now[0] or not (approved[0] and approved[1] and now[0] and now[1]):
         return False
-    spellings = (approved[0], approved[1], now[0], now[1])
-    old, signed, new, current = map(parsed, spellings)
+    texts = (approved[0], approved[1], now[0], now[1])
+    old, signed, new, current = map(parse_entry, texts)
     if current.mode != (new.mode if signed.mode == old.mode else signed.mode):
         return False
-    contents = read_entries(repository, [(path, spelling) for spelling in spellings])
-    old_base, wanted, new_base, present = map(contents.get, spellings)
+    contents = read_entries(repository, [(path, text) for text in texts])
+    old_base, wanted, new_base, present = map(contents.get, texts)
     if old_base is None or new_base is None or present is None:
         return False
     if wanted is None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from rapid_core.runs.approvals.statements import Work, normalised
 from rapid_core.runs.approvals.work import lapsed_paths
-from rapid_core.runs.blobs import Transition, parsed, spelled
+from rapid_core.runs.blobs import Transition, format_entry, parse_entry
 from rapid_core.runs.context import RunContext
-from rapid_core.runs.diffs import FileDiff, with_lines
+from rapid_core.runs.diffs import FileDiff, add_diff_lines
 from rapid_core.runs.policy import kept_copies
 from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK
 
@@ -29,7 +29,7 @@ def changed_files(context: RunContext, paths: Mapping[str, Transition]) -> list[
         )
         unread = any(entry and entry not in contents for entry in (before, after))
         files.append(FileDiff(path, old, new, _mode_remark(before, after), hidden=unread))
-    return with_lines(files)
+    return add_diff_lines(files)
 
 
 def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[FileDiff] | None:
@@ -41,7 +41,7 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
     if approval is None:
         paths = [*(file.path for file in files), *last]
         compared = (_against(last, file) for file in _including(context, files, paths))
-        return with_lines([file for file in compared if file.before != file.after])
+        return add_diff_lines([file for file in compared if file.before != file.after])
     lapses, news = _lapsed_since(context, approval.final.work), []
     for file in _including(context, files, lapses):
         lapse = lapses[file.path]
@@ -49,7 +49,7 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
             news.append(_remarked(file, "all of it, as the base changed too"))
         else:
             news.append(_remarked(_against(last, file), lapse.mode_remark))
-    return with_lines(news)
+    return add_diff_lines(news)
 
 
 def _including(
@@ -57,7 +57,9 @@ def _including(
 ) -> list[FileDiff]:
     """A diff for each path, even one that no longer differs from the base."""
     known, wanted = {file.path: file for file in files}, dict.fromkeys(paths)
-    entries = {path: spelled(context.snapshot.get(path)) for path in wanted if path not in known}
+    entries = {
+        path: format_entry(context.snapshot.get(path)) for path in wanted if path not in known
+    }
     for file in changed_files(context, {path: (e, e) for path, e in entries.items()}):
         known[file.path] = _remarked(file, "as at the base again")
     return [known[path] for path in wanted]
@@ -76,7 +78,7 @@ def _lapsed_since(context: RunContext, approved: Work) -> dict[str, _Lapse]:
     """Each path that keeps an approval from holding. A clean rebase leaves a path out."""
     work, lapses = context.work, {}
     for path in lapsed_paths(approved, work, context.snapshot, context.same):
-        entry = spelled(context.snapshot.get(path))
+        entry = format_entry(context.snapshot.get(path))
         base, _ = work.paths.get(path, (entry, entry))
         old_base, signed = approved.paths.get(path, (base, base))
         lapses[path] = _Lapse(base != old_base, _mode_remark(signed, entry))
@@ -90,7 +92,7 @@ def _lapsed_since(context: RunContext, approved: Work) -> dict[str, _Lapse]:
 
 def _mode_remark(before: str | None, after: str | None) -> str:
     old, new = (
-        _MODES.get(parsed(entry).mode, "file") if entry else None for entry in (before, after)
+        _MODES.get(parse_entry(entry).mode, "file") if entry else None for entry in (before, after)
     )
     if old and new and old != new:
         return f"{old} to {new}"

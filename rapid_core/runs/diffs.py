@@ -9,7 +9,7 @@ from rapid_core.workspace import git
 
 @dataclass(frozen=True)
 class FileDiff:
-    """`before` and `after` are None where there is no file."""
+    """How one file differs. `before` and `after` are None where there is no file."""
 
     path: str
     before: bytes | None
@@ -39,7 +39,7 @@ class FileDiff:
                 number += 1
 
 
-def with_lines(files: Sequence[FileDiff]) -> list[FileDiff]:
+def add_diff_lines(files: Sequence[FileDiff]) -> list[FileDiff]:
     """The same files, with their unified diffs filled in by one run of git."""
     files = [
         replace(f, hidden=f.hidden or any(map(_is_binary, (f.before, f.after)))) for f in files
@@ -50,7 +50,7 @@ def with_lines(files: Sequence[FileDiff]) -> list[FileDiff]:
 
 
 def _is_binary(content: bytes | None) -> bool:
-    """A stray NUL must not be enough to keep source code off the screen."""
+    """Whether it is binary. A stray NUL is not enough, or it would keep code off the screen."""
     sample = (content or b"")[:8000]
     if b"\0" not in sample:
         return False

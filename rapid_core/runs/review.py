@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from rapid_core.runs import weakening
 from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, GateOutcome, normalised
-from rapid_core.runs.blobs import Transition, parsed
+from rapid_core.runs.blobs import Transition, parse_entry
 from rapid_core.runs.change import Task
 from rapid_core.runs.changed_files import changed_files, since_last_final
 from rapid_core.runs.context import RunContext
-from rapid_core.runs.diffs import FileDiff, with_lines
+from rapid_core.runs.diffs import FileDiff, add_diff_lines
 from rapid_core.runs.events import Problem
 from rapid_core.runs.policy import departures_from_base, kept_copies
 from rapid_core.specs.changes import RequirementChange, requirement_changes
@@ -75,7 +75,7 @@ def _compared(
         return None if (found := files.get(name)) is None else normalised(found)
 
     pairs = (FileDiff(n, content(before, n), content(after, n)) for n in sorted({*before, *after}))
-    return with_lines([pair for pair in pairs if pair.before != pair.after])
+    return add_diff_lines([pair for pair in pairs if pair.before != pair.after])
 
 
 def final_contents(files: Sequence[FileDiff]) -> dict[str, bytes | None]:
@@ -87,7 +87,7 @@ def _protected(context: RunContext) -> list[FileDiff]:
     prefix, (paths, edited) = context.project.prefix, context.difference
     specs = changed_files(context, {path: paths[path] for path in edited})
     others = [change for change in context.protected_changes if prefix + change.path not in edited]
-    return [*specs, *with_lines(others)]
+    return [*specs, *add_diff_lines(others)]
 
 
 def _final(context: RunContext) -> Review:
@@ -163,7 +163,7 @@ def _dropped_tasks(context: RunContext) -> list[str]:
 
 def _unshown_submodules(context: RunContext) -> Iterator[str]:
     changes = context.difference.paths.items()
-    if paths := [p for p, (_, after) in changes if after and parsed(after).mode == SUBMODULE]:
+    if paths := [p for p, (_, after) in changes if after and parse_entry(after).mode == SUBMODULE]:
         yield f"Submodules changed, whose content is not shown: {weakening.every(paths)}"
 
 

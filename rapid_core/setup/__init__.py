@@ -1,1 +1,1 @@
-"""From a project's files to the gates it should have. The rules are pure: see `survey`."""
+"""From a project's files to the gates it should have. The rules are pure: see `files`."""

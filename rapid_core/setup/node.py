@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rapid_core.setup import package_json
-from rapid_core.setup.node_tests import tests
-from rapid_core.setup.package_json import find_call, may_rewrite, members, without
-from rapid_core.setup.project_files import ProjectFiles, Proposal, Stack, table
+from rapid_core.setup.node_tests import detect_tests
+from rapid_core.setup.package_json import drop_flags, find_command, may_rewrite, member_packages
+from rapid_core.setup.project_files import ProjectFiles, table
+from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TYPES, Proposal, Stack
 
 _LOCK_FILES = {
     "pnpm-lock.yaml": "pnpm",
@@ -33,47 +34,45 @@ _ESLINT_OPTIONS = (
 )
 
 
-def detect(survey: ProjectFiles) -> Stack | None:
-    if "package.json" not in survey.files:
+def detect(files: ProjectFiles) -> Stack | None:
+    if "package.json" not in files:
         return None
-    packages = [package_json.parse(survey.files[path]) for path in survey.nearby("package.json")]
+    packages = [package_json.parse(files.read(path)) for path in files.nearby("package.json")]
     package = packages[0]
     declared = {name for each in packages for name in package_json.dependencies(each)}
-    manager = _manager(survey, packages)
-    lint = list(_linter(survey, package, declared))
-    types = list(_type_checker(survey, package, declared))
+    manager = _manager(files, packages)
+    lint = list(_linter(files, package, declared))
+    types = list(_type_checker(files, package, declared))
     gates = [
-        *(lint or _script(survey, package, manager, "lint", ["lint"])),
-        *(types or _script(survey, package, manager, "types", _TYPE_SCRIPTS)),
-        *_formatter(package, declared),
-        *tests(survey, package, declared, manager),
+        *(lint or _script(files, package, manager, "lint", ["lint"])),
+        *(types or _script(files, package, manager, "types", _TYPE_SCRIPTS)),
+        *_formatter(files, package, declared),
+        *detect_tests(files, package, declared, manager),
     ]
     return Stack("Node", _NAMES[manager], f"Run `{manager} install`", gates, ["node_modules/"])
 
 
-def _manager(survey: ProjectFiles, packages: list[dict[str, Any]]) -> str:
+def _manager(files: ProjectFiles, packages: list[dict[str, Any]]) -> str:
     named = (str(package.get("packageManager")).partition("@")[0] for package in packages)
-    locked = (_LOCK_FILES[posixpath.basename(path)] for path in survey.nearby(*_LOCK_FILES))
+    locked = (_LOCK_FILES[posixpath.basename(path)] for path in files.nearby(*_LOCK_FILES))
     return next((manager for manager in (*named, *locked) if manager in _NAMES), "npm")
 
 
 def _script(
-    survey: ProjectFiles, package: dict[str, Any], manager: str, gate: str, names: Sequence[str]
+    files: ProjectFiles, package: dict[str, Any], manager: str, gate: str, names: Sequence[str]
 ) -> list[Proposal]:
     """The project's own script, for a tool that Rapid doesn't know how to narrow."""
     for name in names:
-        tools = {call.words[0] for call in package_json.calls(package, name)}
-        if tools - {"prettier", "tsc"} and not may_rewrite(package, name, members(survey)):
+        tools = {call.words[0] for call in package_json.script_commands(package, name)}
+        if tools - {"prettier", "tsc"} and not may_rewrite(package, name, member_packages(files)):
             about = f"The `{name}` script, at the end of a turn."
             return [Proposal(gate, about, [manager, "run", name])]
     return []
 
 
-def _linter(
-    survey: ProjectFiles, package: dict[str, Any], declared: set[str]
-) -> Iterator[Proposal]:
-    if survey.nearby("eslint.config.*", ".eslintrc*") or "eslintConfig" in package:
-        yield _eslint(survey, package)
+def _linter(files: ProjectFiles, package: dict[str, Any], declared: set[str]) -> Iterator[Proposal]:
+    if files.nearby("eslint.config.*", ".eslintrc*") or "eslintConfig" in package:
+        yield _eslint(files, package)
     elif "@biomejs/biome" in declared:
         lint = ["biome", "lint", "--reporter=github", "--max-diagnostics=none"]
         yield Proposal(
@@ -82,47 +81,50 @@ def _linter(
             [*lint, "."],
             match=[f"**/{_SOURCES}"],
             full=["**/biome.{json,jsonc}"],
-            narrowed=[*lint, "--no-errors-on-unmatched", "{paths}"],
+            partial_command=[*lint, "--no-errors-on-unmatched", "{paths}"],
         )
     elif "oxlint" in declared:
-        words, env = find_call(package, "oxlint", *_LINT_SCRIPTS)
-        command = [*without(words, r"--fix[\w-]*", "-f|--format"), "--format", "unix"]
+        words, env = find_command(package, "oxlint", *_LINT_SCRIPTS)
+        command = [*drop_flags(words, r"--fix[\w-]*", "-f|--format"), "--format", "unix"]
         yield Proposal("lint", "Oxlint.", command, match=[f"**/{_SOURCES}"], env=env)
 
 
-def _eslint(survey: ProjectFiles, package: dict[str, Any]) -> Proposal:
-    words, env = find_call(package, "eslint", *_LINT_SCRIPTS)
+def _eslint(files: ProjectFiles, package: dict[str, Any]) -> Proposal:
+    words, env = find_command(package, "eslint", *_LINT_SCRIPTS)
     dropped = "-[fo]|--(?:format|output-file|fix-type|cache-location|cache-strategy)"
-    words = without(words, "--fix|--fix-dry-run|--cache|--color", dropped)
-    targets = without(words[1:], "-.*", _ESLINT_OPTIONS)
+    words = drop_flags(words, "--fix|--fix-dry-run|--cache|--color", dropped)
+    targets = drop_flags(words[1:], "-.*", _ESLINT_OPTIONS)
     options = [word for word in words if word not in targets]
+    targets = targets or ["."]
     lint = [*options, "--format", "json", "--output-file", "{report}"]
-    is_flat = bool(survey.nearby("eslint.config.*"))
-    globs = [_eslint_glob(survey, target, options, is_flat) for target in targets or ["."]]
-    # Claude Code keeps worktrees inside the checkout, and ESLint reads no .gitignore.
-    walks_all = is_flat and any(re.match(r"\.?/?$|(?:\./)?\*\*", t) for t in targets or ["."])
+    is_flat = bool(files.nearby("eslint.config.*"))
+    globs = [_eslint_glob(files, target, options, is_flat) for target in targets]
+    # ESLint reads no .gitignore, so it would walk into the agent's worktrees.
+    walks_all = is_flat and any(re.match(r"\.?/?$|(?:\./)?\*\*", target) for target in targets)
+    skipped = files.agent_folders if walks_all else []
+    ignoring = [word for folder in skipped for word in ("--ignore-pattern", f"{folder}/")]
     return Proposal(
         "lint",
         "ESLint, on each edited file.",
-        [*lint, *["--ignore-pattern", ".claude/"] * walks_all, *(targets or ["."])],
-        match=[*globs, *["!.claude"] * walks_all],
+        [*lint, *ignoring, *targets],
+        match=[*globs, *(f"!{folder}" for folder in skipped)],
         full=["**/eslint.config.*" if is_flat else "**/.eslint{rc*,ignore}"],
-        narrowed=[*lint, *(["--no-warn-ignored"] if is_flat else []), "{paths}"],
+        partial_command=[*lint, *(["--no-warn-ignored"] if is_flat else []), "{paths}"],
         env=env,
         fatal_exits=[2],
     )
 
 
-def _eslint_glob(survey: ProjectFiles, target: str, options: list[str], is_flat: bool) -> str:
-    """An edit is held to no more than the whole command covers, or old findings would seem new."""
+def _eslint_glob(files: ProjectFiles, target: str, options: list[str], is_flat: bool) -> str:
+    """The files that ESLint checks for a target. In any others, old findings would seem new."""
     target = posixpath.normpath(target)
-    if "*" in target or "{" in target or target in survey.files:
+    if "*" in target or "{" in target or target in files:
         return re.sub(r"\*\*(?=[^/])", "*", target)
     names = _SOURCES
     if not is_flat:
         given = re.findall(r"--ext[ =](\S+)", " ".join(options))
-        overrides = re.findall(r"\*\.\{?([\w,]+)", survey.text(".eslintrc*"))
-        typed = ["ts,tsx"] if _LINTS_TYPESCRIPT.search(survey.text(".eslintrc*")) else []
+        overrides = re.findall(r"\*\.\{?([\w,]+)", files.text(".eslintrc*"))
+        typed = ["ts,tsx"] if _LINTS_TYPESCRIPT.search(files.text(".eslintrc*")) else []
         listed = re.findall(r"\w+", ",".join(given or ["js", *overrides, *typed]))
         kinds = list(dict.fromkeys(listed))
         names = f"*.{{{','.join(kinds)}}}" if len(kinds) > 1 else f"*.{''.join(kinds)}"
@@ -130,27 +132,27 @@ def _eslint_glob(survey: ProjectFiles, target: str, options: list[str], is_flat:
 
 
 def _type_checker(
-    survey: ProjectFiles, package: dict[str, Any], declared: set[str]
+    files: ProjectFiles, package: dict[str, Any], declared: set[str]
 ) -> Iterator[Proposal]:
     tool = "vue-tsc" if "vue-tsc" in declared else "tsc"
-    words, env = find_call(package, tool, *_TYPE_SCRIPTS)
-    if words == [tool] and "tsconfig.json" not in survey.files:
+    words, env = find_command(package, tool, *_TYPE_SCRIPTS)
+    if words == [tool] and "tsconfig.json" not in files:
         return
-    if not {"typescript", "vue-tsc"} & declared and not survey.is_installed(tool):
+    if not {"typescript", "vue-tsc"} & declared and not files.is_installed(tool):
         return
-    words = without(words, "-w|--watch|--pretty|--noEmit")
-    references = _references(survey, "tsconfig.json")
+    words = drop_flags(words, "-w|--watch|--pretty|--noEmit")
+    references = _references(files, "tsconfig.json")
     if references and not {"-p", "--project", "-b", "--build"} & set(words):
         words.insert(1, "--build")  # Without it, tsc checks none of the referenced projects.
     # A project that another refers to must emit its declarations, into its usual output folder.
-    must_emit = any(_references(survey, path) for path in references) or (
-        references and _tsconfig(survey, "tsconfig.json").get("files") != []
+    must_emit = any(_references(files, path) for path in references) or (
+        references and _tsconfig(files, "tsconfig.json").get("files") != []
     )
     is_build = bool({"-b", "--build"} & set(words))
-    quiet = [] if is_build and (must_emit or _never_emit(survey, references)) else ["--noEmit"]
+    quiet = [] if is_build and (must_emit or _never_emit(files, references)) else ["--noEmit"]
     yield Proposal(
         "types",
-        "TypeScript, on the whole project, since an edit can break the files that import it.",
+        ABOUT_TYPES.format("TypeScript"),
         [*words, *quiet, "--pretty", "false"],
         match=[f"**/{_SOURCES}"],
         full=["**/tsconfig*.json"],
@@ -159,30 +161,32 @@ def _type_checker(
     )
 
 
-def _tsconfig(survey: ProjectFiles, path: str) -> dict[str, Any]:
-    return package_json.parse(survey.files.get(path, ""))
+def _tsconfig(files: ProjectFiles, path: str) -> dict[str, Any]:
+    return package_json.parse(files.read(path))
 
 
-def _references(survey: ProjectFiles, path: str) -> list[str]:
-    listed = _tsconfig(survey, path).get("references")
+def _references(files: ProjectFiles, path: str) -> list[str]:
+    listed = _tsconfig(files, path).get("references")
     named = [str(table(each).get("path")) for each in listed] if isinstance(listed, list) else []
-    files = (name if name.endswith(".json") else f"{name}/tsconfig.json" for name in named)
-    return [posixpath.normpath(posixpath.join(posixpath.dirname(path), file)) for file in files]
+    names = (name if name.endswith(".json") else f"{name}/tsconfig.json" for name in named)
+    return [posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in names]
 
 
-def _never_emit(survey: ProjectFiles, paths: list[str]) -> bool:
-    """If so, --noEmit can be left out, which `tsc --build` refuses before TypeScript 5.6."""
-    settings = [table(_tsconfig(survey, path), "compilerOptions") for path in paths]
+def _never_emit(files: ProjectFiles, paths: list[str]) -> bool:
+    """Whether all set noEmit. `tsc --build` refuses that as a flag before TypeScript 5.6."""
+    settings = [table(_tsconfig(files, path), "compilerOptions") for path in paths]
     return bool(settings) and all(each.get("noEmit") for each in settings)
 
 
-def _formatter(package: dict[str, Any], declared: set[str]) -> Iterator[Proposal]:
-    """Only when a script runs Prettier, since that says which files it is meant for."""
+def _formatter(
+    files: ProjectFiles, package: dict[str, Any], declared: set[str]
+) -> Iterator[Proposal]:
+    """Prettier, if a script runs it, since that says which files it is meant for."""
     names = sorted(package_json.scripts(package), key=lambda name: "check" not in name)
-    words, env = find_call(package, "prettier", *names)
+    words, env = find_command(package, "prettier", *names)
     if "prettier" in declared and len(words) > 1:
-        words = without(words, "-[wlc]|--(?:write|check|list-different|cache)", "--log-?level")
-        about = "Formatting is checked at the end of a turn, and never rewritten."
+        words = drop_flags(words, "-[wlc]|--(?:write|check|list-different|cache)", "--log-?level")
         # Rapid's own files are not in Prettier's style, and the agent may not change them.
-        ours = ["!.rapid/**", "!.claude/**", "!.mcp.json"]
-        yield Proposal("format", about, [*words, *ours, "--check"], env=env, fatal_exits=[2])
+        ours = [f"!{folder}/**" for folder in (".rapid", *files.agent_folders)]
+        ours += [f"!{path}" for path in files.agent_files if "/" not in path]
+        yield Proposal("format", ABOUT_FORMAT, [*words, *ours, "--check"], env=env, fatal_exits=[2])

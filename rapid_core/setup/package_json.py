@@ -27,7 +27,7 @@ _DELEGATING = re.compile(
 )
 
 
-class Call(NamedTuple):
+class ScriptCommand(NamedTuple):
     """One command of a script."""
 
     words: list[str]
@@ -40,7 +40,7 @@ def load(text: str) -> dict[str, Any]:
 
 
 def parse(text: str) -> dict[str, Any]:
-    """Empty if it cannot be loaded."""
+    """Like `load`, but empty where that fails."""
     with contextlib.suppress(ValueError):
         return load(text)
     return {}
@@ -54,7 +54,9 @@ def scripts(package: dict[str, Any]) -> dict[str, str]:
     return {name: text for name, text in table(package, "scripts").items() if isinstance(text, str)}
 
 
-def calls(package: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> list[Call]:
+def script_commands(
+    package: dict[str, Any], name: str, within: tuple[str, ...] = ()
+) -> list[ScriptCommand]:
     """The commands of a script and of the scripts it runs, in order, `pre` scripts included.
 
     What needs a shell for more than `&&` is one call to `sh`.
@@ -62,31 +64,31 @@ def calls(package: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> l
     known = scripts(package)
     if name not in known or name in within or len(within) > _DEEPEST_SCRIPT:
         return []
-    found = calls(package, f"pre{name}", (*within, name))
-    for call in map(_call, _commands(known[name])):
+    found = script_commands(package, f"pre{name}", (*within, name))
+    for call in map(_parse_command, _split_script(known[name])):
         inner = re.fullmatch(r"(?:(?:npm|pnpm|yarn|bun) run|pnpm|yarn) (\S+)", " ".join(call.words))
         if inner and inner[1] in known:
-            nested = calls(package, inner[1], (*within, name))
-            found += [Call(each.words, call.env | each.env) for each in nested]
+            nested = script_commands(package, inner[1], (*within, name))
+            found += [ScriptCommand(each.words, call.env | each.env) for each in nested]
         elif call.words:
             found.append(call)
     return found
 
 
-def find_call(package: dict[str, Any], tool: str, *names: str) -> Call:
+def find_command(package: dict[str, Any], tool: str, *names: str) -> ScriptCommand:
     """How the first of the named scripts that runs `tool` does so; else the bare tool."""
     for name in names:
-        found = calls(package, name)
+        found = script_commands(package, name)
         if not any(call.words[0] == "cd" for call in found):
             for call in found:
                 if call.words[0] == tool:
                     return call
-    return Call([tool], {})
+    return ScriptCommand([tool], {})
 
 
-def members(survey: ProjectFiles) -> list[dict[str, Any]]:
+def member_packages(files: ProjectFiles) -> list[dict[str, Any]]:
     """The packages below this one, which a workspace's scripts may run."""
-    return [parse(survey.files[path]) for path in survey.matching("*/package.json")]
+    return [parse(files.read(path)) for path in files.matching("*/package.json")]
 
 
 def may_rewrite(package: dict[str, Any], name: str, below: Sequence[dict[str, Any]] = ()) -> bool:
@@ -98,15 +100,17 @@ def may_rewrite(package: dict[str, Any], name: str, below: Sequence[dict[str, An
         if _REWRITING.search(text):
             return True
         if _DELEGATING.search(text) and any(
-            may_rewrite(member, script) for member in below for script in _named(member, text)
+            may_rewrite(member, script)
+            for member in below
+            for script in _scripts_named(member, text)
         ):
             return True
-        pending += _named(package, text) - seen
+        pending += _scripts_named(package, text) - seen
         seen.update(pending)
     return False
 
 
-def without(words: list[str], flags: str, options: str = "(?!)") -> list[str]:
+def drop_flags(words: list[str], flags: str, options: str = "(?!)") -> list[str]:
     """`words` less the `flags`, and less the `options` with their values. Both are patterns.
 
     A flag takes along a `true` or a number after it, which would otherwise be read as a path.
@@ -123,14 +127,14 @@ def without(words: list[str], flags: str, options: str = "(?!)") -> list[str]:
     return kept
 
 
-def _named(package: dict[str, Any], text: str) -> set[str]:
+def _scripts_named(package: dict[str, Any], text: str) -> set[str]:
     """The package's scripts that `text` names, also as `lint:*` or `npm:lint`."""
     words = re.findall(r"(?:(?:p?npm|yarn|bun):)?([\w:.*-]+)", text)
     patterns = [word for word in words if not word.startswith("*")]
     return {name for pattern in patterns for name in fnmatch.filter(scripts(package), pattern)}
 
 
-def _commands(script: str) -> list[list[str]]:
+def _split_script(script: str) -> list[list[str]]:
     unquoted = re.sub(r"""'[^']*'|"[^"$`]*\"""", "", script)
     if not re.search(r"[|;<>`$(\n&\0]", unquoted.replace("&&", "")):
         with contextlib.suppress(ValueError):
@@ -138,7 +142,7 @@ def _commands(script: str) -> list[list[str]]:
     return [["sh", "-c", script]]
 
 
-def _call(words: list[str]) -> Call:
+def _parse_command(words: list[str]) -> ScriptCommand:
     env = {}
     while words and (words[0] in _LAUNCHERS or re.match(r"[A-Za-z0-9_]+=", words[0])):
         name, is_setting, value = words.pop(0).partition("=")
@@ -147,4 +151,4 @@ def _call(words: list[str]) -> Call:
     if words[:1] in (["pnpm"], ["yarn"]):
         rest = words[2:] if words[1:2] == ["exec"] else words[1:]
         words = rest if _TOOLS.intersection(rest[:1]) else words
-    return Call(words, env)
+    return ScriptCommand(words, env)

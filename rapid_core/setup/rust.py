@@ -2,16 +2,15 @@
 
 import re
 
-from rapid_core.setup.project_files import ProjectFiles, Proposal, Stack
+from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TESTS, Proposal, Stack
 
 
-def detect(survey: ProjectFiles) -> Stack | None:
-    if "Cargo.toml" not in survey.files:
+def detect(files: ProjectFiles) -> Stack | None:
+    if "Cargo.toml" not in files:
         return None
-    is_member = len(survey.nearby("Cargo.toml")) > 1 and "workspace" not in survey.toml(
-        "Cargo.toml"
-    )
-    scope = [] if is_member else ["--workspace"]
+    is_root = "workspace" in files.toml("Cargo.toml") or len(files.nearby("Cargo.toml")) == 1
+    scope = ["--workspace"] if is_root else []
     everything = [*scope, "--all-targets", "--keep-going", "--message-format", "short"]
     gates = [
         Proposal(
@@ -24,17 +23,15 @@ def detect(survey: ProjectFiles) -> Stack | None:
             builds=True,
         )
     ]
-    habits = survey.automation() + survey.text("Cargo.toml", "rust-toolchain.toml")
-    if "clippy" in habits or survey.nearby("clippy.toml", ".clippy.toml"):
+    habits = files.automation() + files.text("Cargo.toml", "rust-toolchain.toml")
+    if "clippy" in habits or files.nearby("clippy.toml", ".clippy.toml"):
         command = ["cargo", "clippy", *everything, "--", "-D", "warnings"]
         about = "Clippy, at the end of a turn."
         gates.append(Proposal("lint", about, command, parallel=False, builds=True))
-    if re.search(r"cargo (?:\+\S+ )?fmt|rustfmt", habits) or survey.nearby("*rustfmt.toml"):
-        command = ["cargo", "fmt", *([] if is_member else ["--all"]), "--check"]
-        about = "Formatting is checked at the end of a turn, and never rewritten."
-        gates.append(Proposal("format", about, command, parallel=False))
+    if re.search(r"cargo (?:\+\S+ )?fmt|rustfmt", habits) or files.nearby("*rustfmt.toml"):
+        command = ["cargo", "fmt", *(["--all"] if is_root else []), "--check"]
+        gates.append(Proposal("format", ABOUT_FORMAT, command, parallel=False))
     command = ["cargo", "test", *scope, "--no-fail-fast", "--message-format", "short"]
-    about = "The tests, at the end of a turn."
-    gates.append(Proposal("tests", about, command, parallel=False, builds=True))
+    gates.append(Proposal("tests", ABOUT_TESTS, command, parallel=False, builds=True))
     install = "Install Rust with rustup, and put cargo on PATH"
-    return Stack("Rust", "Cargo", install, gates, outputs=[] if is_member else ["/target/"])
+    return Stack("Rust", "Cargo", install, gates, outputs=["/target/"] if is_root else [])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rapid_core.gates.results import GateResult
-from rapid_core.setup.project_files import Proposal
+from rapid_core.setup.proposal import Proposal
 from rapid_core.text import listed
 
 EDIT_SECONDS = 5
@@ -14,7 +14,7 @@ _SLOW_TIMEOUT = 3600
 
 
 class Trial(NamedTuple):
-    """`result` is of the last whole run."""
+    """How trying a gate went. `result` is of its last whole run."""
 
     result: GateResult
     edit_seconds: float
@@ -36,8 +36,11 @@ class Trial(NamedTuple):
         return self.result.status == "failed" and not self.result.complete and not self.rewrote
 
 
-def placed(gate: Proposal, trial: Trial, *, lacks_tools: bool) -> Proposal:
-    """With `lacks_tools`, a failure is put down to dependencies that are not installed yet."""
+def schedule_gate(gate: Proposal, trial: Trial, *, lacks_tools: bool) -> Proposal:
+    """The gate, set to run where its trial shows that it belongs.
+
+    With `lacks_tools`, a failure is put down to dependencies that are not installed yet.
+    """
     result = trial.result
     if gate.uses or result.status == "unavailable":
         return gate
@@ -45,8 +48,8 @@ def placed(gate: Proposal, trial: Trial, *, lacks_tools: bool) -> Proposal:
         remark = f"Off, because it changed {listed(list(trial.rewrote), 3)}. A gate may only read."
         return replace(gate, enabled=False, remark=remark)
     if result.status == "timeout" or result.seconds > TURN_SECONDS:
-        took = f"{'over ' * (result.status == 'timeout')}{result.seconds:.0f} s"
-        remark = f"It took {took}, so it runs only at sign-off."
+        over = "over " if result.status == "timeout" else ""
+        remark = f"It took {over}{result.seconds:.0f} s, so it runs only at sign-off."
         return replace(gate, signoff_only=True, timeout=_SLOW_TIMEOUT, remark=remark)
     if trial.is_broken and not lacks_tools:
         remark = (

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 
 from rapid_core.errors import RapidError
 from rapid_core.setup import go, jvm, node, package_json, python, rust
-from rapid_core.setup.project_files import ProjectFiles, Proposal, Stack
+from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.proposal import Proposal, Stack
 
 _DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
 _LANGUAGES = {
@@ -25,9 +26,9 @@ SPEC_GATES = (
 )
 
 
-def detect_stacks(survey: ProjectFiles) -> list[Stack]:
-    """With gates for several languages, each gate's name begins with its language."""
-    stacks = [stack for detect in _DETECTORS if (stack := detect(survey))]
+def detect_stacks(files: ProjectFiles) -> list[Stack]:
+    """The project's languages. If several have gates, each gate's name begins with its own."""
+    stacks = [stack for detect in _DETECTORS if (stack := detect(files))]
     if sum(bool(stack.gates) for stack in stacks) < 2:
         return stacks
     return [
@@ -36,11 +37,11 @@ def detect_stacks(survey: ProjectFiles) -> list[Stack]:
     ]
 
 
-def check_manifests(survey: ProjectFiles) -> None:
-    """A manifest that does not parse would be taken for one that names no tool."""
+def check_manifests(files: ProjectFiles) -> None:
+    """Refuse a manifest that does not parse, which would pass for one that names no tool."""
     for name, parse in (("package.json", package_json.load), ("pyproject.toml", tomllib.loads)):
         try:
-            if text := survey.files.get(name):
+            if text := files.read(name):
                 parse(text)
         except ValueError as error:
             raise RapidError(
@@ -49,16 +50,16 @@ def check_manifests(survey: ProjectFiles) -> None:
             ) from None
 
 
-def enclosing_project(survey: ProjectFiles) -> str | None:
+def enclosing_project(files: ProjectFiles) -> str | None:
     """The folder above that was probably meant, when this one holds no project of its own."""
-    marks = survey.nearby(*_LANGUAGES, "rapid.toml")
+    marks = files.nearby(*_LANGUAGES, "rapid.toml")
     return (posixpath.dirname(marks[0]) or None) if marks else None
 
 
-def other_projects(survey: ProjectFiles, stacks: list[Stack]) -> list[str]:
+def other_projects(files: ProjectFiles, stacks: list[Stack]) -> list[str]:
     """Folders below that hold a project which these gates are unlikely to check."""
     covered = {stack.language for stack in stacks if any(gate.match for gate in stack.gates)}
-    manifests = map(PurePosixPath, survey.matching(*(f"*/{name}" for name in _LANGUAGES)))
+    manifests = map(PurePosixPath, files.matching(*(f"*/{name}" for name in _LANGUAGES)))
     return sorted(
         {
             str(path.parent)
@@ -66,6 +67,6 @@ def other_projects(survey: ProjectFiles, stacks: list[Stack]) -> list[str]:
             if len(path.parts) <= 3
             and _LANGUAGES[path.name] not in covered
             and not _NOT_PROJECTS.intersection(path.parts)
-            and f"{path.parent}/rapid.toml" not in survey.files
+            and f"{path.parent}/rapid.toml" not in files
         }
     )

@@ -9,10 +9,12 @@ from rapid_core.gates.baseline import NO_BASELINE
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.runner import run_check
-from rapid_core.setup.ignoring import ignore, output_line, tracked_files
-from rapid_core.setup.project_files import ProjectFiles, Proposal
+from rapid_core.setup.config_text import config_text
+from rapid_core.setup.gitignore import add_ignore_lines, ignore_line_for
+from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.proposal import Proposal
 from rapid_core.setup.schedule import EDIT_SECONDS, TURN_SECONDS, Trial
-from rapid_core.setup.writing import config_text
+from rapid_core.workspace import git
 from rapid_core.workspace.globs import matcher
 from rapid_core.workspace.project import CONFIG_FILE, Project
 from rapid_core.workspace.snapshot import uses_git
@@ -24,14 +26,15 @@ _LOCK_FILES = ("Cargo.lock", "go.sum", "go.work.sum")
 
 
 @dataclass
-class Trials:
+class TrialRunner:
     project: Project
-    survey: ProjectFiles
+    files: ProjectFiles
     observer: Observer
     ignored: list[str] = field(default_factory=list)
     """The lines added to .gitignore."""
 
-    async def of(self, gate: Proposal) -> Trial:
+    async def try_gate(self, gate: Proposal) -> Trial:
+        """Run a gate, and again if the first run wrote files or filled a cache."""
         self.observer.started(gate.name)
         result = await self._run(gate)
         written = self._without_outputs(result.changed)
@@ -49,7 +52,7 @@ class Trials:
 
     def ignore(self, lines: Sequence[str]) -> None:
         new = [line for line in dict.fromkeys(lines) if line not in self.ignored]
-        ignore(self.project, new)
+        add_ignore_lines(self.project, new)
         self.ignored += new
 
     async def _run(self, gate: Proposal, paths: Sequence[str] = ()) -> GateResult:
@@ -59,9 +62,9 @@ class Trials:
         return (await run_check(self.project, config, request, baseline=NO_BASELINE)).gates[0]
 
     async def _edit_seconds(self, gate: Proposal, whole: GateResult) -> float:
-        if not gate.narrowed or not EDIT_SECONDS < whole.seconds <= TURN_SECONDS:
+        if not gate.partial_command or not EDIT_SECONDS < whole.seconds <= TURN_SECONDS:
             return whole.seconds
-        concerned = filter(matcher(tuple(gate.match)), self.survey.matching("*"))
+        concerned = filter(matcher(tuple(gate.match)), self.files.matching("*"))
         sample = max(concerned, key=lambda path: path.startswith("src/"), default=None)
         return (await self._run(gate, [sample])).seconds if sample else whole.seconds
 
@@ -70,10 +73,10 @@ class Trials:
         if not changed or not uses_git(self.project):
             return list(changed)
         # Before the first commit, only their having been there tells sources from outputs.
-        sources = tracked_files(self.project) or list(self.survey.files)
-        lines = {path: output_line(path, sources) for path in changed}
+        sources = list(git.tracked_files(self.project.root) or self.files.texts)
+        lines = {path: ignore_line_for(path, sources) for path in changed}
         self.ignore([line for line in lines.values() if line])
         return [path for path, line in lines.items() if not line]
 
     def _was_there(self, path: str) -> bool:
-        return path in self.survey.files and posixpath.basename(path) not in _LOCK_FILES
+        return path in self.files and posixpath.basename(path) not in _LOCK_FILES

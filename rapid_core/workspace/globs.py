@@ -15,7 +15,7 @@ def matcher(patterns: tuple[str, ...]) -> Matcher:
     """
     if not patterns:
         return lambda path: False
-    from wcmatch import glob
+    from wcmatch import glob  # Slow to import.
 
     flags = (
         glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL | glob.FORCEUNIX

@@ -64,7 +64,7 @@ class Snapshot:
         before, after = parse_records(old - new), parse_records(new - old)
         return {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
 
-    def updated(self, changes: Mapping[bytes, Entry | None]) -> "Snapshot":
+    def with_changes(self, changes: Mapping[bytes, Entry | None]) -> "Snapshot":
         """A copy with these paths set, or removed where the entry is None."""
         if not changes:
             return self
@@ -95,8 +95,8 @@ def is_receipt(path: bytes) -> bool:
 
 
 def without_receipts(records: bytes) -> Snapshot:
-    """Receipts describe a snapshot, so they cannot be part of it."""
-    return Snapshot(records).updated(dict.fromkeys(receipts_in(records)))
+    """A snapshot of the records, less the receipts, which describe it and cannot be part of it."""
+    return Snapshot(records).with_changes(dict.fromkeys(receipts_in(records)))
 
 
 def receipts_in(records: bytes) -> list[bytes]:

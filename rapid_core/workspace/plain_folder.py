@@ -21,7 +21,7 @@ def folder_snapshot(top: Path) -> Snapshot:
                 with contextlib.suppress(FileNotFoundError):
                     facts = signature(os.lstat(os.path.join(folder, name)))
                     entries[os.fsencode(prefix + name)] = Entry(FILE, "-".join(map(str, facts)))
-    return Snapshot().updated(entries)
+    return Snapshot().with_changes(entries)
 
 
 def is_skipped_folder(name: str) -> bool:

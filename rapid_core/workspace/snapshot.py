@@ -31,7 +31,7 @@ _PLACEHOLDER = re.compile(
     rb"|mcp\.json|idea|vscode|claude(?:/[^/]+)?)\Z"
 )
 _ATTEMPTS = 4
-_remembered: dict[Path, Any] = {}
+_in_memory: dict[Path, Any] = {}
 
 
 def take_snapshot(project: Project, *, read_only: bool = False) -> Snapshot:
@@ -52,16 +52,13 @@ def uses_git(project: Project) -> bool:
 
 def commit_snapshot(repository: Repository, commit: str | None) -> Snapshot:
     """The content of a commit; None stands for the time before the first one."""
-    return without_receipts(whole_commit(repository, commit).records) if commit else Snapshot()
-
-
-def whole_commit(repository: Repository, commit: str) -> Snapshot:
-    """The content of a commit, with its receipts."""
-    return git.list_tree(repository.worktree, commit)
+    if commit is None:
+        return Snapshot()
+    return without_receipts(git.list_tree(repository.worktree, commit).records)
 
 
 def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
-    """Try again when the index is rewritten, or a file vanishes, while we look."""
+    """Take a snapshot, again if the index is rewritten or a file vanishes meanwhile."""
     index_file = repository.git_dir / "index"
     for attempts_left in reversed(range(_ATTEMPTS)):
         version = signature_of(index_file)
@@ -78,13 +75,13 @@ def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
             raise
         if signature_of(index_file) == version:
             ignored = tuple(os.fsdecode(path) for path, code in report.items() if code == b"!!")
-            records = index.snapshot.updated(changes).records
+            records = index.snapshot.with_changes(changes).records
             return Snapshot(records, ignored, _nested_repositories(repository, report))
     raise git.GitError("Git's index keeps changing.", "Let the other git command end, then retry.")
 
 
 def _nested_repositories(repository: Repository, report: dict[bytes, bytes]) -> tuple[str, ...]:
-    """Git lists each as an untracked folder. The repository's own worktrees are not among them."""
+    """The untracked folders that are other repositories, and not this one's own worktrees."""
     folders = (os.fsdecode(p) for p, code in report.items() if code == b"??" and p.endswith(b"/"))
     return tuple(
         folder
@@ -96,9 +93,9 @@ def _nested_repositories(repository: Repository, report: dict[bytes, bytes]) -> 
 
 def _index(repository: Repository, version: object, read_only: bool) -> Index:
     file = repository.cache_dir / "index"
-    for recall in (_remembered.get, cache.load):
+    for recall in (_in_memory.get, cache.load):
         if (kept := recall(file)) and kept[0] == version:
-            _remembered[file] = kept
+            _in_memory[file] = kept
             return Index(Snapshot(kept[1]), kept[2], lasting=True)
     index = git.read_index(repository)
     if index.lasting and signature_of(repository.git_dir / "index") == version:
@@ -166,11 +163,11 @@ def _modes(
 def _object_ids(
     repository: Repository, index: Index, files: dict[bytes, os.stat_result], read_only: bool
 ) -> dict[bytes, str]:
-    """A file is read again only once its metadata has changed."""
+    """The files' object ids. A file is read again only once its metadata has changed."""
     if not files:
         return {}
     file = repository.cache_dir / "object-ids"
-    known = _remembered.get(file) or cache.load(file) or {}
+    known = _in_memory.get(file) or cache.load(file) or {}
     keys = {path: (path, signature(status)) for path, status in files.items()}
     ids = {path: known[key] for path, key in keys.items() if key in known}
     if unread := [path for path in files if path not in ids]:
@@ -183,6 +180,6 @@ def _object_ids(
 
 
 def _remember(file: Path, value: object, read_only: bool) -> None:
-    _remembered[file] = value
+    _in_memory[file] = value
     if not read_only:
         cache.store(file, value)

@@ -1,4 +1,4 @@
-"""Which project a hook serves, and which of the repository's worktrees holds a path."""
+"""Finding the project, and the worktree of its repository, that a path belongs to."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from rapid_core.workspace.project import (
 )
 
 
-def hooked_project(directory: Path) -> Project:
+def find_project_or_folder(directory: Path) -> Project:
     """The project at or above `directory`; failing that, one there whose rapid.toml is gone."""
     folder = Path(os.path.realpath(directory))
     if folder.is_dir():
@@ -34,7 +34,7 @@ def project_in_worktree(project: Project, path: Path) -> Project:
 
 
 def path_to_check(project: Project, path: Path) -> str:
-    """Its absolute form. Gates skip a file that lies elsewhere, which would look like a pass."""
+    """The absolute path. One outside the worktree is refused, or it would seem to pass."""
     location = Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
     holder = project_in_worktree(project, location.parent if location.is_symlink() else location)
     if holder != project or not location.is_relative_to(project.top):
@@ -46,7 +46,7 @@ def path_to_check(project: Project, path: Path) -> str:
 
 
 def worktree_holding(repository: Repository, path: Path) -> Repository | None:
-    """Looks past a submodule, or any other repository that lies inside ours."""
+    """The worktree of this repository that holds `path`, also inside a nested repository."""
     resolved = Path(os.path.realpath(path))
     for folder in (resolved, *resolved.parents):
         found = find_repository(folder) if os.path.lexists(folder / ".git") else None

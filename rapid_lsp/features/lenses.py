@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lsprotocol.types import CodeLens, Command
 
-from rapid_core.config.lines import Lines
+from rapid_core.config.key_lines import KeyLines
 from rapid_core.text import counted, inert_line
 from rapid_core.views.shapes import GateView, StatusView
 from rapid_core.workspace.project import CONFIG_FILE
@@ -39,9 +39,9 @@ def _task_lenses(request: FileRequest) -> Iterator[CodeLens]:
 
 def _config_lenses(request: FileRequest, status: StatusView, unsaved: bool) -> Iterator[CodeLens]:
     yield from _approval_lenses(request, status, unsaved)
-    lines = Lines(request.file.text)
+    lines = KeyLines(request.file.text)
     for gate in status["gates"]:
-        line = lines.of(("gates", gate["name"]))
+        line = lines.line_of(("gates", gate["name"]))
         yield _lens(request, line, f"Run {gate['name']}", "check", gate=gate["name"])
         yield _lens(request, line, _gate_state(gate, unsaved=unsaved))
 

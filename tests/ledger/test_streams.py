@@ -7,7 +7,7 @@ import pytest
 
 from rapid_core.ledger.contents import Contents
 from rapid_core.ledger.database import LedgerDamaged, LedgerTooNew
-from rapid_core.ledger.streams import Ledger, Overtaken, mark_of
+from rapid_core.ledger.streams import ConcurrentWrite, Ledger, mark_of
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_reading_writes_nothing(ledger, tmp_path):
 def test_a_conditional_append_notices_another_writer(ledger):
     mark = mark_of(ledger.last("s"))
     ledger.append("s", "counted", {}, only_after=mark)
-    with pytest.raises(Overtaken):
+    with pytest.raises(ConcurrentWrite):
         ledger.append("s", "counted", {}, only_after=mark)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rapid_core.runs.approvals.statements import GateOutcome
-from rapid_core.runs.diffs import FileDiff, with_lines
+from rapid_core.runs.diffs import FileDiff, add_diff_lines
 from rapid_core.runs.weakening import fewer_tests, weakening_in
 
 TEST = "def test_a():\n    assert total() == 2\n"
@@ -11,7 +11,7 @@ def flags(*changes):
     files = [
         FileDiff(path, *(t if t is None else t.encode() for t in texts)) for path, *texts in changes
     ]
-    return "\n".join(weakening_in(with_lines(files)))
+    return "\n".join(weakening_in(add_diff_lines(files)))
 
 
 @pytest.mark.parametrize(

@@ -6,23 +6,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.config.models import parse_config
 from rapid_core.gates.results import GateResult
-from rapid_core.setup.ignoring import output_line
-from rapid_core.setup.project_files import ProjectFiles, Proposal
-from rapid_core.setup.schedule import Trial, placed
+from rapid_core.setup.config_text import config_text
+from rapid_core.setup.gitignore import ignore_line_for
+from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.proposal import Proposal
+from rapid_core.setup.schedule import Trial, schedule_gate
 from rapid_core.setup.stacks import detect_stacks, other_projects
-from rapid_core.setup.writing import config_text
 from rapid_core.workspace.globs import matcher
 
 
-def survey(files, installed=()):
-    return ProjectFiles(files, lambda program: program in installed)
+def project_files(files, installed=()):
+    return ProjectFiles(files, lambda program: program in installed, DEFAULT_AGENT.config_files)
 
 
 def gates(files, installed=()):
     """The gates of the rapid.toml that would be written, read back."""
-    proposals = [gate for stack in detect_stacks(survey(files, installed)) for gate in stack.gates]
+    proposals = [
+        gate for stack in detect_stacks(project_files(files, installed)) for gate in stack.gates
+    ]
     return parse_config(config_text(proposals).encode(), "rapid.toml").gates
 
 
@@ -54,7 +58,9 @@ def covers(gate, path):
     ],
 )
 def test_the_language_and_its_manager(files, language, manager):
-    assert [(s.language, s.manager) for s in detect_stacks(survey(files))] == [(language, manager)]
+    assert [(s.language, s.manager) for s in detect_stacks(project_files(files))] == [
+        (language, manager)
+    ]
 
 
 def test_python_lints_the_edited_file_and_tests_at_turn_end():
@@ -251,7 +257,7 @@ def test_gates_of_several_languages_are_named_after_them():
 
 def test_a_project_below_that_the_gates_miss_is_pointed_out():
     below = ("web/package.json", "tool/pyproject.toml", "docs/package.json")
-    found = survey({"pyproject.toml": "[tool.ruff]"} | dict.fromkeys(below, ""))
+    found = project_files({"pyproject.toml": "[tool.ruff]"} | dict.fromkeys(below, ""))
     assert other_projects(found, detect_stacks(found)) == ["web"]
 
 
@@ -292,7 +298,7 @@ LINT = Proposal("lint", "", ["lint"], match=["**"])
 )
 def test_a_gate_is_placed_by_its_trial(status, seconds, edit_seconds, complete, expected):
     trial = Trial(GateResult("lint", status, seconds=seconds, complete=complete), edit_seconds)
-    gate = placed(LINT, trial, lacks_tools=False)
+    gate = schedule_gate(LINT, trial, lacks_tools=False)
     assert (gate.on_edit, gate.signoff_only) == expected
 
 
@@ -308,4 +314,4 @@ def test_a_gate_is_placed_by_its_trial(status, seconds, edit_seconds, complete, 
     ],
 )
 def test_only_usual_outputs_are_ignored_and_never_a_folder_of_sources(path, line):
-    assert output_line(path, ["src/build/steps.py"]) == line
+    assert ignore_line_for(path, ["src/build/steps.py"]) == line

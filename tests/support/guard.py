@@ -9,7 +9,7 @@ from rapid_core.agents.hook import answer
 from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.guard.outcome.outstanding import outstanding_changes
 from rapid_core.hooks.dispatch import GuardHook
-from rapid_core.workspace.worktrees import hooked_project
+from rapid_core.workspace.worktrees import find_project_or_folder
 from tests.support import guard_fixture
 from tests.support.claude import captured
 from tests.support.project import Scratch
@@ -35,7 +35,7 @@ class Shop(Scratch):
 
     @property
     def project(self):
-        return hooked_project(self.root)
+        return find_project_or_folder(self.root)
 
     def event(self, name, cwd=".", **fields):
         payload = captured(name, **{"cwd": str(self.root / cwd), "duration_ms": None, **fields})

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.config.lines import Lines
+from rapid_core.config.key_lines import KeyLines
 from rapid_core.config.models import argv, parse_config
 from rapid_core.config.toml_file import ConfigError
 from rapid_core.workspace.globs import matcher
@@ -169,8 +169,8 @@ def test_a_file_saved_on_windows_reads_the_same():
 
 
 def test_text_inside_a_value_is_not_taken_for_a_key():
-    lines = Lines('[a]\nx = """\n[b]\ny = 1\n"""\n[ "b" ] # b\ny.z = 2\n')
-    assert [lines.of(key) for key in (("b",), ("b", "y", "z"), ("a", "absent"))] == [6, 7, 1]
+    lines = KeyLines('[a]\nx = """\n[b]\ny = 1\n"""\n[ "b" ] # b\ny.z = 2\n')
+    assert [lines.line_of(key) for key in (("b",), ("b", "y", "z"), ("a", "absent"))] == [6, 7, 1]
 
 
 KEYS = st.sampled_from(

@@ -175,7 +175,7 @@ entries = st.sampled_from([None, Entry(FILE, "1"), Entry(FILE, "2")])
 def test_splicing_agrees_with_a_dictionary(steps):
     listing, model = Snapshot(), {}
     for step in steps:
-        listing = listing.updated({path.encode(): entry for path, entry in step.items()})
+        listing = listing.with_changes({path.encode(): entry for path, entry in step.items()})
         model = {path: entry for path, entry in sorted((model | step).items()) if entry}
     assert list(listing.entries().items()) == list(model.items())
     assert list(listing.under("a/").entries()) == [path for path in model if path.startswith("a/")]

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     if args.no_hooks and args.guard is not None:
         raise RapidError("The guard is a hook, and --no-hooks installs none.", "Drop one flag.")
     project = project_at(args.directory)
-    plan = plan_project(project)
+    plan = plan_project(project, DEFAULT_AGENT.config_files)
     # Planned before anything is written, so that a conflict leaves every file as it was.
     changes = [] if args.no_hooks else install.plan(DEFAULT_AGENT, project, args.guard)
     if not args.json:

@@ -13,7 +13,7 @@ from rapid_core.agents.registry import AGENTS
 from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import Project, existing_folder, find_project, find_repository
-from rapid_core.workspace.worktrees import hooked_project
+from rapid_core.workspace.worktrees import find_project_or_folder
 
 _DONE = {"create": "created", "update": "updated", "remove": "removed"}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
@@ -101,4 +101,4 @@ def _project_to_leave(agent: Agent, directory: Path) -> Project:
     named = Project(folder, find_repository(folder))
     if install.is_installed(agent, named):
         return named
-    return hooked_project(existing_folder(directory))
+    return find_project_or_folder(existing_folder(directory))

@@ -7,7 +7,7 @@ from rapid_core.api.restore import restore
 from rapid_core.cli.output import Styled, say
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import existing_folder
-from rapid_core.workspace.worktrees import hooked_project
+from rapid_core.workspace.worktrees import find_project_or_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     paths = [(args.directory / path).absolute() for path in args.paths]
-    restored = restore(hooked_project(existing_folder(args.directory)), paths)
+    restored = restore(find_project_or_folder(existing_folder(args.directory)), paths)
     for each in restored:
         verb = "restored " if each.change.before else "removed  "
         say(Styled(verb, "green"), inert_line(each.change.path))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rapid_core.runs import archiving
 from rapid_core.runs.approvals.statements import Work
-from rapid_core.runs.blobs import Transition, spelled
+from rapid_core.runs.blobs import Transition, format_entry
 from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.workspace.listing import Snapshot
 
@@ -68,7 +68,7 @@ def lapsed_paths(approved: Work, work: Work, now: Snapshot, same: SameChange) ->
     """The paths outside the change's folder whose change is not the approved one."""
     lapsed = []
     for path in sorted(approved.paths | work.paths):
-        untouched = (spelled(now.get(path)),) * 2
+        untouched = (format_entry(now.get(path)),) * 2
         before, current = approved.paths.get(path), work.paths.get(path, untouched)
         if before is None or not same(path, before, current):
             lapsed.append(path)

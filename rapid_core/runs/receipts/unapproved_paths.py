@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapid_core.runs import archiving
 from rapid_core.runs.approvals.statements import fingerprints
 from rapid_core.runs.approvals.work import SameChange
-from rapid_core.runs.blobs import Transition, spelled
+from rapid_core.runs.blobs import Transition, format_entry
 from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.workspace.listing import Snapshot
 
@@ -106,7 +106,7 @@ def edited_specs(branch: Branch) -> list[Fault]:
 def _is_covered(branch: Branch, path: str) -> bool:
     """Runs may follow one another on a path, or be merged side by side; none may be dropped."""
     steps = branch.approved.get(path, [])
-    base, head = spelled(branch.base.get(path)), spelled(branch.head.get(path))
+    base, head = format_entry(branch.base.get(path)), format_entry(branch.head.get(path))
     reached = {base}
     for _ in steps:
         reached |= {after for before, after in steps if before in reached}
@@ -141,7 +141,7 @@ def _is_accounted_change_file(branch: Branch, path: str) -> bool:
     receipts = branch.added_for(place.change)
     if receipts and entry is None and copies:
         return True  # The archived copy is judged under its own path.
-    return any(spelled(entry) == r.final.work.change_files.get(place.name) for r in receipts)
+    return any(format_entry(entry) == r.final.work.change_files.get(place.name) for r in receipts)
 
 
 def _missing_from_changes(branch: Branch) -> Iterator[Fault]:
@@ -150,13 +150,13 @@ def _missing_from_changes(branch: Branch) -> Iterator[Fault]:
     places = {place: entry for path, entry in in_archive.items() if (place := branch.place(path))}
     for receipt in branch.live:
         archived = {
-            (place.name, spelled(entry))
+            (place.name, format_entry(entry))
             for place, entry in places.items()
             if place.change == receipt.change
         }
         for name, entry in receipt.final.work.change_files.items():
             path = branch.active_folder(receipt.change) + name
-            found = spelled(branch.head.get(path))
+            found = format_entry(branch.head.get(path))
             if found == entry or (found is None and (name, entry) in archived):
                 continue
             if path not in branch.changed and branch.requires(path.removeprefix(branch.prefix)):

@@ -11,7 +11,7 @@ Key = tuple[str, ...]
 _MAY_END_A_VALUE = re.compile(r"""[]}]|'''|\"\"\"""")
 
 
-class Lines:
+class KeyLines:
     """The places of the keys in a TOML text, as far as it can be read."""
 
     def __init__(self, text: str) -> None:
@@ -27,7 +27,7 @@ class Lines:
             for key in keys:
                 self._spans.setdefault(key, span)
 
-    def of(self, key: Key, item: object = None) -> int:
+    def line_of(self, key: Key, item: object = None) -> int:
         """The line, from 1, of `key` or of an `item` in its list; else of the table around it."""
         while key and key not in self._spans:
             key = key[:-1]
@@ -37,7 +37,7 @@ class Lines:
         return next(holding, span.start) + 1
 
     def _statements(self) -> Iterator[tuple[range, dict[str, Any]]]:
-        """A statement is the fewest lines that parse on their own."""
+        """Each statement's lines and value. A statement is the fewest lines that parse alone."""
         start = 0
         for end, line in enumerate(self._lines, 1):
             if end == start + 1 or _MAY_END_A_VALUE.search(line):

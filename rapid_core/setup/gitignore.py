@@ -17,7 +17,7 @@ _OUTPUT = re.compile(
 )
 
 
-def output_line(path: str, sources: Sequence[str]) -> str | None:
+def ignore_line_for(path: str, sources: Sequence[str]) -> str | None:
     """The .gitignore line for a file that a gate wrote, if it is a tool's usual output.
 
     A line that would also hide any of the `sources` is never given.
@@ -31,16 +31,12 @@ def output_line(path: str, sources: Sequence[str]) -> str | None:
     return found["anywhere"] or "/" + re.sub(r"[][*?\\]", r"\\\g<0>", place)
 
 
-def tracked_files(project: Project) -> list[str]:
-    return list(git.tracked_files(project.root)) if uses_git(project) else []
-
-
-def not_yet_ignored(project: Project, folders: Iterable[str]) -> list[str]:
+def missing_ignore_lines(project: Project, folders: Iterable[str]) -> list[str]:
     """Those of these .gitignore lines, each for a folder, that a fresh clone would have need of."""
     return [line for line in folders if uses_git(project) and not _is_ignored(project, line)]
 
 
-def ignore(project: Project, lines: Sequence[str]) -> None:
+def add_ignore_lines(project: Project, lines: Sequence[str]) -> None:
     if not lines:
         return
     file = project.root / ".gitignore"

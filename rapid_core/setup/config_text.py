@@ -6,7 +6,7 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from rapid_core.setup.project_files import Proposal
+from rapid_core.setup.proposal import Proposal
 
 _HEADER = """\
 # Rapid's gates: what is checked after each of the agent's edits, and when its turn ends.
@@ -61,19 +61,14 @@ def _gate_lines(gate: Proposal) -> Iterator[str]:
     if not gate.runs_on_edit:
         yield "on_edit = false"
     if gate.match:
-        yield from _partial_lines(gate)
-
-
-def _partial_lines(gate: Proposal) -> Iterator[str]:
-    yield ""
-    yield f"[gates.{gate.name}.partial]"
-    yield f"match = {_toml(list(gate.match))}"
-    if gate.full:
-        yield f"full = {_toml(list(gate.full))}"
-    if gate.narrowed:
-        yield f"command = {_toml(command_text(gate.narrowed))}"
+        yield f"\n[gates.{gate.name}.partial]"
+        yield f"match = {_toml(list(gate.match))}"
+        if gate.full:
+            yield f"full = {_toml(list(gate.full))}"
+        if gate.partial_command:
+            yield f"command = {_toml(command_text(gate.partial_command))}"
 
 
 def _toml(value: str | list[str]) -> str:
-    """JSON's strings and lists are TOML's too."""
+    """A value in TOML, whose strings and lists are JSON's."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
