@@ -5,8 +5,6 @@ import shlex
 from collections.abc import Set
 from typing import TypeVar
 
-import bracex
-
 LONGEST_TIMEOUT = 86_400
 _NAME = r"^\w[\w.-]{0,63}$"
 _MOST_GLOBS = 500
@@ -133,14 +131,23 @@ def check_input(pattern: str) -> str:
 
 
 def check_expansion(patterns: list[str]) -> list[str]:
-    try:
-        count = sum(len(bracex.expand(p, keep_escapes=True, limit=_MOST_GLOBS)) for p in patterns)
-    except (bracex.ExpansionLimitException, RecursionError):
-        count = _MOST_GLOBS + 1
-    if count > _MOST_GLOBS:
+    if _expands_too_far(patterns):
         problem = f"expands to more than {_MOST_GLOBS} globs"
         raise InvalidValue(problem, "Use wildcards in place of long lists.")
     return patterns
+
+
+def _expands_too_far(patterns: list[str]) -> bool:
+    joined = "\n".join(patterns)
+    if not re.search(r"\{.*(?:\{|\.\.)", joined):  # With no range or product, count the choices.
+        return len(patterns) + joined.count(",") > _MOST_GLOBS
+    import bracex
+
+    try:
+        lists = [bracex.expand(f"{p}/**", keep_escapes=True, limit=_MOST_GLOBS) for p in patterns]
+    except (bracex.ExpansionLimitException, RecursionError):
+        return True
+    return sum(map(len, lists)) > _MOST_GLOBS
 
 
 def _words(command: str | list[str]) -> list[str]:
