@@ -10,6 +10,8 @@ from rapid_lsp.roots import MARKERS
 from rapid_lsp.watching.notifier import POLL_SECONDS, SETTLE_SECONDS, FileEvent, create_notifier
 from rapid_lsp.watching.scope import IgnoredPaths, is_spec_path, list_ignored
 
+_FOLDERS_PER_TURN = 50
+
 
 class TreeWatcher:
     """Reports changed paths; a folder stands for everything below it.
@@ -100,12 +102,12 @@ class TreeWatcher:
         """Watch these trees: breadth first and specs first, so that a full budget costs least."""
         queue, found = deque(sorted(starts)), set()
         while queue:
-            folder = queue.popleft()
-            subfolders, markers = await self._visit(folder)
+            subfolders, markers = await self._visit(queue.popleft())
             found |= markers
             for subfolder in subfolders:
                 (queue.appendleft if is_spec_path(subfolder) else queue.append)(subfolder)
-            await asyncio.sleep(0)
+            if len(self._children) % _FOLDERS_PER_TURN == 0:  # Let the editor's messages in.
+                await asyncio.sleep(0)
         # Whatever was written before its folder was watched is covered by this.
         if found := found | (starts & self._children.keys()):
             self._report(found)
