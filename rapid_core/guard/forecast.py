@@ -10,8 +10,14 @@ from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.programs.table import PROGRAMS
 from rapid_core.guard.shell.builtins import BUILTINS
 from rapid_core.guard.shell.interpreter import interpret
-from rapid_core.guard.shell.limits import MAX_BYTES, MAX_NESTING, Budget, Exhausted, PastLimit
-from rapid_core.guard.shell.state import Forecast, Invocation, Shell, Unread, Write
+from rapid_core.guard.shell.limits import (
+    MAX_BYTES,
+    MAX_NESTING,
+    Budget,
+    BudgetExhausted,
+    CommandTooLarge,
+)
+from rapid_core.guard.shell.state import Forecast, Invocation, Shell, UnreadSource, Write
 from rapid_core.guard.shell.values import Result, Stream
 from rapid_core.guard.shell.virtual_disk import VirtualDisk
 from rapid_core.guard.zones import Zones
@@ -24,9 +30,9 @@ _ALIASES = {"rapid_core": "rapid", "rapid-governance": "rapid"}
 
 
 def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str]) -> Forecast:
-    """Raises PastLimit for a command that is too large or too deep."""
+    """Foresee a command's effects. Raises CommandTooLarge if it is past a limit."""
     if len(command.encode(errors="replace")) > MAX_BYTES:
-        raise PastLimit("is over the limit of 1 MB")
+        raise CommandTooLarge("is over the limit of 1 MB")
     foreseen, budget = Forecast(), Budget()
     shell = Shell(
         foreseen, VirtualDisk(zones, budget), budget, environment, _execute, interpret, cwd
@@ -36,8 +42,8 @@ def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str
     try:
         with _room_to_nest():
             interpret(shell, command, Stream())
-    except (Exhausted, RecursionError):
-        foreseen.effects.append(Unread(command, cwd))
+    except (BudgetExhausted, RecursionError):
+        foreseen.effects.append(UnreadSource(command, cwd))
     if foreseen.sweeps:  # Otherwise even an idle write was aimed at guarded files.
         foreseen.effects = [x for x in foreseen.effects if not (isinstance(x, Write) and x.idle)]
     return foreseen
@@ -48,7 +54,7 @@ def _execute(shell: Shell, argv: list[str], stdin: Stream) -> Result:
     spelled, *args = argv or ["true"]
     if builtin := BUILTINS.get(spelled):
         return builtin(shell, args, stdin)
-    written = shell.disk.written(shell.locate(spelled)) if "/" in spelled else None
+    written = shell.disk.pending_content(shell.locate(spelled)) if "/" in spelled else None
     name = _name(spelled)
     if written:
         name, args = "python" if "python" in written.text()[:40] else "sh", argv
@@ -73,7 +79,7 @@ def _name(spelled: str) -> str:
 
 
 def _look_for_wrapped(shell: Shell, args: list[str]) -> None:
-    """Any program we don't know may be a wrapper around `rapid` or `openspec`."""
+    """Foresee `rapid` or `openspec` among the arguments of a program that may be a wrapper."""
     if "-c" in args[:-1]:
         args = args + args[args.index("-c") + 1].split()[:100]
     for index, arg in enumerate(args):

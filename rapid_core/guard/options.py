@@ -6,7 +6,7 @@ from typing import NamedTuple
 _LONGEST_CLUSTER = 40
 
 
-class Given(NamedTuple):
+class ParsedArgs(NamedTuple):
     """A parsed command line. Methods take option names separated by spaces."""
 
     options: list[tuple[str, str]]
@@ -34,7 +34,7 @@ def parse(
     attached: str = "",
     flags: str = "",
     in_order: bool = False,
-) -> Given:
+) -> ParsedArgs:
     """Parse as getopt does, taking any option that is not named to be a flag.
 
     A `valued` option takes the rest of its word, or else the next; an `attached` one only the
@@ -42,7 +42,7 @@ def parse(
     """
     takes_value, takes_rest = valued.split(), attached.split()
     whole = {*takes_value, *flags.split()}
-    given, words = Given([], []), iter(args)
+    given, words = ParsedArgs([], []), iter(args)
     for word in words:
         name, equals, value = word.partition("=")
         if word == "--":

@@ -11,7 +11,7 @@ from rapid_core.workspace.project import CONFIG_FILE, Project
 
 
 class Policy(NamedTuple):
-    """While rapid.toml is broken or gone, the globs last read from it still hold."""
+    """The globs to protect. While rapid.toml is broken or gone, those last read still hold."""
 
     globs: tuple[str, ...]
     notice: str = ""  # For the person, the first time a broken version is met.
@@ -36,7 +36,7 @@ def load_policy(project: Project) -> Policy:
 
 
 def _read(project: Project) -> tuple[str, ...]:
-    """Only the guard's table is checked, so that a mistake in a gate protects nothing less."""
+    """Read the guard's table alone, so that a mistake in a gate protects nothing less."""
     from rapid_core.config.toml_file import read_toml
 
     table = read_toml(project.root / CONFIG_FILE).get("guard")

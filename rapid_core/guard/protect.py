@@ -13,17 +13,17 @@ UNSEARCHED = frozenset((".git", ".tox", ".venv", "__pycache__", "node_modules"))
 
 
 @dataclass(frozen=True)
-class Protect:
-    """Paths are relative to the project."""
+class ProtectGlobs:
+    """The `[guard] protect` globs. Methods take paths relative to the project."""
 
     globs: tuple[str, ...]
 
     def matches(self, path: str) -> bool:
-        return self._within_reach(path, search=False) and matcher(self.globs)(path)
+        return self._could_match(path, search=False) and matcher(self.globs)(path)
 
     def may_hold(self, path: str) -> bool:
         """Whether `path`, or something below it, could match."""
-        return self._within_reach(path, search=True)
+        return self._could_match(path, search=True)
 
     def spells_out(self, folder: str) -> bool:
         """Whether a glob reaches `folder` without the help of a wildcard."""
@@ -33,18 +33,20 @@ class Protect:
     @functools.cached_property
     def _segments(self) -> list[list[str]]:
         wanted = [glob for glob in self.globs if not glob.startswith("!")]
+        if self.globs and not wanted:
+            wanted = ["**"]
         return [
             choice.removeprefix("./").rstrip("/").split("/")
-            for glob in wanted or ["**"] * bool(self.globs)
+            for glob in wanted
             for choice in (bracex.expand(glob) if "{" in glob else [glob])
         ]
 
-    def _within_reach(self, path: str, *, search: bool) -> bool:
+    def _could_match(self, path: str, *, search: bool) -> bool:
         names = path.split("/") if path else []
-        return any(_agrees(segments, names, search=search) for segments in self._segments)
+        return any(_segments_match(segments, names, search=search) for segments in self._segments)
 
 
-def _agrees(segments: list[str], names: list[str], *, search: bool) -> bool:
+def _segments_match(segments: list[str], names: list[str], *, search: bool) -> bool:
     for index, (segment, name) in enumerate(zip(segments, names, strict=False)):
         if segment == "**":
             return not search or UNSEARCHED.isdisjoint(names[index:])

@@ -1,4 +1,4 @@
-"""The guard's table: what the agent tries, and the answer. None means no opinion."""
+"""The guard's rules: from what the agent tries to the answer. None means no opinion."""
 
 import os
 import posixpath
@@ -9,7 +9,14 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from rapid_core.guard.options import parse
-from rapid_core.guard.shell.state import Cleared, Effect, Invocation, Unread, Unset, Write
+from rapid_core.guard.shell.state import (
+    ClearedEnvironment,
+    Effect,
+    Invocation,
+    UnreadSource,
+    Unset,
+    Write,
+)
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import CLUTTER, GuardedPath, Zone, Zones
 from rapid_core.text import inert_line, listed
@@ -70,7 +77,7 @@ class Rules:
 
     def on_skill(self, skill: str) -> Ruling | None:
         archives = re.fullmatch(self.zones.agent.archiving_skills, skill.strip().lower())
-        return self._archiving([]) if archives else None
+        return self._deny_archiving([]) if archives else None
 
     def _on_effect(self, effect: Effect) -> Ruling | None:
         match effect:
@@ -78,7 +85,7 @@ class Rules:
                 return self._on_write(effect)
             case Invocation():
                 return self._on_invocation(effect)
-            case Unread():
+            case UnreadSource():
                 return self._on_unread(effect)
             case Unset(variable) if variable in self.agent_variables:
                 return Ruling(
@@ -86,7 +93,7 @@ class Rules:
                     f"{variable} tells Rapid that an agent is at work, so it stays set. What only "
                     "a person may do, such as `rapid approve`, they run in another terminal.",
                 )
-            case Cleared(kept) if kept.isdisjoint(self.agent_variables):
+            case ClearedEnvironment(kept) if kept.isdisjoint(self.agent_variables):
                 return Ruling(
                     "deny",
                     "`env -i` would unset the variables that tell Rapid an agent is at work. Keep "
@@ -111,17 +118,17 @@ class Rules:
         if given.has("-h --help"):
             return None
         if invocation.program == "openspec":
-            return self._archiving(rest) if verb == "archive" else None
+            return self._deny_archiving(rest) if verb == "archive" else None
         if verb not in PERSONS_COMMANDS or given.has(_AGENTS_OPTIONS.get(verb, "")):
             return None
-        command = _shown(shlex.join(["rapid", *invocation.args]))
+        command = _display(shlex.join(["rapid", *invocation.args]))
         return Ruling(
             "deny",
             f"`rapid {verb}` is for a person, not an agent. Ask them to run this in another "
             f"terminal: {command}",
         )
 
-    def _on_unread(self, unread: Unread) -> Ruling | None:
+    def _on_unread(self, unread: UnreadSource) -> Ruling | None:
         words = list(dict.fromkeys(_PATH_LIKE.findall(unread.source)))
         # The words most like paths come first, in case there are too many to try.
         words.sort(key=lambda word: ("openspec" not in word, "/" not in word))
@@ -136,7 +143,7 @@ class Rules:
             f"guarded. If it only reads, correct or simplify it. {ruling.reason}",
         )
 
-    def _archiving(self, named: list[str]) -> Ruling:
+    def _deny_archiving(self, named: list[str]) -> Ruling:
         return Ruling(
             "deny",
             "Archiving or syncing a change rewrites the approved specs, so the person does it. "
@@ -147,10 +154,10 @@ class Rules:
         changes = self.active_changes() if place.zone in (Zone.SPECS, Zone.ARCHIVE) else []
         folder, name = posixpath.split(place.within)
         capability = (folder if os.path.splitext(name)[1] else place.within) or "<capability>"
-        delta = delta_path(change_path(_only(changes)), capability)
+        delta = delta_path(change_path(_only_change(changes)), capability)
         return _REASONS[place.zone].format(
-            path=_shown(place.path),
-            delta=_shown(self.zones.project.prefix + delta),
+            path=_display(place.path),
+            delta=_display(self.zones.project.prefix + delta),
             archive=self._archive_command(changes),
             changes=f"Active changes: {listed(changes, 10)}."
             if changes
@@ -158,12 +165,12 @@ class Rules:
         )
 
     def _archive_command(self, changes: list[str]) -> str:
-        return f"{self.zones.agent.shell_prefix}openspec archive {_shown(_only(changes))}"
+        return f"{self.zones.agent.shell_prefix}openspec archive {_display(_only_change(changes))}"
 
 
-def _only(changes: list[str]) -> str:
+def _only_change(changes: list[str]) -> str:
     return changes[0] if len(changes) == 1 else "<change>"
 
 
-def _shown(text: str) -> str:
+def _display(text: str) -> str:
     return inert_line(text[:_LONGEST_SHOWN].replace(UNKNOWN, "*"))

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from rapid_core.guard.protect import Protect
+from rapid_core.guard.protect import ProtectGlobs
 from rapid_core.workspace.files import STAGING_PREFIX
 from rapid_core.workspace.layout import ARCHIVE, SPECS
 from rapid_core.workspace.project import CONFIG_FILE, Project, Repository
@@ -45,7 +45,7 @@ class GuardedPath(NamedTuple):
     within: str = ""  # From the zone's own folder.
 
 
-class _Landmark(NamedTuple):
+class _ZoneRoot(NamedTuple):
     path: str
     zone: Zone
 
@@ -64,21 +64,21 @@ class Zones:
     Nothing is looked up until a path is asked about, and most commands write none.
     """
 
-    def __init__(self, project: Project, protect: Protect, agent: AgentSetup) -> None:
+    def __init__(self, project: Project, protect: ProtectGlobs, agent: AgentSetup) -> None:
         self.project, self._protect, self.agent = project, protect, agent
-        self.root = project.root.as_posix()
+        self.root, self.top = project.root.as_posix(), project.top.as_posix()
 
     def zone(self, path: str) -> GuardedPath | None:
         key = self._key(path)
-        for landmark, zone in self._landmarks:
-            if (within := _below(key, landmark)) is not None:
-                return GuardedPath(zone, self._shown(path), path[len(path) - len(within) :])
+        for zone_root, zone in self._zone_roots:
+            if (within := _below(key, zone_root)) is not None:
+                return GuardedPath(zone, self._display(path), path[len(path) - len(within) :])
         for top, root in self._trees:
             script = _below(key, self._key(posixpath.join(top, self.agent.hooks_folder)))
             if script and script.startswith(self.agent.hook_names):
-                return GuardedPath(Zone.HOOK_SCRIPT, self._shown(path))
+                return GuardedPath(Zone.HOOK_SCRIPT, self._display(path))
             if (relative := self._relative(path, root)) and self._protect.matches(relative):
-                return GuardedPath(Zone.PROTECTED, self._shown(path))
+                return GuardedPath(Zone.PROTECTED, self._display(path))
         return None
 
     def leads_to_guarded(self, path: str) -> bool:
@@ -102,7 +102,7 @@ class Zones:
         return [(top.as_posix(), (top / self.project.prefix).as_posix()) for top in ordered]
 
     @functools.cached_property
-    def _landmarks(self) -> list[_Landmark]:
+    def _zone_roots(self) -> list[_ZoneRoot]:
         repository = self.project.repository
         cache = repository.cache_dir if repository else self.project.cache_dir
         own = {self.project.data_dir.as_posix(): Zone.LEDGER, cache.as_posix(): Zone.CACHE}
@@ -113,15 +113,15 @@ class Zones:
                 | {posixpath.join(root, name): zone for name, zone in _IN_PROJECT.items()}
             )
         linked = {os.path.realpath(path).replace(os.sep, "/"): zone for path, zone in own.items()}
-        return [_Landmark(self._key(path), zone) for path, zone in (own | others | linked).items()]
+        return [_ZoneRoot(self._key(path), zone) for path, zone in (own | others | linked).items()]
 
     @functools.cached_property
     def _ancestors(self) -> set[str]:
         scripts = [self._key(f"{top}/{self.agent.hooks_folder}/*") for top, _ in self._trees]
         other_tops = {self._key(top) for top, root in self._trees if root != self.root}
-        own_top = self._key(self.project.top.as_posix())
+        own_top = self._key(self.top)
         found = set()
-        for path in (*scripts, *(landmark.path for landmark in self._landmarks)):
+        for path in (*scripts, *(zone_root.path for zone_root in self._zone_roots)):
             while path != (path := posixpath.dirname(path)):
                 if path in other_tops and _below(own_top, path) is None:
                     break
@@ -143,8 +143,8 @@ class Zones:
         within = _below(self._key(path), self._key(folder))
         return within and path[-len(within) :]
 
-    def _shown(self, path: str) -> str:
-        return self._relative(path, self.project.top.as_posix()) or path
+    def _display(self, path: str) -> str:
+        return self._relative(path, self.top) or path
 
 
 def _below(path: str, folder: str) -> str | None:
@@ -154,7 +154,7 @@ def _below(path: str, folder: str) -> str | None:
 
 
 def _worktrees(repository: Repository) -> list[Path]:
-    """From git's pointer files, since there is no time to start git."""
+    """List the worktrees from git's pointer files, since there is no time to start git."""
     found = [repository.common_dir.parent] if repository.common_dir.name == ".git" else []
     with contextlib.suppress(OSError):
         for folder in (repository.common_dir / "worktrees").iterdir():

@@ -9,9 +9,9 @@ from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.guard.outcome import reports
 from rapid_core.guard.outcome.check import BeforeCall, OutcomeCheck, PendingCall
 from rapid_core.guard.policy import load_policy
-from rapid_core.guard.protect import Protect
+from rapid_core.guard.protect import ProtectGlobs
 from rapid_core.guard.rules import Rules, Ruling, deny_unread
-from rapid_core.guard.shell.limits import PastLimit
+from rapid_core.guard.shell.limits import CommandTooLarge
 from rapid_core.guard.shell.state import Forecast, Write
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import AgentSetup, Zone, Zones
@@ -55,7 +55,7 @@ class Guard:
         try:
             foreseen = forecast(call.command, self._cwd.as_posix(), rules.zones, os.environ)
             verdict = rules.on_effects(foreseen.effects)
-        except PastLimit as limit:
+        except CommandTooLarge as limit:
             foreseen, verdict = Forecast(), deny_unread(f"The command {limit}. Split it up.")
         # Even a denied command is watched, in case the agent's harness runs it all the same.
         entered = [Path(folder) for folder in foreseen.folders if UNKNOWN not in folder]
@@ -70,7 +70,7 @@ class Guard:
 
     def after_shell(self, call: ShellCall) -> Reply:
         pending = PendingCall(self._project, call.id)
-        starts = pending.baselines() or filter(None, [OutcomeCheck(self._here, self._agent).last()])
+        starts = pending.load() or filter(None, [OutcomeCheck(self._here, self._agent).last()])
         for_agent = []
         for start in starts:
             tree = self._tree(Path(start.root))
@@ -86,7 +86,7 @@ class Guard:
         return self._reply(None)._replace(objection="\n".join(for_agent).strip())
 
     def _watch(self, call: ShellCall, trees: set[Project], detaches: bool) -> None:
-        PendingCall(self._project, call.id).keep([self._begin(tree) for tree in trees])
+        PendingCall(self._project, call.id).save([self._begin(tree) for tree in trees])
         for tree in trees if call.background or detaches else ():
             OutcomeCheck(tree, self._agent).note_background(self._session)
 
@@ -116,13 +116,13 @@ class Guard:
 
             return SpecTree(tree.root).active_changes()
 
-        zones = Zones(tree, Protect(self._globs(tree)), self._agent)
+        zones = Zones(tree, ProtectGlobs(self._globs(tree)), self._agent)
         return Rules(zones, AGENT_VARIABLES, active_changes)
 
 
 def protects(project: Project) -> Callable[[str], bool]:
     """Whether the guard denies the agent a path, given from the project's root."""
-    zones = Zones(project, Protect(load_policy(project).globs), AgentSetup("", (), ()))
+    zones = Zones(project, ProtectGlobs(load_policy(project).globs), AgentSetup("", (), ()))
 
     def denied(path: str) -> bool:
         place = zones.zone(Path(os.path.realpath(project.root / path)).as_posix())

@@ -2,11 +2,11 @@
 
 import re
 
-from rapid_core.specs.findings import FILE_START, SpecFinding, replacing
+from rapid_core.specs.findings import FILE_START, SpecFinding, make_fix
 from rapid_core.specs.markdown import split_lines
 
 
-def allowances(text: str) -> set[tuple[str, str]]:
+def read_allowances(text: str) -> set[tuple[str, str]]:
     """Codes with the requirement they are allowed for; an empty name means the whole file."""
     if "rapid-allow" not in text:
         return set()
@@ -19,10 +19,10 @@ def is_allowed(found: SpecFinding, allowed: set[tuple[str, str]]) -> bool:
 
 
 def offer_allowance(found: SpecFinding) -> SpecFinding:
-    """The comment goes at the top of the file, which archive does not copy into the spec."""
+    """Add a fix that allows the finding, at the file's top, which archive does not copy."""
     name = f": {found.subject}" if found.subject else ""
     comment = f"<!-- rapid-allow {found.code}{name} -->"
-    fix = replacing("Mark this as intended", found.path, FILE_START, f"{comment}\n")
+    fix = make_fix("Mark this as intended", found.path, FILE_START, f"{comment}\n")
     return found._replace(
         message=f"{found.message} If it is intended, start the file with `{comment}`.",
         fixes=(*found.fixes, fix),

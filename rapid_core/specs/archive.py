@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain, takewhile, zip_longest
 
 from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
-from rapid_core.specs.checks.merging import Target, check_conflicts, check_result
+from rapid_core.specs.checks.merging import MergeTarget, check_conflicts, check_result
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.retirement import check_retirement
-from rapid_core.specs.findings import quoted
+from rapid_core.specs.findings import quote
 from rapid_core.specs.markdown import SPACE, split_lines
 from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START, merge, merged_text, new_spec
 from rapid_core.specs.parse import parse_delta, parse_spec
@@ -30,7 +30,9 @@ def unexplained_difference(
     expected = before
     try:
         for delta in deltas:
-            expected = archived(capability, expected, delta, placeholder[1] if placeholder else "x")
+            expected = apply_delta(
+                capability, expected, delta, placeholder[1] if placeholder else "x"
+            )
     except ArchiveRefuses as refusal:
         return f"A delta for {capability} does not apply. {refusal}"
     if expected is None:
@@ -42,12 +44,12 @@ def unexplained_difference(
     return _first_difference(capability, expected, after)
 
 
-def archived(capability: str, before: str | None, delta_text: str, change: str) -> str | None:
+def apply_delta(capability: str, before: str | None, delta_text: str, change: str) -> str | None:
     """The spec after archive, bar blank lines, supposing that the change may retire it."""
     delta = parse_delta(delta_text)
     spec = None if before is None else parse_spec(before)
     merged = merge(spec, delta)
-    target = Target("", capability, delta, spec, merged)
+    target = MergeTarget("", capability, delta, spec, merged)
     faults = check_delta("", delta, keyword_pattern())
     if delta.has_entries:
         faults = chain(faults, check_conflicts(target, {}))
@@ -70,14 +72,14 @@ def archived(capability: str, before: str | None, delta_text: str, change: str) 
 def _first_difference(capability: str, expected: str, actual: str) -> str | None:
     for wanted, found in zip_longest(_filled_lines(expected), _filled_lines(actual)):
         if found is None:
-            return f"The spec of {capability} ends where the deltas leave {quoted(wanted[1])}."
+            return f"The spec of {capability} ends where the deltas leave {quote(wanted[1])}."
         if wanted is None or wanted[1] != found[1]:
             pairs = zip(wanted[1] if wanted else "", found[1], strict=False)
             same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
             cut = same - 30 if same > 60 else 0
-            instead = quoted(wanted[1][cut:]) if wanted else "nothing"
+            instead = quote(wanted[1][cut:]) if wanted else "nothing"
             return (
-                f"Line {found[0]} of the spec of {capability} has {quoted(found[1][cut:])} "
+                f"Line {found[0]} of the spec of {capability} has {quote(found[1][cut:])} "
                 f"where the deltas leave {instead}."
             )
     return None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rapid_core.specs.merge import retitled
+from rapid_core.specs.merge import retitle
 from rapid_core.specs.model import Delta, Operation, Spec
 from rapid_core.specs.parse import parse_delta, parse_spec
 from rapid_core.specs.tree import SpecTree
@@ -10,7 +10,7 @@ from rapid_core.workspace.layout import ARCHIVE, spec_path
 
 
 class RequirementChange(NamedTuple):
-    """`before` and `after` are whole blocks, or None. `path` and `line` are in the delta.
+    """One entry of a delta, at `path` and `line`. `before` and `after` are whole blocks, or None.
 
     A rename has its new `name` and its `old_name`, and sits on the `TO:` line.
     """
@@ -48,7 +48,7 @@ def _changes(capability: str, path: str, delta: Delta, spec: Spec) -> list[Requi
 
     for old, new in delta.renamed:
         text = texts.pop(old.name, None) or texts.get(new.name, "")
-        before, after = retitled(text, old.name), retitled(text, new.name)
+        before, after = retitle(text, old.name), retitle(text, new.name)
         if text:
             texts[new.name] = after
         line = new.range.line

@@ -7,7 +7,7 @@ ItemType = Literal["spec", "change"]
 
 
 class Range(NamedTuple):
-    """Lines and columns from 1, in code points, not counting a BOM. The end is exclusive."""
+    """A span, its end exclusive. Lines and columns count from 1, in code points, after a BOM."""
 
     line: int
     column: int
@@ -29,7 +29,7 @@ class Fix(NamedTuple):
 
 
 class SpecFinding(NamedTuple):
-    """`path` is relative to the project. It is a folder only if the change has no file to blame."""
+    """One problem. `path` is from the project's root; a folder only if no file is to blame."""
 
     level: Level
     code: str
@@ -55,10 +55,10 @@ class ItemReport(NamedTuple):
 FILE_START = Range(1, 1, 1, 1)
 
 
-def replacing(title: str, path: str, where: Range, text: str) -> Fix:
+def make_fix(title: str, path: str, where: Range, text: str) -> Fix:
     return Fix(title, path, (TextEdit(where, text),))
 
 
-def quoted(text: str) -> str:
-    """Someone's words, short enough for a message."""
+def quote(text: str) -> str:
+    """Put someone's words in quotes, cut short enough for a message."""
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}..."'

@@ -38,7 +38,7 @@ def bare_name(line: str) -> str:
 
 
 def is_note(name: str) -> bool:
-    """Words such as "None" or "Reason: ...", which stand where an entry might."""
+    """Whether this is a word such as "None" or "Reason: ...", standing where an entry might."""
     return bool(_NOTE.match(name))
 
 

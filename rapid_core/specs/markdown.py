@@ -15,7 +15,7 @@ BOM = "\ufeff"
 
 
 class Heading(NamedTuple):
-    """`end` is the last line before the next heading of this level or higher.
+    """A heading, whose `end` is the last line before the next one of this level or higher.
 
     A bare heading, such as `## ` alone, ends what is above it but starts nothing.
     """
@@ -28,7 +28,7 @@ class Heading(NamedTuple):
 
 
 class Fence(NamedTuple):
-    """`end` is the closing line, or None if there is none."""
+    """A fenced block, whose `end` is the closing line, or None if there is none."""
 
     marker: str
     line: int
@@ -36,7 +36,7 @@ class Fence(NamedTuple):
 
 
 class Document(NamedTuple):
-    """Line numbers count from 1, and spans of them include both ends."""
+    """A Markdown file's lines. They count from 1, and spans of them include both ends."""
 
     lines: list[str]
     prose: list[str]  # The same lines, with fenced ones blank.
@@ -89,7 +89,7 @@ def split_lines(text: str) -> list[str]:
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def comments(document: Document) -> list[tuple[int, int | None]]:
+def multiline_comments(document: Document) -> list[tuple[int, int | None]]:
     """The first and last line of each HTML comment that spans several; None if it never ends."""
     spans: list[tuple[int, int | None]] = []
     opened = None
@@ -108,7 +108,7 @@ def commented_lines(document: Document) -> set[int]:
     """The lines that follow a `<!--` at the start of a line, up to its end or the file's."""
     return {
         line
-        for first, last in comments(document)
+        for first, last in multiline_comments(document)
         if document.lines[first - 1].lstrip(SPACE).startswith("<!--")
         for line in range(first + 1, (last or len(document.lines)) + 1)
     }

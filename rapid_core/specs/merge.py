@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from rapid_core.specs.markdown import SPACE, commented_lines
-from rapid_core.specs.model import Delta, Operation, Reference, Requirement, Spec, folded
+from rapid_core.specs.model import Delta, Operation, Reference, Requirement, Spec, fold_name
 from rapid_core.specs.parse import headings_within, parse_spec
 
 PLACEHOLDER_START = "TBD - created by archiving change "
@@ -20,11 +20,11 @@ class MergeConflict(NamedTuple):
 
     @property
     def stops_archive(self) -> bool:
-        """Archive takes an unknown REMOVED name as removed already."""
+        """Whether archive refuses. It takes an unknown REMOVED name as removed already."""
         return self.operation != "REMOVED" or self.near is not None
 
 
-class Step(NamedTuple):
+class MergeStep(NamedTuple):
     """An entry that applied, with the requirement before and after it."""
 
     operation: Operation
@@ -33,7 +33,7 @@ class Step(NamedTuple):
     after: Requirement | None
 
 
-class Block(NamedTuple):
+class MergedBlock(NamedTuple):
     """A requirement of the merged spec. Its positions are in the delta if `from_delta`."""
 
     requirement: Requirement
@@ -41,8 +41,8 @@ class Block(NamedTuple):
 
 
 class Merge(NamedTuple):
-    blocks: list[Block]
-    steps: list[Step]
+    blocks: list[MergedBlock]
+    steps: list[MergeStep]
     conflicts: list[MergeConflict]
 
 
@@ -60,7 +60,7 @@ def merge(spec: Spec | None, delta: Delta) -> Merge:
     return Merge([block for block in draft.slots if block], draft.steps, draft.conflicts)
 
 
-def merged_text(spec: Spec, blocks: list[Block]) -> tuple[str, list[int]]:
+def merged_text(spec: Spec, blocks: list[MergedBlock]) -> tuple[str, list[int]]:
     """The spec with these requirements, and the line on which each begins."""
     document, section = spec.document, spec.section
     last = len(document.lines)
@@ -109,7 +109,7 @@ def carried_purpose(delta: Delta) -> str | None:
     return text if has_prose and readable and not spec.outside else None
 
 
-def retitled(block: str, name: str) -> str:
+def retitle(block: str, name: str) -> str:
     _, newline, rest = block.partition("\n")
     return f"### Requirement: {name}{newline}{rest}"
 
@@ -122,13 +122,13 @@ class _Draft:
     """The requirements as the merge proceeds. A removed one leaves its slot empty."""
 
     def __init__(self, requirements: tuple[Requirement, ...]) -> None:
-        self.slots: list[Block | None] = []
-        self.steps: list[Step] = []
+        self.slots: list[MergedBlock | None] = []
+        self.steps: list[MergeStep] = []
         self.conflicts: list[MergeConflict] = []
         self._places: dict[str, list[int]] = {}  # Several only where the spec repeats a name.
         self._spellings: dict[str, dict[str, Requirement]] = {}
         for requirement in requirements:
-            self._put(Block(requirement, from_delta=False))
+            self._put(MergedBlock(requirement, from_delta=False))
 
     def rename(self, old: Reference, new: Reference) -> None:
         before = self._get(old.name)
@@ -141,14 +141,14 @@ class _Draft:
         elif near := self._near(new.name, but=old.name):
             self.conflicts.append(MergeConflict("taken", "RENAMED", new, near))
         else:
-            after = before._replace(name=new.name, text=retitled(before.text, new.name))
-            self._put(Block(after, from_delta=False), self._take(old.name))
-            self.steps.append(Step("RENAMED", new, before, after))
+            after = before._replace(name=new.name, text=retitle(before.text, new.name))
+            self._put(MergedBlock(after, from_delta=False), self._take(old.name))
+            self.steps.append(MergeStep("RENAMED", new, before, after))
 
     def remove(self, entry: Reference) -> None:
         if before := self._get(entry.name):
             self._take(entry.name)
-            self.steps.append(Step("REMOVED", entry, before, None))
+            self.steps.append(MergeStep("REMOVED", entry, before, None))
         else:
             self.conflicts.append(
                 MergeConflict("unknown", "REMOVED", entry, self._near(entry.name))
@@ -157,8 +157,8 @@ class _Draft:
     def modify(self, block: Requirement) -> None:
         entry = Reference(block.name, block.range)
         if before := self._get(block.name):
-            self._put(Block(block, from_delta=True), self._take(block.name))
-            self.steps.append(Step("MODIFIED", entry, before, block))
+            self._put(MergedBlock(block, from_delta=True), self._take(block.name))
+            self.steps.append(MergeStep("MODIFIED", entry, before, block))
         else:
             self.conflicts.append(
                 MergeConflict("unknown", "MODIFIED", entry, self._near(block.name))
@@ -172,27 +172,27 @@ class _Draft:
         elif near := self._near(block.name):
             self.conflicts.append(MergeConflict("taken", "ADDED", entry, near))
         else:
-            self._put(Block(block, from_delta=True))
-            self.steps.append(Step("ADDED", entry, None, block))
+            self._put(MergedBlock(block, from_delta=True))
+            self.steps.append(MergeStep("ADDED", entry, None, block))
 
     def _get(self, name: str) -> Requirement | None:
-        return self._spellings.get(folded(name), {}).get(name)
+        return self._spellings.get(fold_name(name), {}).get(name)
 
     def _near(self, name: str, but: str | None = None) -> str | None:
-        return next((n for n in self._spellings.get(folded(name), ()) if n != but), None)
+        return next((n for n in self._spellings.get(fold_name(name), ()) if n != but), None)
 
-    def _put(self, block: Block, place: int | None = None) -> None:
+    def _put(self, block: MergedBlock, place: int | None = None) -> None:
         name = block.requirement.name
         if place is None:
             place = len(self.slots)
             self.slots.append(None)
         self.slots[place] = block
         self._places.setdefault(name, []).append(place)
-        self._spellings.setdefault(folded(name), {})[name] = block.requirement
+        self._spellings.setdefault(fold_name(name), {})[name] = block.requirement
 
     def _take(self, name: str) -> int:
         places = self._places.pop(name)
         for place in places:
             self.slots[place] = None
-        del self._spellings[folded(name)][name]
+        del self._spellings[fold_name(name)][name]
         return places[0]

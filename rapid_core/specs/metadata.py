@@ -10,7 +10,7 @@ BUILT_IN_SCHEMA = "spec-driven"
 
 
 class Metadata(NamedTuple):
-    """With a `problem`, OpenSpec honours nothing in the file."""
+    """A change's `.openspec.yaml`. With a `problem`, OpenSpec honours nothing in the file."""
 
     schema: str | None = None
     skip_specs: bool = False
@@ -20,7 +20,7 @@ class Metadata(NamedTuple):
 
 
 class Schema(NamedTuple):
-    """`tasks` is the path or glob of the tracked task files, if the schema has any."""
+    """A workflow schema. `tasks` is the path or glob of its tracked task files, if it has any."""
 
     tasks: str | None
     is_built_in: bool = False
@@ -56,7 +56,7 @@ def parse_config(text: str) -> dict[str, str]:
 
 @functools.lru_cache(maxsize=16)
 def parse_schema(text: str) -> Schema | None:
-    """None if OpenSpec would not load it."""
+    """Parse a workflow schema; None if OpenSpec would not load it."""
     try:
         data = _load_yaml(text)
     except ValueError:

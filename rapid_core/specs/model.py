@@ -54,7 +54,7 @@ class SpecSection(NamedTuple):
 
 
 class Spec(NamedTuple):
-    """`section` is the first `## Requirements`, the only place archive looks for them."""
+    """An approved spec. `section` is its first `## Requirements`, the only one archive reads."""
 
     document: Document
     purpose: Heading | None
@@ -92,8 +92,8 @@ class Delta(NamedTuple):
         return entries
 
 
-def folded(name: str) -> str:
-    """What is left of a name without case and spacing. Archive refuses names equal in this."""
+def fold_name(name: str) -> str:
+    """Drop case and spacing from a name. Archive refuses names that are then equal."""
     return _SPACES.sub(" ", name.lower()).strip(" ")
 
 

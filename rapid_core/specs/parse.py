@@ -29,7 +29,7 @@ from rapid_core.specs.model import (
 T = TypeVar("T")
 
 
-def memoised(parse: Callable[[str], T]) -> Callable[[str], T]:
+def memoise(parse: Callable[[str], T]) -> Callable[[str], T]:
     """Remember recent results by text: many small ones and a few large, so memory is bounded."""
     small, large = (functools.lru_cache(size)(parse) for size in (64, 4))
     return lambda text: (small if len(text) < 32_000 else large)(text)
@@ -84,8 +84,8 @@ def read_delta(text: str) -> Delta:
     )
 
 
-parse_spec = memoised(read_spec)
-parse_delta = memoised(read_delta)
+parse_spec = memoise(read_spec)
+parse_delta = memoise(read_delta)
 
 
 def first_titled(document: Document, title: str) -> Heading | None:

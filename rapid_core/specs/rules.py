@@ -13,7 +13,7 @@ class Rule(NamedTuple):
 
     @property
     def is_own(self) -> bool:
-        """OpenSpec never fails an item for this, so a project may turn it off."""
+        """Whether a project may turn this off, since OpenSpec never fails an item for it."""
         return self.openspec_level in (None, "INFO")
 
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-from rapid_core.specs.model import folded
+from rapid_core.specs.model import fold_name
 
 _LONGEST_COMPARED = 200
 
 
 def is_misspelling(word: str, of: str) -> bool:
-    """Equal, or a slip of a letter or two apart. A different number is never a slip."""
+    """Whether two words are equal or a letter or two apart. A different number is never a slip."""
     if word == of:
         return True
     if abs(len(word) - len(of)) > 3 or len(set(word) ^ set(of)) > 4:
@@ -22,10 +22,10 @@ def is_misspelling(word: str, of: str) -> bool:
 
 def nearest(name: str, names: Iterable[str]) -> str | None:
     """The most similar of `names`, if any is similar enough to suggest."""
-    wanted = folded(name)
+    wanted = fold_name(name)
     letters = _letter_pairs(wanted)
-    likely = sorted(names, key=lambda other: len(letters ^ _letter_pairs(folded(other))))
-    scores = {other: _likeness(wanted, folded(other)) for other in likely[:5]}
+    likely = sorted(names, key=lambda other: len(letters ^ _letter_pairs(fold_name(other))))
+    scores = {other: _likeness(wanted, fold_name(other)) for other in likely[:5]}
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best is not None and scores[best] >= 0.7 else None
 

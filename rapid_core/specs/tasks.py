@@ -9,7 +9,7 @@ from rapid_core.specs.markdown import BOM, SPACE
 
 
 class Checkbox(NamedTuple):
-    """`title` is what follows the id, `group` the `##` heading above, and `box` the brackets."""
+    """A task's line. `title` follows the id, `group` is the `##` above, `box` the brackets."""
 
     id: str | None
     title: str
@@ -62,7 +62,7 @@ def tick(content: bytes, task: Checkbox) -> bytes:
 
 
 def task_lines(text: str) -> list[str]:
-    """Unlike specs, task files end their lines only at LF."""
+    """Split a task file into lines, which unlike a spec's end only at LF."""
     return text.removeprefix(BOM).replace("\r\n", "\n").split("\n")
 
 

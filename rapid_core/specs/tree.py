@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from rapid_core.specs.disk import Disk, Kind, Source, unsaved
+from rapid_core.specs.file_cache import FileCache, Kind, Source, unsaved_source
 from rapid_core.specs.findings import Item
 from rapid_core.specs.metadata import (
     BUILT_IN,
@@ -35,7 +35,7 @@ from rapid_core.workspace.layout import (
 
 
 class SpecTree:
-    """Reads lazily and remembers what it read, so make a new one to see later changes.
+    """The specs and changes of a project. It reads each file once: make a new one to see edits.
 
     Paths are relative to `root`, with `/`. `overlay` maps such paths to unsaved text.
     """
@@ -43,7 +43,7 @@ class SpecTree:
     def __init__(self, root: Path, overlay: Mapping[str, str] | None = None) -> None:
         self.root = root
         self.overlay = overlay or {}
-        self._disk = Disk(root)
+        self._files = FileCache(root)
         self._searches = 0
 
     def active_changes(self) -> list[str]:
@@ -88,12 +88,12 @@ class SpecTree:
         return {name: delta_path(folder, name) for name in self._capabilities_in(f"{folder}/specs")}
 
     def changes_with_delta(self, capability: str) -> list[str]:
-        """Probing every change is quicker than listing them all, until it is done often."""
+        """The active changes with this delta. Probing beats an index, until it is done often."""
         self._searches += 1
         if self._searches > 12:
             return self._changes_by_capability.get(capability, [])
         delta = f"specs/{capability}/spec.md"
-        names = {*self._disk.holders(CHANGES, delta)}
+        names = {*self._files.folders_holding(CHANGES, delta)}
         for draft in filter(None, map(classify, self.overlay)):
             if draft.area == "active" and draft.change and draft.inner == delta:
                 names.add(draft.change)
@@ -150,11 +150,13 @@ class SpecTree:
         return any(map(self.entries, _schema_folders()))
 
     def read(self, path: str) -> Source | None:
-        """None if there is no such file."""
-        return unsaved(self.overlay[path]) if path in self.overlay else self._disk.read(path)
+        """A file's text, saved or not; None if there is no such file."""
+        return (
+            unsaved_source(self.overlay[path]) if path in self.overlay else self._files.read(path)
+        )
 
     def entries(self, folder: str) -> Mapping[str, Kind]:
-        entries = self._disk.entries(folder)
+        entries = self._files.entries(folder)
         for path in self.overlay:
             if path.startswith(f"{folder}/"):
                 name, deeper, _ = path[len(folder) + 1 :].partition("/")
@@ -194,7 +196,9 @@ class SpecTree:
 
     def _exists(self, path: str, test: Callable[[str], bool]) -> bool:
         below = f"{path}/"
-        return test(self._disk.locate(path)) or any(f"{p}/".startswith(below) for p in self.overlay)
+        return test(self._files.locate(path)) or any(
+            f"{p}/".startswith(below) for p in self.overlay
+        )
 
 
 def _schema_folders() -> tuple[str, str]:

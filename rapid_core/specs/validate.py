@@ -5,24 +5,23 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rapid_core.specs.allowances import allowances, is_allowed, offer_allowance
+from rapid_core.specs.allowances import is_allowed, offer_allowance, read_allowances
 from rapid_core.specs.checks.near_misses import check_spec_markup
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_spec
 from rapid_core.specs.checks.tasks import check_done
-from rapid_core.specs.disk import Source
+from rapid_core.specs.file_cache import Source, unreadable_finding
 from rapid_core.specs.findings import FILE_START, Item, ItemReport, ItemType, SpecFinding
 from rapid_core.specs.neighbourhood import Neighbourhood
 from rapid_core.specs.parse import parse_spec
 from rapid_core.specs.rules import RULES, finding
-from rapid_core.specs.sources import unreadable
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate_change import ChangeCheck
 from rapid_core.workspace.layout import ARCHIVE, change_path, spec_path
 
 
 class Options(NamedTuple):
-    """With `compat` only OpenSpec's rules apply, and `disabled` and `keywords` are ignored."""
+    """How to validate. `compat` keeps to OpenSpec's rules, ignoring `disabled` and `keywords`."""
 
     strict: bool = False
     compat: bool = False
@@ -41,26 +40,26 @@ def validate_all(
     items = [Item(name, "change") for name in tree.active_changes()]
     items += (Item(name, "spec") for name in tree.spec_ids())
     items.sort(key=lambda item: (item.id.lower(), item))
-    around = Neighbourhood(tree)
-    return [_validate(around, item, options) for item in items if kind in (None, item.type)]
+    neighbourhood = Neighbourhood(tree)
+    return [_validate(neighbourhood, item, options) for item in items if kind in (None, item.type)]
 
 
 def validate_archived(tree: SpecTree, options: Options) -> list[ItemReport]:
-    """Archived changes are history, so the only question is whether their tasks were done."""
+    """Check that each archived change's tasks were done. The rest of it is history."""
     return [
         _report(Item(name, "change"), _open_tasks(tree, name), strict=options.strict)
         for name in tree.archived_changes()
     ]
 
 
-def _validate(around: Neighbourhood, item: Item, options: Options) -> ItemReport:
-    tree, compat = around.tree, options.compat
+def _validate(neighbourhood: Neighbourhood, item: Item, options: Options) -> ItemReport:
+    tree, compat = neighbourhood.tree, options.compat
     keyword = keyword_pattern(() if compat else tuple(options.keywords))
     if item.type == "spec":
         found = list(_check_spec(tree, spec_path(item.id), keyword, compat))
     else:
         try:
-            found = ChangeCheck(around, item.id, keyword, compat).findings()
+            found = ChangeCheck(neighbourhood, item.id, keyword, compat).findings()
         except OSError as error:
             message = f"{error.filename} cannot be listed: {error.strerror}. Make it readable."
             found = [finding("unreadable-file", change_path(item.id), FILE_START, message)]
@@ -72,7 +71,7 @@ def _check_spec(
     tree: SpecTree, path: str, keyword: re.Pattern[str], compat: bool
 ) -> Iterator[SpecFinding]:
     source = tree.read(path) or Source("", "it does not exist")
-    if fault := unreadable(path, source, compat=compat):
+    if fault := unreadable_finding(path, source, compat=compat):
         yield fault
         return
     spec = parse_spec(source.text)
@@ -84,7 +83,7 @@ def _check_spec(
 def _open_tasks(tree: SpecTree, name: str) -> Iterator[SpecFinding]:
     for path in tree.task_files(f"{ARCHIVE}/{name}"):
         if source := tree.read(path):
-            fault = unreadable(path, source, compat=True)
+            fault = unreadable_finding(path, source, compat=True)
             yield from [fault] if fault else check_done(path, source.text)
 
 
@@ -104,7 +103,7 @@ def _as_configured(
     @functools.cache
     def allowed_in(path: str) -> set[tuple[str, str]]:
         source = tree.read(path)
-        return allowances(source.text) if source else set()
+        return read_allowances(source.text) if source else set()
 
     wanted = [f for f in found if not (RULES[f.code].is_own and f.code in options.disabled)]
     errors = {(item.path, item.range.line) for item in wanted if item.level == "ERROR"}

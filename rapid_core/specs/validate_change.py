@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from rapid_core.specs.checks import merging, neighbours, tasks
 from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
 from rapid_core.specs.checks.losses import check_losses
-from rapid_core.specs.checks.merging import Target
+from rapid_core.specs.checks.merging import MergeTarget
 from rapid_core.specs.checks.near_misses import check_delta_markup
 from rapid_core.specs.checks.retirement import check_retirement
 from rapid_core.specs.checks.stray_files import check_lookalike, check_other_markdown
-from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, replacing
+from rapid_core.specs.file_cache import unreadable_finding
+from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, make_fix
 from rapid_core.specs.markdown import read_document
 from rapid_core.specs.merge import merge
 from rapid_core.specs.metadata import SKIP_KEY
@@ -18,7 +19,6 @@ from rapid_core.specs.model import Delta, Spec
 from rapid_core.specs.neighbourhood import Neighbourhood
 from rapid_core.specs.parse import parse_delta, parse_spec
 from rapid_core.specs.rules import RULES, finding
-from rapid_core.specs.sources import unreadable
 from rapid_core.workspace.layout import (
     CHANGES,
     METADATA_FILE,
@@ -30,13 +30,13 @@ from rapid_core.workspace.layout import (
 
 
 class ChangeCheck:
-    """One active change. With `compat`, the work for Rapid's own rules is skipped."""
+    """Validates one active change. With `compat`, the work for Rapid's own rules is skipped."""
 
     def __init__(
-        self, around: Neighbourhood, name: str, keyword: re.Pattern[str], compat: bool
+        self, neighbourhood: Neighbourhood, name: str, keyword: re.Pattern[str], compat: bool
     ) -> None:
-        self._around = around
-        self._tree = around.tree
+        self._neighbourhood = neighbourhood
+        self._tree = neighbourhood.tree
         self._name = name
         self._folder = change_path(name)
         self._metadata_path = f"{self._folder}/{METADATA_FILE}"
@@ -59,7 +59,7 @@ class ChangeCheck:
             if source is None:
                 continue
             is_delta = name.endswith("/spec.md")
-            if fault := unreadable(path, source, compat=self._compat or not is_delta):
+            if fault := unreadable_finding(path, source, compat=self._compat or not is_delta):
                 found.append(fault)
             elif is_delta:
                 delta = parse_delta(source.text)
@@ -74,7 +74,7 @@ class ChangeCheck:
         return [*found, *self._check_metadata(bool(files), explained), *self._check_tasks()]
 
     def _check_lookalikes(self, in_specs: list[str]) -> Iterator[SpecFinding]:
-        """Files whose folder or ending is a slip away from a delta's."""
+        """Report files whose folder or ending is a slip away from a delta's."""
         entries = self._tree.entries(self._folder)
         names = [*entries, *(f"specs/{name}" for name in in_specs if name[-3:].lower() != ".md")]
         for folder in _NEARLY_SPECS:
@@ -108,7 +108,7 @@ class ChangeCheck:
     def _check_delta(self, path: str, capability: str, delta: Delta) -> list[SpecFinding]:
         found = list(check_delta(path, delta, self._keyword))
         source = self._tree.read(spec_path(capability))
-        fault = source and unreadable(spec_path(capability), source, compat=self._compat)
+        fault = source and unreadable_finding(spec_path(capability), source, compat=self._compat)
         spec = parse_spec(source.text) if source and not fault else None
         if spec:
             found += check_scenarios_kept(path, delta, spec)
@@ -118,7 +118,7 @@ class ChangeCheck:
             return found
         if fault:
             return [*found, fault] if delta.modified or not self._compat else found
-        target = Target(path, capability, delta, spec, merge(spec, delta))
+        target = MergeTarget(path, capability, delta, spec, merge(spec, delta))
         is_sound = not any(RULES[item.code].openspec_level == "ERROR" for item in found)
         if not self._compat:
             clashes = {item.range for item in found if item.code in _CLASHES}
@@ -130,10 +130,10 @@ class ChangeCheck:
         first = next(refusals, None) if is_sound else None
         return [*found, first] if first else found
 
-    def _check_merge(self, target: Target, is_sound: bool) -> Iterator[SpecFinding]:
+    def _check_merge(self, target: MergeTarget, is_sound: bool) -> Iterator[SpecFinding]:
         path, capability, delta, spec, merged = target
-        claims = self._around.claims(capability)
-        similar = None if spec else self._around.similar_capability(capability)
+        claims = self._neighbourhood.claims(capability)
+        similar = None if spec else self._neighbourhood.similar_capability(capability)
         providers = {
             name: others[0]
             for name in (conflict.entry.name for conflict in merged.conflicts)
@@ -159,14 +159,14 @@ class ChangeCheck:
             yield from self._check_outcome(target, spec, similar)
 
     def _check_outcome(
-        self, target: Target, spec: Spec | None, similar: str | None
+        self, target: MergeTarget, spec: Spec | None, similar: str | None
     ) -> Iterator[SpecFinding]:
         if not target.is_emptied:
             yield from merging.check_result(target)
             return
         allowed = self._tree.metadata(self._folder).retire_capabilities
         if spec:
-            fix = self._setting("retire_capabilities")
+            fix = self._fix_by_setting("retire_capabilities")
             yield from check_retirement(target, spec, allowed=allowed, fix=fix)
         else:
             found = merging.missing_spec(target, target.delta.removed[0].range, similar)
@@ -175,13 +175,13 @@ class ChangeCheck:
     def _check_metadata(self, has_files: bool, has_deltas: bool) -> Iterator[SpecFinding]:
         path = self._metadata_path
         source = self._tree.read(path)
-        if source and (fault := unreadable(path, source, compat=True)):
+        if source and (fault := unreadable_finding(path, source, compat=True)):
             yield fault
         elif source and ("skip_specs" in source.text or "\\" in source.text):
             metadata = self._tree.metadata(self._folder)
             where = _skip_key_range(source.text)
             if metadata.skip_specs:
-                yield _skipping(path, where, has_files)
+                yield _skip_specs_finding(path, where, has_files)
                 return
             if metadata.wants_skip:
                 message = (
@@ -195,23 +195,23 @@ class ChangeCheck:
             )
             entries = self._tree.entries(self._folder)
             files = (f"{self._folder}/{n}" for n in _CHANGE_FILES if entries.get(n) == "file")
-            fix = None if has_files else self._setting("skip_specs")
+            fix = None if has_files else self._fix_by_setting("skip_specs")
             yield finding("no-deltas", next(files, self._folder), FILE_START, message, fix)
 
-    def _setting(self, key: str) -> Fix | None:
+    def _fix_by_setting(self, key: str) -> Fix | None:
         source = self._tree.read(self._metadata_path)
         if not source or key in source.text or self._tree.metadata(self._folder).problem:
             return None
         document = read_document(source.text)
         end = document.end_of(document.last_filled(1, len(document.lines)))
-        return replacing(f"Set `{key}: true`", self._metadata_path, end, f"\n{key}: true")
+        return make_fix(f"Set `{key}: true`", self._metadata_path, end, f"\n{key}: true")
 
     def _check_tasks(self) -> Iterator[SpecFinding]:
-        """Which rules apply depends on the schema, so it is read only once one of them fires."""
+        """Check the task files. The schema decides which rules apply, and is read if one fires."""
         texts = {}
         for path in self._tree.task_files(self._folder):
             source = self._tree.read(path)
-            if source and (fault := unreadable(path, source, compat=self._compat)):
+            if source and (fault := unreadable_finding(path, source, compat=self._compat)):
                 yield from [] if self._compat else [fault]
             elif source:
                 texts[path] = tasks.as_openspec_reads(source.text) if self._compat else source.text
@@ -227,10 +227,10 @@ class ChangeCheck:
                 yield from tasks.check_counted(path, text)
 
 
-def _skipping(path: str, where: Range, has_files: bool) -> SpecFinding:
+def _skip_specs_finding(path: str, where: Range, has_files: bool) -> SpecFinding:
     if has_files:
         message = "`skip_specs` is set, but specs/ holds files. Remove the setting or the files."
-        fix = replacing("Remove `skip_specs`", path, where, "") if where != FILE_START else None
+        fix = make_fix("Remove `skip_specs`", path, where, "") if where != FILE_START else None
         return finding("skip-specs-with-deltas", path, where, message, fix)
     message = "`skip_specs` is set, so this change needs no delta."
     return finding("specs-skipped", path, where, message)

@@ -9,7 +9,7 @@ from ruamel.yaml.constructor import SafeConstructor
 
 
 def load(text: str) -> Any:
-    """Raises ValueError, with the reason, if the text is not one YAML document."""
+    """Parse one YAML document, or raise ValueError with the reason."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _CoreConstructor
     try:
@@ -22,7 +22,7 @@ def load(text: str) -> Any:
 
 class _CoreConstructor(SafeConstructor):
     def flatten_mapping(self, node: Any) -> None:
-        """There are no merge keys in YAML 1.2."""
+        """Do nothing, as there are no merge keys in YAML 1.2."""
 
     def construct_untagged(self, node: Any) -> Any:
         if node.id == "mapping":
@@ -30,7 +30,7 @@ class _CoreConstructor(SafeConstructor):
         return self.construct_sequence(node, deep=True) if node.id == "sequence" else node.value
 
     def construct_number(self, node: Any) -> Any:
-        """This reader also takes `1_000` and `0b1` for numbers, as YAML 1.1 did."""
+        """Read a number, but not `1_000` or `0b1`, which only YAML 1.1 took for one."""
         if node.id != "scalar" or not re.fullmatch("(?!0b)[-+.0-9][^_]*", node.value):
             return self.construct_untagged(node)
         return SafeConstructor.yaml_constructors[node.tag](self, node)

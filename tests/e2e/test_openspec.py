@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rapid_core.specs.archive import ArchiveRefuses, archived, unexplained_difference
+from rapid_core.specs.archive import ArchiveRefuses, apply_delta, unexplained_difference
 from rapid_core.specs.findings import Item
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_all, validate_item
@@ -132,7 +132,7 @@ def test_archive_leaves_what_is_predicted_for_scrambled_deltas(folder, openspec)
             before = spec_text.random_spec(rng)
             delta = spec_text.REMOVED + spec_text.removal("Alpha") + spec_text.removal("Beta")
         try:
-            archived(f"c{n}", before, delta, "change")
+            apply_delta(f"c{n}", before, delta, "change")
             accepted[f"c{n}"] = (before, delta)
         except ArchiveRefuses:
             refused[f"c{n}"] = (before, delta)

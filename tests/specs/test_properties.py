@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.specs.archive import ArchiveRefuses, archived, unexplained_difference
+from rapid_core.specs.archive import ArchiveRefuses, apply_delta, unexplained_difference
 from rapid_core.specs.changes import requirement_changes
 from rapid_core.specs.markdown import split_lines
 from rapid_core.specs.tasks import parse_tasks, task_lines, tick
@@ -45,7 +45,7 @@ def check_invariants(files):
     requirement_changes(SpecTree(NOWHERE, files), FOLDER)
     if DELTA in files:
         try:
-            after = archived("orders", files.get(MAIN), files[DELTA], "work")
+            after = apply_delta("orders", files.get(MAIN), files[DELTA], "work")
         except ArchiveRefuses:
             assert not report(files, strict=True).valid
         else:

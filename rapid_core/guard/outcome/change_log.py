@@ -35,7 +35,7 @@ class _Incident:
 
 
 class ChangeLog:
-    """The events of one project in one worktree, folded."""
+    """The changes to the protected files of one project in one worktree, read from the ledger."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._ledger = project, ledger_of(project)
@@ -44,8 +44,8 @@ class ChangeLog:
         for event in self._ledger.read(self._stream("protected")):
             self._apply(event.kind, event.data)
 
-    def standing(self, *, with_leftovers: bool = False) -> list[PathChange]:
-        """From what should be at each path to what is there now. This writes nothing.
+    def outstanding(self, *, with_leftovers: bool = False) -> list[PathChange]:
+        """List the paths that are not as they should be. This writes nothing.
 
         Leftovers are folders that only came with added files: worth removing, but no objection.
         """
@@ -58,7 +58,9 @@ class ChangeLog:
             and (with_leftovers or not self._is_leftover(path, incident, now))
         ]
 
-    def note(self, changes: list[PathChange], since: float, *, by_agent: bool) -> list[PathChange]:
+    def record(
+        self, changes: list[PathChange], since: float, *, by_agent: bool
+    ) -> list[PathChange]:
         """Record changes made after `since`, and return those that someone should hear of.
 
         One that undoes another is neither. One that is recorded already is still reported to
@@ -83,20 +85,20 @@ class ChangeLog:
         return unwanted if by_agent else new
 
     def add(self, kind: str, changes: list[PathChange]) -> None:
-        """`kind` is `changed`, `accepted`, `restoring` or `back`."""
+        """Append an event of the kind `changed`, `accepted`, `restoring` or `back`."""
         if changes:
             event = self._ledger.append(self._stream("protected"), kind, self._data(changes))
             self._apply(kind, event.data)
 
-    def unattributed(self) -> list[PathChange]:
-        """The latest such change to each path."""
+    def unattributed_changes(self) -> list[PathChange]:
+        """The latest change to each path that nobody could be named for."""
         events = self._ledger.read(self._stream("unattributed"))
         return list({c.path: c for event in events for c in _changes(event.data)}.values())
 
     def close_what_is_back(self) -> None:
-        """From then on the person may edit those files freely."""
+        """Close the incidents whose content is back, so the person may edit those files freely."""
         branch = self._branch() if self._incidents else None
-        in_use = folders_above([change.path for change in self.standing()])
+        in_use = folders_above([change.path for change in self.outstanding()])
         back = [
             PathChange(path, incident.wanted, now)
             for path, now in self._versions_now().items()
@@ -135,7 +137,7 @@ class ChangeLog:
         return next((incident for incident in incidents if incident.concerns(branch, now)), None)
 
     def _versions_now(self) -> dict[str, Version | None]:
-        """What lies behind a symlink that has taken a folder's place is not that folder's."""
+        """What each path holds. One behind a symlink that replaced a folder counts as absent."""
         found: dict[str, Version | None] = {}
         for path in sorted(self._incidents):
             behind = any(x in found and not is_folder(found[x]) for x in folders_above([path]))

@@ -28,8 +28,8 @@ _HOOK_DELAY_SECONDS = 10
 
 class BeforeCall(NamedTuple):
     root: str
-    survey: ProtectedSnapshot
-    position: history.Position
+    snapshot: ProtectedSnapshot
+    position: history.ReflogPosition
     time: float
     session: str = ""
 
@@ -41,23 +41,23 @@ class CallOutcome(NamedTuple):
 
 
 class OutcomeCheck:
-    """One project in one worktree."""
+    """Compares the protected files of one project in one worktree around shell calls."""
 
     def __init__(self, project: Project, agent: AgentSetup) -> None:
         self._project, self._folder = project, state_folder(project)
-        self._surveyor = SnapshotTaker(project, agent, self._folder)
+        self._snapshots = SnapshotTaker(project, agent, self._folder)
 
     def begin(self, globs: tuple[str, ...], session: str) -> tuple[BeforeCall, CallOutcome]:
-        """What changed since the last call is the person's, unless something may be running.
+        """Take the state before a call, and report changes that a background job may have made.
 
-        That includes what the session that looked last left running when it ended.
+        Other changes since the last call are the person's. The last session's jobs count too.
         """
         last = self.last()
-        now = self._baseline(globs, (), last, session)
+        now = self._look(globs, (), last, session)
         outcome = CallOutcome([], [])
         if last is None:
             self._clear_removed_worktrees()
-        elif last.survey != now.survey:
+        elif last.snapshot != now.snapshot:
             changes = self._changes(last)[1] if self.has_background(session, last.session) else []
             outcome = self._record(CallOutcome([], changes), last.time)
         if last is None or last._replace(time=now.time) != now:
@@ -65,9 +65,9 @@ class OutcomeCheck:
         return now, outcome
 
     def end(self, start: BeforeCall, command: str, seconds: float) -> CallOutcome:
-        """`seconds` is how long the command ran, if known."""
+        """Record and return what changed since `start`. The command ran `seconds`, if known."""
         now, changes = self._changes(start, command)
-        if now.survey == start.survey:
+        if now.snapshot == start.snapshot:
             return CallOutcome([], [])
         # Pruning is the agent's to do, and a run has the person approve any new policy.
         prunes = "baseline" in command and "--prune" in command
@@ -94,7 +94,7 @@ class OutcomeCheck:
         if session not in sessions:
             cache.store(self._folder / "background", [*sessions, session][-_REMEMBERED_SESSIONS:])
 
-    def _baseline(
+    def _look(
         self,
         globs: tuple[str, ...],
         linked: tuple[str, ...],
@@ -102,15 +102,17 @@ class OutcomeCheck:
         session: str,
     ) -> BeforeCall:
         started = time.time()
-        position = history.position(self._project.repository, earlier.position if earlier else None)
-        survey = self._surveyor.survey(globs, linked)
-        return BeforeCall(str(self._project.root), survey, position, started, session)
+        position = history.reflog_position(
+            self._project.repository, earlier.position if earlier else None
+        )
+        snapshot = self._snapshots.take(globs, linked)
+        return BeforeCall(str(self._project.root), snapshot, position, started, session)
 
     def _changes(self, start: BeforeCall, command: str = "") -> tuple[BeforeCall, list[PathChange]]:
-        now = self._baseline(start.survey.globs, start.survey.linked, start, start.session)
-        changes = now.survey.changes_since(start.survey)
-        copy = self._surveyor.copy
-        changes = history.not_from_commits(
+        now = self._look(start.snapshot.globs, start.snapshot.linked, start, start.session)
+        changes = now.snapshot.changes_since(start.snapshot)
+        copy = self._snapshots.copy
+        changes = history.without_changes_from_commits(
             self._project, changes, start.position, start.time, copy, command
         )
         # Git holds no empty folder, so `git clean` and `git stash -u` remove them.
@@ -118,25 +120,25 @@ class OutcomeCheck:
         return now, [] if only_tidied else changes
 
     def _record(self, outcome: CallOutcome, since: float) -> CallOutcome:
-        """A change is reported even if the ledger cannot take it."""
+        """Write the outcome to the ledger. If that fails, it is still returned for reporting."""
         try:
-            record = ChangeLog(self._project)
+            log = ChangeLog(self._project)
             outcome = CallOutcome(
-                record.note(outcome.by_agent, since, by_agent=True),
-                record.note(outcome.unattributed, since, by_agent=False),
+                log.record(outcome.by_agent, since, by_agent=True),
+                log.record(outcome.unattributed, since, by_agent=False),
             )
             # The event comes first: copying thousands of files may outlast the hook's timeout.
             for change in (*outcome.by_agent, *outcome.unattributed):
-                for content in map(self._surveyor.copy, (change.before, change.after)):
+                for content in map(self._snapshots.copy, (change.before, change.after)):
                     if content is not None:
                         contents_of(self._project).put(content)
-            record.close_what_is_back()
+            log.close_what_is_back()
         except (RapidError, OSError) as error:
             return outcome._replace(failure=as_rapid_error(error))
         return outcome
 
     def _changed_at(self, path: str) -> float:
-        """Moving or deleting a file marks only the folders above it."""
+        """When a path last changed. Moving or deleting a file marks only the folders above it."""
         times = [0.0]
         for name in (path, *folders_above([path])):
             with contextlib.suppress(OSError):
@@ -144,24 +146,24 @@ class OutcomeCheck:
                 times.append(max(status.st_ctime, status.st_mtime))
         return max(times) if os.name == "posix" else 0
 
-    def _remember(self, baseline: BeforeCall) -> None:
-        _store(self._folder / "last", [baseline])
+    def _remember(self, before: BeforeCall) -> None:
+        _store(self._folder / "last", [before])
 
     def _clear_removed_worktrees(self) -> None:
-        """Done when a new one first appears."""
+        """Delete the state kept for worktrees that are gone."""
         for last in self._folder.parent.glob("*/last"):
-            if any(not os.path.isdir(baseline.root) for baseline in _load(last)):
+            if any(not os.path.isdir(before.root) for before in _load(last)):
                 shutil.rmtree(last.parent, ignore_errors=True)
 
 
 class PendingCall:
-    """The baselines of one shell call, from the hook before it to the hook after it."""
+    """Keeps the state before one shell call, for each worktree, until the hook after it."""
 
     def __init__(self, project: Project, call_id: str) -> None:
         self._file = project.data_dir / "guard" / "calls" / _name(project.prefix + call_id)
 
-    def keep(self, baselines: list[BeforeCall]) -> None:
-        _store(self._file, baselines)
+    def save(self, states: list[BeforeCall]) -> None:
+        _store(self._file, states)
         folder = self._file.parent
         if not self._file.exists():
             raise RapidError(
@@ -173,7 +175,7 @@ class PendingCall:
                 for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-_REMEMBERED_CALLS]:
                     old.unlink()
 
-    def baselines(self) -> list[BeforeCall]:
+    def load(self) -> list[BeforeCall]:
         return _load(self._file)
 
     def drop(self) -> None:
@@ -190,12 +192,12 @@ def _name(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def _store(file: Path, baselines: list[BeforeCall]) -> None:
-    cache.store(file, [(b.root, tuple(b.survey), tuple(b.position), *b[3:]) for b in baselines])
+def _store(file: Path, states: list[BeforeCall]) -> None:
+    cache.store(file, [(b.root, tuple(b.snapshot), tuple(b.position), *b[3:]) for b in states])
 
 
 def _load(file: Path) -> list[BeforeCall]:
     return [
-        BeforeCall(root, ProtectedSnapshot(*survey), history.Position(*position), *rest)
-        for root, survey, position, *rest in cache.load(file) or []
+        BeforeCall(root, ProtectedSnapshot(*snapshot), history.ReflogPosition(*position), *rest)
+        for root, snapshot, position, *rest in cache.load(file) or []
     ]

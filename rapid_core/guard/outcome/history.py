@@ -1,5 +1,6 @@
 """Telling what git brought in from existing commits, by reading HEAD's reflog."""
 
+import functools
 import os
 import re
 import stat
@@ -22,7 +23,7 @@ _MOST_TAKEN = 5
 _TAIL = 400
 
 
-class Position(NamedTuple):
+class ReflogPosition(NamedTuple):
     """Where the reflog ended. Its last line finds the place again if `git gc` prunes it.
 
     In the reftable format, `size` counts entries and `last_line` is the list of tables.
@@ -39,28 +40,30 @@ class _Move(NamedTuple):
     message: str
 
 
-def position(repository: Repository | None, earlier: Position | None) -> Position:
+def reflog_position(
+    repository: Repository | None, earlier: ReflogPosition | None
+) -> ReflogPosition:
     if repository is None:
-        return Position()
+        return ReflogPosition()
     merging = _is_merging(repository)
     try:
         with open(f"{repository.git_dir}/logs/HEAD", "rb") as log:
             size = log.seek(0, os.SEEK_END)
             log.seek(max(0, size - _TAIL))
-            return Position(size, b"".join(log.readlines()[-1:]), merging)
+            return ReflogPosition(size, b"".join(log.readlines()[-1:]), merging)
     except OSError:
         tables = read_if_present(repository.git_dir / "reftable/tables.list")
     if tables is None:
-        return Position(merging=merging)
+        return ReflogPosition(merging=merging)
     if earlier and earlier.last_line == tables:
         return earlier._replace(merging=merging)
-    return Position(git.reflog_length(repository, "HEAD"), tables, merging)
+    return ReflogPosition(git.reflog_length(repository, "HEAD"), tables, merging)
 
 
-def not_from_commits(
+def without_changes_from_commits(
     project: Project,
     changes: list[PathChange],
-    since: Position,
+    since: ReflogPosition,
     started: float,
     content: Callable[[Version], bytes | None],
     command: str,
@@ -70,8 +73,8 @@ def not_from_commits(
     if repository is None or not changes:
         return changes
     moves, merging = _moves(repository, since, started), _is_merging(repository)
-    taken = _taken_without_trace(command)
-    if not (moves or merging or since.merging or taken) or _rolled_back(repository, moves):
+    taken = _commits_named_in(command)
+    if not (moves or merging or since.merging or taken) or _is_rollback(repository, moves):
         return changes
     named = {os.path.normpath(project.prefix + c.path).replace(os.sep, "/"): c for c in changes}
     inside = [path for path in named if not path.startswith("../")]
@@ -81,7 +84,7 @@ def not_from_commits(
     taken = list(filter(trees.exists, taken))
     authored = [move for move in moves if not move.message.startswith(_ARRIVALS)]
     began_merge = merging and (moves or not since.merging)
-    sources = ["HEAD", *taken, *(_merged_in(repository) if began_merge else [])]
+    sources = ["HEAD", *taken, *(_merge_sources(repository) if began_merge else [])]
     start = moves[0].old if moves else "HEAD"
     # What was uncommitted is safe in a commit of this call's, unless a reset dropped that again.
     dropped = any(move.message.startswith("reset") and move.old != move.new for move in moves)
@@ -102,7 +105,7 @@ def not_from_commits(
     return [change for change in changes if change.path not in explained]
 
 
-def _taken_without_trace(command: str) -> list[str]:
+def _commits_named_in(command: str) -> list[str]:
     """The commits of a squash or of `cherry-pick -n`, which only the command itself names."""
     lines = (arguments.split() for arguments in _TAKING.findall(command))
     quiet = (words for words in lines if {"--squash", "--no-commit", "-n"} & {*words})
@@ -119,13 +122,11 @@ def _is_merging(repository: Repository) -> bool:
     return any(os.path.exists(f"{repository.git_dir}/{name}") for name in _UNFINISHED)
 
 
-def _moves(repository: Repository, since: Position, started: float) -> list[_Move]:
+def _moves(repository: Repository, since: ReflogPosition, started: float) -> list[_Move]:
     log = read_if_present(repository.git_dir / "logs/HEAD")
     if log is None:
-        moves, added = (
-            _moves_by_time(repository, started),
-            git.reflog_length(repository, "HEAD") - since.size,
-        )
+        moves = _moves_by_time(repository, started)
+        added = git.reflog_length(repository, "HEAD") - since.size
         return moves if added < 0 else moves[max(0, len(moves) - added) :]
     if (found := log.rfind(since.last_line, 0, since.size)) < 0:
         return _moves_by_time(repository, started)
@@ -134,14 +135,14 @@ def _moves(repository: Repository, since: Position, started: float) -> list[_Mov
     return [_Move(*entry) for entry in entries if len(entry) == 3]
 
 
-def _merged_in(repository: Repository) -> list[str]:
-    """AUTO_MERGE is what an unfinished merge put in the worktree, conflict markers included."""
+def _merge_sources(repository: Repository) -> list[str]:
+    """What an unfinished merge took content from. AUTO_MERGE has its conflict markers."""
     squashed = os.fsdecode(read_if_present(repository.git_dir / "SQUASH_MSG") or b"")
     return ["AUTO_MERGE", "MERGE_HEAD", *re.findall(r"(?m)^commit ([0-9a-f]{40,64})", squashed)[:1]]
 
 
 def _moves_by_time(repository: Repository, started: float) -> list[_Move]:
-    """For a log that was rewritten, or in the reftable format, which only git can read."""
+    """HEAD's moves since a time, for a log that was rewritten or is in the reftable format."""
     entries = git.reflog(repository, "HEAD", last=1000)
     olds = ["", *(commit for commit, _, _ in entries)]
     return [
@@ -151,8 +152,8 @@ def _moves_by_time(repository: Repository, started: float) -> list[_Move]:
     ]
 
 
-def _rolled_back(repository: Repository, moves: list[_Move]) -> bool:
-    """Stepping back to an earlier commit brings nothing in, unless it is to another branch."""
+def _is_rollback(repository: Repository, moves: list[_Move]) -> bool:
+    """Whether HEAD only stepped back to an earlier commit, and not onto another branch."""
     if not moves or moves[0].old == moves[-1].new or not moves[0].old.strip("0"):
         return False
     to_branch = any(move.message.startswith(("checkout", "rebase", "pull")) for move in moves)
@@ -169,7 +170,7 @@ class _Trees:
     ) -> None:
         self._top, self._content = repository.worktree, content
         self._scope = {"/".join(path.split("/")[:2]) for path in paths}
-        self._listed: dict[str, dict[str, Entry] | None] = {}
+        self._tree = functools.cache(self._list)
 
     def exists(self, commit: str) -> bool:
         return self._tree(commit) is not None
@@ -188,20 +189,15 @@ class _Trees:
         content = self._content(version)
         if entry is None or content is None or not _same_kind(int(entry.mode, 8), version.mode):
             return False
-        if blob_id(content, like=entry.id) == entry.id:
-            return True
-        return (
-            git.hash_content(self._top, content, path) == entry.id
-        )  # Line endings or LFS may differ.
-
-    def _tree(self, commit: str) -> dict[str, Entry] | None:
-        if commit not in self._listed:
-            self._listed[commit] = self._list(commit) if commit.strip("0") else {}
-        return self._listed[commit]
+        is_same = blob_id(content, like=entry.id) == entry.id  # Line endings or LFS may differ.
+        return is_same or git.hash_content(self._top, content, path) == entry.id
 
     def _list(self, commit: str) -> dict[str, Entry] | None:
+        """A commit's entries; None if there is no such commit."""
         try:
-            return git.list_tree(self._top, commit, self._scope).entries()
+            return (
+                git.list_tree(self._top, commit, self._scope).entries() if commit.strip("0") else {}
+            )
         except git.GitError:
             return None
 

@@ -26,12 +26,12 @@ class ProtectedChange:
 
     @property
     def path(self) -> str:
-        """From the project's root."""
+        """The path from the project's root."""
         return self.change.path
 
     @property
     def before_mode(self) -> int | None:
-        """As in `st_mode`; None if the path was absent."""
+        """The earlier `st_mode`; None if the path was absent."""
         return self.change.before.mode if self.change.before else None
 
     @property
@@ -42,7 +42,7 @@ class ProtectedChange:
 def outstanding_changes(project: Project) -> list[ProtectedChange]:
     """The changes whose content is neither back nor accepted. This writes nothing."""
     found = []
-    for path, before, after in without_implied_folders(ChangeLog(project).standing()):
+    for path, before, after in without_implied_folders(ChangeLog(project).outstanding()):
         now, content = read_version(str(project.root / path)) if after else (None, None)
         earlier = contents_of(project).get(before.digest) if before and before.digest else None
         found.append(ProtectedChange(PathChange(path, before, now), earlier, content))
@@ -51,13 +51,13 @@ def outstanding_changes(project: Project) -> list[ProtectedChange]:
 
 def accept_changes(project: Project, changes: list[ProtectedChange]) -> None:
     """Record that exactly this content is accepted. A file edited since stays outstanding."""
-    record = ChangeLog(project)
+    log = ChangeLog(project)
     for content in (change.after for change in changes):
         if content is not None:
             contents_of(project).put(content)
-    standing = record.standing()
+    standing = log.outstanding()
     above = folders_above([change.path for change in changes])
     implied = {*standing} - {*without_implied_folders(standing)}
     folders = sorted(change for change in implied if change.path in above)
-    record.add("accepted", [*(change.change for change in changes), *folders])
-    record.close_what_is_back()
+    log.add("accepted", [*(change.change for change in changes), *folders])
+    log.close_what_is_back()

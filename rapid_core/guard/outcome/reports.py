@@ -55,5 +55,6 @@ def _listing(project: Project, changes: list[PathChange]) -> str:
         f"  {inert_line(posixpath.normpath(project.prefix + change.path)[:300])} ({_kind(change)})"
         for change in changes[:_MOST_SHOWN]
     ]
-    more = len(changes) - len(lines)
-    return "\n".join(lines + [f"  and {more:,} more"] * bool(more))
+    if more := len(changes) - len(lines):
+        lines.append(f"  and {more:,} more")
+    return "\n".join(lines)

@@ -22,25 +22,25 @@ def restore(project: Project, paths: list[str]) -> list[PathChange]:
     """Undo the standing changes at or below `paths`, or all of them, keeping what is replaced."""
     staging = state_folder(project) / "staging"
     with FileLock(staging.with_suffix(".lock")):
-        record = ChangeLog(project)
-        standing = {change.path for change in record.standing()}
+        log = ChangeLog(project)
+        standing = {change.path for change in log.outstanding()}
         if paths:  # Naming an unattributed change disowns it.
-            named = _among(record.unattributed(), paths)
-            record.add("changed", [change for change in named if change.path not in standing])
-        for change in _among(record.standing(), paths):
-            _open_up(project.root / change.path, change.after)
-        changes = _among(record.standing(with_leftovers=True), paths)
+            named = _changes_at(log.unattributed_changes(), paths)
+            log.add("changed", [change for change in named if change.path not in standing])
+        for change in _changes_at(log.outstanding(), paths):
+            _make_readable(project.root / change.path, change.after)
+        changes = _changes_at(log.outstanding(with_leftovers=True), paths)
         _require_copies(project, changes)
-        changes = [_kept(project, change) for change in changes]
-        record.add("restoring", changes)
+        changes = [_keep_copy(project, change) for change in changes]
+        log.add("restoring", changes)
         _put_back(project, changes, staging)
         shutil.rmtree(staging, ignore_errors=True)
-        record.close_what_is_back()
+        log.close_what_is_back()
     return changes
 
 
-def _among(changes: list[PathChange], paths: list[str]) -> list[PathChange]:
-    """Those at or below the paths, and those of the folders above them."""
+def _changes_at(changes: list[PathChange], paths: list[str]) -> list[PathChange]:
+    """The changes at or below the paths, and those of the folders above them."""
     wanted = [f"{path}/".removeprefix("./") for path in paths] or [""]
     return [
         change
@@ -49,8 +49,8 @@ def _among(changes: list[PathChange], paths: list[str]) -> list[PathChange]:
     ]
 
 
-def _open_up(path: Path, version: Version | None) -> None:
-    """What was made unreadable has to be read, to be kept."""
+def _make_readable(path: Path, version: Version | None) -> None:
+    """Give the owner back the permission to read a path, so that a copy can be kept."""
     if version and not stat.S_ISLNK(version.mode):
         needed = stat.S_IRWXU if is_folder(version) else stat.S_IRUSR
         if not os.access(path, needed >> 6):
@@ -72,7 +72,7 @@ def _require_copies(project: Project, changes: list[PathChange]) -> None:
         )
 
 
-def _kept(project: Project, change: PathChange) -> PathChange:
+def _keep_copy(project: Project, change: PathChange) -> PathChange:
     if change.after is None or not change.after.digest:
         return change
     version, content = read_version(str(project.root / change.path))
@@ -107,7 +107,7 @@ def _remove(path: Path, version: Version) -> None:
 
 
 def _replace(path: Path, content: bytes, mode: int, staged: Path) -> None:
-    """The new file is made beside the ledger, so that a kill leaves no stray among the specs."""
+    """Replace a file with one made beside the ledger, so a kill leaves no stray among the specs."""
     staged.parent.mkdir(parents=True, exist_ok=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     staged.unlink(missing_ok=True)

@@ -1,6 +1,6 @@
-"""The state of every watched file, with a copy of each.
+"""Snapshots of every protected file, with a copy of each.
 
-While nothing changes, a survey costs one `lstat` a path: no folder is listed and no file read.
+While nothing changes, a snapshot costs one `lstat` a path: no folder is listed and no file read.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.guard.outcome.versions import PathChange, Version, is_folder, read_version
-from rapid_core.guard.protect import Protect
+from rapid_core.guard.protect import ProtectGlobs
 from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentSetup
 from rapid_core.workspace import cache
 from rapid_core.workspace.files import write_atomically
@@ -25,7 +25,7 @@ _ROOTS = (SPECS, ARCHIVE, RAPID_FOLDER)
 _SPARE_COPY_SECONDS = 24 * 60 * 60
 # A stamp is the hash of a path's signature, or one of these. An unsettled path is read again.
 _ABSENT, _UNSETTLED = 0, -1
-_NO_SURVEY = (b"", b"", (), ((), (), marshal.dumps([], 2)))
+_NO_SNAPSHOT = (b"", b"", (), ((), (), marshal.dumps([], 2)))
 
 
 class ProtectedSnapshot(NamedTuple):
@@ -52,32 +52,34 @@ class ProtectedSnapshot(NamedTuple):
 
 
 class SnapshotTaker:
-    """Surveys one project in one worktree, and keeps what it needs in `folder`."""
+    """Takes snapshots of one project in one worktree, and keeps what it needs in `folder`."""
 
     def __init__(self, project: Project, agent: AgentSetup, folder: Path) -> None:
         self._project, self._agent, self._folder = project, agent, folder
         self._root = f"{project.root}/"
 
-    def survey(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> ProtectedSnapshot:
-        """`linked` are watched too, even if no symlink leads to them any longer."""
-        paths, stamps, found_links, known = cache.load(self._folder / "survey") or _NO_SURVEY
+    def take(self, globs: tuple[str, ...], linked: tuple[str, ...] = ()) -> ProtectedSnapshot:
+        """Take a snapshot. It includes `linked`, even if no symlink leads there any longer."""
+        paths, stamps, found_links, known = cache.load(self._folder / "survey") or _NO_SNAPSHOT
         earlier, hashes = ProtectedSnapshot(*known), array("q", stamps)
         same_scope = (earlier.globs, {*earlier.linked}) == (globs, {*found_links, *linked})
         if paths and same_scope and self._is_unchanged(paths.split(b"\0"), hashes):
             return earlier
         earlier_stamps = dict(zip(os.fsdecode(paths).split("\0"), hashes, strict=False))
         scan = _Scan(self._root, self._folder, earlier_stamps, earlier)
-        found_links = self._cover(scan, Protect(globs), linked)
+        found_links = self._scan_watched(scan, ProtectGlobs(globs), linked)
         rows = [(path, *version) for path, version in sorted(scan.versions.items())]
         # Version 2 of the format gives equal values equal bytes.
-        survey = ProtectedSnapshot(
+        snapshot = ProtectedSnapshot(
             globs, tuple(sorted({*found_links, *linked})), marshal.dumps(rows, 2)
         )
         paths, hashes = os.fsencode("\0".join(scan.stamps)), array("q", scan.stamps.values())
-        cache.store(self._folder / "survey", (paths, hashes.tobytes(), found_links, tuple(survey)))
-        if survey.packed != earlier.packed:
-            self._drop_spare_copies(earlier, survey)
-        return survey
+        cache.store(
+            self._folder / "survey", (paths, hashes.tobytes(), found_links, tuple(snapshot))
+        )
+        if snapshot.packed != earlier.packed:
+            self._drop_spare_copies(earlier, snapshot)
+        return snapshot
 
     def copy(self, version: Version | None) -> bytes | None:
         with contextlib.suppress(OSError):
@@ -100,7 +102,9 @@ class SnapshotTaker:
             os.close(root)
         return True
 
-    def _cover(self, scan: "_Scan", protect: Protect, linked: tuple[str, ...]) -> tuple[str, ...]:
+    def _scan_watched(
+        self, scan: "_Scan", protect: ProtectGlobs, linked: tuple[str, ...]
+    ) -> tuple[str, ...]:
         for root in _ROOTS:
             scan.take(root)
         if is_folder(scan.versions.get(RAPID_FOLDER)):  # It comes and goes with the receipts.
@@ -118,7 +122,7 @@ class SnapshotTaker:
         return tuple(targets)
 
     def _target(self, link: str) -> str | None:
-        """A linked specs folder is followed anywhere; other links, to this worktree's files."""
+        """A link's target, if it is watched: any for a specs folder, else this worktree's files."""
         target = Path(os.path.realpath(self._root + link))
         if link in _ROOTS:
             followed = not self._project.root.is_relative_to(target)
@@ -127,7 +131,7 @@ class SnapshotTaker:
         return Path(os.path.relpath(target, self._root)).as_posix() if followed else None
 
     def _drop_spare_copies(self, earlier: ProtectedSnapshot, current: ProtectedSnapshot) -> None:
-        """A replaced version's copy stays for a day, for calls that began before the change."""
+        """Delete a copy a day after its version was replaced, when no call can need it."""
         wanted = {version.digest for version in current.versions.values()}
         replaced = {version.digest for version in earlier.versions.values()} - wanted
         with contextlib.suppress(OSError):
@@ -157,7 +161,7 @@ class _Scan:
                 if is_folder(version):
                     pending += [f"{path}/{name}" for name in self.names(path)]
 
-    def search(self, protect: Protect) -> None:
+    def search(self, protect: ProtectGlobs) -> None:
         """Watch what the globs match. A wildcard doesn't lead into other repositories."""
         pending = [""]
         while pending:
@@ -180,7 +184,7 @@ class _Scan:
         return [name for name in names if not name.startswith(CLUTTER)]
 
     def _stamp(self, path: str) -> int:
-        """Taken before the path is read, so that a write in between shows next time."""
+        """Stamp a path. Do so before reading it, so that a write in between shows next time."""
         if path not in self.stamps:
             try:
                 status = os.lstat(self._root + path)

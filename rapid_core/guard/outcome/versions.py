@@ -16,7 +16,7 @@ class Version(NamedTuple):
 
 
 class PathChange(NamedTuple):
-    """`path` is relative to the project. None means that nothing is there."""
+    """Two versions of a path, which is relative to the project. None means nothing is there."""
 
     path: str
     before: Version | None

@@ -37,7 +37,7 @@ def patch(call: ProgramCall) -> None:
 
 def git_apply(call: ProgramCall) -> None:
     reports = call.given.has("--stat --numstat --summary") and not call.given.has("--apply")
-    top = call.disk.zones.project.top.as_posix()
+    top = call.disk.zones.top
     here = top if call.shell.locate(".").startswith(f"{top}/") else "."
     for path in [] if reports else _patched_paths(call.read(call.operands)):
         name = posixpath.join(
@@ -99,7 +99,7 @@ def _extract(call: ProgramCall, names: list[str], wanted: list[str], strip: int)
 
 def _members(call: ProgramCall, archive: str) -> list[str]:
     path = call.shell.locate(archive)
-    if written := call.disk.written(path):
+    if written := call.disk.pending_content(path):
         return written.lines()
     call.shell.budget.spend(1_000)
     unreadable = (OSError, EOFError, ValueError, tarfile.TarError, zipfile.BadZipFile, zlib.error)

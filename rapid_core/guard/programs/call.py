@@ -4,9 +4,9 @@ import itertools
 import posixpath
 from typing import NamedTuple
 
-from rapid_core.guard.options import Given
+from rapid_core.guard.options import ParsedArgs
 from rapid_core.guard.shell.state import Shell, Write
-from rapid_core.guard.shell.values import Result, Stream, concatenated
+from rapid_core.guard.shell.values import Result, Stream, concatenate
 from rapid_core.guard.shell.virtual_disk import VirtualDisk
 from rapid_core.guard.zones import GuardedPath, Zone
 
@@ -17,7 +17,7 @@ class ProgramCall(NamedTuple):
     shell: Shell
     name: str
     args: list[str]
-    given: Given
+    given: ParsedArgs
     stdin: Stream
 
     @property
@@ -59,7 +59,7 @@ class ProgramCall(NamedTuple):
 
     def read(self, paths: list[str]) -> str:
         """These files in turn; with none, standard input."""
-        return concatenated(
+        return concatenate(
             self.stdin.text() if path == "-" else self.disk.read(self.shell.locate(path))
             for path in paths or ["-"]
         )
@@ -102,7 +102,7 @@ class ProgramCall(NamedTuple):
             folder = posixpath.dirname(folder)
 
     def copy_tree(self, source: str, destination: str, *, removal: bool = False) -> None:
-        """Both paths are resolved."""
+        """Foresee the writes of putting one tree at another's place. Both paths are resolved."""
         reached = itertools.islice(self.disk.guarded_below(source, destination), _ENOUGH_TO_JUDGE)
         self.shell.forecast.effects += (Write(path, removal) for path in reached)
 

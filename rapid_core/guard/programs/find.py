@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from rapid_core.guard.options import parse
 from rapid_core.guard.programs.call import ProgramCall
-from rapid_core.guard.shell.patterns import searcher
+from rapid_core.guard.shell.patterns import compile_search
 from rapid_core.guard.shell.state import Write
-from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, concatenated, replaced
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, concatenate, safe_replace
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
@@ -69,7 +69,7 @@ class _Search:
                 reached = least <= depth <= most and not path.startswith(tuple(self._pruned))
                 if reached and not self._call.shell.budget.low:
                     self._expression(iter(self._words), path)
-        return concatenated(self._output)
+        return concatenate(self._output)
 
     def _expression(self, words: Iterator[str], path: str) -> int:
         earlier, current = _TRUTH[False], _TRUTH[True]
@@ -100,7 +100,7 @@ class _Search:
         if word.endswith("dir"):
             folder, path = posixpath.split(path)
             call = call.within(folder)
-        succeeded, output = call.run([replaced(arg, "{}", path) for arg in argv])
+        succeeded, output = call.run([safe_replace(arg, "{}", path) for arg in argv])
         self._output.append(output.text() if "-l" in argv else UNKNOWN)
         return succeeded
 
@@ -126,7 +126,7 @@ class _Search:
             return fnmatch.fnmatchcase(fold(subject), fold(value[:1_000]))
         if word == "-regex":
             basic = "\\(" in value or "(" not in value
-            return searcher(f"^{value}$", self._call.shell.budget, basic=basic)(path)
+            return compile_search(f"^{value}$", self._call.shell.budget, basic=basic)(path)
         disk, located = self._call.disk, self._call.shell.locate(path, follow=False)
         kind = disk.kind(located)
         if word == "-type":

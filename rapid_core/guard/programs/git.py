@@ -25,7 +25,7 @@ _STEPS_PER_SPAWN = 1_000
 
 
 def remove(call: ProgramCall) -> None:
-    for path in _matching(call, call.operands):
+    for path in _matching_files(call, call.operands):
         call.shell.foresee(Write(path, removal=True))
 
 
@@ -52,7 +52,7 @@ def reset(call: ProgramCall) -> None:
 
 
 def stash(call: ProgramCall) -> None:
-    """Only paths that are named count: a whole stash is routine, and is usually popped."""
+    """Foresee a stash of named paths. A whole stash is routine, and is usually popped."""
     pushes = call.operands[:1] == ["push"]
     for pathspec in call.operands[pushes:] if pushes or "--" in call.args else []:
         call.replace(pathspec)
@@ -64,7 +64,9 @@ def clean(call: ProgramCall) -> None:
         "with" if call.given.has("-x") else "only" if call.given.has("-X") else "without"
     )
     exclude = call.given.values("-e --exclude")
-    untracked = _ask(call, paths, partial(git.untracked_files, ignored=ignored, exclude=exclude))
+    untracked = _ask_git(
+        call, paths, partial(git.untracked_files, ignored=ignored, exclude=exclude)
+    )
     call.shell.forecast.effects += (Write(path, removal=True) for path in untracked)
 
 
@@ -73,15 +75,14 @@ def list_files(call: ProgramCall) -> str:
         return UNKNOWN
     here = call.shell.locate(".")
     return as_lines(
-        posixpath.relpath(path, here) for path in _matching(call, call.operands or ["."])
+        posixpath.relpath(path, here) for path in _matching_files(call, call.operands or ["."])
     )
 
 
 def differences(call: ProgramCall) -> str:
     """Stands for a patch to the guarded paths that are named, in case it is applied."""
-    top, zone = call.disk.zones.project.top.as_posix(), call.disk.zones.zone
-    named = [operand for operand in call.operands if zone(call.shell.locate(operand))]
-    paths = [posixpath.relpath(path, top) for path in _matching(call, named)]
+    top, named = call.disk.zones.top, [*filter(call.is_guarded, call.operands)]
+    paths = [posixpath.relpath(path, top) for path in _matching_files(call, named)]
     if not call.given.has("--name-only"):
         paths = [f"diff --git a/{path} b/{path}" for path in paths]
     return as_lines([*paths, UNKNOWN])
@@ -99,13 +100,13 @@ def locate(call: ProgramCall) -> str:
 
 
 def _overwrite(call: ProgramCall, pathspecs: list[str], commit: str) -> None:
-    """Naming a guarded path is a write. Of a folder above one, only the files that differ are."""
+    """Foresee writes to the guarded paths named, and to those that differ in a folder named."""
     for pathspec in pathspecs:
         if not pathspec.startswith(":"):
             call.replace(pathspec)
-    differing = _ask(call, pathspecs, git.uncommitted_files)
+    differing = _ask_git(call, pathspecs, git.uncommitted_files)
     if commit and UNKNOWN not in commit and not commit.startswith("-"):
-        differing += _ask(
+        differing += _ask_git(
             call,
             pathspecs,
             lambda top, paths: git.files_changed_between(top, "HEAD", commit, paths),
@@ -113,12 +114,12 @@ def _overwrite(call: ProgramCall, pathspecs: list[str], commit: str) -> None:
     call.shell.forecast.effects += map(Write, differing)
 
 
-def _ask(
+def _ask_git(
     call: ProgramCall, pathspecs: list[str], query: Callable[[Path, list[str]], list[str]]
 ) -> list[str]:
-    """The guarded files among the pathspecs that a read-only query of ours lists."""
+    """Run a read-only query of ours, and return the guarded files it lists among the pathspecs."""
     included, excluded = _patterns(call, pathspecs)
-    top = call.disk.zones.project.top.as_posix()
+    top = call.disk.zones.top
     guarded = [
         path
         for folder in map(_fixed_part, included)
@@ -134,16 +135,11 @@ def _ask(
     return [path for path in paths if _covers(included, path) and not _covers(excluded, path)]
 
 
-def _matching(call: ProgramCall, pathspecs: list[str]) -> list[str]:
+def _matching_files(call: ProgramCall, pathspecs: list[str]) -> list[str]:
     included, excluded = _patterns(call, pathspecs)
-    paths = (
-        posixpath.join(folder, below) if below else folder
-        for folder in map(_fixed_part, included)
-        for below in call.disk.walk(folder) or [""]
-    )
     return [
         path
-        for path in paths
+        for path in call.expand([*map(_fixed_part, included)])
         if call.disk.kind(path) != "folder"
         and _covers(included, path)
         and not _covers(excluded, path)
@@ -156,7 +152,7 @@ def _patterns(call: ProgramCall, pathspecs: list[str]) -> tuple[list[str], list[
     for pathspec in pathspecs[:50]:
         magic = _MAGIC.match(pathspec)
         words = "".join(magic.groups("")) if magic else ""
-        base = call.disk.zones.project.top.as_posix() if re.search("top|/", words) else ""
+        base = call.disk.zones.top if re.search("top|/", words) else ""
         path = posixpath.join(base, pathspec[magic.end() if magic else 0 :][:1_000])
         found[bool(re.search(r"exclude|[!^]", words))].append(call.shell.locate(path, follow=False))
     return found

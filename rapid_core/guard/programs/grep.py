@@ -5,23 +5,23 @@ from collections.abc import Iterator
 
 from rapid_core.guard.options import is_selected
 from rapid_core.guard.programs.call import ProgramCall
-from rapid_core.guard.shell.patterns import Search, searcher
-from rapid_core.guard.shell.values import UNKNOWN, Result, as_lines, silent
+from rapid_core.guard.shell.patterns import Search, compile_search
+from rapid_core.guard.shell.values import UNKNOWN, Result, as_lines, silent_result
 
 VALUED = "-e --regexp -f -m -A -B -C --include --exclude --exclude-dir -g --glob -t --type -T"
 
 
 def test(call: ProgramCall) -> Result | None:
-    """With -q it is a condition."""
+    """Decide a search with -q, which is a condition."""
     if not call.given.has("-q --quiet") or call.given.has("-v -f") or len(_paths(call)) > 1:
         return None
     unsure = call.shell.forecast.ran_unknown and _paths(call)
-    return silent(None if unsure else _searcher(call)(call.read(_paths(call))))
+    return silent_result(None if unsure else _search_of(call)(call.read(_paths(call))))
 
 
 def output(call: ProgramCall) -> str:
     """The names of the files that match, or the lines of a pipe that do."""
-    found, paths = _searcher(call), _paths(call)
+    found, paths = _search_of(call), _paths(call)
     if call.given.has("-c -o -q -n -f") or found("") is None:
         return UNKNOWN
     if call.given.has("-l --files-with-matches --name-only -L --files-without-match"):
@@ -36,7 +36,7 @@ def _paths(call: ProgramCall) -> list[str]:
     return call.operands[not call.given.has("-e --regexp") :]
 
 
-def _searcher(call: ProgramCall) -> Search:
+def _search_of(call: ProgramCall) -> Search:
     patterns = call.given.values("-e --regexp") or call.operands[:1]
     fixed = call.given.has("-F --fixed-strings") or call.name == "fgrep"
     basic = call.name.endswith("grep") and not (
@@ -47,7 +47,7 @@ def _searcher(call: ProgramCall) -> Search:
     choices = (f"{start}{re.escape(text) if fixed else text}{end}" for text in patterns)
     flags = "i" if call.given.has("-i --ignore-case") else ""
     pattern = (r"\|" if basic else "|").join(choices)
-    return searcher(pattern, call.shell.budget, basic=basic, flags=flags)
+    return compile_search(pattern, call.shell.budget, basic=basic, flags=flags)
 
 
 def _files(call: ProgramCall, paths: list[str]) -> Iterator[str]:

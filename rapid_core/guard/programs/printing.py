@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.guard.programs.call import ProgramCall
-from rapid_core.guard.shell.values import UNKNOWN, as_lines, concatenated, replaced, unescape
+from rapid_core.guard.shell.values import UNKNOWN, as_lines, concatenate, safe_replace, unescape
 
 _CONVERSION = re.compile(r"(%[-+ #\d.]*+[a-zA-Z%])")
 _SUBSTITUTION = re.compile(r"s([/|#,:@])([^\n]*?)\1([^\n]*?)\1(g?)")
@@ -33,11 +33,11 @@ def printf(call: ProgramCall) -> str:
             if len(values) in (0, remaining):
                 return
 
-    return concatenated(rendered())
+    return concatenate(rendered())
 
 
 def contents(call: ProgramCall) -> str:
-    """For `cat`, and for filters such as `sort` that only drop or reorder lines."""
+    """The output of `cat`, and of filters such as `sort` that only drop or reorder lines."""
     return call.read(call.operands)
 
 
@@ -94,11 +94,11 @@ def listing(call: ProgramCall) -> str:
     )
 
 
-def edited(call: ProgramCall) -> str:
-    """`sed` with one plain substitution, as when a script derives one path from another."""
+def substitute(call: ProgramCall) -> str:
+    """The output of `sed` with one plain substitution, as when it derives a path from another."""
     script, *files = call.given.values("-e --expression") + call.operands or [""]
     match = _SUBSTITUTION.fullmatch(script) if len(script) < 200 else None
     if not match or call.given.has("-n -i") or re.search(r"[\\*+?\[(^$&]", match[2] + match[3]):
         return UNKNOWN
     lines = call.read(files).splitlines()
-    return as_lines(replaced(line, match[2], match[3], -1 if match[4] else 1) for line in lines)
+    return as_lines(safe_replace(line, match[2], match[3], -1 if match[4] else 1) for line in lines)

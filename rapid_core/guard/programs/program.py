@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rapid_core.guard.options import Given, parse
+from rapid_core.guard.options import ParsedArgs, parse
 from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream
 
@@ -13,7 +13,7 @@ AFTER_FIRST, NONE = slice(1, None), slice(0)
 
 
 class Program(NamedTuple):
-    """Fields that name options separate them by spaces."""
+    """What a program does with its arguments. Fields that name options separate them by spaces."""
 
     writes: slice = NONE  # Which operands it changes,
     how: Callable[[ProgramCall, str], None] = ProgramCall.write  # and how.
@@ -32,7 +32,7 @@ class Program(NamedTuple):
     does: Callable[[ProgramCall], Result | None] | None = None  # What the fields above cannot say.
     prints: Callable[[ProgramCall], str] | None = None
 
-    def parse(self, args: list[str]) -> Given:
+    def parse(self, args: list[str]) -> ParsedArgs:
         return parse(
             args,
             valued=f"{self.valued} {self.script} {self.outputs} {self.folder} {self.source}",

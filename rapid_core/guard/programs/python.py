@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from posixpath import basename, dirname, join, splitext
 
 from rapid_core.guard.programs.call import ProgramCall
-from rapid_core.guard.programs.one_liners import WRITE_MODE, run_file_function
-from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, replaced
+from rapid_core.guard.programs.inline_code import WRITE_MODE, run_file_function
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, safe_replace
 
 # A tuple holds the paths that a search of the disk found; what the code spells out is a list.
 Value = str | list["Value"] | tuple[str, ...] | dict[str, "Value"]
@@ -34,7 +34,7 @@ def python(call: ProgramCall) -> Result:
             return _follow(call, value, [option, *rest])
     if call.operands[:1] in ([], ["-"]):
         return _follow(call, call.stdin.text(), call.operands)
-    if written := call.disk.written(call.shell.locate(call.operands[0])):
+    if written := call.disk.pending_content(call.shell.locate(call.operands[0])):
         return _follow(call, written.text(), call.operands)
     return call.run([UNKNOWN, *call.operands])
 
@@ -199,7 +199,7 @@ class _Evaluator:
                 return [*line.split()]
             case "format", [str(template), *_]:
                 for field in texts[1:]:
-                    template = replaced(template, "{}", field, 1)
+                    template = safe_replace(template, "{}", field, 1)
                 return template
             case "with_suffix", [str(path), str(suffix)]:
                 return splitext(path)[0] + suffix

@@ -9,7 +9,7 @@ from rapid_core.guard.programs import (
     find,
     git,
     grep,
-    one_liners,
+    inline_code,
     printing,
     transfers,
     wrappers,
@@ -53,23 +53,23 @@ _FILES = {
 _EDITORS = {
     "sed": Program(
         ALL,
-        one_liners.in_place,
+        inline_code.in_place,
         when="-i -I --in-place",
         script="-e --expression -f --file",
         attached="-i -I",
-        does=one_liners.sed,
-        prints=printing.edited,
+        does=inline_code.sed,
+        prints=printing.substitute,
     ),
     "perl, ruby": Program(
         ALL,
-        one_liners.in_place,
+        inline_code.in_place,
         when="-i",
         script="-e -E",
         attached="-i -C -F -I -M -m -x -r",
-        does=one_liners.script,
+        does=inline_code.script,
     ),
-    "awk, mawk, nawk": Program(valued="-F -v -f --file -i --include", does=one_liners.awk),
-    "ed, ex, vi, vim, nvim": Program(valued="-c --cmd -u -i -S -p", does=one_liners.editor),
+    "awk, mawk, nawk": Program(valued="-F -v -f --file -i --include", does=inline_code.awk),
+    "ed, ex, vi, vim, nvim": Program(valued="-c --cmd -u -i -S -p", does=inline_code.editor),
     "sd": Program(slice(2, None), unless="-p --preview", valued="-f -n"),
     "yq, tomlq": Program(AFTER_FIRST, when="-i --inplace --in-place"),
     "dos2unix, unix2dos, mac2unix": Program(ALL, unless="-i --info -O --to-stdout"),
@@ -83,7 +83,7 @@ _EDITORS = {
     ),
     "apply_patch": Program(does=archives.apply_patch),
     "sqlite3": Program(
-        unless="-readonly --readonly", valued="-cmd -init -separator", does=one_liners.sqlite
+        unless="-readonly --readonly", valued="-cmd -init -separator", does=inline_code.sqlite
     ),
 }
 
@@ -158,22 +158,22 @@ _GIT = {
 }
 
 _RUNNERS = {
-    "rapid, openspec": Program(does=wrappers.governed),
+    "rapid, openspec": Program(does=wrappers.foresee_invocation),
     "sh, bash, dash, zsh, ksh, ash, fish": Program(
         unless="-n", valued="-o -O", in_order=True, does=wrappers.shell
     ),
     "python, pypy, py": Program(valued="-c -m -W -X", in_order=True, does=python),
     "node, nodejs, php, tsx, ts-node": Program(
-        valued="-e --eval -p --print -r", does=one_liners.script
+        valued="-e --eval -p --print -r", does=inline_code.script
     ),
     "env": Program(
         folder="-C --chdir",
         valued="-u --unset -S --split-string",
         in_order=True,
-        does=wrappers.with_variables,
+        does=wrappers.env,
     ),
     "sudo, doas, cross-env": Program(
-        folder="-D --chdir", valued="-u --user -g -p", in_order=True, does=wrappers.with_variables
+        folder="-D --chdir", valued="-u --user -g -p", in_order=True, does=wrappers.env
     ),
     "command, builtin": Program(in_order=True, does=wrappers.command),
     "exec, busybox, unbuffer, chronic, caffeinate, shx": Program(runs=ALL, valued="-a"),
@@ -181,12 +181,12 @@ _RUNNERS = {
     "time, strace, ltrace": Program(runs=ALL, outputs=_OUTPUT, valued="-f --format -e"),
     "nohup, setsid": Program(runs=ALL, does=wrappers.detach),
     "timeout, taskset, chrt": Program(runs=AFTER_FIRST, valued="-s --signal -k --kill-after"),
-    "flock": Program(valued="-w -E", in_order=True, does=wrappers.locked),
+    "flock": Program(valued="-w -E", in_order=True, does=wrappers.flock),
     "su, runuser": Program(source="-c --command"),
-    "script": Program(FIRST, source="-c --command", does=wrappers.typed_in),
-    "watch": Program(valued="-n --interval", in_order=True, does=wrappers.as_one_line),
-    "tmux, screen, expect": Program(does=wrappers.typed_in),
-    "ssh": Program(does=wrappers.remote),
+    "script": Program(FIRST, source="-c --command", does=wrappers.multiplexer),
+    "watch": Program(valued="-n --interval", in_order=True, does=wrappers.watch),
+    "tmux, screen, expect": Program(does=wrappers.multiplexer),
+    "ssh": Program(does=wrappers.ssh),
     "xargs": Program(
         valued="-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s",
         attached="-i -l",
@@ -203,7 +203,7 @@ _RUNNERS = {
         runs=ALL, source="-c --call", valued="-p --package"
     ),
     "pnpm, yarn, bun": Program(
-        folder="-C --dir --cwd", valued="-e --eval", in_order=True, does=wrappers.package
+        folder="-C --dir --cwd", valued="-e --eval", in_order=True, does=wrappers.package_manager
     ),
     "uvx, uv run, uv tool run, pipx run, poetry run, pdm run, hatch run, pipenv run, conda run, "
     "pixi run, bundle exec, mise exec": Program(runs=ALL, folder="--directory", valued=f"{_UV} -n"),

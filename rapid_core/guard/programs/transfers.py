@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.guard.programs.call import ProgramCall
-from rapid_core.guard.shell.values import UNKNOWN, Stream, replaced
+from rapid_core.guard.shell.values import UNKNOWN, Stream, safe_replace
 
 TARGET = "-t --target-directory"
 
@@ -47,7 +47,7 @@ def install(call: ProgramCall) -> None:
 
 
 def synchronise(call: ProgramCall) -> None:
-    """rsync, for which `folder/` means what the folder holds."""
+    """Foresee rsync, for which `folder/` means what the folder holds."""
     *sources, destination = call.operands or [""]
     for source in sources:
         whole = call.is_folder(source) and not source.endswith("/")
@@ -62,10 +62,10 @@ def synchronise(call: ProgramCall) -> None:
 
 
 def rename(call: ProgramCall) -> None:
-    """Both programs of that name: `rename s/a/b/ FILE...` and `rename a b FILE...`."""
+    """Foresee either program of that name: `rename s/a/b/ FILE...` or `rename a b FILE...`."""
     expression = bool(call.operands) and re.match(r"(?:s|y|tr)\W", call.operands[0])
     for path in call.operands[1 if expression else 2 :]:
-        if expression or replaced(path, call.operands[0], call.operands[1], 1) != path:
+        if expression or safe_replace(path, call.operands[0], call.operands[1], 1) != path:
             call.remove(path)
 
 
@@ -79,7 +79,7 @@ def tee(call: ProgramCall) -> None:
 
 
 def download(call: ProgramCall) -> None:
-    """curl and wget, where the file is named after the address."""
+    """Foresee curl and wget, where the file is named after the address."""
     folder = call.given.value("-P --directory-prefix --output-dir", ".")
     by_address = call.given.has("-O --remote-name") == (call.name == "curl")
     if by_address and not call.given.has("--output-document --spider"):
@@ -111,12 +111,12 @@ def _copy_one(call: ProgramCall, source: str, destination: str) -> None:
         call.copy_tree(origin, call.shell.locate(destination))
         call.make_folder(destination)
     else:
-        call.shell.write(destination, call.disk.written(origin))
+        call.shell.write(destination, call.disk.pending_content(origin))
 
 
 def _content(call: ProgramCall, path: str) -> Stream | None:
     target = call.disk.target(path)
-    return call.disk.written(path) if target is None else Stream(target)
+    return call.disk.pending_content(path) if target is None else Stream(target)
 
 
 def _leaves_out_openspec(call: ProgramCall, target: str) -> bool:

@@ -4,38 +4,38 @@ import re
 
 from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.programs.printing import program_path
-from rapid_core.guard.shell.state import Cleared, Invocation
-from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, joined, replaced
+from rapid_core.guard.shell.state import ClearedEnvironment, Invocation
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, join_results, safe_replace
 
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _PACKAGE_VERBS = ("install", "link", "patch", "rm", "unlink")  # Not the programs so named.
 
 
-def governed(call: ProgramCall) -> None:
-    """`rapid` and `openspec`, whose arguments the rules judge."""
+def foresee_invocation(call: ProgramCall) -> None:
+    """Pass a run of `rapid` or `openspec` on to the rules."""
     call.shell.foresee(Invocation(call.name, tuple(call.args)))
 
 
 def shell(call: ProgramCall) -> Result | None:
-    """A script is followed if the command itself holds its text, but not if it is on disk."""
+    """Follow a nested shell, if the command itself holds the script's text."""
     operands = [operand for operand in call.operands if not re.fullmatch(r"\+\w", operand)]
     if call.given.has("-c") and operands:
         return call.run_source(operands[0], operands[1:])
     if not operands or operands[0] == "-" or call.given.has("-s"):
         reader = call._replace(stdin=Stream())
         return reader.run_source(call.stdin.text(), [call.name, *operands])
-    written = call.disk.written(call.shell.locate(operands[0]))
+    written = call.disk.pending_content(call.shell.locate(operands[0]))
     return call.run_source(written.text(), operands) if written else None
 
 
-def with_variables(call: ProgramCall) -> Result | None:
-    """`env` and `sudo`, which take assignments before the command."""
+def env(call: ProgramCall) -> Result | None:
+    """Follow `env` and `sudo`, which take assignments before the command."""
     call = call.within("")
     for name in call.given.values("--unset -u" if call.name == "env" else ""):
         call.shell.assign(name, [])
     words = [*" ".join(call.given.values("-S --split-string")).split(), *call.operands]
     if call.name == "env" and (call.given.has("-i --ignore-environment") or words[:1] == ["-"]):
-        call.shell.foresee(Cleared(frozenset(word.partition("=")[0] for word in words)))
+        call.shell.foresee(ClearedEnvironment(frozenset(word.partition("=")[0] for word in words)))
     for index, word in enumerate(words):
         if match := _ASSIGNMENT.fullmatch(word):
             call.shell.assign(match[1], [match[2]])
@@ -45,14 +45,14 @@ def with_variables(call: ProgramCall) -> Result | None:
 
 
 def command(call: ProgramCall) -> Result:
-    """`command` and `builtin` run in this same shell, so `command cd` counts."""
+    """Follow `command` and `builtin` in this same shell, so that `command cd` counts."""
     if call.given.has("-v -V"):
         return Result(None, Stream(program_path(call)))
     return call.run(call.operands)
 
 
-def package(call: ProgramCall) -> Result:
-    """pnpm, Yarn and Bun run a package's program by its name, with or without a verb."""
+def package_manager(call: ProgramCall) -> Result:
+    """Follow pnpm, Yarn and Bun, which run a package's program with or without a verb."""
     verb, *rest = call.operands or [""]
     if call.given.has("-e --eval"):
         return call.run(["node", *call.args])
@@ -61,7 +61,7 @@ def package(call: ProgramCall) -> Result:
     return call.run([UNKNOWN, *call.operands] if verb in _PACKAGE_VERBS else call.operands)
 
 
-def locked(call: ProgramCall) -> Result:
+def flock(call: ProgramCall) -> Result:
     command = call.operands[1:]
     return call.run(["sh", *command] if command[:1] == ["-c"] else command)
 
@@ -70,13 +70,13 @@ def detach(call: ProgramCall) -> None:
     call.shell.forecast.background = True
 
 
-def as_one_line(call: ProgramCall) -> Result:
-    """`watch` and the like join their operands and give them to a shell."""
+def watch(call: ProgramCall) -> Result:
+    """Follow `watch`, which joins its operands and gives them to a shell."""
     return call.run_source(" ".join(call.operands))
 
 
-def typed_in(call: ProgramCall) -> None:
-    """Any operand of a terminal multiplexer may be a command line, or the start of one."""
+def multiplexer(call: ProgramCall) -> None:
+    """Follow tmux and its kin, where any operand may be a command line or the start of one."""
     call.shell.forecast.background |= call.name in ("screen", "tmux")
     for operand in call.args:
         if " " in operand:
@@ -84,8 +84,8 @@ def typed_in(call: ProgramCall) -> None:
     call.run([UNKNOWN, *call.args])
 
 
-def remote(call: ProgramCall) -> None:
-    """The files are another machine's, but a person's command is theirs anywhere."""
+def ssh(call: ProgramCall) -> None:
+    """Look for a person's command in `ssh`'s arguments. The files are another machine's."""
     call.run([UNKNOWN, *" ".join(call.args).split()])
 
 
@@ -110,8 +110,8 @@ def parallel(call: ProgramCall) -> Result:
 def _for_each(call: ProgramCall, argv: list[str], mark: str, items: list[str]) -> Result:
     results = []
     for item in items:
-        filled = [replaced(arg, mark, item) for arg in argv] if mark else [*argv, item]
+        filled = [safe_replace(arg, mark, item) for arg in argv] if mark else [*argv, item]
         results.append(call.within("").run(filled, Stream()))
         if call.shell.budget.low:
             break
-    return Result(None, joined(results).output)
+    return Result(None, join_results(results).output)

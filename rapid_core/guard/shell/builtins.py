@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 
 from rapid_core.guard.options import parse
-from rapid_core.guard.shell.patterns import searcher
-from rapid_core.guard.shell.reader import read_script
+from rapid_core.guard.shell.parser import parse_script
+from rapid_core.guard.shell.patterns import compile_search
 from rapid_core.guard.shell.state import Shell, Unset
-from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, silent
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, silent_result
 from rapid_core.guard.shell.virtual_disk import absolute
 
 Builtin = Callable[[Shell, list[str], Stream], Result]
@@ -31,9 +31,9 @@ def _cd(shell: Shell, args: list[str], _: Stream) -> Result:
     folder = shell.disk.resolve(folder) if given.has("-P") else posixpath.normpath(folder)
     exists = shell.disk.kind(shell.disk.resolve(folder)) == "folder"
     if not (exists or shell.forecast.ran_program or UNKNOWN in folder):
-        return silent(False)
+        return silent_result(False)
     shell.enter(folder)
-    return silent(exists or None)
+    return silent_result(exists or None)
 
 
 def _pushd(shell: Shell, args: list[str], stdin: Stream) -> Result:
@@ -47,16 +47,16 @@ def _popd(shell: Shell, _: list[str], stdin: Stream) -> Result:
 
 
 def _declare(shell: Shell, args: list[str], _: Stream) -> Result:
-    """The interpreter has made the assignments; `export -n` and `declare +x` are left."""
+    """Foresee `export -n` and `declare +x`. The interpreter has made the assignments."""
     if "-n" in args or "+x" in args:
         shell.forecast.effects += map(Unset, args)
-    return silent(True)
+    return silent_result(True)
 
 
 def _unset(shell: Shell, args: list[str], _: Stream) -> Result:
     for name in parse(args).operands:
         shell.assign(name, [])
-    return silent(True)
+    return silent_result(True)
 
 
 def _set(shell: Shell, args: list[str], _: Stream) -> Result:
@@ -67,19 +67,19 @@ def _set(shell: Shell, args: list[str], _: Stream) -> Result:
         shell.options |= {"noglob"}
     if "+f" in args:
         shell.options -= {"noglob"}
-    return silent(True)
+    return silent_result(True)
 
 
 def _shopt(shell: Shell, args: list[str], _: Stream) -> Result:
     named = {"dotglob", "globstar", "nullglob"}.intersection(args)
     shell.options = shell.options - named if "-u" in args else shell.options | named
-    return silent(True)
+    return silent_result(True)
 
 
 def _shift(shell: Shell, args: list[str], _: Stream) -> Result:
     count = int(args[0]) if args and re.fullmatch(r"[0-9]{1,4}", args[0]) else 1
     shell.arguments = shell.arguments[:1] + shell.arguments[1 + count :]
-    return silent(True)
+    return silent_result(True)
 
 
 def _read(shell: Shell, args: list[str], stdin: Stream) -> Result:
@@ -87,38 +87,38 @@ def _read(shell: Shell, args: list[str], stdin: Stream) -> Result:
     names = given.operands or ["REPLY"]
     line = stdin.read_line()
     if line is None:
-        return silent(False)
+        return silent_result(False)
     separator = "".join(shell.variables.get("IFS", []))[:1].strip() or None
     fields = line.split(separator, len(names) - 1)
     fields += [UNKNOWN if UNKNOWN in line else ""] * len(names)
     shell.variables.update((name, [field]) for name, field in zip(names, fields, strict=False))
     shell.variables.update((name, line.split(separator)) for name in given.values("-a"))
-    return silent(True)
+    return silent_result(True)
 
 
 def _mapfile(shell: Shell, args: list[str], stdin: Stream) -> Result:
     names = parse(args, valued="-d -n -O -s -u").operands or ["MAPFILE"]
     shell.variables[names[0]] = stdin.lines()
-    return silent(True)
+    return silent_result(True)
 
 
 def _test(shell: Shell, args: list[str], stdin: Stream) -> Result:
-    """The simple tests are decided, which is how loops usually skip the archive."""
+    """Decide the simple tests, which is how loops usually skip the archive."""
     match [arg for arg in args if arg != "]"]:
         case words if UNKNOWN in "".join(words):
-            return silent()
+            return silent_result()
         case [left, "=" | "==" | "!=" as operator, right]:
-            return silent((left == right) == (operator != "!="))
+            return silent_result((left == right) == (operator != "!="))
         case ["-n" | "-z" as operator, text]:
-            return silent(bool(text) == (operator == "-n"))
+            return silent_result(bool(text) == (operator == "-n"))
         case [text, "=~", pattern]:
-            return silent(searcher(pattern, shell.budget)(text))
+            return silent_result(compile_search(pattern, shell.budget)(text))
         case ["-d" | "-e" | "-f" as operator, path] if not shell.forecast.ran_unknown:
             kind = shell.disk.kind(shell.locate(path))
-            return silent(kind in _KINDS_PASSING[operator])
+            return silent_result(kind in _KINDS_PASSING[operator])
         case ["!", _, *_] as words:
-            return _test(shell, words[1:], stdin).negated()
-    return silent()
+            return _test(shell, words[1:], stdin).negate()
+    return silent_result()
 
 
 def _eval(shell: Shell, args: list[str], stdin: Stream) -> Result:
@@ -127,20 +127,20 @@ def _eval(shell: Shell, args: list[str], stdin: Stream) -> Result:
 
 def _source(shell: Shell, args: list[str], stdin: Stream) -> Result:
     shell.forecast.ran_program = shell.forecast.ran_unknown = True
-    written = shell.disk.written(shell.locate(args[0])) if args else None
-    return shell.interpret(shell, written.text(), stdin) if written else silent()
+    written = shell.disk.pending_content(shell.locate(args[0])) if args else None
+    return shell.interpret(shell, written.text(), stdin) if written else silent_result()
 
 
 def _trap(shell: Shell, args: list[str], stdin: Stream) -> Result:
     for handler in parse(args).operands[:1]:
         shell.interpret(shell.fork(), f"({handler}\n)", stdin)
-    return silent(True)
+    return silent_result(True)
 
 
 def _alias(shell: Shell, args: list[str], _: Stream) -> Result:
     for name, _equals, source in (arg.partition("=") for arg in args if "=" in arg):
-        shell.functions[name] = read_script(f'{source} "$@"', shell.budget, shell.depth).body
-    return silent(True)
+        shell.functions[name] = parse_script(f'{source} "$@"', shell.budget, shell.depth).body
+    return silent_result(True)
 
 
 def _jump(keyword: str) -> Builtin:
@@ -153,7 +153,7 @@ def _jump(keyword: str) -> Builtin:
 DECLARATIONS = ("declare", "export", "local", "readonly", "typeset")
 BUILTINS: dict[str, Builtin] = {
     **dict.fromkeys(DECLARATIONS, _declare),
-    **dict.fromkeys((":", "true"), lambda *_: silent(True)),
+    **dict.fromkeys((":", "true"), lambda *_: silent_result(True)),
     **dict.fromkeys((".", "source"), _source),
     **dict.fromkeys(("[", "test"), _test),
     **dict.fromkeys(("mapfile", "readarray"), _mapfile),
@@ -161,7 +161,7 @@ BUILTINS: dict[str, Builtin] = {
     "alias": _alias,
     "cd": _cd,
     "eval": _eval,
-    "false": lambda *_: silent(False),
+    "false": lambda *_: silent_result(False),
     "popd": _popd,
     "pushd": _pushd,
     "read": _read,

@@ -10,7 +10,7 @@ import bracex
 from rapid_core.guard.shell.limits import MAX_BYTES, MAX_WORDS
 from rapid_core.guard.shell.state import Shell
 from rapid_core.guard.shell.syntax import Array, Computed, Parameter, Part, Substitution, Text, Word
-from rapid_core.guard.shell.values import UNKNOWN, Stream, replaced
+from rapid_core.guard.shell.values import UNKNOWN, Stream, safe_replace
 from rapid_core.guard.shell.virtual_disk import is_glob
 
 # Until the last step, a character that quoting made ordinary is kept as a private-use twin.
@@ -31,7 +31,7 @@ _MAX_BRACES = 24
 def arguments(shell: Shell, words: list[Word]) -> list[str]:
     found: list[str] = []
     for word in words:
-        for choice in _choices(shell, _marked(shell, word)):
+        for choice in _choices(shell, _mark_quoting(shell, word)):
             shell.budget.spend(0.2 + choice.count(_BREAK) / 5, text=choice)
             for field in filter(None, choice.split(_BREAK)):
                 found += _matches(shell, _at_home(shell, field))
@@ -40,15 +40,17 @@ def arguments(shell: Shell, words: list[Word]) -> list[str]:
 
 def string(shell: Shell, word: Word) -> str:
     """The word as one string, as in an assignment."""
-    return _at_home(shell, _marked(shell, word, split=False)).translate(_UNQUOTE)
+    return _at_home(shell, _mark_quoting(shell, word, split=False)).translate(_UNQUOTE)
 
 
 def matches_pattern(shell: Shell, subject: str, word: Word) -> bool | None:
-    pattern = _pattern(shell, _marked(shell, word, split=False))
+    pattern = _pattern(shell, _mark_quoting(shell, word, split=False))
     return None if UNKNOWN in subject + pattern else fnmatch.fnmatchcase(subject, pattern)
 
 
-def _marked(shell: Shell, word: Word, *, split: bool = True, quote: dict[int, int] = _QUOTE) -> str:
+def _mark_quoting(
+    shell: Shell, word: Word, *, split: bool = True, quote: dict[int, int] = _QUOTE
+) -> str:
     pieces, size = [], 0
     for part in word:
         values = _values(shell, part)
@@ -78,7 +80,7 @@ def _values(shell: Shell, part: Part) -> list[str]:
             shell.disk.put(shell.locate(path), "file", output)
             return [path]
         case Computed(parts):
-            _marked(shell, parts)
+            _mark_quoting(shell, parts)
     return [UNKNOWN]
 
 
@@ -91,9 +93,9 @@ def _parameter(shell: Shell, part: Parameter) -> list[str]:
     operator = part.operator.lstrip(":")
     if operator in ("", "?"):
         return [UNKNOWN] if values is None else values
-    operand = _marked(shell, part.operand, split=False, quote=_QUOTE_ALL)
+    operand = _mark_quoting(shell, part.operand, split=False, quote=_QUOTE_ALL)
     if operator not in "-=+":
-        return [_edited(shell, value, operator, operand) for value in values or [UNKNOWN]]
+        return [_apply_operator(shell, value, operator, operand) for value in values or [UNKNOWN]]
     if any(values or []) != (operator == "+"):
         return values or [""]
     fallback = [operand.translate(_UNQUOTE)]
@@ -114,14 +116,14 @@ def _look_up(shell: Shell, name: str) -> list[str] | None:
     return [shell.environment[name]] if name in shell.environment else None
 
 
-def _edited(shell: Shell, value: str, operator: str, operand: str) -> str:
-    """`${value#pattern}`, `${value%pattern}` and `${value/old/new}`."""
+def _apply_operator(shell: Shell, value: str, operator: str, operand: str) -> str:
+    """Work out `${value#pattern}`, `${value%pattern}` or `${value/old/new}`."""
     if operator[0] == "/":
         old, _, new = operand.partition("/")
         if not old or is_glob(old):
             return UNKNOWN
         old, new = old.translate(_UNQUOTE), new.translate(_UNQUOTE)
-        return replaced(value, old, new, 1 if operator == "/" else -1)
+        return safe_replace(value, old, new, 1 if operator == "/" else -1)
     pattern = _pattern(shell, operand)
     if len(value) > _MAX_PATTERN or UNKNOWN in pattern:
         return UNKNOWN
@@ -142,7 +144,7 @@ def _pattern(shell: Shell, marked: str) -> str:
 
 
 def _choices(shell: Shell, marked: str) -> list[str]:
-    """Brace expansion. Where it would explode, the later braces count as unknown text."""
+    """Expand braces. Where that would explode, the later braces count as unknown text."""
     if "{" not in marked or ("," not in marked and ".." not in marked):
         return [marked]
     starts = [brace.start() for brace in re.finditer(r"\{", marked[:_MAX_PATTERN])]

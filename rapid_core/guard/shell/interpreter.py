@@ -10,10 +10,17 @@ from collections.abc import Callable, Iterator
 from rapid_core.guard.shell import expansion, syntax
 from rapid_core.guard.shell.builtins import BUILTINS, DECLARATIONS, Jump
 from rapid_core.guard.shell.limits import Budget, check_nesting
-from rapid_core.guard.shell.reader import read_script
-from rapid_core.guard.shell.state import Shell, Unread
+from rapid_core.guard.shell.parser import parse_script
+from rapid_core.guard.shell.state import Shell, UnreadSource
 from rapid_core.guard.shell.syntax import Redirect, Statement, Word
-from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, bounded, joined, silent
+from rapid_core.guard.shell.values import (
+    UNKNOWN,
+    Result,
+    Stream,
+    join_results,
+    limit_size,
+    silent_result,
+)
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=", re.ASCII)
 _WRITING = (">", ">>", ">|", "&>", "&>>", "<>", ">&")
@@ -26,12 +33,14 @@ def interpret(shell: Shell, script: str | Statement, stdin: Stream) -> Result:
         check_nesting(shell.depth)
         shell.budget.spend(5, text=script)
         # The outermost reading has its own budget, so that a long command's start is followed.
-        script, unread = read_script(script, shell.budget if shell.depth else Budget(), shell.depth)
+        script, unread = parse_script(
+            script, shell.budget if shell.depth else Budget(), shell.depth
+        )
     shell.depth += 1
-    result = _perhaps(shell, script, stdin)
+    result = _run_branch(shell, script, stdin)
     shell.depth -= 1
     if unread:
-        shell.foresee(Unread(unread, shell.cwd))
+        shell.foresee(UnreadSource(unread, shell.cwd))
     return result
 
 
@@ -41,13 +50,13 @@ def _run(shell: Shell, statement: Statement, stdin: Stream) -> Result:
         case syntax.Command():
             return _command(shell, statement, stdin)
         case syntax.Sequence(statements):
-            return joined([_run(shell, inner, stdin) for inner in statements])
+            return join_results([_run(shell, inner, stdin) for inner in statements])
         case syntax.Subshell(body, background):
             shell.forecast.background |= background
-            return _perhaps(shell.fork(), body, stdin)
+            return _run_branch(shell.fork(), body, stdin)
         case syntax.Pipeline(stages, negated):
             result = _pipeline(shell, stages, stdin)
-            return result.negated() if negated else result
+            return result.negate() if negated else result
         case syntax.Chain():
             return _chain(shell, statement, stdin)
         case syntax.If(branches):
@@ -63,15 +72,15 @@ def _run(shell: Shell, statement: Statement, stdin: Stream) -> Result:
             return _with_redirects(shell, redirects, stdin, lambda stdin: _run(shell, body, stdin))
         case syntax.Function(name, body):
             shell.functions[syntax.spelling(name)] = body
-            return silent(True)
+            return silent_result(True)
 
 
-def _perhaps(shell: Shell, statement: Statement, stdin: Stream) -> Result:
+def _run_branch(shell: Shell, statement: Statement, stdin: Stream) -> Result:
     """Follow something that may not run, so that a jump in it skips nothing after it."""
     try:
         return _run(shell, statement, stdin)
     except Jump:
-        return silent()
+        return silent_result()
 
 
 def _pipeline(shell: Shell, stages: list[Statement], stdin: Stream) -> Result:
@@ -79,7 +88,7 @@ def _pipeline(shell: Shell, stages: list[Statement], stdin: Stream) -> Result:
         return _run(shell, stages[0], stdin)
     result = Result(None, stdin)
     for stage in stages:
-        result = _perhaps(shell.fork(), stage, result.output)
+        result = _run_branch(shell.fork(), stage, result.output)
     return result
 
 
@@ -88,12 +97,12 @@ def _chain(shell: Shell, chain: syntax.Chain, stdin: Stream) -> Result:
     status = results[0].succeeded
     for wanted, link in chain.links:
         if status is None:
-            results.append(_perhaps(shell, link, stdin))
+            results.append(_run_branch(shell, link, stdin))
             status = None if results[-1].succeeded in (wanted, None) else not wanted
         elif status == wanted:
             results.append(_run(shell, link, stdin))
             status = results[-1].succeeded
-    return Result(status, joined(results).output)
+    return Result(status, join_results(results).output)
 
 
 def _case(shell: Shell, case: syntax.Case, stdin: Stream) -> Result:
@@ -109,19 +118,19 @@ def _case(shell: Shell, case: syntax.Case, stdin: Stream) -> Result:
 def _first_of(
     shell: Shell, branches: Iterator[tuple[bool | None, Statement]], stdin: Stream
 ) -> Result:
-    """Each branch that may be the one starts from the same folder."""
+    """Follow each branch that may be the one, all from the same folder."""
     results: list[Result] = []
     ends_in = None
     for applies, body in branches:
         if applies is False:
             continue
         starts_in = shell.cwd
-        results.append((_run if applies and not results else _perhaps)(shell, body, stdin))
+        results.append((_run if applies and not results else _run_branch)(shell, body, stdin))
         ends_in, shell.cwd = ends_in or shell.cwd, starts_in
         if applies:
             break
     shell.cwd = ends_in or shell.cwd
-    return Result(None, joined(results).output)
+    return Result(None, join_results(results).output)
 
 
 def _for_turns(shell: Shell, name: Word, items: list[Word]) -> Iterator[None]:
@@ -149,7 +158,7 @@ def _repeat(shell: Shell, turns: Iterator[None], body: Statement, stdin: Stream)
                 break
         if shell.budget.low:
             break
-    return Result(None, joined(results).output)
+    return Result(None, join_results(results).output)
 
 
 def _command(shell: Shell, command: syntax.Command, stdin: Stream) -> Result:
@@ -159,9 +168,11 @@ def _command(shell: Shell, command: syntax.Command, stdin: Stream) -> Result:
         return _double_brackets(shell, words[1:-1], stdin)
     if first in DECLARATIONS:
         words = [word for word in words if not _assign(shell, word)]
-    count = next((index for index, word in enumerate(words) if not _assigned(word)), len(words))
+    count = next(
+        (index for index, word in enumerate(words) if not _match_assignment(word)), len(words)
+    )
     argv = expansion.arguments(shell, words[count:])
-    with _restoring(shell, words[:count] if argv else []):
+    with _temporary_assignments(shell, words[:count] if argv else []):
         for word in words[:count]:
             _assign(shell, word)
         return _with_redirects(
@@ -172,29 +183,29 @@ def _command(shell: Shell, command: syntax.Command, stdin: Stream) -> Result:
 def _double_brackets(shell: Shell, words: list[Word], stdin: Stream) -> Result:
     if len(words) == 3 and syntax.bare(words[1]) in ("=", "==", "!="):
         same = expansion.matches_pattern(shell, expansion.string(shell, words[0]), words[2])
-        return silent(None if same is None else same == (syntax.bare(words[1]) != "!="))
+        return silent_result(None if same is None else same == (syntax.bare(words[1]) != "!="))
     return BUILTINS["test"](shell, [expansion.string(shell, word) for word in words], stdin)
 
 
 def _call(shell: Shell, argv: list[str], stdin: Stream) -> Result:
     if not argv:
-        return silent()
+        return silent_result()
     # A function is out of reach while it runs, which ends recursion.
     body = shell.functions.pop(argv[0], None)
     if body is None:
         return shell.execute(shell, argv, stdin)
     outer, shell.arguments = shell.arguments, shell.arguments[:1] + argv[1:]
-    result = _perhaps(shell, body, stdin)
+    result = _run_branch(shell, body, stdin)
     shell.arguments, shell.functions[argv[0]] = outer, body
     return result
 
 
-def _assigned(word: Word) -> re.Match[str] | None:
+def _match_assignment(word: Word) -> re.Match[str] | None:
     return _ASSIGNMENT.match(syntax.bare(word[:1]))
 
 
 def _assign(shell: Shell, word: Word) -> bool:
-    if not (match := _assigned(word)):
+    if not (match := _match_assignment(word)):
         return False
     name, subscript, adding = match.groups()
     old = shell.variables.get(name, []) if adding or subscript else []
@@ -203,16 +214,16 @@ def _assign(shell: Shell, word: Word) -> bool:
     else:
         start = syntax.Text(match.string[match.end() :], quoted=False)
         value = expansion.string(shell, (start, *word[1:]))
-        values = [*old, value] if subscript else [bounded("".join(old[:1]) + value)]
+        values = [*old, value] if subscript else [limit_size("".join(old[:1]) + value)]
     shell.budget.spend(len(values) / 50, text="".join(values[:1]))
     shell.assign(name, values)
     return True
 
 
 @contextlib.contextmanager
-def _restoring(shell: Shell, assignments: list[Word]) -> Iterator[None]:
-    """Assignments before a command last only as long as it does."""
-    names = [match[1] for word in assignments if (match := _assigned(word))]
+def _temporary_assignments(shell: Shell, assignments: list[Word]) -> Iterator[None]:
+    """Undo the assignments before a command once it has run."""
+    names = [match[1] for word in assignments if (match := _match_assignment(word))]
     earlier = {name: shell.variables.get(name) for name in names}
     yield
     for name, values in earlier.items():
@@ -237,11 +248,11 @@ def _with_redirects(
             elif redirect.operator in _WRITING and not _is_descriptor(redirect, path):
                 is_output = redirect.descriptor in ("", "1")
                 captured |= is_output
-                earlier = shell.disk.written(shell.locate(path))
+                earlier = shell.disk.pending_content(shell.locate(path))
                 kept = [Result(None, earlier)] if earlier and ">>" in redirect.operator else []
                 shell.write(path, _output_of(kept, results) if is_output else None)
     results.append(run(stdin))
-    return silent(results[0].succeeded) if captured else results[0]
+    return silent_result(results[0].succeeded) if captured else results[0]
 
 
 def _is_descriptor(redirect: Redirect, target: str) -> bool:
@@ -254,4 +265,4 @@ def _contents(shell: Shell, path: str) -> Stream:
 
 
 def _output_of(earlier: list[Result], later: list[Result]) -> Stream:
-    return Stream(lambda: joined(earlier + later).output.text())
+    return Stream(lambda: join_results(earlier + later).output.text())

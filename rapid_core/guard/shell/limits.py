@@ -7,31 +7,31 @@ _STEPS = 60_000
 _CHARACTERS_PER_STEP = 200
 
 
-class PastLimit(Exception):
+class CommandTooLarge(Exception):
     """The command is too large or too deeply nested to be read at all."""
 
 
-class Exhausted(Exception):
+class BudgetExhausted(Exception):
     """Following the command any further would keep the agent waiting."""
 
 
 def check_nesting(levels: int) -> None:
     if levels > MAX_NESTING:
-        raise PastLimit(f"is nested past the limit of {MAX_NESTING} levels")
+        raise CommandTooLarge(f"is nested past the limit of {MAX_NESTING} levels")
 
 
 class Budget:
-    """Work is counted, not timed, so that a busy machine gives the same answer."""
+    """The work left. It is counted, not timed, so that a busy machine gives the same answer."""
 
     def __init__(self) -> None:
         self._left: float = _STEPS
 
     @property
     def low(self) -> bool:
-        """Loops stop repeating here, which leaves enough for what follows them."""
+        """Whether loops should stop repeating, to leave enough for what follows them."""
         return self._left < _STEPS / 4
 
     def spend(self, steps: float = 1, *, text: str = "") -> None:
         self._left -= steps + len(text) / _CHARACTERS_PER_STEP
         if self._left < 0:
-            raise Exhausted
+            raise BudgetExhausted

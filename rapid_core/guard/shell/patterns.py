@@ -15,8 +15,8 @@ _LONGEST_PATTERN = 200
 _MOST_CHOICES = 4
 
 
-def searcher(pattern: str, budget: Budget, *, basic: bool = False, flags: str = "") -> Search:
-    """Whether a text holds a match, or None if we can't tell. `basic` is grep's default syntax."""
+def compile_search(pattern: str, budget: Budget, *, basic: bool = False, flags: str = "") -> Search:
+    """Compile a search, which answers None if it can't tell. `basic` is grep's default syntax."""
     if basic:
         pattern = _BASIC_OPERATOR.sub(_swap_escape, pattern)
     repeats = pattern.count("*") + pattern.count("+")

@@ -30,20 +30,20 @@ class Unset(NamedTuple):
     variable: str
 
 
-class Cleared(NamedTuple):
+class ClearedEnvironment(NamedTuple):
     """A command starts with no variables but these."""
 
     kept: frozenset[str]
 
 
-class Unread(NamedTuple):
+class UnreadSource(NamedTuple):
     """Source that could not be followed, and the folder it would start in."""
 
     source: str
     cwd: str
 
 
-Effect = Write | Invocation | Unset | Cleared | Unread
+Effect = Write | Invocation | Unset | ClearedEnvironment | UnreadSource
 
 
 @dataclass
@@ -91,7 +91,7 @@ class Shell:
         self.forecast.effects.append(effect)
 
     def assign(self, name: str, values: list[str]) -> None:
-        """Overwriting an inherited variable hides it as well as unsetting it does."""
+        """Set a variable. Emptying an inherited one hides it as well as unsetting it does."""
         self.variables[name] = values
         if values in ([], [""], ["0"], ["false"]):
             self.foresee(Unset(name))

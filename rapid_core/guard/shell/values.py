@@ -40,7 +40,7 @@ class Stream:
     def _whole(self) -> str:
         if not isinstance(self._content, str):
             produce, self._content = self._content, UNKNOWN
-            self._content = bounded(produce())
+            self._content = limit_size(produce())
         return self._content
 
 
@@ -48,23 +48,23 @@ class Result(NamedTuple):
     succeeded: bool | None  # None: it may go either way.
     output: Stream
 
-    def negated(self) -> "Result":
+    def negate(self) -> "Result":
         return Result(None if self.succeeded is None else not self.succeeded, self.output)
 
 
-def silent(succeeded: bool | None = None) -> Result:
+def silent_result(succeeded: bool | None = None) -> Result:
     return Result(succeeded, Stream(""))
 
 
-def joined(results: list[Result]) -> Result:
+def join_results(results: list[Result]) -> Result:
     """The commands' outputs in turn, with the last one's status."""
     if len(results) == 1:
         return results[0]
-    output = Stream(lambda: concatenated(result.output.text() for result in results))
+    output = Stream(lambda: concatenate(result.output.text() for result in results))
     return Result(results[-1].succeeded if results else True, output)
 
 
-def concatenated(texts: Iterable[str]) -> str:
+def concatenate(texts: Iterable[str]) -> str:
     """The texts, as far as they fit. Unknown output is taken to end its line."""
     kept: list[str] = []
     size = 0
@@ -77,14 +77,14 @@ def concatenated(texts: Iterable[str]) -> str:
 
 
 def as_lines(items: Iterable[str]) -> str:
-    return concatenated(f"{item}\n" for item in items)
+    return concatenate(f"{item}\n" for item in items)
 
 
-def bounded(text: str) -> str:
+def limit_size(text: str) -> str:
     return text if len(text) <= MAX_BYTES else UNKNOWN
 
 
-def replaced(text: str, old: str, new: str, count: int = -1) -> str:
+def safe_replace(text: str, old: str, new: str, count: int = -1) -> str:
     """`str.replace`, which here cannot blow up."""
     return text.replace(old, new, count) if text.count(old) * len(new) <= MAX_BYTES else UNKNOWN
 

@@ -27,7 +27,7 @@ class _Node(NamedTuple):
 
 
 class VirtualDisk:
-    """Paths are absolute and `/`-separated; all but `resolve` take resolved ones."""
+    """The disk, under what the command has done. All but `resolve` take resolved `/` paths."""
 
     def __init__(self, zones: Zones, budget: Budget) -> None:
         self.zones, self._budget = zones, budget
@@ -74,12 +74,12 @@ class VirtualDisk:
         self._entries[path] = _Node(kind, content)
         self._made.setdefault(folder, {})[name] = None
 
-    def written(self, path: str) -> Stream | None:
+    def pending_content(self, path: str) -> Stream | None:
         """What this same command has put in the file."""
         return self._entries[path].content if self.kind(path) == "file" else None
 
     def read(self, path: str) -> str:
-        if written := self.written(path):
+        if written := self.pending_content(path):
             return written.text()
         if self.kind(path) != "file":
             return UNKNOWN
@@ -168,7 +168,7 @@ class VirtualDisk:
 
 
 def absolute(cwd: str, path: str) -> str:
-    """A path that begins with unknown text may be anywhere, so it stays under no known folder."""
+    """Join a path to `cwd`, unless it begins with unknown text and so may be anywhere."""
     if path.startswith(UNKNOWN):
         return f"/{path}"
     if os.name == "nt":

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rapid_core.specs.checks.requirement import check_repeats, check_statement, missing_scenario
-from rapid_core.specs.findings import SpecFinding, quoted, replacing
-from rapid_core.specs.model import Delta, Reference, Requirement, Scenario, Spec, folded
+from rapid_core.specs.findings import SpecFinding, make_fix, quote
+from rapid_core.specs.model import Delta, Reference, Requirement, Scenario, Spec, fold_name
 from rapid_core.specs.parse import headings_within
 from rapid_core.specs.rules import finding
 
@@ -31,14 +31,14 @@ def check_delta(path: str, delta: Delta, keyword: re.Pattern[str]) -> Iterator[S
 
 
 def check_scenarios_kept(path: str, delta: Delta, spec: Spec) -> Iterator[SpecFinding]:
-    """MODIFIED replaces the whole block, so it must repeat every scenario."""
+    """Report the scenarios that a MODIFIED block leaves out, since it replaces the whole block."""
     approved = {block.name: block for block in spec.requirements}
     for old, new in delta.renamed:
         if old.name in approved and new.name not in approved:
             approved[new.name] = approved.pop(old.name)
     for block in delta.modified:
         if before := approved.pop(block.name, None):
-            yield from _dropped_scenarios(path, delta, spec, before, block)
+            yield from _check_dropped_scenarios(path, delta, spec, before, block)
 
 
 def _check_sections(path: str, delta: Delta) -> Iterator[SpecFinding]:
@@ -51,7 +51,7 @@ def _check_sections(path: str, delta: Delta) -> Iterator[SpecFinding]:
         yield finding("empty-delta", path, document.line_range(sections[0].line), message)
     for entry in delta.outside:
         message = (
-            f"{quoted(entry.name)} is outside every delta section, so archive drops it. "
+            f"{quote(entry.name)} is outside every delta section, so archive drops it. "
             "Move it under `## ADDED Requirements` or another of them."
         )
         yield finding("requirement-outside-delta", path, entry.range, message)
@@ -73,7 +73,7 @@ def _no_section(path: str, delta: Delta) -> SpecFinding:
     whole = next((s for s in delta.sections if s.title.lower() == "requirements"), None)
     where = delta.document.line_range(whole.line if whole else 1)
     heading = "## ADDED Requirements"
-    fix = replacing(f"Change to `{heading}`", path, where, heading) if whole else None
+    fix = make_fix(f"Change to `{heading}`", path, where, heading) if whole else None
     return finding("missing-delta-section", path, where, message, fix)
 
 
@@ -83,7 +83,7 @@ def _check_operations(path: str, delta: Delta) -> Iterator[SpecFinding]:
     new_names = {old.name: new.name for old, new in delta.renamed}
 
     def clash(entry: Requirement | Reference, what: str, advice: str) -> SpecFinding:
-        message = f"{quoted(entry.name)} is both {what}. {advice}."
+        message = f"{quote(entry.name)} is both {what}. {advice}."
         return finding("conflicting-operations", path, entry.range, message)
 
     for block in delta.modified:
@@ -92,48 +92,50 @@ def _check_operations(path: str, delta: Delta) -> Iterator[SpecFinding]:
         if block.name in added:
             yield clash(block, "modified and added", "Keep one of the two")
         if (name := new_names.get(block.name)) is not None:
-            fix = replacing(f"Change to {quoted(name)}", path, block.range, name)
+            fix = make_fix(f"Change to {quote(name)}", path, block.range, name)
             found = clash(block, "modified and renamed", "Use its new name under MODIFIED")
             yield found._replace(fixes=(fix,))
     for block in delta.added:
         if block.name in removed:
             yield clash(block, "added and removed", "To replace it, use MODIFIED alone")
-    nearly_removed = set(map(folded, removed))
+    nearly_removed = set(map(fold_name, removed))
     for old, new in delta.renamed:
         if new.name in added:
             yield clash(new, "a new name and added", "To rewrite it too, use MODIFIED")
-        if folded(old.name) in nearly_removed:
+        if fold_name(old.name) in nearly_removed:
             yield clash(old, "renamed and removed", "Keep one of the two")
 
 
-def _dropped_scenarios(
+def _check_dropped_scenarios(
     path: str, delta: Delta, spec: Spec, before: Requirement, block: Requirement
 ) -> Iterator[SpecFinding]:
-    lost = _unmatched(before.scenarios, block.scenarios)
+    lost = _unmatched_scenarios(before.scenarios, block.scenarios)
     if not lost:
         return
-    fresh = _unmatched(block.scenarios, before.scenarios)
-    names = ", ".join(quoted(scenario.name) for scenario in lost[:5])
+    fresh = _unmatched_scenarios(block.scenarios, before.scenarios)
+    names = ", ".join(quote(scenario.name) for scenario in lost[:5])
     more = f" and {len(lost) - 5} more" if len(lost) > 5 else ""
     message = (
-        f"{quoted(block.name)} leaves out the spec's scenario {names}{more}. "
+        f"{quote(block.name)} leaves out the spec's scenario {names}{more}. "
         "MODIFIED replaces the whole block, so copy every scenario into it."
     )
     copies = "".join(f"\n\n{spec.document.text(s.line, s.end)}" for s in lost)
-    restore = replacing("Copy from the spec", path, delta.document.end_of(block.end), copies)
+    restore = make_fix("Copy from the spec", path, delta.document.end_of(block.end), copies)
     rename = None
     if len(lost) == len(fresh) == 1:
         message += (
-            f" If {quoted(fresh[0].name)} is its new name, keep the old one: "
+            f" If {quote(fresh[0].name)} is its new name, keep the old one: "
             "OpenSpec cannot rename a scenario."
         )
         where, heading = delta.document.line_range(fresh[0].line), lost[0].line
-        title = f"Change {quoted(fresh[0].name)} back to {quoted(lost[0].name)}"
-        rename = replacing(title, path, where, spec.document.text(heading, heading))
+        title = f"Change {quote(fresh[0].name)} back to {quote(lost[0].name)}"
+        rename = make_fix(title, path, where, spec.document.text(heading, heading))
     yield finding("dropped-scenario", path, block.range, message, restore, rename)
 
 
-def _unmatched(scenarios: tuple[Scenario, ...], others: tuple[Scenario, ...]) -> list[Scenario]:
+def _unmatched_scenarios(
+    scenarios: tuple[Scenario, ...], others: tuple[Scenario, ...]
+) -> list[Scenario]:
     available = Counter(scenario.name for scenario in others)
     unmatched = []
     for scenario in scenarios:

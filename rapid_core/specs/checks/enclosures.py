@@ -4,8 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-from rapid_core.specs.findings import SpecFinding, replacing
-from rapid_core.specs.markdown import Document, Fence, comments
+from rapid_core.specs.findings import SpecFinding, make_fix
+from rapid_core.specs.markdown import Document, Fence, multiline_comments
 from rapid_core.specs.rules import finding
 
 
@@ -21,13 +21,13 @@ def check_fences(path: str, document: Document) -> Iterator[SpecFinding]:
             f"This fence is not closed, so it hides every heading after it. End it with "
             f"{fence.marker[:10]} on a line of its own."
         )
-        fix = replacing("Close the fence", path, end, f"\n{fence.marker}")
+        fix = make_fix("Close the fence", path, end, f"\n{fence.marker}")
         where = document.line_range(fence.line)
         yield finding("unclosed-fence", path, where, message, fix, certain=fence.end is None)
 
 
 def check_comments(path: str, document: Document, live: Sequence[int]) -> Iterator[SpecFinding]:
-    for first, last in comments(document):
+    for first, last in multiline_comments(document):
         index = bisect_right(live, first)
         if last and index < len(live) and live[index] <= last:
             message = (
@@ -38,7 +38,7 @@ def check_comments(path: str, document: Document, live: Sequence[int]) -> Iterat
 
 
 def _swallows_next_fence(document: Document, fence: Fence, end: int) -> bool:
-    """A fence left open is closed by the end of the next, with headings lost between them."""
+    """Whether a fence was left open, and closed by the next one's end with headings between."""
     passed_heading = False
     for line in document.lines[fence.line : end - 1]:
         passed_heading = passed_heading or bool(_STRUCTURE.match(line))

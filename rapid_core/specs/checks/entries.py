@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from rapid_core.specs.findings import SpecFinding, quoted, replacing
+from rapid_core.specs.findings import SpecFinding, make_fix, quote
 from rapid_core.specs.intent import MARKER, bare_name, intended_name, is_note
 from rapid_core.specs.markdown import Document
-from rapid_core.specs.model import Delta, SpecSection, folded
+from rapid_core.specs.model import Delta, SpecSection, fold_name
 from rapid_core.specs.rules import finding
 
 
 def check_entry_forms(
     path: str, delta: Delta, known: Mapping[str, str], entries: set[int]
 ) -> Iterator[SpecFinding]:
-    """`known` has the spec's names by their folded form; `entries` are the lines archive reads."""
+    """Report removals and renames written in a form that archive skips.
+
+    `known` has the spec's names by their folded form; `entries` are the lines archive reads.
+    """
     removed = {entry.name for entry in delta.removed}
     for section in delta.sections:
         if section.operation == "REMOVED":
@@ -24,9 +27,9 @@ def check_entry_forms(
 
 
 def check_entry_places(path: str, delta: Delta, known: Mapping[str, str]) -> Iterator[SpecFinding]:
-    """Entries under a heading that is no delta section, or the wrong one."""
+    """Report entries under a heading that is no delta section, or the wrong one."""
     document = delta.document
-    used = {folded(entry.name) for _, entry in delta.entries()}
+    used = {fold_name(entry.name) for _, entry in delta.entries()}
     for section in delta.sections:
         removes = not section.operation and _REMOVING.search(section.title)
         for number, line in document.prose_lines(section.line + 1, section.end):
@@ -37,9 +40,9 @@ def check_entry_places(path: str, delta: Delta, known: Mapping[str, str]) -> Ite
                 name, operation = entry[0], "REMOVED"
             else:
                 continue
-            if operation == "RENAMED" or folded(name) not in used:
+            if operation == "RENAMED" or fold_name(name) not in used:
                 message = (
-                    f"Archive skips this line, so {quoted(name)} stays as it is. "
+                    f"Archive skips this line, so {quote(name)} stays as it is. "
                     f"Put it under `## {operation} Requirements`."
                 )
                 where = document.line_range(number)
@@ -70,9 +73,9 @@ def _check_removals(
         certain = labelled or bool(entry and (is_heading or not (follows_entry or remark)))
         if certain or (listed and (entry or not (follows_entry or is_note(name)))):
             heading = f"### Requirement: {name}"
-            message = f"Archive skips this line and removes nothing. Write {quoted(heading)}."
+            message = f"Archive skips this line and removes nothing. Write {quote(heading)}."
             text = f"{heading}\n{remark}" if remark else heading
-            fix = replacing("Make it a heading", path, document.whole_line(number), text)
+            fix = make_fix("Make it a heading", path, document.whole_line(number), text)
             where = document.line_range(number)
             yield finding("ignored-entry", path, where, message, fix, certain=certain)
 
@@ -80,10 +83,10 @@ def _check_removals(
 def _known_entry(line: str, known: Mapping[str, str]) -> tuple[str, str] | None:
     """The spec's requirement that a line or table row opens with, and any remark after it."""
     text = bare_name(line.strip("|"))
-    if name := known.get(folded(text)):
+    if name := known.get(fold_name(text)):
         return name, ""
     for gap in islice(_REMARK.finditer(text), 5):  # A name may hold such a mark itself.
-        if name := known.get(folded(bare_name(text[: gap.start()]))):
+        if name := known.get(fold_name(bare_name(text[: gap.start()]))):
             return name, text[gap.start() :].strip(" |:-–—")
     return None
 
@@ -97,8 +100,8 @@ def _check_renames(
         where, whole = document.line_range(number), document.whole_line(number)
         if side := _SIDE.match(line):
             entry = _rename_line(side[1].upper(), line[side.end() :])
-            message = f"Archive skips this line and renames nothing. Write {quoted(entry)}."
-            fix = replacing("Correct the line", path, whole, entry)
+            message = f"Archive skips this line and renames nothing. Write {quote(entry)}."
+            fix = make_fix("Correct the line", path, whole, entry)
             yield finding("ignored-entry", path, where, message, fix)
         elif len(names := _ARROW.split(line)) == 2 or intended_name(line):
             message = (
@@ -106,7 +109,7 @@ def _check_renames(
                 "- FROM: `### Requirement: <old>` and below it - TO: `### Requirement: <new>`."
             )
             pair = "\n".join(map(_rename_line, ("FROM", "TO"), names))
-            repair = replacing("Write FROM and TO", path, whole, pair) if len(names) == 2 else None
+            repair = make_fix("Write FROM and TO", path, whole, pair) if len(names) == 2 else None
             yield finding("ignored-entry", path, where, message, repair, certain=False)
 
 

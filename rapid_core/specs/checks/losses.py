@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.specs.checks.requirement import STEPS
-from rapid_core.specs.findings import Range, SpecFinding, quoted, replacing
+from rapid_core.specs.findings import Range, SpecFinding, make_fix, quote
 from rapid_core.specs.intent import MARKER
 from rapid_core.specs.markdown import Document
-from rapid_core.specs.merge import Merge, Step
+from rapid_core.specs.merge import Merge, MergeStep
 from rapid_core.specs.model import Delta, Requirement, Scenario, Spec
 from rapid_core.specs.parse import headings_within
 from rapid_core.specs.rules import finding
@@ -21,21 +21,21 @@ def check_losses(
         for block in delta.added
         for duty in (*_obligations(block, keyword), *_listed_duties(block, keyword))
     }
-    yield from _hidden_by_fence(path, spec, merged)
+    yield from _check_open_fence(path, spec, merged)
     for step in merged.steps:
         before, after = step.before, step.after
         if step.operation == "RENAMED":
             continue
         if after:
-            yield from _empty_scenarios(path, delta, spec, before, after)
+            yield from _check_empty_scenarios(path, delta, spec, before, after)
         if before:
-            yield from _dropped_notes(path, spec, step, before)
+            yield from _check_dropped_notes(path, spec, step, before)
         if before and after and before.statement != after.statement:
-            yield from _dropped_statements(path, delta, before, after, moved, keyword)
+            yield from _check_dropped_statements(path, delta, before, after, moved, keyword)
 
 
-def _hidden_by_fence(path: str, spec: Spec, merged: Merge) -> Iterator[SpecFinding]:
-    """A fence left open in the spec makes the rest of the file part of one requirement."""
+def _check_open_fence(path: str, spec: Spec, merged: Merge) -> Iterator[SpecFinding]:
+    """Report a step affected by a fence left open in the spec, which hides the rest of it."""
     fence = next((fence for fence in spec.document.fences if fence.end is None), None)
     if not (fence and spec.requirements and spec.requirements[-1].end >= fence.line):
         return
@@ -51,7 +51,7 @@ def _hidden_by_fence(path: str, spec: Spec, merged: Merge) -> Iterator[SpecFindi
         yield finding("unclosed-fence", path, step.entry.range, message, certain=not step.before)
 
 
-def _empty_scenarios(
+def _check_empty_scenarios(
     path: str, delta: Delta, spec: Spec, before: Requirement | None, after: Requirement
 ) -> Iterator[SpecFinding]:
     if not any(scenario.has_steps for scenario in after.scenarios):
@@ -66,35 +66,37 @@ def _empty_scenarios(
         where, start = document.line_range(scenario.line), document.end_of(scenario.line)
         body = Range(start.line, start.column, *document.end_of(scenario.end)[2:])
         if old and erases:
-            message = f"{quoted(old.name)} has no steps, so archive erases the spec's. Copy them."
+            message = f"{quote(old.name)} has no steps, so archive erases the spec's. Copy them."
             steps = f"\n{spec.document.text(old.line + 1, old.end)}"
-            fix = replacing("Copy the steps from the spec", path, body, steps)
+            fix = make_fix("Copy the steps from the spec", path, body, steps)
             yield finding("empty-scenario", path, where, message, fix)
         elif _SCENARIO.match(document.lines[scenario.line - 1]):  # Others only group what follows.
-            message = f"{quoted(scenario.name)} has no steps. Add WHEN and THEN, or delete it."
-            fix = replacing("Add steps", path, body, STEPS)
+            message = f"{quote(scenario.name)} has no steps. Add WHEN and THEN, or delete it."
+            fix = make_fix("Add steps", path, body, STEPS)
             yield finding("empty-scenario", path, where, message, fix, certain=False)
 
 
 def _lacks_steps(document: Document, scenario: Scenario) -> bool:
-    """It is empty, or only says "(unchanged)" or the like, which archive copies as it stands."""
+    """Whether a scenario is empty or says only "(unchanged)" or the like, which archive copies."""
     text = _OPENING_COMMENTS.sub("", document.text(scenario.line + 1, scenario.end))
     return bool(_STAND_IN.fullmatch(" ".join(re.findall(r"[^\W_]+", text)).lower()))
 
 
-def _dropped_notes(path: str, spec: Spec, step: Step, before: Requirement) -> Iterator[SpecFinding]:
+def _check_dropped_notes(
+    path: str, spec: Spec, step: MergeStep, before: Requirement
+) -> Iterator[SpecFinding]:
     kept = set(step.after.text.split("\n")) if step.after else set()
     for heading in headings_within(spec.document, before.line + 1, before.end):
         if heading.level <= 3 and spec.document.lines[heading.line - 1] not in kept:
             message = (
-                f"{quoted(heading.title)}, on line {heading.line} of the spec, is part of this "
+                f"{quote(heading.title)}, on line {heading.line} of the spec, is part of this "
                 "requirement and goes with it. To keep it, copy it into a block of this delta."
             )
             yield finding("dropped-notes", path, step.entry.range, message, subject=step.entry.name)
             return
 
 
-def _dropped_statements(
+def _check_dropped_statements(
     path: str,
     delta: Delta,
     before: Requirement,
@@ -108,19 +110,19 @@ def _dropped_statements(
     if lost:
         more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
         message = (
-            f"{quoted(after.name)} drops {quoted(lost[0])}{more}. "
+            f"{quote(after.name)} drops {quote(lost[0])}{more}. "
             "MODIFIED replaces the whole block, so copy in what should stay."
         )
         last = after.scenarios[0].line - 1 if after.scenarios else after.end
         end = delta.document.end_of(delta.document.last_filled(after.line, last))
-        fix = replacing("Copy from the spec", path, end, "".join(f"\n{s}" for s in lost))
+        fix = make_fix("Copy from the spec", path, end, "".join(f"\n{s}" for s in lost))
         yield finding("dropped-statement", path, after.range, message, fix, subject=after.name)
 
 
 def _lost_sentences(
     before: Requirement, after: Requirement, moved: set[str], keyword: re.Pattern[str]
 ) -> list[str]:
-    """Rewording is what MODIFIED is for, so only a sentence with no successor is reported."""
+    """The obligations that have no successor. Rewording one is what MODIFIED is for."""
     old, new = _obligations(before, keyword), _obligations(after, keyword)
     gone = [sentence for sentence in old if sentence not in new and sentence not in moved]
     fresh = [sentence for sentence in new if sentence not in old]

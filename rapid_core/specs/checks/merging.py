@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_purpose, check_spec, check_structure
-from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, quoted, replacing
+from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, make_fix, quote
 from rapid_core.specs.merge import (
     Merge,
     MergeConflict,
@@ -15,7 +15,7 @@ from rapid_core.specs.merge import (
     new_spec,
     written_purpose,
 )
-from rapid_core.specs.model import Delta, Spec, folded
+from rapid_core.specs.model import Delta, Spec, fold_name
 from rapid_core.specs.parse import headings_within, read_spec
 from rapid_core.specs.rules import finding
 from rapid_core.specs.spelling import is_misspelling, nearest
@@ -23,7 +23,7 @@ from rapid_core.specs.spelling import is_misspelling, nearest
 MOST_SUGGESTIONS = 10  # Each compares a name with all the others.
 
 
-class Target(NamedTuple):
+class MergeTarget(NamedTuple):
     """A delta at `path`, the spec it applies to (None for a new capability), and their merge."""
 
     path: str
@@ -40,7 +40,7 @@ class Target(NamedTuple):
 
     @property
     def is_emptied(self) -> bool:
-        """No requirement is left, not even a heading that only counts as one."""
+        """Whether no requirement is left, not even a heading that only counts as one."""
         spec = self.spec
         if self.merged.blocks or spec is None or spec.section is None:
             return not self.merged.blocks
@@ -49,11 +49,12 @@ class Target(NamedTuple):
 
 
 def check_conflicts(
-    target: Target, providers: Mapping[str, str], similar: str | None = None
+    target: MergeTarget, providers: Mapping[str, str], similar: str | None = None
 ) -> Iterator[SpecFinding]:
-    """`providers` maps a name to the other active change that introduces it.
+    """Report the entries that do not apply to the spec.
 
-    `similar` is an existing capability whose name is nearly the target's.
+    `providers` maps a name to the other active change that introduces it. `similar` is an existing
+    capability whose name is nearly the target's.
     """
     path, _, delta, spec, merged = target
     if spec and (fault := next(check_structure(path, spec), None)):
@@ -64,7 +65,7 @@ def check_conflicts(
         name = conflict.entry.name
         if conflict.kind == "unknown" and name in providers:
             message = (
-                f"{quoted(name)} is not in the spec yet; the change {providers[name]} adds it. "
+                f"{quote(name)} is not in the spec yet; the change {providers[name]} adds it. "
                 "Archive that change first."
             )
             yield finding("awaits-change", path, conflict.entry.range, message, subject=name)
@@ -79,12 +80,12 @@ def check_conflicts(
     unused = [b.requirement.name for b in merged.blocks if b.requirement.name not in used]
     for count, conflict in enumerate(conflicts):
         if conflict.kind == "taken":
-            yield _taken(path, conflict)
+            yield _name_taken(path, conflict)
         else:
-            yield _unknown(path, conflict, unused if count < MOST_SUGGESTIONS else [])
+            yield _unknown_name(path, conflict, unused if count < MOST_SUGGESTIONS else [])
 
 
-def missing_spec(target: Target, where: Range, similar: str | None) -> SpecFinding:
+def missing_spec(target: MergeTarget, where: Range, similar: str | None) -> SpecFinding:
     advice = (
         f"If you meant {similar}, move this file to that folder."
         if similar
@@ -94,8 +95,8 @@ def missing_spec(target: Target, where: Range, similar: str | None) -> SpecFindi
     return finding("missing-spec", target.path, where, message)
 
 
-def check_result(target: Target) -> Iterator[SpecFinding]:
-    """Archive validates the merged spec. Point at whichever side each error came from."""
+def check_result(target: MergeTarget) -> Iterator[SpecFinding]:
+    """Validate the merged spec as archive does, pointing at the side that each error came from."""
     path, capability, delta, spec, merged = target
     text, starts = merged_text(spec or new_spec(capability, delta, "this"), merged.blocks)
     for fault in check_spec(path, read_spec(text), keyword_pattern()):
@@ -110,7 +111,7 @@ def check_result(target: Target) -> Iterator[SpecFinding]:
             line = line if line <= block.end else None
         if line and from_delta:
             message = f"Archive would reject the merged spec. {fault.message}"
-            fixes = [_moved(fix, line - fault.range.line) for fix in fault.fixes]
+            fixes = [_shift_fix(fix, line - fault.range.line) for fix in fault.fixes]
             yield finding("broken-merge", path, delta.document.line_range(line), message, *fixes)
         elif spec is None:
             message = f"Archive would reject the new spec. {fault.message}"
@@ -120,13 +121,13 @@ def check_result(target: Target) -> Iterator[SpecFinding]:
             return
 
 
-def check_delta_purpose(target: Target) -> Iterator[SpecFinding]:
+def check_delta_purpose(target: MergeTarget) -> Iterator[SpecFinding]:
     path, capability, delta, spec, _ = target
     line, text = written_purpose(delta) or (0, "")
     where = delta.document.line_range(line) if line else target.start
     if spec:
         approved = spec.document.content(spec.purpose) if spec.purpose else ""
-        if text and folded(text) != folded(approved):
+        if text and fold_name(text) != fold_name(approved):
             message = (
                 f"{capability} has a spec, so archive discards this Purpose. "
                 "Delete it here; only an edit of the spec itself changes its Purpose."
@@ -138,7 +139,7 @@ def check_delta_purpose(target: Target) -> Iterator[SpecFinding]:
             "Above this, add `## Purpose` and a sentence or two on what it is for."
         )
         start = Range(where.line, 1, where.line, 1)
-        fix = None if line else replacing("Add a Purpose", path, start, "## Purpose\nTODO\n\n")
+        fix = None if line else make_fix("Add a Purpose", path, start, "## Purpose\nTODO\n\n")
         yield finding("new-spec-purpose", path, where, message, fix)
     elif not carried_purpose(delta):
         yield _lost_purpose(path, delta, where)
@@ -151,12 +152,12 @@ def _lost_purpose(path: str, delta: Delta, where: Range) -> SpecFinding:
     message = "Archive would put a placeholder in place of this Purpose"
     if where.line == 1 and delta.document.has_bom:
         message += ", because the file's BOM hides line 1 from it. Add a blank line above."
-        fix = replacing("Add a blank line", path, FILE_START, "\n")
+        fix = make_fix("Add a blank line", path, FILE_START, "\n")
         return finding("ignored-purpose", path, where, message, fix)
     return finding("ignored-purpose", path, where, f"{message}. Use plain text, with no comment.")
 
 
-def _broken_spec(target: Target, fault: SpecFinding, line: int | None) -> SpecFinding:
+def _broken_spec(target: MergeTarget, fault: SpecFinding, line: int | None) -> SpecFinding:
     message = (
         f"Archive cannot merge into the spec of {target.capability} until it is repaired"
         f"{f', at its line {line}' if line else ''}: {fault.message}"
@@ -164,36 +165,36 @@ def _broken_spec(target: Target, fault: SpecFinding, line: int | None) -> SpecFi
     return finding("broken-spec", target.path, target.start, message)
 
 
-def _unknown(path: str, conflict: MergeConflict, names: list[str]) -> SpecFinding:
+def _unknown_name(path: str, conflict: MergeConflict, names: list[str]) -> SpecFinding:
     name, where = conflict.entry
     guess = conflict.near or nearest(name, names)
-    fix = replacing(f"Change to {quoted(guess)}", path, where, guess) if guess else None
+    fix = make_fix(f"Change to {quote(guess)}", path, where, guess) if guess else None
     if guess:
-        advice = f"Did you mean {quoted(guess)}?"
+        advice = f"Did you mean {quote(guess)}?"
         advice += " Case and spacing count." if conflict.near else ""
     elif conflict.operation == "MODIFIED":
         advice = "Use the spec's exact name, or move it to ADDED if it is new."
     else:
         advice = "Use the spec's exact name, or delete this entry."
     if conflict.stops_archive:
-        message = f"The spec has no requirement {quoted(name)}. {advice}"
+        message = f"The spec has no requirement {quote(name)}. {advice}"
         return finding("unknown-requirement", path, where, message, fix)
-    message = f"The spec has no requirement {quoted(name)}, so nothing is removed. {advice}"
-    certain = guess is not None and is_misspelling(folded(name), folded(guess))
+    message = f"The spec has no requirement {quote(name)}, so nothing is removed. {advice}"
+    certain = guess is not None and is_misspelling(fold_name(name), fold_name(guess))
     return finding("unknown-removal", path, where, message, fix, subject=name, certain=certain)
 
 
-def _taken(path: str, conflict: MergeConflict) -> SpecFinding:
+def _name_taken(path: str, conflict: MergeConflict) -> SpecFinding:
     name, where = conflict.entry
     advice = "To change it, use MODIFIED; otherwise choose" if conflict.operation == "ADDED" else ""
     message = (
-        f"There is already a requirement {quoted(conflict.near or name)}. "
+        f"There is already a requirement {quote(conflict.near or name)}. "
         f"{advice or 'Choose'} another name."
     )
     return finding("name-taken", path, where, message)
 
 
-def _moved(fix: Fix, lines: int) -> Fix:
+def _shift_fix(fix: Fix, lines: int) -> Fix:
     def move(at: Range) -> Range:
         return at._replace(line=at.line + lines, end_line=at.end_line + lines)
 

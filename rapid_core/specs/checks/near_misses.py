@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from rapid_core.specs.checks.enclosures import check_comments, check_fences
 from rapid_core.specs.checks.entries import check_entry_forms, check_entry_places
-from rapid_core.specs.findings import SpecFinding, replacing
+from rapid_core.specs.findings import SpecFinding, make_fix
 from rapid_core.specs.intent import bare_name, intended_name, intended_operation, is_note
 from rapid_core.specs.markdown import Document
-from rapid_core.specs.model import Delta, Operation, Requirement, Spec, SpecSection, folded
+from rapid_core.specs.model import Delta, Operation, Requirement, Spec, SpecSection, fold_name
 from rapid_core.specs.parse import headings_within
 from rapid_core.specs.rules import finding
 
 
 def check_spec_markup(path: str, spec: Spec) -> Iterator[SpecFinding]:
-    """Warnings only: the spec is approved as it stands, and nothing is about to be lost."""
+    """Report a spec's near misses, as warnings: it is approved, and nothing is about to be lost."""
     live = [block.line for block in spec.requirements]
     found = [*check_fences(path, spec.document), *check_comments(path, spec.document, live)]
     if spec.section:
@@ -31,7 +31,7 @@ def check_delta_markup(path: str, delta: Delta, spec: Spec | None) -> Iterator[S
     live = entries | {section.line for section in delta.sections if section.operation}
     yield from check_fences(path, document)
     yield from check_comments(path, document, sorted(live))
-    known = {folded(block.name): block.name for block in spec.requirements} if spec else {}
+    known = {fold_name(block.name): block.name for block in spec.requirements} if spec else {}
     misspelt = list(_check_section_titles(path, delta))
     yield from misspelt or check_entry_places(path, delta, known)
     yield from check_entry_forms(path, delta, known, entries)
@@ -42,7 +42,7 @@ def check_delta_markup(path: str, delta: Delta, spec: Spec | None) -> Iterator[S
 
 
 def _check_section_titles(path: str, delta: Delta) -> Iterator[SpecFinding]:
-    """A near miss matters if something follows it, and that is not read as it was meant."""
+    """Report a title that is nearly a delta section's, if entries follow it."""
     document = delta.document
     titles = {section.line: section.operation for section in delta.sections}
     current = None
@@ -55,7 +55,7 @@ def _check_section_titles(path: str, delta: Delta) -> Iterator[SpecFinding]:
         elif suspect and _ENTRY.match(line) and not is_note(bare_name(line)):
             at, heading = suspect[0], f"## {suspect[1]} Requirements"
             message = f"Archive does not read this as a delta section. Write exactly `{heading}`."
-            fix = replacing(f"Change to `{heading}`", path, document.whole_line(at), heading)
+            fix = make_fix(f"Change to `{heading}`", path, document.whole_line(at), heading)
             yield finding("misspelt-section", path, document.line_range(at), message, fix)
             suspect = None
 
@@ -77,13 +77,13 @@ def _check_headings(
                 "This is not read as a requirement, so it is dropped or joins the one before it. "
                 "Start the line with exactly `### Requirement:`."
             )
-            fix = replacing("Correct the heading", path, document.whole_line(number), heading)
+            fix = make_fix("Correct the heading", path, document.whole_line(number), heading)
             where = document.line_range(number)
             yield finding("misspelt-requirement", path, where, message, fix, certain=certain)
 
 
 def _check_orphans(path: str, delta: Delta, blocks: list[Requirement]) -> Iterator[SpecFinding]:
-    """The first scenario in each section that comes before any requirement."""
+    """Report the first scenario in each section that comes before any requirement."""
     document = delta.document
     starts = sorted([*(block.line for block in blocks), *(e.range.line for e in delta.outside)])
     follows_blocks = False
@@ -116,7 +116,7 @@ def _orphan(
             "This is not read as a requirement, so archive drops it with its scenarios. "
             "Start the line with exactly `### Requirement:`."
         )
-        fix = replacing("Correct the heading", path, where, f"### Requirement: {name}")
+        fix = make_fix("Correct the heading", path, where, f"### Requirement: {name}")
         return finding("misspelt-requirement", path, where, message, fix)
     advice = (
         "Put `### Requirement: <name>` and its text above it."

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from rapid_core.specs.allowances import allowances, is_allowed
-from rapid_core.specs.findings import SpecFinding, quoted
-from rapid_core.specs.model import Delta, Reference, folded
+from rapid_core.specs.allowances import is_allowed, read_allowances
+from rapid_core.specs.findings import SpecFinding, quote
+from rapid_core.specs.model import Delta, Reference, fold_name
 from rapid_core.specs.rules import finding
 from rapid_core.specs.spelling import is_misspelling
 from rapid_core.text import listed
 
 
-class Claims:
+class RequirementClaims:
     """Which active changes introduce, and which edit, each requirement of one capability."""
 
     def __init__(self, deltas: Mapping[str, Delta]) -> None:
@@ -18,18 +18,18 @@ class Claims:
         self._allowed: dict[str, set[tuple[str, str]]] = {}
         for change, delta in deltas.items():
             if delta.document.has_comments:
-                self._allowed[change] = allowances("\n".join(delta.document.lines))
+                self._allowed[change] = read_allowances("\n".join(delta.document.lines))
             for entry, introduces in _claims(delta):
-                self._changes.setdefault((folded(entry.name), introduces), {})[change] = None
+                self._changes.setdefault((fold_name(entry.name), introduces), {})[change] = None
 
     def others(self, change: str, name: str, *, introducing: bool) -> list[str]:
-        return [c for c in self._changes.get((folded(name), introducing), ()) if c != change]
+        return [c for c in self._changes.get((fold_name(name), introducing), ()) if c != change]
 
     def is_allowed_by(self, change: str, found: SpecFinding) -> bool:
         return is_allowed(found, self._allowed.get(change, set()))
 
 
-class Folders:
+class FolderIndex:
     """Folder names, grouped so that a new one is compared with only a few."""
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -43,12 +43,14 @@ class Folders:
         return next((folder for folder in folders if _looks_like(name, folder)), None)
 
 
-def check_overlaps(path: str, change: str, delta: Delta, claims: Claims) -> Iterator[SpecFinding]:
-    """Editing what another change adds is no overlap: it only fixes their order."""
+def check_overlaps(
+    path: str, change: str, delta: Delta, claims: RequirementClaims
+) -> Iterator[SpecFinding]:
+    """Report requirements that another change touches too. Editing what it adds is no overlap."""
     for entry, introduces in _claims(delta):
         if others := claims.others(change, entry.name, introducing=introduces):
             message = (
-                f"{quoted(entry.name)} is also changed by {listed(others, 3)}, and the later "
+                f"{quote(entry.name)} is also changed by {listed(others, 3)}, and the later "
                 "archive overwrites the earlier or fails. Make the edit in one change, or "
                 "update this one once the other is archived."
             )
@@ -64,12 +66,12 @@ def _claims(delta: Delta) -> list[tuple[Reference, bool]]:
 
 
 def _group(name: str) -> str:
-    """A misspelling seldom changes the first letter, and never a number."""
+    """A name's first letter and digits, which a misspelling seldom changes."""
     return name[:1].lower() + "".join(filter(str.isdigit, name))
 
 
 def _looks_like(name: str, other: str) -> bool:
-    """Shared words prove nothing: `format-rar` is no misspelling of `format-tar`."""
+    """Whether the words not shared are misspellings: `format-rar` is not like `format-tar`."""
     words, others = (text.lower().replace("_", "-").split("-") for text in (name, other))
     return is_misspelling(
         "".join(word for word in words if word not in others),

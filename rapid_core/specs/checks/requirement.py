@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 
-from rapid_core.specs.findings import Fix, Range, SpecFinding, TextEdit, quoted, replacing
+from rapid_core.specs.findings import Fix, Range, SpecFinding, TextEdit, make_fix, quote
 from rapid_core.specs.markdown import Document, Heading
 from rapid_core.specs.model import Reference, Requirement
 from rapid_core.specs.parse import headings_within
@@ -13,7 +13,7 @@ from rapid_core.specs.rules import finding
 
 @functools.lru_cache(maxsize=16)
 def keyword_pattern(extra: tuple[str, ...] = ()) -> re.Pattern[str]:
-    """Word edges are ASCII, so a keyword may touch CJK text."""
+    """The pattern for SHALL, MUST and `extra`. Word edges are ASCII, so one may touch CJK text."""
 
     def whole(word: str) -> str:
         start, end = (r"\b" if re.match(r"\w", word[at], re.ASCII) else "" for at in (0, -1))
@@ -27,7 +27,7 @@ def check_statement(
 ) -> Iterator[SpecFinding]:
     if keyword.search(block.statement):
         return
-    name = quoted(block.name)
+    name = quote(block.name)
     hint = " The heading does not count." if keyword.search(block.name) else ""
     if not block.statement:
         message = f"{name} has no text. Under the heading, say what the system SHALL do.{hint}"
@@ -40,7 +40,7 @@ def check_statement(
 def missing_scenario(
     path: str, document: Document, name: str, where: Range, last: int
 ) -> SpecFinding:
-    """For the requirement whose heading is at `where` and whose text ends by line `last`."""
+    """The finding for a requirement with no scenario, from its heading `where` to line `last`."""
     below = headings_within(document, where.line + 1, last)
     misplaced = [h for h in below if h.level != 4 and h.title.lower().startswith("scenario")]
     empty = next((h for h in below if h.level == 4), None)
@@ -50,24 +50,22 @@ def missing_scenario(
         edits = tuple(TextEdit(Range(h.line, 1, h.line, h.level + 1), "####") for h in misplaced)
         fix = Fix("Make the scenario headings level 4", path, edits)
     elif divider:
-        advice = f"The heading {quoted(divider.title)} cuts it off from those below."
+        advice = f"The heading {quote(divider.title)} cuts it off from those below."
         fix = as_bold_text(path, document, divider)
     elif empty:
-        advice = f"Add WHEN and THEN steps under {quoted(empty.title)}."
-        fix = replacing("Add steps", path, document.end_of(empty.line), STEPS)
+        advice = f"Add WHEN and THEN steps under {quote(empty.title)}."
+        fix = make_fix("Add steps", path, document.end_of(empty.line), STEPS)
     else:
         advice = "Add `#### Scenario: <name>` with WHEN and THEN steps."
         end = document.last_filled(where.line, below[0].line - 1 if below else last)
         text = f"\n\n#### Scenario: {name}{STEPS}"
-        fix = replacing("Add a scenario", path, document.end_of(end), text)
-    return finding(
-        "missing-scenario", path, where, f"{quoted(name)} has no scenario. {advice}", fix
-    )
+        fix = make_fix("Add a scenario", path, document.end_of(end), text)
+    return finding("missing-scenario", path, where, f"{quote(name)} has no scenario. {advice}", fix)
 
 
 def as_bold_text(path: str, document: Document, heading: Heading) -> Fix:
     text = f"**{heading.title}**" if heading.title else ""
-    return replacing("Make it bold text", path, document.line_range(heading.line), text)
+    return make_fix("Make it bold text", path, document.line_range(heading.line), text)
 
 
 def check_repeats(
@@ -77,7 +75,7 @@ def check_repeats(
     for entry in entries:
         line = first.setdefault(entry.name, entry.range.line)
         if line != entry.range.line:
-            message = f"{quoted(entry.name)} is already {place}, on line {line}. Keep only one."
+            message = f"{quote(entry.name)} is already {place}, on line {line}. Keep only one."
             yield finding("duplicate-requirement", path, entry.range, message)
 
 
@@ -87,7 +85,7 @@ def _strengthen(path: str, document: Document, block: Requirement) -> Fix | None
         if weak := _WEAK.search(document.prose[number - 1]):
             word = "MUST" if weak[0].lower() == "must" else "SHALL"
             where = Range(number, weak.start() + 1, number, weak.end() + 1)
-            return replacing(f'Change "{weak[0]}" to {word}', path, where, word)
+            return make_fix(f'Change "{weak[0]}" to {word}', path, where, word)
     return None
 
 

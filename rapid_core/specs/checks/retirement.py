@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from rapid_core.specs.checks.merging import Target
-from rapid_core.specs.findings import Fix, SpecFinding, quoted
+from rapid_core.specs.checks.merging import MergeTarget
+from rapid_core.specs.findings import Fix, SpecFinding, quote
 from rapid_core.specs.markdown import SPACE
 from rapid_core.specs.model import Spec
 from rapid_core.specs.rules import finding
 
 
 def check_retirement(
-    target: Target, spec: Spec, *, allowed: bool, fix: Fix | None = None
+    target: MergeTarget, spec: Spec, *, allowed: bool, fix: Fix | None = None
 ) -> Iterator[SpecFinding]:
     where = target.delta.removed[-1].range if target.delta.removed else target.start
     start = f"This leaves {target.capability} with no requirement"
@@ -27,7 +27,7 @@ def check_retirement(
     elif line := _first_unaccounted(spec):
         message = (
             f"{start}, but archive will not delete a spec with other content, such as "
-            f"{quoted(spec.document.lines[line - 1])} on line {line}. Have that removed first."
+            f"{quote(spec.document.lines[line - 1])} on line {line}. Have that removed first."
         )
         yield finding("last-requirement", target.path, where, message)
 

@@ -13,7 +13,7 @@ from rapid_core.specs.checks.requirement import (
     check_statement,
     missing_scenario,
 )
-from rapid_core.specs.findings import FILE_START, SpecFinding, quoted, replacing
+from rapid_core.specs.findings import FILE_START, SpecFinding, make_fix, quote
 from rapid_core.specs.markdown import SPACE, Document, Heading, utf16_length
 from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START
 from rapid_core.specs.model import Reference, Requirement, Spec
@@ -41,7 +41,7 @@ def check_spec(path: str, spec: Spec, keyword: re.Pattern[str]) -> Iterator[Spec
 
 
 def check_structure(path: str, spec: Spec) -> Iterator[SpecFinding]:
-    """The faults that stop a merge before it starts.
+    """Report the faults that stop a merge before it starts.
 
     OpenSpec looks for them with the BOM in place and only at `### ` with its space.
     """
@@ -50,7 +50,7 @@ def check_structure(path: str, spec: Spec) -> Iterator[SpecFinding]:
     for section in spec.sections:
         if section.line > hidden and _DELTA_TITLE.fullmatch(section.title):
             message = (
-                f"{quoted(section.title)} belongs in a change's delta. "
+                f"{quote(section.title)} belongs in a change's delta. "
                 "In a spec, put every requirement under `## Requirements`."
             )
             yield finding("delta-in-spec", path, document.line_range(section.line), message)
@@ -67,7 +67,7 @@ def check_structure(path: str, spec: Spec) -> Iterator[SpecFinding]:
             inside.append(entry)
             continue
         message = (
-            f"{quoted(entry.name)} is outside `## Requirements`, where no delta can reach it. "
+            f"{quote(entry.name)} is outside `## Requirements`, where no delta can reach it. "
             "Move it into that section."
         )
         yield finding("requirement-outside-section", path, entry.range, message)
@@ -98,7 +98,7 @@ def _missing_purpose(path: str, spec: Spec) -> SpecFinding:
     for heading in document.headings:
         if heading.title.lower().rstrip(" #:") in _PURPOSE_SYNONYMS:
             where = document.line_range(heading.line)
-            fix = replacing("Change to `## Purpose`", path, where, "## Purpose")
+            fix = make_fix("Change to `## Purpose`", path, where, "## Purpose")
             return finding("missing-purpose", path, where, message, fix)
     return finding("missing-purpose", path, document.line_range(1), message)
 
@@ -111,7 +111,7 @@ def _missing_requirements(path: str, spec: Spec) -> SpecFinding:
         where = spec.outside[0].range if spec.outside else FILE_START
         return finding("missing-requirements", path, where, message)
     where = spec.document.line_range(holder.line)
-    fix = replacing("Change to `## Requirements`", path, where, "## Requirements")
+    fix = make_fix("Change to `## Requirements`", path, where, "## Requirements")
     return finding("missing-requirements", path, where, message, fix)
 
 
@@ -132,10 +132,10 @@ def _check_tree(path: str, spec: Spec, requirements: Heading) -> Iterator[SpecFi
             message = f"This requirement is over {MAX_STATEMENT} characters. Consider splitting it."
             yield finding("long-requirement", path, document.line_range(heading.line), message)
         if not any(map(document.content, _children(document, heading))):
-            yield _scenarioless(path, document, heading, block)
+            yield _heading_without_scenario(path, document, heading, block)
 
 
-def _scenarioless(
+def _heading_without_scenario(
     path: str, document: Document, heading: Heading, block: Requirement | None
 ) -> SpecFinding:
     if block:
@@ -143,12 +143,12 @@ def _scenarioless(
     where = document.line_range(heading.line)
     if heading.title.lower().startswith("scenario"):
         advice = "Give it four `#`"
-        fix = replacing("Make it level 4", path, where, f"#### {heading.title}")
+        fix = make_fix("Make it level 4", path, where, f"#### {heading.title}")
     else:
         advice = "Add a scenario, or make it plain text if it is a divider"
         fix = as_bold_text(path, document, heading)
     message = (
-        f"{quoted(heading.title)} counts as a requirement, as every heading at this level does, "
+        f"{quote(heading.title)} counts as a requirement, as every heading at this level does, "
         f"and has no scenario. {advice}."
     )
     return finding("missing-scenario", path, where, message, fix)

@@ -10,9 +10,9 @@ _ADVICE = "Archive reads only specs/<capability>/spec.md, so move"
 
 
 def check_other_markdown(path: str, name: str, delta: Delta) -> Iterator[SpecFinding]:
-    """For a `.md` file at `name` below the change's `specs/`."""
+    """Report a `.md` file at `name` below the change's `specs/` that is not a delta."""
     if delta.has_sections or name == "spec.md":
-        yield _misplaced("misplaced-delta", path, delta)
+        yield _misplaced_delta("misplaced-delta", path, delta)
     elif delta.outside:
         message = f"{_ADVICE} these requirements there, under a delta section."
         yield finding("ignored-file", path, delta.outside[0].range, message)
@@ -22,11 +22,11 @@ def check_other_markdown(path: str, name: str, delta: Delta) -> Iterator[SpecFin
 
 
 def check_lookalike(path: str, delta: Delta) -> Iterator[SpecFinding]:
-    """For a file that OpenSpec never opens, such as `spec/orders/spec.md`. It may be a draft."""
+    """Warn of a delta that OpenSpec never opens, such as `spec/a/spec.md`. It may be a draft."""
     if delta.has_entries:
-        yield _misplaced("ignored-file", path, delta)._replace(level="WARNING")
+        yield _misplaced_delta("ignored-file", path, delta)._replace(level="WARNING")
 
 
-def _misplaced(code: str, path: str, delta: Delta) -> SpecFinding:
+def _misplaced_delta(code: str, path: str, delta: Delta) -> SpecFinding:
     line = next((section.line for section in delta.sections if section.operation), 1)
     return finding(code, path, delta.document.line_range(line), f"{_ADVICE} this delta there.")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from rapid_core.specs.findings import Range, SpecFinding, quoted, replacing
+from rapid_core.specs.findings import Range, SpecFinding, make_fix, quote
 from rapid_core.specs.markdown import BOM, SPACE, Document, commented_lines, read_document
 from rapid_core.specs.rules import finding
 from rapid_core.specs.tasks import LIST_MARKER, Checkbox, parse_tasks, task_lines
@@ -11,7 +11,7 @@ from rapid_core.text import counted
 
 
 def as_openspec_reads(text: str) -> str:
-    """OpenSpec keeps a task file's BOM, which hides a heading, fence or indent on line 1."""
+    """A task file as OpenSpec sees it: a BOM hides a heading, fence or indent on line 1."""
     hidden = re.match(f"{BOM}(?:([ \t]++)|[#`~]++)", text)
     if not hidden:
         return text
@@ -26,7 +26,7 @@ def check_checkboxes(files: Mapping[str, str]) -> Iterator[SpecFinding]:
         for number, item in _list_items(document):
             message = "This change has no task that counts. Write each as `- [ ] 1.1 Description`."
             where = Range(number, item.end() + 1, number, item.end() + 1)
-            fix = replacing("Add a checkbox", path, where, "[ ] ")
+            fix = make_fix("Add a checkbox", path, where, "[ ] ")
             yield finding("no-checkboxes", path, document.line_range(number), message, fix)
             break
 
@@ -44,7 +44,7 @@ def check_numbering(path: str, text: str) -> Iterator[SpecFinding]:
         if leading.lstrip("0") != group[1].lstrip("0"):
             message = f"Task {task.id} is under group {group[1]}. Renumber it, or move it."
             renumbered = f"{group[1]}.{rest}"
-            fix = replacing(f"Change to {renumbered}", path, where, renumbered)
+            fix = make_fix(f"Change to {renumbered}", path, where, renumbered)
             yield finding("task-group-mismatch", path, where, message, fix)
         if first.setdefault(task.id, task.line) != task.line:
             message = f"Task {task.id} is already on line {first[task.id]}. Renumber this one."
@@ -52,7 +52,7 @@ def check_numbering(path: str, text: str) -> Iterator[SpecFinding]:
 
 
 def check_counted(path: str, text: str) -> Iterator[SpecFinding]:
-    """Work that OpenSpec would not count as a task, and samples that it would."""
+    """Report work that OpenSpec would not count as a task, and samples that it would."""
     tasks = parse_tasks(text)
     document = _document(text)
     hidden = commented_lines(document)
@@ -64,7 +64,7 @@ def check_counted(path: str, text: str) -> Iterator[SpecFinding]:
             message = "This box counts as a task even in a fence or comment. Remove its brackets."
             yield finding("sample-task", path, task.box, message)
     if real:
-        yield from _uncounted(path, document, real)
+        yield from _check_uncounted(path, document, real)
 
 
 def check_done(path: str, text: str) -> Iterator[SpecFinding]:
@@ -72,12 +72,12 @@ def check_done(path: str, text: str) -> Iterator[SpecFinding]:
     if waiting:
         message = (
             f"This archived change has {counted(len(waiting), 'open task')}, starting with "
-            f"{quoted(waiting[0].title)}. Finish and tick each, or delete what was dropped."
+            f"{quote(waiting[0].title)}. Finish and tick each, or delete what was dropped."
         )
         yield finding("open-task", path, waiting[0].box, message)
 
 
-def _uncounted(path: str, document: Document, tasks: list[Checkbox]) -> Iterator[SpecFinding]:
+def _check_uncounted(path: str, document: Document, tasks: list[Checkbox]) -> Iterator[SpecFinding]:
     boxes = {task.line for task in tasks}
     lists = _lists(document)
     margins: dict[int, int] = {}
@@ -94,7 +94,7 @@ def _uncounted(path: str, document: Document, tasks: list[Checkbox]) -> Iterator
         if (status and lists[number] in margins) or beside or _NUMBERED.match(rest):
             start = item.end() + 1
             where = Range(number, start, number, start + (status.end() if status else 0))
-            fix = replacing("Make it an open task", path, where, "[ ]" if status else "[ ] ")
+            fix = make_fix("Make it an open task", path, where, "[ ]" if status else "[ ] ")
             message = (
                 "This has no checkbox that counts, so the change can look complete without it. "
                 "Start it with `[ ]`, or indent it under a task if it is a note."

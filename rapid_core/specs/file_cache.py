@@ -5,7 +5,9 @@ import stat
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from rapid_core.specs.findings import FILE_START, Range, SpecFinding
 from rapid_core.specs.markdown import split_lines
+from rapid_core.specs.rules import finding
 from rapid_core.workspace.layout import OPENSPEC, classify
 
 MAX_FILE_BYTES = 5 * 1024 * 1024
@@ -21,7 +23,7 @@ class Source(NamedTuple):
     bad_byte: tuple[int, int] | None = None
 
 
-class Disk:
+class FileCache:
     def __init__(self, root: Path) -> None:
         self._prefix = os.path.join(root, "")
         self._sources: dict[str, Source | None] = {}
@@ -37,7 +39,7 @@ class Disk:
             self._listings[folder] = _list(self.locate(folder))
         return self._listings[folder]
 
-    def holders(self, folder: str, inner: str) -> list[str]:
+    def folders_holding(self, folder: str, inner: str) -> list[str]:
         """The folders in `folder` that hold the path `inner`."""
         base = self.locate(folder)
         names = os.listdir(base) if os.path.isdir(base) else []
@@ -45,7 +47,7 @@ class Disk:
         return [name for name in holding if not os.path.islink(f"{base}/{name}")]
 
     def locate(self, path: str) -> str:
-        """Paths in `openspec/` are the project's. The user's own schemas have absolute ones."""
+        """The absolute path. Only the user's own schemas, outside `openspec/`, have one already."""
         return self._prefix + path if path.startswith(OPENSPEC) else path
 
     def _read(self, path: str) -> Source | None:
@@ -68,7 +70,7 @@ class Disk:
             return Source("", str(error.strerror).lower())
 
     def _folder_left_by(self, link: str) -> str | None:
-        """OpenSpec follows a link to Markdown only within its `specs/`, or else its change."""
+        """The `specs/` or change that a link to Markdown leads out of, which OpenSpec refuses."""
         found = classify(link)
         if found is None or not found.inner.endswith(".md"):
             return None
@@ -78,8 +80,23 @@ class Disk:
         return None if Path(target).is_relative_to(folder) else home
 
 
-def unsaved(text: str) -> Source:
+def unsaved_source(text: str) -> Source:
     return _decode(text[: MAX_FILE_BYTES + 1].encode(errors="replace"))
+
+
+def unreadable_finding(path: str, source: Source, *, compat: bool) -> SpecFinding | None:
+    """The finding for a file that cannot be read, if this is one.
+
+    OpenSpec reads bytes that are not UTF-8, and archive then writes U+FFFD in their place.
+    """
+    if source.refusal:
+        message = f"This cannot be read: {source.refusal}. Make it an ordinary file under 5 MB."
+        return finding("unreadable-file", path, FILE_START, message)
+    if source.bad_byte and not compat:
+        line, column = source.bad_byte
+        message = "This file is not UTF-8, starting here. Save it as UTF-8."
+        return finding("unreadable-file", path, Range(line, column, line, column + 1), message)
+    return None
 
 
 def _list(folder: str) -> dict[str, Kind]:

@@ -107,9 +107,9 @@ def sed(call: ProgramCall) -> None:
 
 
 def in_place(call: ProgramCall, path: str) -> None:
-    """`sed -i` and `perl -i`. A project-wide rename leaves alone the files that lack the name."""
+    """Foresee `sed -i` or `perl -i` on a file. Replacing text that it lacks is an idle write."""
     located = call.shell.locate(path, follow=False)
-    sought = _sought(call) if call.disk.kind(located) == "file" else []
+    sought = _texts_sought(call) if call.disk.kind(located) == "file" else []
     if sought and call.disk.zones.zone(located):
         content = call.disk.read(located)
         if not any(text in content for text in (UNKNOWN, *sought)):
@@ -127,7 +127,7 @@ def sqlite(call: ProgramCall) -> None:
 
 
 def editor(call: ProgramCall) -> None:
-    """ed, ex and vi write only when told to."""
+    """Foresee the writes of ed, ex and vi, which save only when told to."""
     files = [operand for operand in call.operands if not operand.startswith("+")]
     commands = [operand[1:] for operand in call.operands if operand.startswith("+")]
     typed = "\n".join([*call.given.values("-c --cmd"), *commands, call.stdin.text()])
@@ -136,7 +136,7 @@ def editor(call: ProgramCall) -> None:
     call.write(*_EDITOR_OUTPUT.findall(typed))
 
 
-def _sought(call: ProgramCall) -> list[str]:
+def _texts_sought(call: ProgramCall) -> list[str]:
     """If the script only substitutes plain text, some text that each substitution needs."""
     script = ";".join(call.given.values("-e --expression") or call.operands[:1]).strip()
     backs_up = any(call.given.values("-i -I --in-place"))

@@ -37,7 +37,7 @@ class ShellSyntaxError(Exception):
     """The source is not valid shell, as when a quote is never closed."""
 
 
-class WordReader(abc.ABC):
+class WordParser(abc.ABC):
     def __init__(self, source: str, budget: Budget, depth: int) -> None:
         self.source, self.at = source, 0
         self.budget, self.depth = budget, depth
@@ -80,7 +80,7 @@ class WordReader(abc.ABC):
         return None
 
     @contextlib.contextmanager
-    def nested(self) -> Iterator[None]:
+    def nest(self) -> Iterator[None]:
         self.depth += 1
         check_nesting(self.depth)
         yield
@@ -134,7 +134,7 @@ class WordReader(abc.ABC):
         if match := self.take(_PARAMETER):
             return Parameter(match[1], quoted)
         if match := self.take(_BRACED):
-            with self.nested():
+            with self.nest():
                 operand = self._parts(_PLAIN_IN_BRACES)
             self.expect("}")
             indirect, name, subscript, operator = match.groups("")
@@ -156,7 +156,7 @@ class WordReader(abc.ABC):
         return Text("$", quoted=True) if self.skip("$") else None
 
     def _subshell(self) -> Statement:
-        with self.nested():
+        with self.nest():
             return self.statements(")")[0]
 
     def expect(self, text: str) -> None:

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from rapid_core.guard.shell import syntax
-from rapid_core.guard.shell.limits import Budget, Exhausted
+from rapid_core.guard.shell.limits import Budget, BudgetExhausted
 from rapid_core.guard.shell.syntax import Redirect, Sequence, Statement, Text, Word, bare, spelling
-from rapid_core.guard.shell.word_reader import ShellSyntaxError, WordReader
+from rapid_core.guard.shell.word_parser import ShellSyntaxError, WordParser
 
 _WORD_END = r"(?![^ \t\n;&|()<>])"
 _BLANK = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*)?")
@@ -27,19 +27,19 @@ class ParsedScript(NamedTuple):
     unread: str  # The source from the first statement that could not be understood.
 
 
-def read_script(source: str, budget: Budget, depth: int = 0) -> ParsedScript:
+def parse_script(source: str, budget: Budget, depth: int = 0) -> ParsedScript:
     """Parse as far as possible, since a shell runs what comes before a syntax error."""
-    reader, body, start = _StatementReader(source, budget, depth), Sequence([]), 0
+    parser, body, start = _StatementParser(source, budget, depth), Sequence([]), 0
     try:
-        while (start := reader.next_line()) < len(source):
-            body.statements.append(reader.statement())
-            start = reader.at
-    except (ShellSyntaxError, Exhausted):
+        while (start := parser.next_line()) < len(source):
+            body.statements.append(parser.statement())
+            start = parser.at
+    except (ShellSyntaxError, BudgetExhausted):
         pass
     return ParsedScript(body, source[start:])
 
 
-class _StatementReader(WordReader):
+class _StatementParser(WordParser):
     def __init__(self, source: str, budget: Budget, depth: int) -> None:
         super().__init__(source, budget, depth)
         self._documents: list[Redirect] = []
@@ -90,7 +90,7 @@ class _StatementReader(WordReader):
         if sums := self.arithmetic("(("):
             body: Statement = syntax.Command([(sums,)], [])
         elif opening := self.take(_OPENING):
-            with self.nested():
+            with self.nest():
                 body = self._compound(opening[0])
         else:
             return self._simple_command()
@@ -107,7 +107,7 @@ class _StatementReader(WordReader):
                     word = (*word, self._array())
                 command.words.append(word)
             elif len(command.words) == 1 and self.take(_NO_PARAMETERS):
-                with self.nested():
+                with self.nest():
                     return self._function(command.words[0])
             elif command.words or command.redirects:
                 return command
@@ -149,7 +149,7 @@ class _StatementReader(WordReader):
         return syntax.If(branches)
 
     def _for(self) -> Statement:
-        """`for ((...))` reads as a loop over one unknown item."""
+        """Parse a `for` loop. `for ((...))` reads as a loop over one unknown item."""
         self.take(_BLANK)
         sums = self.arithmetic("((")
         name = () if sums else self._required_word()
@@ -178,7 +178,7 @@ class _StatementReader(WordReader):
         return case
 
     def _test(self) -> Statement:
-        """Within `[[ ]]`, operators are words."""
+        """Parse `[[ ]]`, within which operators are words."""
         words: list[Word] = [(Text("[[", quoted=False),)]
         while bare(words[-1]) != "]]":
             self.next_line()
