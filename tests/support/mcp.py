@@ -5,7 +5,7 @@ import json
 
 import mcp
 
-from tests.support.project import BIN
+from tests.support import forks
 
 MODES = {"auto": "2026-07-28", "legacy": "2025-11-25"}
 
@@ -29,8 +29,8 @@ class Session:
 
 @contextlib.asynccontextmanager
 async def connect(project, mode="auto", env=None):
-    server = mcp.StdioServerParameters(
-        command=str(BIN / "rapid-mcp"), cwd=project.root, env=project.env | (env or {})
-    )
+    env = project.env | (env or {})
+    command = str(forks.program("rapid-mcp", env))
+    server = mcp.StdioServerParameters(command=command, cwd=project.root, env=env)
     async with mcp.Client(server, mode=mode, read_timeout_seconds=180) as client:
         yield Session(client)
