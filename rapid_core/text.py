@@ -34,3 +34,7 @@ def listed(names: list[str], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     shown = ", ".join(map(inert_line, names[:most]))
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def shorten(text: str, most: int | None) -> str:
+    return text if most is None or len(text) <= most else f"{text[:most]}…"

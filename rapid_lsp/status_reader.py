@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rapid_core.api.status import status
+from rapid_core.api.status import status_and_verdicts
 from rapid_core.config.key_lines import KeyLines
 from rapid_core.config.models import load_config
 from rapid_core.config.toml_file import ConfigError
 from rapid_core.errors import as_rapid_error
-from rapid_core.gates.latest import Latest, read_latest
-from rapid_core.gates.results import Finding
-from rapid_core.gates.selection import enabled_gates
+from rapid_core.gates.results import Finding, GateResult
+from rapid_core.gates.store import read_verdicts
 from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.project import CONFIG_FILE, Project
 from rapid_lsp.roots import resolve_links
@@ -24,20 +23,20 @@ _MOST_NOTE_CHARACTERS = 1_000
 
 def read_status(project: Project) -> ProjectStatus:
     """Read the status and the findings. A broken rapid.toml or ledger is part of the answer."""
-    view, error = None, None
+    view, error, verdicts = None, None, None
     findings: dict[Path, list[tuple[str, Finding, bool]]] = {}
     try:
-        view = status(project)
+        view, verdicts = status_and_verdicts(project)
     except Exception as failure:
         error = as_rapid_error(failure)
-    current = {gate["name"] for gate in view["gates"] if not gate["stale"]} if view else set()
     locate = functools.cache(lambda p: resolve_links(Path(os.path.normpath(project.root / p))))
     try:
-        gates = enabled_gates(load_config(project))
-        for name, latest in read_latest(project).items():
+        config = load_config(project)
+        for name, verdict in (verdicts or read_verdicts(project, config, None)).items():
             # The editor has its own, fresher findings for specs and active changes.
-            if name in gates and gates[name].uses != "openspec":
-                for found, stale in _place_findings(project, latest, name not in current):
+            gate, result = config.gates.get(name), verdict.result
+            if gate and result and gate.uses != "openspec":
+                for found, stale in _place_findings(project, result, not verdict.current):
                     findings.setdefault(locate(found.path), []).append((name, found, stale))
     except (ConfigError, OSError) as failure:
         error = error or as_rapid_error(failure)
@@ -45,15 +44,15 @@ def read_status(project: Project) -> ProjectStatus:
 
 
 def _place_findings(
-    project: Project, latest: Latest, is_stale: bool
+    project: Project, result: GateResult, is_stale: bool
 ) -> Iterator[tuple[Finding, bool]]:
     """Each finding, and whether it is stale. One in no file goes on its gate in rapid.toml."""
-    result, now = latest.result, file_hashes(project, latest.files)
+    now = file_hashes(project, result.hashes)
     homeless = []
     for found in result.findings:
         if found.path and now.get(found.path):
-            yield found, now[found.path] != latest.files[found.path]
-        elif not (found.path and latest.files.get(found.path)):  # Unless since deleted.
+            yield found, now[found.path] != result.hashes[found.path]
+        elif not (found.path and result.hashes.get(found.path)):  # Unless since deleted.
             message = ": ".join(filter(None, (found.test or found.path, found.message)))
             homeless.append(replace(found, message=message))
     if result.blocks and not result.findings:

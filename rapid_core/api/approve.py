@@ -11,11 +11,13 @@ from rapid_core.guard.outcome.outstanding import (
 )
 from rapid_core.ledger.streams import now
 from rapid_core.runs import events
-from rapid_core.runs.approvals import signing
+from rapid_core.runs.approvals import evidence, signing
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.approvals.statements import (
     REPRODUCE,
+    STATEMENT_VERSION,
     ApprovalKind,
+    Evidence,
     Files,
     Final,
     Statement,
@@ -25,10 +27,11 @@ from rapid_core.runs.approvals.statements import (
 )
 from rapid_core.runs.context import RunContext, as_diff, load_run_context
 from rapid_core.runs.diffs import add_diff_lines
+from rapid_core.runs.evidence import outcomes
 from rapid_core.runs.journal import active_journal, require_active_run
 from rapid_core.runs.next import next_action
 from rapid_core.runs.policy import keep_copies
-from rapid_core.runs.review import Review, final_contents, review
+from rapid_core.runs.review import Review, final_contents, review, signoff_results
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
@@ -48,6 +51,7 @@ class Question:
 
 
 Ask = Callable[[Question], bool]
+_Claim = tuple[Subject, list[Evidence]]
 
 
 def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask: Ask) -> str:
@@ -57,11 +61,11 @@ def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask
     if changes and kind in (None, "protected") and active_journal(project) is None:
         return _accept_without_run(project, changes, ask)
     context = load_run_context(project, require_active_run(project))
-    kind = kind or _pending(context)
+    kind = kind or _pending_kind(context)
     if kind in context.approved and not (kind == "protected" and changes):
         return f"The {kind} approval already covers this content."
     title, shown = f"{kind.capitalize()} approval", review(context, kind)
-    _decide(context, lambda now: _approvable(now, kind), title, shown, reason, ask)
+    _decide(context, lambda now: _approval_claim(now, kind), title, shown, reason, ask)
     if kind == "protected":
         seen = context.protected_changes
         accept_changes(project, [change for change in changes if as_diff(change) in seen])
@@ -71,25 +75,25 @@ def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask
 def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) -> str:
     require_person(spell_command(project, "approve", "--waive", gate))
     context = load_run_context(project, require_active_run(project))
-    _waivable(context, gate)
-    signoff = context.signoff
-    problems = [problem for problem in signoff.problems if problem.gate == gate] if signoff else []
-    shown = replace(review(context, "final"), problems=problems, since=None)
-    reason = _given(get_reason())
-    _decide(context, lambda now: _waivable(now, gate), f"Waiver of {gate}", shown, reason, ask)
+    _waiver_claim(context, gate)
+    failure = context.facts.failures.get(gate)
+    findings = failure.explanation if failure else ()
+    shown = replace(review(context, "final"), findings=findings, since=None)
+    reason = _require_reason(get_reason())
+    _decide(context, lambda now: _waiver_claim(now, gate), f"Waiver of {gate}", shown, reason, ask)
     return f"Waived: {gate}."
 
 
 def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[], str]) -> str:
     require_person(spell_command(project, "approve", *filter(None, [kind]), "--reject"))
     context = load_run_context(project, require_active_run(project))
-    kind = kind or _pending(context)
+    kind = kind or _pending_kind(context)
     _refuse_spec_of_chore(context, kind)
     if not (context.is_at_issue(kind) or kind in context.run.approvals):
         raise Refused(f"There is no {kind} change to reject.", "`rapid status` shows what is due.")
-    subject = context.rejectable(kind)
+    subject = context.rejection_subject(kind)
     copies = _keep(context, kind, review(context, kind))
-    reason = _given(get_reason())
+    reason = _require_reason(get_reason())
     rejection = events.Rejected(
         approval=kind, by=person_name(project), reason=reason, subject=subject, copies=copies
     )
@@ -99,19 +103,21 @@ def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[],
 
 def _decide(
     context: RunContext,
-    subject_of: Callable[[RunContext], Subject],
+    claim_of: Callable[[RunContext], _Claim],
     title: str,
     shown: Review,
     reason: str | None,
     ask: Ask,
 ) -> None:
-    project, run, subject = context.project, context.run, subject_of(context)
+    project, run, claim = context.project, context.run, claim_of(context)
+    subject, shown_evidence = claim
     signed = context.signers is not None
     if signed:
         signing.signing_key(context.repository)  # Fail before the person has read anything.
     _require_yes(ask(Question(title, run.change, shown, run.mode, context.base, signed)))
-    _require_unchanged(context, subject, subject_of)
+    _require_unchanged(context, claim, claim_of)
     statement = Statement(
+        version=STATEMENT_VERSION,
         project=project.prefix,
         run=run.id,
         change=run.change,
@@ -120,21 +126,22 @@ def _decide(
         at=now(),
         reason=reason,
         subject=subject,
+        evidence=shown_evidence,
     )
     decision = signing.decide(context.repository, statement, context.signers)
     if signed:  # A passphrase takes time.
-        _require_unchanged(context, subject, subject_of)
+        _require_unchanged(context, claim, claim_of)
     copies = {} if subject.kind == "waiver" else _keep(context, subject.kind, shown)
     titles = [task.title for task in context.change.tasks]
     context.journal.record(events.Decided(decision=decision, copies=copies, tasks=titles))
 
 
 def _require_unchanged(
-    before: RunContext, subject: Subject, subject_of: Callable[[RunContext], Subject]
+    before: RunContext, claim: _Claim, claim_of: Callable[[RunContext], _Claim]
 ) -> None:
     after = load_run_context(before.project, require_active_run(before.project))
     try:
-        unchanged = after.run.id == before.run.id and subject_of(after) == subject
+        unchanged = after.run.id == before.run.id and claim_of(after) == claim
     except Refused:
         unchanged = False
     if not unchanged:
@@ -148,14 +155,15 @@ def _changed_meanwhile() -> Refused:
     )
 
 
-def _pending(context: RunContext) -> ApprovalKind:
+def _pending_kind(context: RunContext) -> ApprovalKind:
     action = next_action(context.facts)
     if action.approval is None:
         raise Refused("Nothing is waiting for your approval.", f"Next: {action.instructions}")
     return action.approval
 
 
-def _approvable(context: RunContext, kind: ApprovalKind) -> Subject:
+def _approval_claim(context: RunContext, kind: ApprovalKind) -> _Claim:
+    """What an approval of this kind would say now. One that is not due is refused."""
     _refuse_spec_of_chore(context, kind)
     facts = replace(context.facts, unanswered=[])  # The person may change their mind.
     action = next_action(facts)
@@ -168,18 +176,18 @@ def _approvable(context: RunContext, kind: ApprovalKind) -> Subject:
     if not ready:
         raise Refused(f"No {kind} approval is due yet.", f"Next: {action.instructions}")
     if kind != "final":
-        return Files(kind=kind, files=fingerprints(context.files(kind)))
-    assert facts.signoff
-    return Final(
+        return Files(kind=kind, files=fingerprints(context.files(kind))), []
+    final = Final(
         kind="final",
         work=context.work,
         base=context.base,
         snapshot=context.snapshot.digest,
-        gates=facts.signoff.gates,
+        gates=outcomes(signoff_results(context)),
         attachments=[event.attachment for event in context.run.attachments],
         waivers=[decision.id for decision in facts.waivers.values()],
         includes=_earlier_runs(context),
     )
+    return final, evidence.of_final(context.flaky_gates, context.snapshot.nested)
 
 
 def _refuse_spec_of_chore(context: RunContext, kind: ApprovalKind) -> None:
@@ -187,9 +195,11 @@ def _refuse_spec_of_chore(context: RunContext, kind: ApprovalKind) -> None:
         raise Refused("A chore has no spec approval.", "It needs only `rapid approve final`.")
 
 
-def _waivable(context: RunContext, gate: str) -> Waiver:
+def _waiver_claim(context: RunContext, gate: str) -> _Claim:
+    """What a waiver of this gate would say now. Without a failure to waive it is refused."""
     facts = context.facts
-    choices = facts.failing_gates if facts.signoff and facts.signoff.steady else []
+    failures = facts.failures
+    choices = [name for name, result in failures.items() if not result.changed]
     if facts.run.mode == "bugfix" and not facts.run.reproduced and REPRODUCE not in facts.waivers:
         choices = [*choices, REPRODUCE]
     if gate not in choices:
@@ -200,7 +210,8 @@ def _waivable(context: RunContext, gate: str) -> Waiver:
         )
     final = facts.approved.get("final")
     follows = final.id if final else None
-    return Waiver(kind="waiver", gate=gate, snapshot=context.snapshot.digest, follows=follows)
+    waiver = Waiver(kind="waiver", gate=gate, snapshot=context.snapshot.digest, follows=follows)
+    return waiver, [evidence.of_failure(failures[gate])] if gate in failures else []
 
 
 def _earlier_runs(context: RunContext) -> list[str]:
@@ -234,7 +245,7 @@ def _require_yes(agreed: bool) -> None:
         )
 
 
-def _given(reason: str) -> str:
+def _require_reason(reason: str) -> str:
     if not reason.strip():
         raise Refused("This needs a reason, so nothing was recorded.", "Give one with --reason.")
     return reason.strip()

@@ -13,12 +13,14 @@ from rapid_core.gates.baseline import (
     load_baseline,
 )
 from rapid_core.gates.known import against_baseline, pruned, recorded
-from rapid_core.gates.latest import record_latest
+from rapid_core.gates.lock import holding
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.plan import enabled_gates
+from rapid_core.gates.records import Conditions, GateRecord
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.runner import run_check
-from rapid_core.gates.selection import enabled_gates
+from rapid_core.gates.store import add_record, gate_file
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import BASELINE_FILE, Project
 
@@ -56,15 +58,15 @@ async def record_baseline(
         names = [name for name in names if name in held]
     results: Sequence[GateResult] = ()
     if names or not prune:
-        request = CheckRequest(gates=names, no_cache=True)
+        request = CheckRequest(gates=names, no_cache=True, trial=True)
         results = (await run_check(project, config, request, observer, NO_BASELINE)).gates
     kept = {name: known for name, known in held.items() if name in config.gates}
-    return _record(project, results, kept, prune=prune)
+    return await _record(project, results, kept, prune=prune)
 
 
-def record_results(project: Project, results: Sequence[GateResult]) -> BaselineOutcome:
+async def record_results(project: Project, results: Sequence[GateResult]) -> BaselineOutcome:
     """Record the results of a whole check that was run with NO_BASELINE."""
-    return _record(project, results, _held(project, prune=False), prune=False)
+    return await _record(project, results, _held(project, prune=False), prune=False)
 
 
 def _held(project: Project, *, prune: bool) -> Mapping[str, KnownFindings]:
@@ -76,7 +78,7 @@ def _held(project: Project, *, prune: bool) -> Mapping[str, KnownFindings]:
         return {}
 
 
-def _record(
+async def _record(
     project: Project,
     results: Sequence[GateResult],
     held: Mapping[str, KnownFindings],
@@ -91,7 +93,11 @@ def _record(
             after = pruned(before, result, source) if prune else recorded(result, source)
         known[result.name] = after
         judged = against_baseline(result, after, source)
-        record_latest(project, judged, None)
+        async with holding(gate_file(project, "locks", result.name), on_wait=lambda: None):
+            # Writing the baseline changes the content, so this speaks for no snapshot.
+            add_record(
+                project, result.name, GateRecord.of(judged, "baseline", None, Conditions(""))
+            )
         outcomes.append(GateBaseline(judged, _count(before), _count(after)))
     known = {name: gate for name, gate in known.items() if gate.findings}
     return BaselineOutcome(outcomes, _write(project, known))

@@ -27,6 +27,6 @@ async def complete_task(
         raise Refused("Files changed while the gates ran.", "Run it again once they are still.")
     if not task.done:
         change.tick(task)
-    gates = outcomes(report)
+    gates = outcomes(report.gates)
     journal.record(TaskDone(task=task.id, title=task.title, snapshot=report.snapshot, gates=gates))
     return report

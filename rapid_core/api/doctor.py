@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 from rapid_core.config.models import Gate, load_config
 from rapid_core.errors import as_rapid_error
 from rapid_core.gates.baseline import load_baseline
-from rapid_core.gates.command_gate import prepare
+from rapid_core.gates.environment import gate_environment
+from rapid_core.gates.execute import Launch
+from rapid_core.gates.plan import Job, enabled_gates, select_gates
 from rapid_core.gates.request import CheckRequest
-from rapid_core.gates.selection import Job, enabled_gates, select_gates
 from rapid_core.ledger.streams import ledger_of
 from rapid_core.text import counted
 from rapid_core.workspace.project import Project
@@ -56,9 +57,10 @@ def _tool(project: Project, name: str, gate: Gate) -> Diagnosis:
         return Diagnosis(
             "tools", "error", message, "Create it, or take the gate out of rapid.toml."
         )
-    whole = prepare(project, Job(name, gate))
+    env = gate_environment(project, gate)
+    whole = Launch(Job(name, gate), project.root, env)
     narrows = gate.partial and gate.partial.command
-    narrowed = prepare(project, Job(name, gate, ("any file",))) if narrows else whole
+    narrowed = Launch(Job(name, gate, ("any file",)), project.root, env) if narrows else whole
     for launch in (whole, narrowed):
         if not launch.program:
             message = f"The gate {name} cannot run `{launch.argv[0]}`: missing, or not executable."

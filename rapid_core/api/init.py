@@ -106,7 +106,7 @@ async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
         raise RapidError(
             f"A {CONFIG_FILE} appeared meanwhile.", "Run `rapid init` again to use it."
         )
-    baseline = record_results(project, [trial.result for trial in trials.values()])
+    baseline = await record_results(project, [trial.result for trial in trials.values()])
     write_atomically(project.root / CONFIG_FILE, config_text(gates).encode())
     for judged, _, _ in baseline.gates:
         trials[judged.name] = trials[judged.name]._replace(result=judged)

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from rapid_core.api.status import status_view
 from rapid_core.runs.context import load_run_context
 from rapid_core.runs.journal import require_run
 from rapid_core.runs.review import Review, review
 from rapid_core.views.shapes import StatusView
+from rapid_core.views.status import status_view
 from rapid_core.workspace.project import Project
 
 
@@ -17,5 +17,7 @@ def report(project: Project) -> tuple[StatusView, Review]:
     if (approval := context.approved.get("final")) and not shown.gates:
         seen = (d for d in context.run.waivers if d.id in approval.final.waivers)
         waived = {decision.waiver.gate: decision.statement.reason or "" for decision in seen}
-        shown = replace(shown, gates=approval.final.gates, gates_are_earlier=True, waived=waived)
+        flaky = [entry.get("gate") for entry in approval.evidence("flaky")]
+        gates = [replace(g.as_result(), flaky=g.name in flaky) for g in approval.final.gates]
+        shown = replace(shown, gates=gates, gates_are_earlier=True, waived=waived)
     return status_view(context), shown

@@ -2,7 +2,6 @@
 
 from typing import Any, TypedDict
 
-from rapid_core.api.status import next_view, task_view
 from rapid_core.errors import Refused
 from rapid_core.runs.change import Change, Task
 from rapid_core.runs.context import RunContext, load_run_context
@@ -11,6 +10,7 @@ from rapid_core.runs.journal import require_run
 from rapid_core.specs.changes import requirement_changes
 from rapid_core.text import inert_line, listed
 from rapid_core.views.shapes import ActionView, TaskView
+from rapid_core.views.status import next_view, task_view
 from rapid_core.workspace.project import Project
 
 

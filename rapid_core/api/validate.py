@@ -3,10 +3,9 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from rapid_core.errors import RapidError
-from rapid_core.specs.findings import Item, ItemReport, ItemType, SpecFinding
+from rapid_core.specs.findings import Item, ItemReport, ItemType
 from rapid_core.specs.spelling import nearest
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_all, validate_archived, validate_item
@@ -67,40 +66,6 @@ def validate(
         return [validate_item(tree, item, options) for item in items]
     reports = validate_all(tree, options, kind)
     return [*reports, *validate_archived(tree, options)] if archived else reports
-
-
-def reports_json(reports: Sequence[ItemReport]) -> dict[str, Any]:
-    passed = sum(report.valid for report in reports)
-    return {
-        "items": [
-            {
-                "id": report.id,
-                "type": report.type,
-                "valid": report.valid,
-                "issues": list(map(_finding_json, report.findings)),
-            }
-            for report in reports
-        ],
-        "summary": {"items": len(reports), "passed": passed, "failed": len(reports) - passed},
-    }
-
-
-def _finding_json(found: SpecFinding) -> dict[str, Any]:
-    return {
-        "level": found.level,
-        "code": found.code,
-        "path": found.path,
-        **found.range._asdict(),
-        "message": found.message,
-        "fixes": [
-            {
-                "title": fix.title,
-                "path": fix.path,
-                "edits": [{**edit.range._asdict(), "text": edit.text} for edit in fix.edits],
-            }
-            for fix in found.fixes
-        ],
-    }
 
 
 def _named(tree: SpecTree, name: str, directory: Path, kind: ItemType | None) -> list[Item]:

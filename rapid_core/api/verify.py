@@ -12,6 +12,7 @@ from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import policy
+from rapid_core.runs.approvals.evidence import excuses
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.journal import require_repository
 from rapid_core.runs.receipts import unapproved_paths
@@ -94,7 +95,7 @@ async def verify(
     report = await run_check(
         project, config, CheckRequest(signoff=True), observer, baseline=baseline
     )
-    faults += _gate_faults(report, waived)
+    faults += _gate_faults(report, branch.live)
     signed = signers is not None and all(d.signature for r in receipts for d in r.decisions)
     return Verification(fork, receipts, len(branch.changed), faults, sorted(waived), report, signed)
 
@@ -164,9 +165,13 @@ def _uncommitted(project: Project, head: Snapshot) -> list[Fault]:
     ]
 
 
-def _gate_faults(report: CheckReport, waived: set[str]) -> Iterator[Fault]:
+def _gate_faults(report: CheckReport, receipts: list[Receipt]) -> Iterator[Fault]:
+    waivers = [(d, r.decisions[-1]) for r in receipts for d in r.of_kind("waiver")]
     for gate in report.gates:
-        if gate.blocks and gate.name not in waived:
-            yield Fault("gate", None, f"The gate `{gate.name}` did not pass: {gate.status}")
+        if gate.blocks and not any(excuses(waiver, gate, final) for waiver, final in waivers):
+            message = f"The gate `{gate.name}` did not pass: {gate.status}"
+            if any(waiver.waiver.gate == gate.name for waiver, _ in waivers):
+                message += ". Its waiver is for another failure: fix this one, or waive it too"
+            yield Fault("gate", None, message)
     if report.snapshot is None:
         yield Fault("gate", None, "Files changed while the gates ran")

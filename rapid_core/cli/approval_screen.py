@@ -5,27 +5,29 @@ no line of it can pass for one of Rapid's own.
 """
 
 import difflib
-import re
-import shutil
 from collections.abc import Sequence
 from itertools import chain
 
-from rich.cells import cell_len, chop_cells
-
 from rapid_core.api.approve import Question
-from rapid_core.cli.output import Line, Style, Styled
-from rapid_core.cli.run_report import mark
-from rapid_core.runs.approvals.statements import Attachment, GateOutcome
+from rapid_core.cli.folding import fold
+from rapid_core.cli.output import Line, Style, Styled, mark
 from rapid_core.runs.diffs import FileDiff
-from rapid_core.runs.events import Problem
 from rapid_core.runs.review import Review
 from rapid_core.specs.changes import RequirementChange
-from rapid_core.text import counted, inert_line, located
+from rapid_core.text import inert_line, shorten
+from rapid_core.views.labels import gate_label, gate_tone
+from rapid_core.views.review import (
+    ATTACHED,
+    REPRODUCED,
+    attachment_row,
+    file_facts,
+    finding_row,
+    requirement_row,
+)
 
 _MOST_ROWS = 12
 _LONGEST_INLINE_DIFF = 40
 _LONGEST_PROSE = 300
-_ATTACHED = "Attached by the agent, and not checked"
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 _OPERATIONS: dict[str, Style] = {"ADDED": "green", "REMOVED": "red"}
 
@@ -40,15 +42,16 @@ def summary(question: Question) -> list[Line]:
     ]
     only_news = review.since is not None and review.rest_is_approved
     if review.purpose and not only_news:
-        lines += _prose(shortened(review.purpose, _LONGEST_PROSE))
+        lines += _prose(shorten(review.purpose, _LONGEST_PROSE))
     lines += _section("Your feedback", [line for text in review.feedback for line in _prose(text)])
-    flags = [line for flag in review.flags for line in _warning(shortened(flag, _LONGEST_PROSE))]
+    flags = [line for flag in review.flags for line in _warning(shorten(flag, _LONGEST_PROSE))]
     if flags or review.gates:
         lines += _section("Weakening", flags or [[Styled("  None seen.", "dim")]])
-    lines += _section("Findings", _bounded([_finding(p, _LONGEST_PROSE) for p in review.problems]))
+    findings = [_warning(finding_row(found, _LONGEST_PROSE)) for found in review.findings]
+    lines += _section("Findings", _bounded(findings))
     lines += _section("Gates", _gates(review))
-    attachments = [_attachment(file, _LONGEST_PROSE) for file in review.attachments]
-    lines += _section(_ATTACHED, _bounded(attachments))
+    attachments = [_prose(attachment_row(file, _LONGEST_PROSE)) for file in review.attachments]
+    lines += _section(ATTACHED, _bounded(attachments))
     if review.since is not None:
         unchanged: list[Line] = [[Styled("  Nothing.", "dim")]]
         lines += _section("Changed since you last decided", _files(review.since) or unchanged)
@@ -66,8 +69,8 @@ def everything(review: Review) -> list[Line]:
     """The whole diff, after each list that the summary may have cut short."""
     lists = {
         "Weakening": [_warning(flag) for flag in review.flags],
-        "Findings": [_finding(problem) for problem in review.problems],
-        _ATTACHED: [_attachment(file) for file in review.attachments],
+        "Findings": [_warning(finding_row(found)) for found in review.findings],
+        ATTACHED: [_prose(attachment_row(file)) for file in review.attachments],
         "Tasks": [_prose(f"{task.id} {task.title}") for task in review.tasks],
         "Requirements": [_requirement(change, whole=True) for change in review.requirements],
     }
@@ -78,29 +81,8 @@ def everything(review: Review) -> list[Line]:
 def diff(files: Sequence[FileDiff]) -> list[Line]:
     lines: list[Line] = []
     for file in files:
-        lines += [[], *_folded(file.path, "── ", "bold"), *_file_diff(file)]
+        lines += [[], *_fold(file.path, "── ", "bold"), *_file_diff(file)]
     return lines
-
-
-def shortened(text: str, most: int | None) -> str:
-    return text if most is None or len(text) <= most else f"{text[:most]}…"
-
-
-def gate_facts(gate: GateOutcome) -> str:
-    total, skipped = gate.tests or (0, 0)
-    facts = [
-        gate.status,
-        f"{gate.known:,} known" if gate.known else "",
-        counted(total, "test") if gate.tests else "",
-        f"{skipped:,} skipped" if skipped else "",
-    ]
-    return ", ".join(filter(None, facts))
-
-
-def file_facts(file: FileDiff) -> str:
-    state = "deleted" if file.after is None else "new" if file.before is None else ""
-    size = "not shown" if file.hidden else f"+{len(file.added)} -{len(file.removed)}"
-    return ", ".join(filter(None, (size, state, file.remark)))
 
 
 def _section(title: str, body: list[Line]) -> list[Line]:
@@ -117,26 +99,14 @@ def _bounded(rows: Sequence[list[Line]]) -> list[Line]:
 def _gates(review: Review) -> list[Line]:
     width = max((len(gate.name) for gate in review.gates), default=0)
     lines: list[Line] = [
-        ["  ", mark(gate.status), f" {gate.name:<{width}}  {gate_facts(gate)}"]
-        for gate in review.gates
+        ["  ", mark(g.status, gate_tone(g)), f" {g.name:<{width}}  {gate_label(g)}"]
+        for g in review.gates
     ]
     for gate, reason in review.waived.items():
         lines += _warning(f"{gate} is waived: {reason}")
     for test in review.reproduced_by[:3]:
-        lines += _prose(f"Seen to fail before the fix: {test}")
+        lines += _prose(f"{REPRODUCED}: {test}")
     return lines
-
-
-def _attachment(file: Attachment, most: int | None = None) -> list[Line]:
-    note = f": {shortened(file.note, most)}" if file.note else ""
-    return _prose(f"{file.name} ({file.size:,} bytes, SHA-256 {file.sha256[:8]}){note}")
-
-
-def _finding(problem: Problem, most: int | None = None) -> list[Line]:
-    """A long message is often the tail of a tool's output, whose end says the most."""
-    place = located(problem.path, problem.line)
-    message = f"…{problem.message[-most:]}" if most and problem.message[most:] else problem.message
-    return _warning(f"{place} {problem.rule} {message}".strip())
 
 
 def _warning(text: str) -> list[Line]:
@@ -151,9 +121,8 @@ def _requirements(changes: Sequence[RequirementChange], *, whole: bool) -> list[
 
 
 def _requirement(change: RequirementChange, *, whole: bool) -> list[Line]:
-    name = f"{change.old_name} → {change.name}" if change.old_name else change.name
     style = _OPERATIONS.get(change.operation, "yellow")
-    lines = _prose(f"{change.operation} {change.capability}: {name}", style=style)
+    lines = _prose(requirement_row(change), style=style)
     if whole:
         before, after = (
             (text or "").strip().split("\n")[1:] for text in (change.before, change.after)
@@ -190,20 +159,13 @@ def _diff_lines(file: FileDiff) -> list[Line]:
 def _diff_line(text: str) -> list[Line]:
     sign = text[:1]
     if sign == "@":
-        return _folded(text, "  ", "cyan")
-    return _folded(text[1:].expandtabs(4), f"  {sign} ", _DIFF_STYLES.get(sign, ""))
+        return _fold(text, "  ", "cyan")
+    return _fold(text[1:].expandtabs(4), f"  {sign} ", _DIFF_STYLES.get(sign, ""))
 
 
-def _folded(text: str, margin: str, style: Style, more: str = "  ↳ ") -> list[Line]:
-    """One line of text as rows that fit, broken after a space where there is one."""
-    room, rows = max(20, shutil.get_terminal_size().columns - len(more)), [""]
-    for word in re.findall(r"[^ ]* ?", inert_line(text)):
-        for piece in chop_cells(word, room):
-            if cell_len(rows[-1] + piece) > room:
-                rows.append("")
-            rows[-1] += piece
-    return [[Styled((more if number else margin) + row, style)] for number, row in enumerate(rows)]
+def _fold(text: str, margin: str, style: Style) -> list[Line]:
+    return fold(text, margin, "  ↳ ", style, chop=True)
 
 
 def _prose(text: str, margin: str = "  ", style: Style = "") -> list[Line]:
-    return _folded(text, margin, style, more="    ")
+    return fold(text, margin, "    ", style, chop=True)

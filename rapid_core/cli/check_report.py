@@ -2,20 +2,14 @@
 
 import os
 from collections import Counter
+from typing import get_args
 
-from rapid_core.cli.output import Line, Style, Styled
+from rapid_core.cli.output import Line, Style, Styled, mark
 from rapid_core.gates.results import CheckReport, Finding, GateResult, Status
-from rapid_core.text import counted, inert_line
+from rapid_core.text import inert_line
+from rapid_core.views.labels import gate_facts, gate_tone
 
 _MOST_FINDINGS = 50
-_MARKS: dict[Status, tuple[str, Style]] = {
-    "passed": ("✓", "green"),
-    "known": ("✓", "yellow"),
-    "skipped": ("-", "dim"),
-    "failed": ("✗", "red"),
-    "unavailable": ("!", "red"),
-    "timeout": ("!", "red"),
-}
 
 
 def report_lines(report: CheckReport) -> list[Line]:
@@ -25,20 +19,17 @@ def report_lines(report: CheckReport) -> list[Line]:
 
 
 def headline(result: GateResult, width: int = 0) -> Line:
-    mark, style = _MARKS[result.status]
+    sign = mark(result.status, gate_tone(result))
     facts = [
-        counted(len(result.findings), _noun(result)) if result.findings else "",
-        f"{result.known:,} known" if result.known else "",
-        counted(result.tests.total, "test") if result.tests else "",
-        "named files only" if result.narrowed else "",
-        result.note if result.status == "skipped" else "",
+        *gate_facts(result),
+        ("" if result.blocks else result.note) or ("named files only" if result.narrowed else ""),
         "cached" if result.cached else f"{result.seconds:.1f} s" if result.seconds else "",
     ]
     said = ", ".join(filter(None, facts))
     return [
-        Styled(mark, style),
+        sign,
         f" {inert_line(result.name):<{width}}  ",
-        Styled(result.status, style),
+        Styled(result.status, sign.style),
         Styled(f"  {said}" if said else "", "dim"),
     ]
 
@@ -63,15 +54,13 @@ def _finding(finding: Finding) -> Line:
     return ["    ", *shown, inert_line(finding.message)]
 
 
-def _noun(result: GateResult) -> str:
-    return ("new " if result.known else "") + ("finding" if result.blocks else "warning")
-
-
 def _verdict(report: CheckReport) -> Line:
     statuses = Counter(gate.status for gate in report.gates)
     if set(statuses) <= {"skipped"}:
         return [Styled("No gate applies to these files.", "dim")]
-    tally = ", ".join(f"{statuses[status]} {status}" for status in _MARKS if statuses[status])
+    tally = ", ".join(
+        f"{statuses[status]} {status}" for status in get_args(Status) if statuses[status]
+    )
     return [Styled("Passed", "green") if report.passed else Styled("Failed", "red"), f": {tally}."]
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from rapid_core.agents.files import FileChange
 from rapid_core.api.init import Plan, SetUp
 from rapid_core.cli.check_report import details, headline
+from rapid_core.cli.folding import fold, paragraphs
 from rapid_core.cli.output import Line, Styled
 from rapid_core.setup.config_text import command_text
 from rapid_core.setup.proposal import Proposal
@@ -17,7 +18,6 @@ from rapid_core.setup.schedule import Trial
 from rapid_core.text import counted, listed
 from rapid_core.workspace.project import BASELINE_FILE, CONFIG_FILE, Project
 
-_WIDTH = 79
 _MOST_DETAILS = 12
 _WHEN = {
     "edit": "After each edit",
@@ -31,7 +31,7 @@ def opening(plan: Plan | None) -> list[Line]:
     if plan is None:
         return [[f"{CONFIG_FILE} exists, so it and the baseline stay as they are."]]
     found = [f"{s.language} ({s.manager})" if s.manager else s.language for s in plan.stacks]
-    found += ["OpenSpec"] * any(gate.uses for gate in plan.gates)
+    found += ["OpenSpec"] if any(gate.uses for gate in plan.gates) else []
     if not plan.gates:
         return [[f"Found {', '.join(found)}, but no checks." if found else "Found no checks."]]
     return [[f"Found {', '.join(found)}: {counted(len(plan.gates), 'gate')} to try."]]
@@ -73,7 +73,7 @@ def next_steps(
         place = "this folder" if os.path.samefile(project.top, ".") else str(project.top)
         steps.append(f"Start Claude Code in {place}; in a subfolder it loads no hooks.")
     steps.append("Run the gates yourself with `rapid check`. `rapid doctor` checks the set-up.")
-    numbered = (_wrapped(step, f"  {number}. ") for number, step in enumerate(steps, 1))
+    numbered = (fold(step, f"  {number}. ", "     ") for number, step in enumerate(steps, 1))
     return [[], [Styled("Next", "bold")], *(line for lines in numbered for line in lines)]
 
 
@@ -114,7 +114,9 @@ def _gate_json(gate: Proposal, trial: Trial | None) -> dict[str, object]:
 
 def _gate_lines(done: SetUp) -> Iterator[Line]:
     width = max(map(len, done.trials), default=0)
-    yield from [[]] * bool(done.gates)
+    if not done.gates:
+        return
+    yield []
     for gate in done.gates:
         if trial := done.trials.get(gate.name):
             result = trial.result
@@ -125,8 +127,8 @@ def _gate_lines(done: SetUp) -> Iterator[Line]:
                 yield from details(replace(result, findings=result.findings[:3]))[-_MOST_DETAILS:]
         else:
             yield [Styled("-", "dim"), f" {gate.name}"]
-        yield from _wrapped(gate.remark, "    ")
-    yield from [[]] * bool(done.gates)
+        yield from paragraphs(gate.remark, "    ")
+    yield []
     for when, label in _WHEN.items():
         if names := [gate.name for gate in done.gates if _when(gate) == when]:
             yield [f"{label}: {', '.join(names)}"]
@@ -161,13 +163,6 @@ def _when(gate: Proposal) -> str:
 def _ignored(project: Project, verb: str, lines: Sequence[str]) -> list[Line]:
     said = f" {_shown(project, '.gitignore')}, for what tools write: {listed(list(lines))}"
     return [[Styled(verb, "green"), said]] if lines else []
-
-
-def _wrapped(text: str, lead: str) -> list[Line]:
-    wrapper = textwrap.TextWrapper(
-        _WIDTH, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
-    )
-    return [[line] for line in wrapper.wrap(text)]
 
 
 def _shown(project: Project, path: str) -> str:

@@ -3,15 +3,30 @@
 import argparse
 import json
 import os
-import re
 import sys
 from typing import Literal, NamedTuple, TextIO
 
 from rapid_core.errors import as_rapid_error
 from rapid_core.text import inert
+from rapid_core.views.shapes import Tone
 
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+TONE_STYLES: dict[Tone, Style] = {
+    "good": "green",
+    "bad": "red",
+    "warning": "yellow",
+    "waiting": "yellow",
+    "outdated": "dim",
+    "neutral": "dim",
+}
+_SIGNS = {
+    **dict.fromkeys(("passed", "known", "approved"), "✓"),
+    **dict.fromkeys(("failed", "rejected"), "✗"),
+    **dict.fromkeys(("unavailable", "timeout"), "!"),
+    **dict.fromkeys(("pending", "lapsed"), "?"),
+    "skipped": "-",
+}
 
 
 class Styled(NamedTuple):
@@ -41,18 +56,10 @@ def render(line: Line, *, colour: bool) -> str:
     )
 
 
-def wrapped(text: str, indent: str = "", style: Style = "") -> list[Line]:
-    """Prose, folded to the terminal's width. A `quoted command` stays on one line."""
-    import shutil
-    import textwrap
-
-    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
-    folder = textwrap.TextWrapper(
-        width, indent, indent, break_long_words=False, break_on_hyphens=False
-    )
-    joined = re.sub(r"`[^`\n]*`", lambda match: match[0].replace(" ", "\0"), inert(text))
-    lines = (line for paragraph in joined.split("\n") for line in folder.wrap(paragraph))
-    return [[Styled(line.replace("\0", " "), style)] for line in lines]
+def mark(state: str, tone: Tone) -> Styled:
+    """The sign before a gate's status, or an approval's state."""
+    sign = _SIGNS.get(state, "·")
+    return Styled("·" if sign == "✓" and tone == "outdated" else sign, TONE_STYLES[tone])
 
 
 def wants_colour(stream: TextIO) -> bool:

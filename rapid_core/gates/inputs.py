@@ -1,31 +1,55 @@
-"""What a gate's verdict depends on, reduced to a cache key."""
+"""What a gate's result depends on, reduced to digests."""
 
 import contextlib
-import hashlib
 import os
 import posixpath
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from rapid_core.config.models import Gate
 from rapid_core.gates.environment import dependency_folders
-from rapid_core.workspace import git
+from rapid_core.gates.records import digest_of
+from rapid_core.gates.unseen import env_files, signatures, unseen_state
+from rapid_core.workspace import cache
 from rapid_core.workspace.globs import Matcher, matcher
 from rapid_core.workspace.identity import signature, signature_of
 from rapid_core.workspace.listing import SUBMODULE, Snapshot
 from rapid_core.workspace.project import Project
+from rapid_core.workspace.snapshot import uses_git
 
 _GLOB_CHARACTER = re.compile(r"[*?\[\]{}!\\]")
+# These only describe the terminal, the shell or the agent that asked for the check.
+_CIRCUMSTANTIAL = re.compile(
+    r"_|PWD|OLDPWD|SHLVL|SHELL|PS\d|PROMPT_COMMAND|HIST\w+|COLUMNS|LINES|TTY|GPG_TTY|WINDOWID|STY"
+    r"|TERM|TERMINFO|COLORTERM|COLORFGBG|LS_?COLORS|LESS\w*|(?:GIT_)?(?:PAGER|EDITOR|ASKPASS)|VISUAL"
+    r"|SSH_(?:CLIENT|CONNECTION|TTY)|NVIM|MYVIMRC|VIM(?:RUNTIME)?|TMUX|VIRTUAL_ENV_PROMPT|AI_AGENT"
+    r"|(?:TERM|LC_TERMINAL|TMUX|ITERM|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|VTE|WT|ZELLIJ|VSCODE"
+    r"|XDG_SESSION|STARSHIP|DIRENV|BASH_FUNC|CLAUDE|CODEX|COPILOT|CURSOR|RAPID_GATE)_.*"
+    r"|CLAUDECODE|GEMINI_CLI|RAPID_(?:DEBUG|NO_DAEMON|HOOK_EVENT)"
+    r"|COREPACK_ENABLE_AUTO_PIN|NoDefaultCurrentDirectoryInExePath"
+)
 
 
-class Surroundings(NamedTuple):
-    """What gates may read although git ignores it."""
+def tools_digest(project: Project, program: str) -> str:
+    """Identifies a gate's program and the project's installed packages."""
+    packages = [(str(folder), _installed(folder)) for folder in dependency_folders(project)]
+    return digest_of(program, signature_of(Path(program)), packages)
 
-    key: str
-    """Identifies the `.env*` files and the dependencies."""
-    ignored: list[str]
-    """The ignored files, from the repository's root, bar those in ignored folders."""
+
+def inputs_digest(
+    project: Project, gate: Gate, snapshot: Snapshot, env: Mapping[str, str]
+) -> str | None:
+    """Identifies the files that a gate may read and its environment; None if that can't be done."""
+    # Without git a snapshot leaves out too much, as it does if git ignores the whole project.
+    if snapshot.nested or not uses_git(project) or not snapshot.under(project.prefix).records:
+        return None
+    if gate.inputs:
+        files = _declared_files(project, gate, snapshot)
+    else:
+        files = digest_of(snapshot.digest, unseen_state(project, snapshot))
+    variables = sorted(item for item in env.items() if not _CIRCUMSTANTIAL.fullmatch(item[0]))
+    return files and digest_of(files, str(project.root), variables, _cache_id(project))
 
 
 def input_matcher(project: Project, gate: Gate) -> Matcher:
@@ -39,38 +63,30 @@ def input_matcher(project: Project, gate: Gate) -> Matcher:
     )
 
 
-def content_key(project: Project, gate: Gate, snapshot: Snapshot, ignored: list[str]) -> str | None:
-    """Identifies the content that the gate reads; None if the snapshot has none of it."""
-    if not snapshot.under(project.prefix).records:  # Git ignores the whole project.
-        return None
-    if gate.inputs is None:
-        return snapshot.digest
+def _declared_files(project: Project, gate: Gate, snapshot: Snapshot) -> str | None:
+    """Identifies the files among a gate's `inputs`; None if they match nothing."""
     is_input = input_matcher(project, gate)
     declared = snapshot.matching(is_input)
     unlisted = [
-        state for glob in gate.inputs for state in _beyond_snapshot(project, glob, snapshot)
+        state for glob in gate.inputs or () for state in _beyond_snapshot(project, glob, snapshot)
     ]
-    unlisted += [(path, signature_of(project.top / path)) for path in filter(is_input, ignored)]
+    ignored = (path for path in snapshot.ignored if not path.endswith("/") and is_input(path))
+    unlisted += signatures(project, ignored).items()
     if not declared.records and not unlisted:
         return None
     # A submodule is one entry, which a glob for files inside it would miss.
     submodules = re.findall(rb"\0%b [^\0]+" % SUBMODULE.encode(), b"\0" + snapshot.records)
-    return digest(declared.digest, unlisted, submodules)
-
-
-def read_surroundings(project: Project) -> Surroundings:
-    listing = git.ignored_paths(project.top)
-    ignored = [path for path in listing if not path.endswith("/")]
-    env_files = [path for path in ignored if posixpath.basename(path).startswith(".env")]
-    key = digest(
-        [(path, signature_of(project.top / path)) for path in env_files],
-        [(str(folder), _installed(folder)) for folder in dependency_folders(project)],
+    return digest_of(
+        declared.digest, unlisted, submodules, signatures(project, env_files(snapshot))
     )
-    return Surroundings(key, ignored)
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+def _cache_id(project: Project) -> str:
+    """Made anew when the cache folder is deleted, so that deleting it runs every gate again."""
+    file = project.cache_dir / "gates" / "id"
+    if not (token := cache.load(file)):
+        cache.store(file, token := os.urandom(8).hex())
+    return str(token)
 
 
 def _from_top(prefix: str, pattern: str) -> str:

@@ -1,5 +1,6 @@
 """Telling new findings from known ones, and deciding what a baseline should hold."""
 
+import hashlib
 import re
 import zlib
 from collections import Counter
@@ -42,7 +43,9 @@ def against_baseline(result: GateResult, known: KnownFindings, source: SourceLin
     code = result.exit_code
     if result.complete and (known.allows(code) if result.narrowed else code == known.exit_code):
         return replace(judged, status="known", note="")
-    doubt = result.gap or f"Its exit status is {code}, and was {known.exit_code} then."
+    doubt = (
+        result.incomplete_reason or f"Its exit status is {code}, and was {known.exit_code} then."
+    )
     if result.complete and known.allows(code):
         doubt += " If you only fixed findings, run `rapid baseline --prune`."
     note = f"Its findings are in the baseline, but they may not be all. {doubt}\n{result.note}"
@@ -72,6 +75,11 @@ def pruned(known: KnownFindings, result: GateResult, source: SourceLines) -> Kno
                 held if len(left) >= held.number else Occurrences(len(left), _hints(left, source))
             )
     return KnownFindings(result.exit_code or 0, findings)
+
+
+def finding_digest(finding: Finding) -> str:
+    """Identifies a finding in any checkout, without giving away what it says."""
+    return hashlib.sha256(ascii(tuple(_identity(finding))).encode()).hexdigest()[:16]
 
 
 def stable_message(message: str) -> str:

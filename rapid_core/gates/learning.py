@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapid_core.gates.known import stable_message
 from rapid_core.gates.results import TEST_RULES, Finding, GateResult
-from rapid_core.gates.storage import files_of, gate_file
+from rapid_core.gates.store import files_of, gate_file
 from rapid_core.text import counted, inert_line
 from rapid_core.workspace import cache
 from rapid_core.workspace.project import Project

@@ -18,7 +18,7 @@ _DRAIN_SECONDS = 0.5
 _CHUNK_BYTES = 256 * 1024
 
 
-class Outcome(NamedTuple):
+class ProcessResult(NamedTuple):
     exit_code: int | None
     """None when time ran out."""
     output: bytes
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 
 async def run_process(
     argv: Sequence[str], folder: Path, env: Mapping[str, str], seconds: float
-) -> Outcome:
+) -> ProcessResult:
     """Run a program to its end. However this returns, or is cancelled, its processes are ended."""
     output, exit_code = _Output(), None
     with ProcessTree() as tree:
@@ -63,7 +63,7 @@ async def run_process(
                 await tree.end()
             with contextlib.suppress(ProcessLookupError):
                 await process.aclose()
-    return Outcome(exit_code, *output.kept())
+    return ProcessResult(exit_code, *output.kept())
 
 
 class _Output:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rapid_core.gates.results import GateResult
+from rapid_core.gates.results import GateResult, Trigger
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,14 @@ class CheckRequest:
     """An edit prompted this check: skip gates that opt out, and narrow spec gates to the item."""
     deadline: float | None = None
     """The `time.monotonic()` at which gates are ended, and the rest reported as not reached."""
+    trial: bool = False
+    """Record nothing: the gates, or the baseline, are not yet the project's."""
+
+    @property
+    def trigger(self) -> Trigger:
+        if self.signoff:
+            return "signoff"
+        return "turn_end" if self.turn_end else "edit" if self.on_edit else "check"
 
 
 class Observer:

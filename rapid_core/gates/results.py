@@ -1,11 +1,14 @@
 """What a check found."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
 from rapid_core.text import inert_line, located
 
 Status = Literal["passed", "known", "failed", "skipped", "unavailable", "timeout"]
+Trigger = Literal["edit", "turn_end", "check", "signoff", "baseline"]
+TestOutcome = Literal["passed", "failed", "skipped"]
 Severity = Literal["error", "warning", "info"]
 TEST_FAILED, TESTS_NOT_LOADED = TEST_RULES = ("test-failed", "collection-error")
 
@@ -49,26 +52,40 @@ class GateResult:
     """How many more findings the baseline holds."""
     cached: bool = False
     narrowed: bool = False
-    """Whether it looked only at some files, and so says nothing of the others."""
+    """Whether it looked only at some files or tests, and so says nothing of the others."""
     seconds: float = 0
     note: str = ""
     """Why it has this status when findings don't say: a remedy, or the tail of its output."""
     log: str | None = None
     tests: TestCounts | None = None
+    cases: Mapping[str, TestOutcome] = field(default_factory=dict)
+    """The tests that it reported by name."""
     exit_code: int | None = None
     """None unless the gate gave a verdict that stands."""
     complete: bool = False
     """Whether the findings, new and known, are all that is wrong in what it looked at."""
-    gap: str = ""
+    incomplete_reason: str = ""
     """Why they may not be, when the gate itself gives a reason."""
     changed: tuple[str, ...] = ()
     """Files that changed while it ran, which keeps it from passing."""
     reached: bool = True
     """False when the check ended before the gate could: at the deadline, or failing fast."""
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 that each file with findings had, by which an editor sees them go stale."""
+    flaky: bool = False
+    """Whether the gate has both passed and failed on this content."""
 
     @property
     def blocks(self) -> bool:
-        return self.status in ("failed", "unavailable", "timeout")
+        return blocks(self.status)
+
+    @property
+    def explanation(self) -> tuple[Finding, ...]:
+        """Its findings; and if it blocks, its note as one more, so that there always is one."""
+        if not self.blocks or (self.findings and not self.note):
+            return self.findings
+        note = self.note or "It failed without saying why."
+        return (*self.findings, Finding(self.status, "error", note))
 
     @property
     def fixable(self) -> bool:
@@ -88,18 +105,6 @@ class CheckReport:
         return not any(gate.blocks for gate in self.gates)
 
 
-def as_plain(result: GateResult) -> dict[str, Any]:
-    """A result as values that `marshal` and `json` can store."""
-    return vars(result) | {
-        "findings": [vars(finding) for finding in result.findings],
-        "tests": vars(result.tests) if result.tests else None,
-    }
-
-
-def from_plain(plain: dict[str, Any]) -> GateResult:
-    rebuilt: dict[str, Any] = {
-        "findings": tuple(Finding(**finding) for finding in plain["findings"]),
-        "tests": TestCounts(**plain["tests"]) if plain["tests"] else None,
-        "changed": tuple(plain["changed"]),
-    }
-    return GateResult(**plain | rebuilt)
+def blocks(status: str) -> bool:
+    """Whether a gate with this status keeps a check from passing."""
+    return status in ("failed", "unavailable", "timeout")

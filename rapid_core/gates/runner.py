@@ -1,10 +1,10 @@
-"""A check: running the selected gates in order, and never passing what wasn't seen."""
+"""A check: running the planned gates in order, recording each, and never passing the unseen."""
 
 import math
 import os
 import posixpath
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,25 +12,25 @@ import anyio
 import anyio.lowlevel
 
 from rapid_core.config.models import Config
-from rapid_core.gates import passes
+from rapid_core.gates import unseen
 from rapid_core.gates.baseline import Baseline, load_baseline
-from rapid_core.gates.command_gate import Launch, prepare, run_command
-from rapid_core.gates.inputs import content_key, digest
+from rapid_core.gates.content_watch import ContentWatch, unless_changed
+from rapid_core.gates.environment import gate_environment
+from rapid_core.gates.execute import Launch, execute
+from rapid_core.gates.inputs import inputs_digest, tools_digest
 from rapid_core.gates.known import against_baseline
-from rapid_core.gates.latest import record_latest
 from rapid_core.gates.learning import count_episodes
 from rapid_core.gates.lock import holding
+from rapid_core.gates.narrowing import explain_narrowing, without_narrowing
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.plan import Job, plan_jobs, stages
+from rapid_core.gates.records import Conditions, GateRecord, definition_digest
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
-from rapid_core.gates.selection import Job, narrow, select_gates, stages
-from rapid_core.gates.storage import forget_other_gates, gate_file
-from rapid_core.gates.unseen import note_edits
-from rapid_core.gates.watch import Watch, drift_note
-from rapid_core.workspace.identity import file_hashes, signature_of
-from rapid_core.workspace.listing import Snapshot
+from rapid_core.gates.store import add_record, forget_other_gates, gate_file, read_records
+from rapid_core.gates.verdict import reusable, verdict
+from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.project import Project
-from rapid_core.workspace.snapshot import uses_git
 
 
 async def run_check(
@@ -40,22 +40,17 @@ async def run_check(
     observer: Observer | None = None,
     baseline: Baseline | None = None,
 ) -> CheckReport:
-    """`baseline` replaces the project's own; the results are then not kept as its latest."""
+    """Run or reuse the gates that a request asks for. `baseline` replaces the project's own."""
     paths = list(dict.fromkeys(_from_root(project, path) for path in request.paths))
-    note_edits(project, (posixpath.normpath(project.prefix + path) for path in paths))
-    jobs = [
-        narrow(name, gate, paths, on_edit=request.on_edit, is_file=Sources(project.root).is_file)
-        for name, gate in select_gates(config, request).items()
-    ]
+    unseen.note_edits(project, (posixpath.normpath(project.prefix + path) for path in paths))
+    jobs = plan_jobs(config, replace(request, paths=paths), Sources(project.root).is_file)
     check = _Check(
         project,
         config,
         request,
         observer or Observer(),
         baseline or load_baseline(project),
-        Watch(project),
-        paths,
-        remember=baseline is None,
+        ContentWatch(project),
     )
     try:
         await check.run(jobs)
@@ -74,9 +69,7 @@ class _Check:
     request: CheckRequest
     observer: Observer
     baseline: Baseline
-    watch: Watch
-    paths: Sequence[str]
-    remember: bool
+    watch: ContentWatch
     results: dict[str, GateResult] = field(default_factory=dict)
 
     async def run(self, jobs: Sequence[Job]) -> None:
@@ -103,86 +96,86 @@ class _Check:
         lock = gate_file(self.project, "locks", job.name)
         async with holding(lock, on_wait=lambda: self.observer.waiting(job.name)):
             self.observer.started(job.name)
-            result, seen = await (self._narrowed(job) if job.paths else self._whole(job))
-            if self.remember and result.status != "skipped":
-                covered = self._covered(job)
-                record_latest(self.project, result, seen, covered)
-                count_episodes(self.project, result, covered)
+            result = await (self._run_narrowed(job) if job.paths else self._run_whole(job))
         self._finish(result)
         if self._failed_fast():
             stage.cancel()
 
-    async def _narrowed(self, job: Job) -> tuple[GateResult, None]:
+    async def _run_narrowed(self, job: Job) -> GateResult:
         before = file_hashes(self.project, job.paths)
-        result = await self._execute(job, self._launch(job))
+        result = await self._execute(self._launch(job)[0])
         after = file_hashes(self.project, job.paths)
-        return self._unless_changed(result, tuple(p for p in before if before[p] != after[p])), None
+        changed = tuple(path for path in before if before[path] != after[path])
+        result = unless_changed(self.project, result, changed)
+        if result.status != "skipped":
+            self._record(job, result, None, Conditions(""))
+        return result
 
-    async def _whole(self, job: Job) -> tuple[GateResult, str | None]:
-        """The result, and the digest of the content that it holds for."""
+    async def _run_whole(self, job: Job) -> GateResult:
         before = await self.watch.snapshot()
-        launch = self._launch(job)
-        key = self._key(job, launch, before)
-        file = gate_file(self.project, "passes", job.name)
-        afresh = self.request.no_cache or self.request.signoff or self._names_unseen(before)
-        if key and not afresh and (earlier := passes.recall(file, key)):
-            return earlier, before.digest
+        launch, narrowing = self._launch(job)
+        conditions = Conditions(definition_digest(self.config, job.gate, self.baseline))
+        if launch.program:
+            inputs = inputs_digest(self.project, job.gate, before, launch.env)
+            tools = tools_digest(self.project, launch.program)
+            conditions = conditions._replace(tools=tools, inputs=inputs)
+        may_reuse = job.gate.cache and not (self.request.no_cache or self.request.signoff)
+        records = read_records(self.project, job.name) if may_reuse else []
+        if earlier := reusable(records, before.digest, conditions):
+            # The log on disk may be that of a later run.
+            result = replace(earlier.result, cached=True, log=None)
+            return self._record(job, result, before.digest, conditions)
+
+        ignored = unseen.signatures(self.project, unseen.unseen_files(self.project, before))
         with self.watch.running():
-            result = await self._execute(job, launch)
-        result = self._unless_changed(result, await self.watch.changes_since(before))
-        if key:
-            passes.update(file, key, result)
-        return result, None if result.changed else before.digest
+            result = await self._execute(launch)
+        result = unless_changed(self.project, result, await self.watch.changes_since(before))
+        result = explain_narrowing(result, narrowing, was_removed=self.request.signoff)
+        after = await self.watch.snapshot()
+        unseen.note_outputs(self.project, ignored, after)
+        if result.changed and self.request.signoff:  # So that `next` says why, on either content.
+            self._record(job, result, before.digest, conditions)
+            return self._record(job, result, after.digest, conditions)
+        if result.narrowed or (result.changed and not result.fixable):
+            return self._record(job, result, None, conditions._replace(inputs=None))
+        return self._record(job, result, before.digest, conditions)
 
-    def _names_unseen(self, snapshot: Snapshot) -> bool:
-        """Whether a named file is ignored or in a nested repository, where no key follows it."""
-        files = filter(Sources(self.project.root).is_file, self.paths)
-        return not all(snapshot.get(posixpath.normpath(self.project.prefix + p)) for p in files)
+    def _launch(self, job: Job) -> tuple[Launch, Mapping[str, str]]:
+        """How to start a job, and the caller's variables that would narrow its tests."""
+        if job.gate.uses:
+            return Launch(job, self.project.root, {}), {}
+        env = gate_environment(self.project, job.gate)
+        narrowing = without_narrowing({k: v for k, v in env.items() if k not in job.gate.env})
+        if self.request.signoff:
+            env = {k: v for k, v in (env | narrowing).items() if v or k not in narrowing}
+        return Launch(job, self.project.root, env), narrowing
 
-    def _launch(self, job: Job) -> Launch | None:
-        return None if job.gate.uses else prepare(self.project, job)
-
-    async def _execute(self, job: Job, launch: Launch | None) -> GateResult:
-        began = time.monotonic()
-        if launch:
-            result = await run_command(self.project, job, launch)
-        else:
-            from rapid_core.gates.spec_gate import run_spec_gate
-
-            result = await run_spec_gate(self.project, self.config, job)
+    async def _execute(self, launch: Launch) -> GateResult:
+        job, began = launch.job, time.monotonic()
+        # Only the latest output is kept, whole and narrowed runs apart, so logs cannot pile up.
+        log = gate_file(self.project, "logs", job.name, ".partial.log" if job.paths else ".log")
+        result = await execute(launch, self.config.specs, log)
         if result.findings:
             known = self.baseline.known_in(job.name, (f.path for f in result.findings))
             result = against_baseline(result, known, Sources(self.project.root).lines)
-        return replace(result, seconds=time.monotonic() - began)
+        hashes = file_hashes(self.project, {f.path for f in result.findings if f.path})
+        return replace(result, seconds=time.monotonic() - began, hashes=hashes)
 
-    def _covered(self, job: Job) -> Sequence[str]:
-        """The files that a narrowed result speaks for."""
-        if not job.gate.uses:
-            return job.paths
-        from rapid_core.gates.spec_gate import item_files
-
-        return item_files(self.project, job)
-
-    def _key(self, job: Job, launch: Launch | None, snapshot: Snapshot) -> str | None:
-        # Without git, a snapshot leaves out too much to vouch for a pass.
-        if not (launch and launch.program and job.gate.cache and uses_git(self.project)):
-            return None
-        surroundings = self.watch.surroundings()
-        content = content_key(self.project, job.gate, snapshot, surroundings.ignored)
-        return content and digest(
-            (job.gate.model_dump(), content, self.baseline.digest, surroundings.key),
-            (str(self.project.root), launch.program, signature_of(Path(launch.program))),
-            launch.env.get("PATH"),
-        )
-
-    def _unless_changed(self, result: GateResult, changed: tuple[str, ...]) -> GateResult:
-        if not changed:
+    def _record(
+        self, job: Job, result: GateResult, snapshot: str | None, conditions: Conditions
+    ) -> GateResult:
+        """Store a result, and give it back with what the gate's other runs add to it."""
+        if self.request.trial:
             return result
-        note = f"{drift_note(self.project, changed)}\n{result.note}".strip()
-        result = replace(result, changed=changed, complete=False, note=note)
-        if result.blocks:
-            return result
-        return replace(result, status="failed", exit_code=None, findings=())
+        covered: Sequence[str] = job.paths
+        if job.gate.uses and job.paths:
+            from rapid_core.gates.spec_gate import item_files
+
+            covered = item_files(self.project.root, job)
+        record = GateRecord.of(result, self.request.trigger, snapshot, conditions)
+        records = add_record(self.project, job.name, record, covered)
+        count_episodes(self.project, result, covered)
+        return replace(result, flaky=verdict(records, snapshot, conditions.definition).flaky)
 
     def _failed_fast(self) -> bool:
         return self.request.fail_fast and any(result.blocks for result in self.results.values())
@@ -203,4 +196,4 @@ def _from_root(project: Project, path: str) -> str:
     """A path as gates' globs see it. A folder ends in `/`."""
     location = project.root / path
     relative = project.relative(location) or os.path.relpath(location, project.root)
-    return Path(relative).as_posix() + "/" * os.path.isdir(location)
+    return Path(relative).as_posix() + ("/" if os.path.isdir(location) else "")

@@ -5,9 +5,9 @@ import zlib
 from rapid_core.config.models import Config, load_config
 from rapid_core.config.toml_file import ConfigError
 from rapid_core.gates.learning import take_prompts
+from rapid_core.gates.plan import gates_in, select_gates, spec_gates
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.results import GateResult
-from rapid_core.gates.selection import gates_in, select_gates, spec_gates
 from rapid_core.hooks.context import HookContext
 from rapid_core.hooks.events import Reply
 from rapid_core.hooks.feedback import (

@@ -37,7 +37,7 @@ _WAITING = "await_approval"
 def begin_session(context: HookContext) -> Reply:
     """Remember the content that the session begins with, and give the run's next step."""
     from rapid_core.config.models import load_config
-    from rapid_core.gates.selection import select_gates
+    from rapid_core.gates.plan import select_gates
 
     project = context.project
     context.session.note_firing()
@@ -134,7 +134,7 @@ def _scope(project: Project, snapshot: Snapshot) -> Snapshot:
     """The files under the project, and those that its gates declare as inputs."""
     from rapid_core.config.models import load_config
     from rapid_core.gates.inputs import input_matcher
-    from rapid_core.gates.selection import enabled_gates
+    from rapid_core.gates.plan import enabled_gates
 
     gates = enabled_gates(load_config(project)).values()
     declared = [input_matcher(project, gate) for gate in gates if gate.inputs]

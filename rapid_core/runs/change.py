@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from rapid_core.errors import RapidError
+from rapid_core.gates.results import Finding
+from rapid_core.gates.spec_gate import as_finding
 from rapid_core.runs.approvals.statements import Mode
-from rapid_core.runs.events import Problem
 from rapid_core.specs import tasks as spec_tasks
 from rapid_core.specs.findings import Item
 from rapid_core.specs.metadata import BUILT_IN_SCHEMA
@@ -107,7 +108,7 @@ class Change:
             for path in sorted(set(paths))
         }
 
-    def problems(self, mode: Mode, options: Options) -> list[Problem]:
+    def findings(self, mode: Mode, options: Options) -> list[Finding]:
         """Its errors and warnings. An archived change is past validating: its deltas are merged."""
         remedy = f"or ask the person to `rapid abort`, then start {self.name} in another mode."
         if mode == "chore" and self.has_deltas:
@@ -126,27 +127,15 @@ class Change:
             )
             return [self._error("feature-needs-delta", message)]
         report = validate_item(self.tree, Item(self.name, "change"), options)
-        return [
-            Problem(
-                gate="specs",
-                rule=finding.code,
-                severity=finding.level.lower(),
-                path=finding.path,
-                line=finding.range.line,
-                column=finding.range.column,
-                message=finding.message,
-            )
-            for finding in report.findings
-            if finding.level != "INFO"
-        ]
+        return [as_finding(finding) for finding in report.findings if finding.level != "INFO"]
 
     def tick(self, task: Task) -> None:
         path, box = self._boxes[self.tasks.index(task)]
         file = self.tree.root / path
         write_atomically(file, spec_tasks.tick(file.read_bytes(), box))
 
-    def _error(self, rule: str, message: str) -> Problem:
-        return Problem.unplaced("specs", rule, message, path=self.folder)
+    def _error(self, rule: str, message: str) -> Finding:
+        return Finding(rule, "error", message, self.folder)
 
 
 def check_name(name: str, root: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from rapid_core.runs.approvals.statements import Work, normalised
+from rapid_core.runs.approvals.statements import Work, with_line_feeds
 from rapid_core.runs.approvals.work import lapsed_paths
 from rapid_core.runs.blobs import Transition, format_entry, parse_entry
 from rapid_core.runs.context import RunContext
@@ -66,7 +66,7 @@ def _including(
 
 
 def _against(last: Mapping[str, bytes | None], file: FileDiff) -> FileDiff:
-    before, after = last.get(file.path, file.before), file.after and normalised(file.after)
+    before, after = last.get(file.path, file.before), file.after and with_line_feeds(file.after)
     return replace(file, before=before, after=after, lines=())
 
 

@@ -1,4 +1,4 @@
-"""Looking at a run's content as it is now. Each fact is read once, and only if it is asked for."""
+"""A run together with the project as it is now. A fact is read once, when asked for."""
 
 import functools
 import stat
@@ -7,30 +7,31 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from rapid_core.config.models import Config, load_config
-from rapid_core.gates.selection import SIGNOFF_PROFILES, gates_in, spec_gates
+from rapid_core.gates.plan import SIGNOFF_PROFILES, gates_in, spec_gates
+from rapid_core.gates.store import read_verdicts
+from rapid_core.gates.verdict import Verdict
 from rapid_core.guard.outcome.outstanding import (
     ProtectedChange,
     outstanding_changes,
 )
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import policy
-from rapid_core.runs.approvals import signing
+from rapid_core.runs.approvals import rule, signing
 from rapid_core.runs.approvals.statements import (
-    REPRODUCE,
     ApprovalKind,
     Decision,
     Work,
     digest,
     fingerprints,
-    waiver_applies,
 )
-from rapid_core.runs.approvals.work import Difference, SameChange, difference, is_same_work, work_of
+from rapid_core.runs.approvals.work import Difference, SameChange, difference, work_of
 from rapid_core.runs.archiving import CHANGES, Reader
 from rapid_core.runs.base import current_base
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.change import Change
 from rapid_core.runs.diffs import FileDiff
-from rapid_core.runs.events import Rejected, SignedOff
+from rapid_core.runs.events import Rejected
+from rapid_core.runs.format_1 import signoff_records
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
 from rapid_core.runs.receipts.receipt import Receipt, id_prefix, receipt_path, receipts_of
@@ -63,7 +64,7 @@ class RunContext:
     @cached_property
     def facts(self) -> Facts:
         run, active = self.run, self.run.state == "active"
-        problems = self.change.problems(run.mode, self.spec_options) if active else []
+        problems = self.change.findings(run.mode, self.spec_options) if active else []
         signoff_gates = gates_in(self.config, *SIGNOFF_PROFILES)
         # No approval can excuse a warning that a gate will go on failing for.
         is_gated = any(gate.uses == "openspec" and gate.strict for gate in signoff_gates.values())
@@ -81,9 +82,8 @@ class RunContext:
             unanswered=[r for r in run.rejections.values() if self._is_unanswered(r)],
             policy_changes=self.policy_changes,
             protected_changes=[change.path for change in self.protected_changes],
-            has_gates=bool(signoff_gates),
             has_default_gates=bool(gates_in(self.config, "default")),
-            signoff=self.signoff,
+            verdicts={name: self.verdicts[name] for name in signoff_gates},
             waivers=self.waivers,
             has_receipt=not active and (self.project.root / receipt_path(run.id)).exists(),
         )
@@ -152,31 +152,44 @@ class RunContext:
         """What an approval other than the final one covers."""
         return self.spec if kind == "spec" else self.policy if kind == "policy" else self.protected
 
-    def rejectable(self, kind: ApprovalKind) -> str:
+    def rejection_subject(self, kind: ApprovalKind) -> str:
         subject = self.work.model_dump() if kind == "final" else fingerprints(self.files(kind))
         return digest([subject, [(task.title, task.done) for task in self.change.tasks]])
 
     @cached_property
     def approved(self) -> dict[ApprovalKind, Decision]:
         """The approvals that hold: signed if they must be, and of the content that is here."""
+        now = rule.Content(
+            self.run.mode,
+            self.base,
+            self.snapshot,
+            lambda kind: fingerprints(self.files(kind)),
+            lambda: self.work,
+            self.same,
+        )
         given = self.run.approvals.items()
-        return {kind: d for kind, d in given if self.counts(d) and self._holds(kind, d)}
+        return {kind: d for kind, d in given if self.is_trusted(d) and rule.approval_holds(d, now)}
 
     @cached_property
-    def signoff(self) -> SignedOff | None:
-        latest, now = self.run.signoff, (self.snapshot.digest, digest(fingerprints(self.policy)))
-        return latest if latest and (latest.snapshot, latest.policy) == now else None
+    def verdicts(self) -> dict[str, Verdict]:
+        """Each enabled gate's verdict on this content."""
+        stored = partial(read_verdicts, self.project, self.config, self.snapshot.digest)
+        old = self.run.format_1_signoff
+        if old and old.policy == digest(fingerprints(self.policy)):
+            return stored(partial(signoff_records, old))
+        return stored()
+
+    @property
+    def flaky_gates(self) -> list[str]:
+        return [name for name, verdict in self.verdicts.items() if verdict.flaky]
 
     @cached_property
     def waivers(self) -> dict[str, Decision]:
-        """A gate's waiver lapses with the snapshot; that of a bugfix's failing test does not."""
+        """The waivers that hold, by gate."""
+        trusted = filter(self.is_trusted, self.run.waivers)
+        failures = {name: verdict.failure for name, verdict in self.verdicts.items()}
         final = self.approved.get("final")
-        return {
-            decision.waiver.gate: decision
-            for decision in self.run.waivers
-            if decision.waiver.snapshot == self.snapshot.digest or self._skips_reproducing(decision)
-            if self.counts(decision) and (final is None or waiver_applies(decision, final))
-        }
+        return rule.waivers_that_hold(trusted, self.snapshot.digest, failures, final)
 
     @cached_property
     def policy_changes(self) -> list[str]:
@@ -184,7 +197,7 @@ class RunContext:
         if "policy" in self.approved:
             return []
         accepted = [self.run.origin.policy]
-        if (approval := self.run.approvals.get("policy")) and self.counts(approval):
+        if (approval := self.run.approvals.get("policy")) and self.is_trusted(approval):
             accepted.append(dict(approval.files))
         if fingerprints(self.policy) != accepted[0] and self.base != self.run.origin.base:
             first = policy.policy_at(self.project, self.run.origin.base)
@@ -198,7 +211,7 @@ class RunContext:
         if self.base_policy[CONFIG_FILE] is None:
             return {}
         approval = self.run.approvals.get("policy")
-        approved = [approval.files] if approval and self.counts(approval) else []
+        approved = [approval.files] if approval and self.is_trusted(approval) else []
         needed: dict[ApprovalKind, list[str]] = {
             "policy": policy.departures_from_base(self.policy, self.base_policy, approved),
             "protected": [] if "protected" in self.approved else list(self.protected),
@@ -213,24 +226,10 @@ class RunContext:
 
     def _is_unanswered(self, rejection: Rejected) -> bool:
         kind = rejection.approval
-        return rejection.subject == self.rejectable(kind) and self.is_at_issue(kind)
+        return rejection.subject == self.rejection_subject(kind) and self.is_at_issue(kind)
 
-    def _skips_reproducing(self, decision: Decision) -> bool:
-        return decision.waiver.gate == REPRODUCE and REPRODUCE not in self.config.gates
-
-    def counts(self, decision: Decision) -> bool:
-        return self.signers is None or signing.is_signed_by(decision, self.signers)
-
-    def _holds(self, kind: ApprovalKind, decision: Decision) -> bool:
-        if kind == "protected":
-            return fingerprints(self.protected).items() <= decision.files.items()
-        if kind != "final":
-            return decision.files == fingerprints(self.files(kind))
-        final = decision.final
-        if decision.statement.mode != self.run.mode or final.work.spec != fingerprints(self.spec):
-            return False
-        untouched = (final.base, final.snapshot) == (self.base, self.snapshot.digest)
-        return untouched or is_same_work(final.work, self.work, self.snapshot, self.same)
+    def is_trusted(self, decision: Decision) -> bool:
+        return rule.is_trusted(decision, self.signers, signing.is_signed_by)
 
 
 def load_run_context(project: Project, journal: Journal) -> RunContext:

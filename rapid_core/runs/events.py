@@ -1,6 +1,8 @@
 """What can happen in a run. Each model's `KIND` is its name in the ledger."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar
+
+from pydantic import Field
 
 from rapid_core.runs.approvals.statements import (
     ApprovalKind,
@@ -63,40 +65,17 @@ class Checked(Event):
     gates: list[GateOutcome]
 
 
-class Problem(Stored):
-    """A finding as it is kept, with the gate that made it."""
-
-    gate: str
-    rule: str
-    severity: str
-    path: str | None
-    line: int | None
-    column: int | None
-    message: str
-
-    @classmethod
-    def unplaced(cls, gate: str, rule: str, message: str, path: str | None = None) -> Self:
-        return cls(
-            gate=gate,
-            rule=rule,
-            severity="error",
-            path=path,
-            line=None,
-            column=None,
-            message=message,
-        )
-
-
 class SignedOff(Event):
-    """A sign-off was run, whatever its result."""
+    """A sign-off was run, whatever its result. Whether it counts is for the gates' verdicts."""
 
     KIND = "signoff"
     snapshot: str
-    policy: str
     steady: bool
     """Whether the content stayed the same throughout."""
     gates: list[GateOutcome]
-    problems: list[Problem]
+    policy: str | None = None
+    """This and `problems` are of format 1, whose ledger held the sign-off's results."""
+    problems: list[dict[str, Any]] = Field(default_factory=list)
 
 
 class Reproduced(Event):

@@ -1,5 +1,6 @@
 """Turning what a check showed into a run's events."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rapid_core.config.models import load_config
@@ -7,19 +8,17 @@ from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import events
-from rapid_core.runs.approvals.statements import GateOutcome, digest, fingerprints
+from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.change import Change
 from rapid_core.runs.changed_files import changed_files
 from rapid_core.runs.context import load_run_context
 from rapid_core.runs.journal import Journal, active_journal
-from rapid_core.runs.policy import Policy, working_policy
 from rapid_core.runs.reproduction import new_failing_tests
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 
-_MOST_FINDINGS = 50
-_LONGEST_MESSAGE = 2000
+_MOST_TESTS = 50
 
 
 async def check_and_record(
@@ -28,31 +27,24 @@ async def check_and_record(
     """Run a check, and add what it showed to the active run, if there is one."""
     # A check of some files is no evidence about a snapshot, so the edit hook opens no ledger.
     journal = None if request.paths else active_journal(project)
-    policy = working_policy(project) if journal else {}
     report = await run_check(project, load_config(project), request, observer)
     if journal:
-        record_check(project, journal, report, policy if request.signoff else None)
+        _log_check(project, journal, report, is_signoff=request.signoff)
     return report
 
 
-def record_check(
-    project: Project, journal: Journal, report: CheckReport, signoff_policy: Policy | None
+def _log_check(
+    project: Project, journal: Journal, report: CheckReport, *, is_signoff: bool
 ) -> None:
-    """`signoff_policy` is the policy that a sign-off began with; None for any other check."""
-    gates = outcomes(report)
-    if signoff_policy is not None:
-        signoff = events.SignedOff(
-            snapshot=report.snapshot or take_snapshot(project).digest,
-            policy=digest(fingerprints(signoff_policy)),
-            steady=report.snapshot is not None,
-            gates=gates,
-            problems=[
-                problem for gate in report.gates if gate.blocks for problem in _problems(gate)
-            ],
+    gates = outcomes(report.gates)
+    if is_signoff:
+        snapshot = report.snapshot or take_snapshot(project).digest
+        journal.record(
+            events.SignedOff(snapshot=snapshot, steady=bool(report.snapshot), gates=gates)
         )
-        journal.record(signoff)
     elif report.snapshot and not all(gate.cached for gate in report.gates):
         journal.record(events.Checked(snapshot=report.snapshot, gates=gates))
+
     run = journal.run
     titles = [task.title for task in Change(SpecTree(project.root), run.change).tasks]
     if unseen := [title for title in titles if title not in run.tasks_seen]:
@@ -61,7 +53,8 @@ def record_check(
         _record_reproduction(project, journal, report)
 
 
-def outcomes(report: CheckReport) -> list[GateOutcome]:
+def outcomes(results: Iterable[GateResult]) -> list[GateOutcome]:
+    """Results as the ledger and statements hold them: counts, and nothing that a tool said."""
     return [
         GateOutcome(
             name=gate.name,
@@ -69,27 +62,8 @@ def outcomes(report: CheckReport) -> list[GateOutcome]:
             known=gate.known,
             tests=(gate.tests.total, gate.tests.skipped) if gate.tests else None,
         )
-        for gate in report.gates
+        for gate in results
     ]
-
-
-def _problems(gate: GateResult) -> list[events.Problem]:
-    found = [
-        events.Problem(
-            gate=gate.name,
-            rule=finding.rule,
-            severity=finding.severity,
-            path=finding.path,
-            line=finding.line,
-            column=finding.column,
-            message=finding.message[:_LONGEST_MESSAGE],
-        )
-        for finding in gate.findings[:_MOST_FINDINGS]
-    ]
-    if gate.note or not found:
-        message = (gate.note or "It failed without saying why.")[-_LONGEST_MESSAGE:]
-        found.append(events.Problem.unplaced(gate.name, gate.status, message))
-    return found
 
 
 def _record_reproduction(project: Project, journal: Journal, report: CheckReport) -> None:
@@ -100,7 +74,5 @@ def _record_reproduction(project: Project, journal: Journal, report: CheckReport
     changed = changed_files(context, context.work.paths)
     inside = [replace(file, path=file.path.removeprefix(project.prefix)) for file in changed]
     if tests := new_failing_tests(failures, inside):
-        reproduced = events.Reproduced(
-            snapshot=context.snapshot.digest, tests=tests[:_MOST_FINDINGS]
-        )
+        reproduced = events.Reproduced(snapshot=context.snapshot.digest, tests=tests[:_MOST_TESTS])
         journal.record(reproduced)

@@ -24,7 +24,7 @@ from rapid_core.ledger.streams import (
     stream_name,
 )
 from rapid_core.runs.events import EVENTS, Event, Started
-from rapid_core.runs.state import Entry, Run, fold
+from rapid_core.runs.state import Run, TimedEvent, fold
 from rapid_core.workspace import git
 from rapid_core.workspace.identity import Signature, signature_of
 from rapid_core.workspace.project import Project, Repository
@@ -50,7 +50,7 @@ class Journal:
         """For an event that is only right while nothing else has happened."""
         self.ledger.append(self.stream, event.KIND, event.model_dump(), only_after=self.mark)
 
-    def history(self) -> list[Entry]:
+    def history(self) -> list[TimedEvent]:
         return _entries(self.ledger, self.ledger.read(self.stream))
 
 
@@ -161,8 +161,8 @@ def _load(ledger: Ledger, stream: str) -> Journal:
     return journal
 
 
-def _entries(ledger: Ledger, records: list[Record]) -> list[Entry]:
+def _entries(ledger: Ledger, records: list[Record]) -> list[TimedEvent]:
     try:
-        return [Entry(r.at, EVENTS[r.kind].model_validate(r.data)) for r in records]
+        return [TimedEvent(r.at, EVENTS[r.kind].model_validate(r.data)) for r in records]
     except (KeyError, ValidationError):  # The chain is whole, so this is no accident.
         raise LedgerTooNew(ledger.folder, "it holds an event that this version lacks") from None

@@ -2,12 +2,14 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from rapid_core.gates.results import Finding, GateResult
+from rapid_core.gates.verdict import Verdict
 from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind, Decision
 from rapid_core.runs.change import Task
-from rapid_core.runs.events import Problem, Rejected, SignedOff
+from rapid_core.runs.events import Rejected
 from rapid_core.runs.state import Run
 from rapid_core.text import inert_line, listed
 
@@ -23,7 +25,7 @@ Kind = Literal[
     "fix",
     "finish",
 ]
-PASSING = ("passed", "known")
+_MOST_FINDINGS = 50
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class Facts:
     folder: str
     archived: bool
     tasks: Sequence[Task]
-    spec_errors: Sequence[Problem]
+    spec_errors: Sequence[Finding]
     """With a strict spec gate, warnings are among these."""
-    spec_warnings: Sequence[Problem]
+    spec_warnings: Sequence[Finding]
     """Those that the person may approve the spec in spite of."""
     approved: Mapping[ApprovalKind, Decision]
     """The approvals whose content is what is there now."""
@@ -46,18 +48,20 @@ class Facts:
     """Rejections since which neither their subject nor the task list has changed."""
     policy_changes: Sequence[str]
     protected_changes: Sequence[str]
-    has_gates: bool
     has_default_gates: bool
-    signoff: SignedOff | None
-    """The latest sign-off, if it was of this content."""
+    verdicts: Mapping[str, Verdict]
+    """Those of the gates that a sign-off runs, on this content."""
     waivers: Mapping[str, Decision]
     has_receipt: bool
 
     @property
-    def failing_gates(self) -> list[str]:
-        """The gates that failed sign-off and are not waived."""
-        gates = self.signoff.gates if self.signoff else []
-        return [g.name for g in gates if g.status not in PASSING and g.name not in self.waivers]
+    def failures(self) -> dict[str, GateResult]:
+        """By gate, the failures at sign-off or since that are not waived."""
+        return {
+            name: failure
+            for name, verdict in self.verdicts.items()
+            if name not in self.waivers and (failure := verdict.failure)
+        }
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,8 @@ class Action:
     command: str | None = None
     task: Task | None = None
     approval: ApprovalKind | None = None
-    findings: Sequence[Problem] = ()
+    findings: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
+    """By gate."""
     feedback: Sequence[str] = ()
 
 
@@ -112,6 +117,13 @@ def _done(facts: Facts) -> Action | None:
             "done",
             "The run is finished, but files have changed since, and its receipt does not cover "
             f"that. Start a run for the new work, or reopen this one with `{again}`.",
+        )
+    if facts.failures:
+        return Action(
+            "done",
+            f"The run is finished, but {listed(list(facts.failures))} has since failed on the same "
+            f"content. Sign off again, or reopen the run with `{again}` and fix it.",
+            facts.command("check", "--signoff"),
         )
     if not facts.has_receipt:
         restore = facts.command("finish")
@@ -177,7 +189,9 @@ def _author_spec(facts: Facts) -> Action | None:
             f"it: `{facts.command('approve', 'spec')}`."
         )
     command = facts.command("validate", facts.run.change, "--strict")
-    return Action("author_spec", instructions, command, findings=[*facts.spec_errors, *warnings])
+    return Action(
+        "author_spec", instructions, command, findings={"specs": [*facts.spec_errors, *warnings]}
+    )
 
 
 def _await_spec(facts: Facts) -> Action | None:
@@ -209,41 +223,43 @@ def _implement_task(facts: Facts) -> Action | None:
         instructions = f"Do task {task.id}, then tick its box in {task.path}: {title}"
         return Action("implement_task", instructions, task=task)
     instructions = f"Do task {task.id}, then mark it done: {title}"
-    if facts.run.unavailable:
+    records = {name: verdict.record for name, verdict in facts.verdicts.items() if verdict.record}
+    if unavailable := [name for name, record in records.items() if record.status == "unavailable"]:
         instructions += (
-            f"\nA tool is missing for {listed(facts.run.unavailable)}. If you cannot install it, "
+            f"\nA tool is missing for {listed(unavailable)}. If you cannot install it, "
             f"tell the person, and tick the box in {task.path} yourself; sign-off checks it all."
         )
     return Action("implement_task", instructions, facts.command("task", "done", task.id), task)
 
 
-def _signoff(facts: Facts) -> Action | None:
-    if facts.signoff:
-        return None
-    if not facts.has_gates:
-        advice = "Add a gate to rapid.toml: with none in the default profile, nothing can pass."
-        return Action("fix", advice)
-    instructions = "Every task is done. Run the sign-off checks on the content as it is now."
-    return Action("signoff", instructions, facts.command("check", "--signoff"))
-
-
 def _fix(facts: Facts) -> Action | None:
-    assert facts.signoff
-    failing, command = facts.failing_gates, facts.command("check", "--signoff")
-    if facts.signoff.steady and not failing:
+    failures, command = facts.failures, facts.command("check", "--signoff")
+    if not failures:
         return None
-    findings = [p for p in facts.signoff.problems if p.gate in failing or not facts.signoff.steady]
-    if not facts.signoff.steady:
+    findings = {name: result.explanation[:_MOST_FINDINGS] for name, result in failures.items()}
+    if any(result.changed for result in failures.values()):
         instructions = "Files changed during sign-off. Remove the cause, then sign off again."
         return Action("fix", instructions, command, findings=findings)
-    waive = facts.command("approve", "--waive", failing[0])
+    flaky = [name for name, result in failures.items() if result.flaky]
+    remark = f" Flaky, having also passed on this content: {listed(flaky)}." if flaky else ""
+    waive = facts.command("approve", "--waive", next(iter(failures)))
     return Action(
         "fix",
-        f"Sign-off failed ({listed(failing)}). Fix what it found, then sign off again. If you "
-        f"cannot, tell the person, who may waive: `{waive}`.",
+        f"Sign-off failed ({listed(list(failures))}).{remark} Fix what it found, then sign off "
+        f"again. If you cannot, tell the person, who may waive: `{waive}`.",
         command,
         findings=findings,
     )
+
+
+def _signoff(facts: Facts) -> Action | None:
+    if not facts.verdicts:
+        advice = "Add a gate to rapid.toml: with none in the default profile, nothing can pass."
+        return Action("fix", advice)
+    if all(verdict.signoff for verdict in facts.verdicts.values()):
+        return None
+    instructions = "Every task is done. Run the sign-off checks on the content as it is now."
+    return Action("signoff", instructions, facts.command("check", "--signoff"))
 
 
 def _await_final(facts: Facts) -> Action | None:
@@ -267,8 +283,8 @@ RULES: tuple[Callable[[Facts], Action | None], ...] = (
     _await_spec,
     _reproduce,
     _implement_task,
-    _signoff,
     _fix,
+    _signoff,
     _await_final,
     _finish,
 )

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 
 from rapid_core.ledger.contents import contents_of
-from rapid_core.runs.approvals.statements import fingerprints, normalised
+from rapid_core.runs.approvals.statements import fingerprints, with_line_feeds
 from rapid_core.workspace import git
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.project import BASELINE_FILE, POLICY_FILES, Project
@@ -29,7 +29,7 @@ def keep_copies(project: Project, files: Mapping[str, bytes | None]) -> dict[str
     """Store contents beside the ledger, each under its fingerprint."""
     store = contents_of(project)
     return {
-        name: None if content is None else store.put(normalised(content))
+        name: None if content is None else store.put(with_line_feeds(content))
         for name, content in files.items()
     }
 

@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from rapid_core.gates.results import Finding, GateResult
 from rapid_core.runs import weakening
-from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, GateOutcome, normalised
+from rapid_core.runs.approvals.statements import (
+    ApprovalKind,
+    Attachment,
+    with_line_feeds,
+)
 from rapid_core.runs.blobs import Transition, parse_entry
 from rapid_core.runs.change import Task
 from rapid_core.runs.changed_files import changed_files, since_last_final
 from rapid_core.runs.context import RunContext
 from rapid_core.runs.diffs import FileDiff, add_diff_lines
-from rapid_core.runs.events import Problem
 from rapid_core.runs.policy import departures_from_base, kept_copies
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
@@ -32,11 +36,11 @@ class Review:
     purpose: str = ""
     requirements: Sequence[RequirementChange] = ()
     tasks: Sequence[Task] = ()
-    gates: Sequence[GateOutcome] = ()
+    gates: Sequence[GateResult] = ()
     gates_are_earlier: bool = False
     """They ran on the approved work, but before it was rebased or archived."""
     waived: Mapping[str, str] = field(default_factory=dict)
-    problems: Sequence[Problem] = ()
+    findings: Sequence[Finding] = ()
     attachments: Sequence[Attachment] = ()
     reproduced_by: Sequence[str] = ()
 
@@ -48,7 +52,7 @@ def review(context: RunContext, kind: ApprovalKind) -> Review:
         _content(context, kind),
         feedback=[rejection.reason for rejection in run.rejections.values()],
         # An approval that doesn't count, such as an unsigned one, may not be the person's.
-        rest_is_approved=earlier is not None and context.counts(earlier),
+        rest_is_approved=earlier is not None and context.is_trusted(earlier),
     )
 
 
@@ -64,7 +68,7 @@ def _content(context: RunContext, kind: ApprovalKind) -> Review:
     return replace(
         _with_change(shown, context),
         flags=_dropped_tasks(context) if "spec" in context.run.approvals else [],
-        problems=context.change.problems(context.run.mode, context.spec_options),
+        findings=context.change.findings(context.run.mode, context.spec_options),
     )
 
 
@@ -72,7 +76,7 @@ def _compared(
     before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]
 ) -> list[FileDiff]:
     def content(files: Mapping[str, bytes | None], name: str) -> bytes | None:
-        return None if (found := files.get(name)) is None else normalised(found)
+        return None if (found := files.get(name)) is None else with_line_feeds(found)
 
     pairs = (FileDiff(n, content(before, n), content(after, n)) for n in sorted({*before, *after}))
     return add_diff_lines([pair for pair in pairs if pair.before != pair.after])
@@ -90,14 +94,20 @@ def _protected(context: RunContext) -> list[FileDiff]:
     return [*specs, *add_diff_lines(others)]
 
 
+def signoff_results(context: RunContext) -> list[GateResult]:
+    """Each gate's result at the sign-off of this content, or the failure that voided it."""
+    return list(filter(None, (v.signoff_result for v in context.facts.verdicts.values())))
+
+
 def _final(context: RunContext) -> Review:
-    run, signoff = context.run, context.signoff
+    run = context.run
     files = changed_files(context, _final_paths(context))
-    gates = signoff.gates if signoff else []
+    gates = signoff_results(context)
     flags = [
         *_flags_for_verify(context),
         *weakening.weakening_in(files),
-        *_unshown_submodules(context),
+        *_unshown_repositories(context),
+        *weakening.flaky_gates(context.flaky_gates),
         *weakening.fewer_tests(run.most_tests, gates),
         *_dropped_tasks(context),
     ]
@@ -161,10 +171,12 @@ def _dropped_tasks(context: RunContext) -> list[str]:
     return weakening.dropped_tasks(context.run.tasks_seen, titles)
 
 
-def _unshown_submodules(context: RunContext) -> Iterator[str]:
+def _unshown_repositories(context: RunContext) -> Iterator[str]:
     changes = context.difference.paths.items()
     if paths := [p for p, (_, after) in changes if after and parse_entry(after).mode == SUBMODULE]:
         yield f"Submodules changed, whose content is not shown: {weakening.every(paths)}"
+    if nested := context.snapshot.nested:
+        yield f"Nested repositories, which no approval or result covers: {weakening.every(nested)}"
 
 
 def _flags_for_verify(context: RunContext) -> Iterator[str]:

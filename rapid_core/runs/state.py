@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Literal, NamedTuple
 
+from rapid_core.gates.results import blocks
 from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import ApprovalKind, Decision, GateOutcome, Mode, Waiver
 
 
-class Entry(NamedTuple):
+class TimedEvent(NamedTuple):
     at: str
     event: events.Event
 
@@ -26,9 +27,8 @@ class Run:
     """Every branch the run has been on; it is on the last."""
     state: Literal["active", "finished", "aborted"] = "active"
     finished: events.Finished | None = None
-    signoff: events.SignedOff | None = None
-    unavailable: list[str] = field(default_factory=list)
-    """The gates whose tool was missing when they were last tried."""
+    format_1_signoff: events.SignedOff | None = None
+    """The latest sign-off, if format 1 stored it and no check of its content has failed since."""
     reproduced: events.Reproduced | None = None
     approvals: dict[ApprovalKind, Decision] = field(default_factory=dict)
     """The latest of each kind, whether or not its content is still there."""
@@ -37,16 +37,17 @@ class Run:
     shown: dict[ApprovalKind, events.Copies] = field(default_factory=dict)
     """What the person last decided on, to show them only what is new."""
     tasks_seen: list[str] = field(default_factory=list)
-    tasks_done: dict[str, Entry] = field(default_factory=dict)
+    tasks_done: dict[str, TimedEvent] = field(default_factory=dict)
     attachments: list[events.Attached] = field(default_factory=list)
     most_tests: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """The most tests that each gate has reported, and how many of those it skipped."""
 
     @property
     def branch(self) -> str | None:
         return self.branches[-1]
 
 
-def fold(entries: Iterable[Entry], earlier: Run | None = None) -> Run | None:
+def fold(entries: Iterable[TimedEvent], earlier: Run | None = None) -> Run | None:
     """The state after `entries`. `earlier` is left as it was."""
     run = earlier and Run(**{f.name: copy.copy(getattr(earlier, f.name)) for f in fields(Run)})
     for entry in entries:
@@ -63,15 +64,18 @@ def fold(entries: Iterable[Entry], earlier: Run | None = None) -> Run | None:
     return run
 
 
-def _apply_evidence(run: Run, entry: Entry) -> None:
+def _apply_evidence(run: Run, entry: TimedEvent) -> None:
     match event := entry.event:
         case events.TasksSeen():
             run.tasks_seen = list(dict.fromkeys(run.tasks_seen + event.titles))
         case events.Checked():
-            _note_gates(run, event.gates)
+            signoff = run.format_1_signoff
+            if signoff and signoff.snapshot == event.snapshot and _fails_anew(event, signoff):
+                run.format_1_signoff = None
+            _count_tests(run, event.gates)
         case events.SignedOff():
-            run.signoff = event
-            _note_gates(run, event.gates)
+            run.format_1_signoff = event if event.policy and event.steady else None
+            _count_tests(run, event.gates)
         case events.Reproduced():
             run.reproduced = event
         case events.TaskDone():
@@ -80,10 +84,13 @@ def _apply_evidence(run: Run, entry: Entry) -> None:
             run.attachments.append(event)
 
 
-def _note_gates(run: Run, gates: list[GateOutcome]) -> None:
+def _fails_anew(check: events.Checked, signoff: events.SignedOff) -> bool:
+    failed = {gate.name for gate in signoff.gates if blocks(gate.status)}
+    return any(blocks(gate.status) and gate.name not in failed for gate in check.gates)
+
+
+def _count_tests(run: Run, gates: list[GateOutcome]) -> None:
     for gate in gates:
-        others = [name for name in run.unavailable if name != gate.name]
-        run.unavailable = [*others, gate.name] if gate.status == "unavailable" else others
         if gate.tests and gate.tests[0] > run.most_tests.get(gate.name, (0, 0))[0]:
             run.most_tests[gate.name] = gate.tests
 

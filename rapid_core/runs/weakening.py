@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from rapid_core.runs.approvals.statements import GateOutcome
+from rapid_core.gates.results import GateResult
 from rapid_core.runs.diffs import FileDiff
 from rapid_core.text import counted, inert_line
 
@@ -62,19 +62,22 @@ def weakening_in(files: Sequence[FileDiff]) -> list[str]:
     return flags
 
 
-def fewer_tests(most: Mapping[str, tuple[int, int]], gates: Sequence[GateOutcome]) -> list[str]:
+def fewer_tests(most: Mapping[str, tuple[int, int]], gates: Sequence[GateResult]) -> list[str]:
     """`most` holds the largest count that each gate reported during the run."""
     flags = []
     for gate in gates:
         if gate.name in most:
-            before, now = (
-                total - skipped for total, skipped in (most[gate.name], gate.tests or (0, 0))
-            )
+            before = most[gate.name][0] - most[gate.name][1]
+            now = gate.tests.total - gate.tests.skipped if gate.tests else 0
             if now < before:
                 flags.append(
                     f"Fewer tests: `{gate.name}` ran {before} earlier in the run, now {now}"
                 )
     return flags
+
+
+def flaky_gates(names: Sequence[str]) -> list[str]:
+    return [f"`{name}` is flaky: it both passed and failed on this content" for name in names]
 
 
 def dropped_tasks(seen: Sequence[str], titles: Sequence[str]) -> list[str]:

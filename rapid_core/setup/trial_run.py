@@ -58,7 +58,7 @@ class TrialRunner:
     async def _run(self, gate: Proposal, paths: Sequence[str] = ()) -> GateResult:
         limited = replace(gate, timeout=_PATIENCE_TO_BUILD if gate.builds else _PATIENCE)
         config = parse_config(config_text([limited]).encode(), CONFIG_FILE)
-        request = CheckRequest(gates=[gate.name], paths=paths, no_cache=True)
+        request = CheckRequest(gates=[gate.name], paths=paths, no_cache=True, trial=True)
         return (await run_check(self.project, config, request, baseline=NO_BASELINE)).gates[0]
 
     async def _edit_seconds(self, gate: Proposal, whole: GateResult) -> float:

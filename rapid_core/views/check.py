@@ -1,4 +1,4 @@
-"""A check's results as JSON and as lines of text, the same in every front end."""
+"""A check's results as JSON, the same in every front end."""
 
 from typing import Any
 
@@ -18,6 +18,7 @@ def result_json(result: GateResult, most: int | None = None) -> dict[str, Any]:
     shown = result.findings[:most]
     when_present = {
         "more_findings": len(result.findings) - len(shown),
+        "flaky": result.flaky,
         "note": result.note,
         "log": result.log if result.blocks else None,
         "changed": list(result.changed[:most]),

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from rapid_core import __version__
-from rapid_core.gates.results import CheckReport, Finding, GateResult
+from rapid_core.gates.results import CheckReport, Finding
 from rapid_core.workspace.project import CONFIG_FILE
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -14,7 +14,9 @@ _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 def report_sarif(report: CheckReport, prefix: str = "") -> dict[str, Any]:
     """`prefix` leads from the repository's root to the project, as services expect of paths."""
     results = [
-        _result(gate.name, finding, prefix) for gate in report.gates for finding in _findings(gate)
+        _result(gate.name, finding, prefix)
+        for gate in report.gates
+        for finding in gate.findings or gate.explanation
     ]
     rules = [{"id": rule} for rule in sorted({result["ruleId"] for result in results})]
     ran = all(gate.fixable or not gate.blocks for gate in report.gates)
@@ -25,13 +27,6 @@ def report_sarif(report: CheckReport, prefix: str = "") -> dict[str, Any]:
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
-
-
-def _findings(gate: GateResult) -> tuple[Finding, ...]:
-    """A gate that blocks always leaves a result, so that the report cannot look clean."""
-    if gate.blocks and not gate.findings:
-        return (Finding(gate.status, "error", gate.note or gate.status),)
-    return gate.findings
 
 
 def _result(gate: str, finding: Finding, prefix: str) -> dict[str, Any]:

@@ -1,9 +1,17 @@
-"""The JSON that every front end shows for a run."""
+"""The JSON of a project's status. A `label` is ready to show, and a `tone` chooses its colour."""
 
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
+
+Tone = Literal["good", "warning", "bad", "waiting", "outdated", "neutral"]
+ApprovalState = Literal["approved", "pending", "lapsed", "rejected", "upcoming"]
 
 
-class RunView(TypedDict):
+class Labelled(TypedDict):
+    label: str
+    tone: Tone
+
+
+class RunView(Labelled):
     id: str
     change: str
     mode: str
@@ -15,16 +23,6 @@ class RunView(TypedDict):
     folder: str | None
 
 
-class FindingView(TypedDict):
-    gate: str
-    rule: str
-    severity: str
-    path: str | None
-    line: int | None
-    column: int | None
-    message: str
-
-
 class TaskView(TypedDict):
     id: str
     title: str
@@ -33,10 +31,13 @@ class TaskView(TypedDict):
     line: int
 
 
-class GateView(TypedDict):
+class GateView(Labelled):
     name: str
     status: str
     """A gate's status, or `not_run`."""
+    blocks: bool
+    """It failed, and is not waived."""
+    flaky: bool
     stale: bool
     """The content has changed since, or only some files were checked."""
     findings: int
@@ -44,24 +45,31 @@ class GateView(TypedDict):
     waived: bool
 
 
-class ApprovalView(TypedDict):
+class ApprovalView(Labelled):
     kind: str
-    state: Literal["approved", "pending", "lapsed", "rejected", "upcoming"]
+    state: ApprovalState
     by: str | None
     at: str | None
     signed: bool
     reason: str | None
 
 
-class ActionView(TypedDict):
+class ActionView(Labelled):
     kind: str
     instructions: str
     command: str | None
     task: TaskView | None
     approval: str | None
-    findings: list[FindingView]
+    findings: list[dict[str, Any]]
     feedback: list[str]
     """The reasons of the rejections that stand."""
+
+
+class SummaryView(Labelled):
+    """The whole status in one line, and two parts of that."""
+
+    tasks: str
+    failing: str
 
 
 class NextView(TypedDict):
@@ -71,7 +79,12 @@ class NextView(TypedDict):
 
 class StatusView(TypedDict):
     run: RunView | None
+    summary: SummaryView
     tasks: list[TaskView]
     gates: list[GateView]
     approvals: list[ApprovalView]
     next: ActionView
+
+
+class WorktreeStatus(StatusView):
+    directory: str

@@ -19,11 +19,13 @@ def load(path: Path) -> Any:
     return marshal.loads(content[4:]) if content[:4] == _checksum(content[4:]) else None
 
 
-def store(path: Path, value: Any) -> None:
-    """Keep `value`: strings, bytes, numbers, and plain tuples, lists, sets and dicts of them."""
+def store(path: Path, value: Any) -> bool:
+    """Keep `value`, and say whether that worked. It holds what `marshal` can store."""
     body = marshal.dumps(value)
     with contextlib.suppress(OSError):
         write_atomically(path, _checksum(body) + body, durable=False)
+        return True
+    return False
 
 
 def _checksum(body: bytes | memoryview) -> bytes:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rapid_core.gates.latest import latest_folder
+from rapid_core.gates.store import folder_of
 from rapid_core.ledger.database import FILE_NAME
 from rapid_core.ledger.streams import ledger_of
 from rapid_core.workspace.project import Project
@@ -20,7 +20,7 @@ _LEDGER_FILES = (FILE_NAME,) if sys.platform == "linux" else (FILE_NAME, f"{FILE
 
 def record_paths(project: Project) -> set[Path]:
     """Files, and folders whose entries count. No read by Rapid or git alters any of them."""
-    paths = {latest_folder(project), *(ledger_of(project).folder / n for n in _LEDGER_FILES)}
+    paths = {folder_of(project, "records"), *(ledger_of(project).folder / n for n in _LEDGER_FILES)}
     repository = project.repository
     if repository is None:
         return {*paths, project.root / ".git" / "HEAD"}

@@ -1,4 +1,5 @@
 import json
+import os
 
 import anyio
 import pytest
@@ -6,7 +7,9 @@ import pytest
 from rapid_core.config.models import load_config
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.runner import run_check
+from rapid_core.gates.store import read_verdicts
 from rapid_core.workspace.project import find_project
+from rapid_core.workspace.snapshot import take_snapshot
 
 
 class Bench:
@@ -47,6 +50,7 @@ class Bench:
         return [line.strip() for line in lines]
 
     async def checking(self, observer=None, **request):
+        os.environ.pop("PYTEST_CURRENT_TEST", None)  # It differs between set-up and test.
         project = self.project
         return await run_check(project, load_config(project), CheckRequest(**request), observer)
 
@@ -56,6 +60,10 @@ class Bench:
     def one(self, **request):
         (result,) = self.check(**request).gates
         return result
+
+    def verdict(self, gate):
+        project = self.project
+        return read_verdicts(project, load_config(project), take_snapshot(project).digest)[gate]
 
     def statuses(self, **request):
         return {gate.name: gate.status for gate in self.check(**request).gates}

@@ -8,7 +8,6 @@ from rapid_core.api.baseline import record_baseline
 from rapid_core.errors import RapidError
 from rapid_core.gates.baseline import Baseline, baseline_content, excuses_no_more
 from rapid_core.gates.known import stable_message
-from rapid_core.gates.latest import read_latest
 
 FILE = ".rapid/baseline.json"
 VERSION_1 = (Path(__file__).parent / "fixtures" / "baseline-v1.json").read_bytes()
@@ -40,7 +39,7 @@ def scripted(bench):
 
 
 def test_known_findings_do_not_block_wherever_they_move(old):
-    assert read_latest(old.project)["lint"].result.status == "known"
+    assert old.verdict("lint").result.status == "known"
     old.files.replace("a.py", "x", "\n\n\nx")
     result = old.one()
     assert (result.status, result.known, result.findings) == ("known", 3, ())

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from rapid_core.gates import watch
+from rapid_core.gates import content_watch
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def passed(bench):
     bench.gate("gate", command=[str(tool)])
     bench.files.write_all(
         {
-            ".gitignore": ".env*\nnode_modules\nscratch\n",
+            ".gitignore": ".env*\nnode_modules\n*.log\nlocal*\n",
             "a.py": "one",
             "package.json": "{}",
             "node_modules/left/index.js": "",
@@ -26,16 +26,20 @@ def passed(bench):
     return bench
 
 
-def test_a_pass_is_reused_across_commits_and_ignored_files(passed):
+def test_a_pass_is_reused_across_commits_and_litter(passed):
     passed.files.commit()
-    passed.files.write_all({"scratch": "", "node_modules/.cache/results": ""})
+    passed.files.write_all({"server.log": "", "node_modules/.cache/results": ""})
     result = passed.one()
     assert (result.status, result.cached) == ("passed", True)
     assert not passed.one(no_cache=True).cached
 
 
 @pytest.mark.parametrize(
-    "path", ["a.py", "new.py", ".env.local", "api/.env", "node_modules/pad/x", "../bin/tool"]
+    "path",
+    [
+        *("a.py", "new.py", ".env.local", "api/.env", "node_modules/pad/x", "../bin/tool"),
+        *("local_settings.py", "api/local/settings.py"),
+    ],
 )
 def test_whatever_a_gate_depends_on_ends_the_reuse(passed, path):
     passed.files.write(path, "#!/bin/sh\n")
@@ -65,8 +69,9 @@ def test_a_failure_is_not_reused_and_withdraws_the_pass(passed):
 
 
 @pytest.mark.parametrize("damage", [b"", b"\xff" * 50, None])
-def test_a_damaged_cache_is_rebuilt(passed, damage):
-    for file in [path for path in passed.project.cache_dir.rglob("*") if path.is_file()]:
+@pytest.mark.parametrize("where", ["cache_dir", "results_dir"])
+def test_a_damaged_cache_is_rebuilt(passed, where, damage):
+    for file in [path for path in getattr(passed.project, where).rglob("*") if path.is_file()]:
         file.write_bytes(file.read_bytes()[:-3] if damage is None else damage)
     assert [passed.one().cached for _ in range(2)] == [False, True]
 
@@ -79,16 +84,16 @@ def test_gates_run_where_no_cache_can_be_written(passed):
 
 def test_what_is_kept_stays_bounded(bench):
     def kept():
-        files = (bench.project.cache_dir / "gates").rglob("*")
+        files = [*bench.project.cache_dir.glob("gates/**/*"), *bench.project.results_dir.rglob("*")]
         return sum(file.stat().st_size + 1 for file in files if file.is_file())
 
     bench.gate("gate", "echo output")
     sizes = []
-    for number in range(14):
+    for number in range(36):
         bench.files.write("a.py", str(number))
         bench.check()
         sizes.append(kept())
-    assert sizes[-1] == sizes[9]
+    assert abs(sizes[-1] - sizes[32]) < 50 < sizes[9] - sizes[8]
 
 
 def test_what_a_removed_gate_left_is_deleted_in_time(bench):
@@ -130,8 +135,10 @@ def test_a_project_that_git_ignores_is_never_reused(bench):
 
 
 def test_a_check_takes_one_snapshot_and_one_more_for_each_gate_that_runs(bench, monkeypatch):
-    taken, take = [], watch.take_snapshot
-    monkeypatch.setattr(watch, "take_snapshot", lambda project: taken.append(1) or take(project))
+    taken, take = [], content_watch.take_snapshot
+    monkeypatch.setattr(
+        content_watch, "take_snapshot", lambda project: taken.append(1) or take(project)
+    )
     bench.gate("a", "true")
     bench.gate("b", "true")
     first = bench.check()
@@ -158,13 +165,13 @@ def test_a_gate_during_which_files_change_does_not_pass(bench):
 def test_a_parallel_gates_scratch_file_is_no_change_but_a_passing_edit_is(
     bench, monkeypatch, path, passes
 ):
-    def take_and_tell(project, take=watch.take_snapshot):
+    def take_and_tell(project, take=content_watch.take_snapshot):
         snapshot = take(project)
         if (bench.out / "written").exists():
             (bench.out / "seen").touch()
         return snapshot
 
-    monkeypatch.setattr(watch, "take_snapshot", take_and_tell)
+    monkeypatch.setattr(content_watch, "take_snapshot", take_and_tell)
     wait = 'until [ -e "$OUT/{}" ]; do sleep 0.01; done'.format
     script = f'echo x > {path}; touch "$OUT/written"; {wait("seen")}; rm {path}; touch a.py'
     bench.files.write("a.py", "")

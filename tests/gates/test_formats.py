@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rapid_core.gates.parsers.plain import plain_text
-from rapid_core.gates.parsers.reader import read_findings
+from rapid_core.gates.parsers.reader import parse_output
 from rapid_core.gates.parsers.sources import Sources
 
 OUTPUTS = Path(__file__).parent / "fixtures" / "outputs"
@@ -158,7 +158,7 @@ def output(name, root="/project"):
 
 def read(root, text="", *reports):
     encoded = [report.encode() for report in reports]
-    return read_findings(plain_text(text.encode()), encoded, Sources(root))
+    return parse_output(plain_text(text.encode()), encoded, Sources(root))
 
 
 def coloured(text):
@@ -172,7 +172,7 @@ def test_real_output_is_read_at_the_right_place(root, name):
     found = [f"{f.place} {f.test or f.rule}".strip() for f in reading.findings]
     counts = reading.tests and (reading.tests.total, reading.tests.skipped)
     assert (sorted(found), counts) == (sorted(EXPECTED[name][0]), EXPECTED[name][1])
-    assert bool(reading.gap) == (name in STOPPED_EARLY)
+    assert bool(reading.incomplete_reason) == (name in STOPPED_EARLY)
     dressed = read(root, "\ufeff" + coloured(plain_text(text.encode())).replace("\n", "\r\n"))
     assert dressed.findings == reading.findings
 
@@ -181,17 +181,17 @@ def test_real_output_is_read_at_the_right_place(root, name):
 def test_a_test_in_both_the_log_and_the_report_counts_once(root, runner):
     log, report = (output(f"{runner}.{kind}", root) for kind in ("txt", "xml"))
     both, alone = read(root, log, report), read(root, "", report)
-    assert (both.findings, both.tests, both.gap) == (alone.findings, alone.tests, "")
+    assert (both.findings, both.tests, both.incomplete_reason) == (alone.findings, alone.tests, "")
 
 
 def test_a_report_that_is_cut_short_leaves_a_gap(root):
-    assert read(root, "ugly.py:1: old", output("pytest.xml")[:-200]).gap
+    assert read(root, "ugly.py:1: old", output("pytest.xml")[:-200]).incomplete_reason
 
 
 def test_pytest_is_read_without_its_summary_of_ids(root):
     text = re.sub(r"(?m)^(FAILED|ERROR) .*\n", "", output("pytest.txt", root))
     reading = read(root, text)
-    assert (len(reading.findings), reading.gap) == (5, "")
+    assert (len(reading.findings), reading.incomplete_reason) == (5, "")
     assert "tests/test_calc.py::test_divide" in {finding.test for finding in reading.findings}
 
 
@@ -275,6 +275,6 @@ def test_no_damaged_output_breaks_a_reader(root, name, edits):
     for at, length, insert in edits:
         at %= len(content) + 1
         content = content[:at] + insert + content[at + length :]
-    for finding in read_findings(plain_text(content), [content], Sources(root)).findings:
+    for finding in parse_output(plain_text(content), [content], Sources(root)).findings:
         assert all(number is None or number > 0 for number in (finding.line, finding.column))
         finding.one_line.encode()

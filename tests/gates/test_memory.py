@@ -4,7 +4,6 @@ import hashlib
 
 import pytest
 
-from rapid_core.gates.latest import read_latest
 from rapid_core.gates.learning import take_prompts
 
 
@@ -23,18 +22,16 @@ def edit(bench, path, content):
 def test_a_narrowed_result_replaces_only_its_own_files_findings(linted):
     linted.files.write_all({"a.py": "bad A1", "b.py": "bad B1"})
     report = linted.check()
-    assert read_latest(linted.project)["lint"].snapshot == report.snapshot
+    assert linted.verdict("lint").record.snapshot == report.snapshot
     linted.files.write("b.py", "changed, but not checked")
     edit(linted, "a.py", "fixed")
-    result, snapshot, files = read_latest(linted.project)["lint"]
-    assert (result.status, [f.path for f in result.findings], snapshot) == (
-        "failed",
-        ["b.py"],
-        None,
-    )
-    assert files == {"b.py": hashlib.sha256(b"bad B1").hexdigest()}
+    latest = linted.verdict("lint")
+    assert not latest.current
+    assert latest.result.status == "failed"
+    assert [found.path for found in latest.result.findings] == ["b.py"]
+    assert latest.result.hashes == {"b.py": hashlib.sha256(b"bad B1").hexdigest()}
     edit(linted, "b.py", "fixed")
-    assert read_latest(linted.project)["lint"].result.status == "passed"
+    assert linted.verdict("lint").result.status == "passed"
 
 
 def test_a_narrowed_pass_does_not_clear_a_failure_it_cannot_explain(bench):
@@ -42,7 +39,7 @@ def test_a_narrowed_pass_does_not_clear_a_failure_it_cannot_explain(bench):
     bench.check()
     edit(bench, "a.py", "")
     edit(bench, "notes.md", "")
-    assert read_latest(bench.project)["gate"].result.status == "failed"
+    assert bench.verdict("gate").result.status == "failed"
 
 
 def test_a_rule_that_keeps_returning_prompts_once_when_it_is_fixed(linted):

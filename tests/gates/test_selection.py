@@ -3,7 +3,7 @@ import time
 import pytest
 
 from rapid_core.errors import RapidError
-from rapid_core.gates.selection import NoGates
+from rapid_core.gates.plan import NoGates
 
 
 @pytest.fixture

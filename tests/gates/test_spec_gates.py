@@ -1,7 +1,6 @@
 import pytest
 
-from rapid_core.gates.latest import read_latest
-from rapid_core.gates.selection import NoGates
+from rapid_core.gates.plan import NoGates
 from tests.support.claude import APPROVED_SPEC, BROKEN_DELTA, CHANGE_FILES, DELTA, DELTA_FILE
 
 
@@ -26,7 +25,7 @@ def test_an_edit_validates_only_its_item_and_clears_all_of_its_files(specified):
     assert {finding.path for finding in specified.one(**edit).findings} == {DELTA_FILE}
     specified.files.write(DELTA_FILE, DELTA)
     assert specified.one(**edit).status == "passed"
-    assert read_latest(specified.project)["specs"].result.findings == ()
+    assert specified.verdict("specs").result.findings == ()
     assert specified.one(paths=["a.py"], on_edit=True).status == "skipped"
     assert specified.one(paths=edit["paths"]).status == "failed"
 

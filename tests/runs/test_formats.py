@@ -70,7 +70,7 @@ def believed(content):
 @needs_ssh
 def test_a_format_1_receipt_opens_whole_however_it_was_saved():
     receipt = believed(RECEIPT)
-    assert receipt.encoded() == RECEIPT
+    assert receipt.encode() == RECEIPT
     kinds = [decision.subject.kind for decision in receipt.decisions]
     assert kinds == ["spec", "policy", "protected", "waiver", "final"]
     assert believed(b"\xef\xbb\xbf" + RECEIPT.replace(b"\n", b"\r\n").strip()) == receipt

@@ -132,7 +132,7 @@ def test_an_edited_or_unsigned_receipt_does_not_count(honest):
     honest.write(honest.receipt, json.dumps(receipt))
     assert "unsigned" in verify(honest)
     assert verify(honest, "--allow-unsigned") == ""
-    honest.write(honest.receipt, json.dumps(receipt | {"format": 2}))
+    honest.write(honest.receipt, json.dumps(receipt | {"format": 3}))
     assert "newer Rapid" in verify(honest)
 
 

@@ -55,5 +55,5 @@ def test_honest_work_is_not_flagged():
     ("now", "flagged"), [((5, 0), False), ((4, 0), True), ((5, 1), True), (None, True)]
 )
 def test_fewer_tests_are_flagged(now, flagged):
-    gate = GateOutcome(name="tests", status="passed", known=0, tests=now)
+    gate = GateOutcome(name="tests", status="passed", known=0, tests=now).as_result()
     assert bool(fewer_tests({"tests": (5, 0)}, [gate])) == flagged

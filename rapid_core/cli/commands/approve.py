@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     from rapid_core.api import approve
     from rapid_core.api.status import next_step
     from rapid_core.cli.approval_prompt import ask, ask_reason
-    from rapid_core.cli.run_report import action_lines
+    from rapid_core.cli.status_screen import action_lines
 
     def reason() -> str:
         return str(args.reason or ask_reason())

@@ -45,7 +45,7 @@ def _gate_json(gate: "GateBaseline") -> dict[str, object]:
         "recorded": gate.result.complete,
         "known": gate.after,
         "known_before": gate.before,
-        "note": gate.result.gap or gate.result.note,
+        "note": gate.result.incomplete_reason or gate.result.note,
     }
 
 
@@ -69,4 +69,6 @@ def _lines(outcome: "BaselineOutcome") -> list[Line]:
 
 def _why_not(result: "GateResult") -> str:
     unreadable = result.fixable and not result.changed
-    return result.gap or ("it failed with no readable finding" if unreadable else result.status)
+    return result.incomplete_reason or (
+        "it failed with no readable finding" if unreadable else result.status
+    )

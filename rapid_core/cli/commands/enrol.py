@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from rapid_core.cli.output import show, wrapped
+from rapid_core.cli.folding import paragraphs
+from rapid_core.cli.output import show
 from rapid_core.workspace.project import SIGNERS_FILE, find_project
 
 
@@ -21,13 +22,15 @@ def run(args: argparse.Namespace) -> int:
     done = (
         f"Added {signer} to {SIGNERS_FILE}." if added else f"That key is already in {SIGNERS_FILE}."
     )
-    show(wrapped(f"{done} Approvals are signed once that file is on the main branch."))
+    show(paragraphs(f"{done} Approvals are signed once that file is on the main branch."))
     warning = (
         "A key that an agent can use unattended proves nothing. Use one that needs a touch, or a "
         "passphrase that no ssh-agent remembers."
     )
     if unattended:
-        show(wrapped(f"This key signs with no passphrase and no touch. {warning}", style="yellow"))
+        show(
+            paragraphs(f"This key signs with no passphrase and no touch. {warning}", style="yellow")
+        )
     else:
-        show(wrapped(warning))
+        show(paragraphs(warning))
     return 0

@@ -2,7 +2,8 @@
 
 import argparse
 
-from rapid_core.cli.output import Styled, add_json_flag, print_json, say, show, wrapped
+from rapid_core.cli.folding import paragraphs
+from rapid_core.cli.output import Styled, add_json_flag, print_json, say, show
 from rapid_core.workspace.project import find_project
 
 
@@ -13,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from rapid_core.api.finish import finish
     from rapid_core.api.status import next_step
-    from rapid_core.cli.run_report import action_lines
+    from rapid_core.cli.status_screen import action_lines
 
     project = find_project(args.directory)
     result = finish(project)
@@ -25,6 +26,6 @@ def run(args: argparse.Namespace) -> int:
     say(Styled(result["verdict"], "yellow" if waived else "green"), waived)
     say(f"Receipt: {result['receipt']}")
     for note in result["notes"]:
-        show(wrapped(note, style="yellow"))
+        show(paragraphs(note, style="yellow"))
     show(action_lines(action))
     return 0

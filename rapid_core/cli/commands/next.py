@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from rapid_core.api.status import next_step
-    from rapid_core.cli.run_report import action_lines
+    from rapid_core.cli.status_screen import action_lines
 
     step = next_step(find_project(args.directory))
     if args.json:

@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from rapid_core.api.report import report
-    from rapid_core.cli.markdown_report import markdown
+    from rapid_core.views.markdown import markdown
 
     status, review = report(find_project(args.directory))
     text = markdown(status, review)

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from rapid_core.api.start import start
     from rapid_core.api.status import next_step
-    from rapid_core.cli.run_report import action_lines
+    from rapid_core.cli.status_screen import action_lines
 
     project = find_project(args.directory)
     outcome = start(project, args.change, args.mode, args.base)

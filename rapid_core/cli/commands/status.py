@@ -5,7 +5,8 @@ import sys
 import time
 from typing import NoReturn
 
-from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, say, show, wrapped
+from rapid_core.cli.folding import paragraphs
+from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import NoProject, find_project
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _look(args: argparse.Namespace) -> dict[str, object] | list[Line]:
     from rapid_core.api.status import all_statuses, parked_runs, status
-    from rapid_core.cli.run_report import short_status, status_lines
+    from rapid_core.cli.status_screen import short_status, status_lines
 
     project = find_project(args.directory)
     if not args.all:
@@ -80,7 +81,7 @@ def _watch(args: argparse.Namespace) -> NoReturn:
             view = _look(args)
         except RapidError as error:  # Often a file that is halfway through an edit.
             problem = {"message": error.cause, "remedy": error.remedy}
-            view = {"error": problem} if args.json else wrapped(str(error), style="red")
+            view = {"error": problem} if args.json else paragraphs(str(error), style="red")
         if view != shown:
             if sys.stdout.isatty() and not args.json:
                 print(_CLEAR, end="")

@@ -2,7 +2,8 @@
 
 import argparse
 
-from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, say, show, wrapped
+from rapid_core.cli.folding import paragraphs
+from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import Project, find_project
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
     from rapid_core.api.tasks import show_task
-    from rapid_core.cli.run_report import action_lines, task_line
+    from rapid_core.cli.status_screen import action_lines, task_line
 
     detail = show_task(project, task_id)
     if as_json:
@@ -43,7 +44,7 @@ def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
         title = inert_line(f"{entry['operation']} {entry['capability']}: {entry['name']}")
         place = inert_line(f"{entry['path']}:{entry['line']}")
         lines += [[], [Styled(title, "bold")], [Styled(f"  {place}", "dim")]]
-        lines += wrapped(entry["text"].partition("\n")[2], "  ")
+        lines += paragraphs(entry["text"].partition("\n")[2], "  ")
     lines += [[], [Styled("Evidence", "bold")]] if detail["evidence"] else []
     for seen in detail["evidence"]:
         if seen["kind"] == "check":
@@ -67,7 +68,7 @@ def _complete(project: Project, task_id: str, *, as_json: bool) -> int:
     from rapid_core.api.status import next_step
     from rapid_core.cli.check_report import report_lines
     from rapid_core.cli.progress import progress
-    from rapid_core.cli.run_report import action_lines
+    from rapid_core.cli.status_screen import action_lines
     from rapid_core.views.check import report_json
 
     with progress() as observer:

@@ -2,18 +2,17 @@
 
 import argparse
 import gc
-import shutil
-import sys
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
-from rapid_core.api.validate import open_specs, reports_json, spec_options, validate
+from rapid_core.api.validate import open_specs, spec_options, validate
+from rapid_core.cli.folding import fold
 from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, show
 from rapid_core.specs.findings import ItemReport, Level, Range, SpecFinding
 from rapid_core.specs.markdown import split_lines
 from rapid_core.specs.tree import SpecTree
 from rapid_core.text import counted, inert_line
+from rapid_core.views.validation import reports_json
 
 _STYLES: dict[Level, Style] = {"ERROR": "red", "WARNING": "yellow", "INFO": "cyan"}
 _MOST_PER_ITEM = 50
@@ -74,8 +73,7 @@ def _finding_lines(found: SpecFinding, source: list[str]) -> Iterator[Line]:
         Styled(found.level.lower(), style),
         Styled(f" [{found.code}]", "dim"),
     ]
-    for line in _wrapped(inert_line(found.message)):
-        yield [f"  {line}"]
+    yield from fold(found.message, "  ", "  ")
     if where.line <= len(source) and where.end_column > where.column:
         text, indent, width = _excerpt(source[where.line - 1], where)
         gutter = f"{where.line:>5} | "
@@ -83,17 +81,10 @@ def _finding_lines(found: SpecFinding, source: list[str]) -> Iterator[Line]:
         yield [Styled(f"{'| ':>{len(gutter)}}", "dim"), " " * indent, Styled("^" * width, style)]
 
 
-def _wrapped(message: str) -> list[str]:
-    if not sys.stdout.isatty():
-        return [message]
-    import textwrap
-
-    width = max(shutil.get_terminal_size().columns - 2, 40)
-    return textwrap.wrap(message, width, break_on_hyphens=False)
-
-
 def _excerpt(line: str, where: Range) -> tuple[str, int, int]:
     """The part of the line around the range, and the range's offset and width on a terminal."""
+    from rich.cells import cell_len
+
     start = where.column - 1
     left = start - 20 if start > _EXCERPT_WIDTH - 20 and len(line) > _EXCERPT_WIDTH else 0
     right = left + _EXCERPT_WIDTH
@@ -104,12 +95,7 @@ def _excerpt(line: str, where: Range) -> tuple[str, int, int]:
     )
     before = f"…{before}" if left else before
     text = f"{before}{marked}{after}{'…' if len(line) > right else ''}"
-    return text, _width(before), max(_width(marked), 1)
-
-
-def _width(text: str) -> int:
-    spacing = (character for character in text if not unicodedata.combining(character))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
+    return text, cell_len(before), max(cell_len(marked), 1)
 
 
 def _summary(reports: list[ItemReport]) -> Line:

@@ -4,7 +4,8 @@ import argparse
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, show, wrapped
+from rapid_core.cli.folding import paragraphs
+from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, show
 from rapid_core.text import counted, inert_line
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def _as_lines(result: "Verification") -> list[Line]:
         final = receipt.decisions[-1]
         how = "signed" if result.signed else "unsigned, in the name of"
         by = f"{how} by" if result.signed else how
-        lines += wrapped(
+        lines += paragraphs(
             inert_line(f"Receipt {receipt.run}: {receipt.verdict}, {by} {final.author}")
         )
     lines += [[Styled(inert_line(f"Waived: {gate}"), "yellow")] for gate in result.waived]

@@ -5,16 +5,22 @@ from typing import Any
 from urllib.parse import unquote
 
 from rapid_core.gates.parsers.frames import (
-    Place,
+    Position,
     failed_test,
     failed_to_load,
     failing_place,
     first_words,
 )
-from rapid_core.gates.parsers.parsed_output import ParsedOutput, brief, position, severity_of
+from rapid_core.gates.parsers.parsed_output import (
+    ParsedOutput,
+    brief,
+    outcome_of,
+    position,
+    severity_of,
+)
 from rapid_core.gates.parsers.plain import without_escapes
 from rapid_core.gates.parsers.sources import Sources
-from rapid_core.gates.results import Finding, TestCounts
+from rapid_core.gates.results import Finding, TestCounts, TestOutcome
 
 _JSON = dict[str, Any]
 
@@ -33,7 +39,8 @@ def _sarif(runs: list[_JSON], sources: Sources) -> ParsedOutput:
     calls = (call for run in runs for call in _objects(run, "invocations"))
     broke = any(call.get("executionSuccessful") is False for call in calls)
     return ParsedOutput(
-        tuple(findings), gap="Its report says that it did not finish." if broke else ""
+        tuple(findings),
+        incomplete_reason="Its report says that it did not finish." if broke else "",
     )
 
 
@@ -85,22 +92,30 @@ def _eslint(files: list[_JSON], sources: Sources) -> Iterator[Finding]:
 
 def _jest(suites: list[_JSON], sources: Sources) -> ParsedOutput:
     findings, statuses = [], []
+    cases: dict[str, TestOutcome] = {}
     for suite in suites:
         file, tests = sources.spelling(_text(suite, "name")), _objects(suite, "assertionResults")
         statuses += [_text(test, "status") for test in tests]
+        cases |= {_jest_id(file, t): outcome_of(_text(t, "status")) for t in tests}
         failed = [test for test in tests if test.get("status") == "failed"]
         for test in failed:
             trace = without_escapes(_text(test, "failureMessages", 0))
-            declared = Place(file, position(_at(test, "location", "line")))
-            name = f"{file}::{_text(test, 'fullName') or _text(test, 'title')}"
+            declared = Position(file, position(_at(test, "location", "line")))
             place = failing_place(trace, sources) or declared
-            findings.append(failed_test(name, first_words(trace), place))
+            findings.append(failed_test(_jest_id(file, test), first_words(trace), place))
         if suite.get("status") == "failed" and not failed:
             trace = without_escapes(_text(suite, "message"))
             cause = first_words(trace.replace("● Test suite failed to run", ""))
-            findings.append(failed_to_load(file, cause, failing_place(trace, sources) or Place()))
+            findings.append(
+                failed_to_load(file, cause, failing_place(trace, sources) or Position())
+            )
     skipped = sum(status not in ("passed", "failed") for status in statuses)
-    return ParsedOutput(tuple(findings), TestCounts(len(statuses), skipped))
+    counts = TestCounts(len(statuses), skipped)
+    return ParsedOutput(tuple(findings), counts, cases=cases, failures=len(findings))
+
+
+def _jest_id(file: str, test: _JSON) -> str:
+    return f"{file}::{_text(test, 'fullName') or _text(test, 'title')}"
 
 
 def _at(value: Any, *keys: Any) -> Any:

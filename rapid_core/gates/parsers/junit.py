@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from rapid_core.gates.parsers.frames import (
-    Place,
+    Position,
     failed_test,
     failed_to_load,
     failing_place,
@@ -13,7 +13,7 @@ from rapid_core.gates.parsers.frames import (
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, position
 from rapid_core.gates.parsers.plain import without_escapes
 from rapid_core.gates.parsers.sources import Sources
-from rapid_core.gates.results import Finding, TestCounts
+from rapid_core.gates.results import Finding, TestCounts, TestOutcome
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -32,32 +32,45 @@ def read_junit(text: str, sources: Sources) -> ParsedOutput | None:
         return None
     if root.tag not in ("testsuites", "testsuite"):
         return None
-    findings, total, skipped = [], 0, 0
+    findings: list[Finding] = []
+    cases: dict[str, TestOutcome] = {}
+    total = skipped = 0
     for suite, case in ((s, case) for s in root.iter() for case in s.findall("testcase")):
         if case.get("classname") == "test" and not sources.is_file("test.py"):
             case.set("classname", suite.get("name", ""))  # Node gives every test that class.
-        faults = [_finding(case, f, sources) for f in case if f.tag in ("failure", "error")]
-        findings += faults
-        total += all(fault.test for fault in faults)
-        skipped += case.find("skipped") is not None
-    return ParsedOutput(tuple(findings), TestCounts(total, skipped))
+        skip = case.find("skipped")
+        may_fail = skip is not None and skip.get("type") == "todo"
+        faults = [f for f in case if f.tag in ("failure", "error") and not may_fail]
+        findings += (found := [_finding(case, fault, sources) for fault in faults])
+        total += all(finding.test for finding in found)
+        skipped += skip is not None
+        if not faults:
+            cases[_test_id(case, sources)] = "passed" if skip is None else "skipped"
+    tests = TestCounts(total, skipped)
+    return ParsedOutput(tuple(findings), tests, cases=cases, failures=len(findings))
+
+
+def _test_id(case: "Element", sources: Sources) -> str:
+    group, name = case.get("classname", ""), case.get("name", "")
+    module, inner = _python_module(group, sources)
+    parts = [module, *inner, name] if module else dict.fromkeys((group, name))
+    return "::".join(filter(None, parts)) or "(unnamed)"
 
 
 def _finding(case: "Element", fault: "Element", sources: Sources) -> Finding:
     group, name = case.get("classname", ""), case.get("name", "")
     trace = without_escapes(fault.text or "")
     message = fault.get("message") or first_words(trace)
-    module, inner = _python_module(group or name, sources)
+    module, _ = _python_module(group or name, sources)
     file = module or sources.own(case.get("file") or group)
     line = position(case.get("line")) if case.get("file") and not module else None
-    place = failing_place(trace, sources, near=group) or Place(file, line)
+    place = failing_place(trace, sources, near=group) or Position(file, line)
     if message == "collection failure":
         cause = trace.rstrip().rpartition("\n")[2].removeprefix("E ")
         return failed_to_load(module or name, cause, place)
     if file and name == group and sources.is_file(name):
         return failed_to_load(file, message, place)
-    parts = [module, *inner, name] if module and group else dict.fromkeys((group, name))
-    return failed_test("::".join(filter(None, parts)) or "(unnamed)", message, place)
+    return failed_test(_test_id(case, sources), message, place)
 
 
 def _python_module(dotted: str, sources: Sources) -> tuple[str | None, list[str]]:

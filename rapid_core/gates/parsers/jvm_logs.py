@@ -2,7 +2,7 @@
 
 import re
 
-from rapid_core.gates.parsers.frames import Place, failed_test, failing_place, first_words
+from rapid_core.gates.parsers.frames import Position, failed_test, failing_place, first_words
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, position, unread
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, TestCounts
@@ -31,13 +31,13 @@ def read_surefire(text: str, sources: Sources) -> RunnerLog | None:
         if name:
             method = name.removesuffix(f"({group})").removeprefix(f"{group}.")
             test = group if method == group else f"{group}.{method}".lstrip(".")
-            place = failing_place(trace, sources) or Place()
+            place = failing_place(trace, sources) or Position()
             findings.append(failed_test(test, first_words(trace), place))
     totals = [[int(number) for number in module] for module in _SUREFIRE_TOTALS.findall(text)]
     run, failures, errors, skipped = map(sum, zip([0] * 4, *totals, strict=True))
     tests = TestCounts(run, skipped) if totals else None
-    reading = ParsedOutput(tuple(findings), tests, unread(failures + errors, findings))
-    return RunnerLog(reading, _SUREFIRE_FAILURE.sub("", text))
+    parsed = ParsedOutput(tuple(findings), tests, unread(failures + errors, findings))
+    return RunnerLog(parsed, _SUREFIRE_FAILURE.sub("", text))
 
 
 def read_gradle(text: str, sources: Sources) -> RunnerLog | None:
@@ -46,8 +46,8 @@ def read_gradle(text: str, sources: Sources) -> RunnerLog | None:
         return None
     findings = [_gradle_finding(failure, sources) for failure in _GRADLE_FAILURE.findall(text)]
     run, failed, skipped = map(sum, zip(*totals, strict=True))
-    reading = ParsedOutput(tuple(findings), TestCounts(run, skipped), unread(failed, findings))
-    return RunnerLog(reading, _GRADLE_FAILURE.sub("", text))
+    parsed = ParsedOutput(tuple(findings), TestCounts(run, skipped), unread(failed, findings))
+    return RunnerLog(parsed, _GRADLE_FAILURE.sub("", text))
 
 
 def _gradle_finding(failure: tuple[str, str, str], sources: Sources) -> Finding:
@@ -56,6 +56,6 @@ def _gradle_finding(failure: tuple[str, str, str], sources: Sources) -> Finding:
     if not place and (short := _GRADLE_PLACE.search(trace)):
         package = "".join(f"{part}/" for part in group.split(".")[:-1])
         path = sources.own(package + short[1]) or sources.own(short[1])
-        place = Place(path, position(short[2]))
+        place = Position(path, position(short[2]))
     message = first_words(_GRADLE_PLACE.sub("", trace))
-    return failed_test(f"{group}.{name}", message, place or Place())
+    return failed_test(f"{group}.{name}", message, place or Position())

@@ -5,8 +5,14 @@ import json
 import re
 from collections import Counter
 
-from rapid_core.gates.parsers.frames import Place, failed_test, failing_place, first_words
-from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, combined, unread
+from rapid_core.gates.parsers.frames import Position, failed_test, failing_place, first_words
+from rapid_core.gates.parsers.parsed_output import (
+    ParsedOutput,
+    RunnerLog,
+    combine,
+    outcome_of,
+    unread,
+)
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, TestCounts
 
@@ -20,6 +26,9 @@ _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
 _CARGO_RESULT = re.compile(
     r"(?m)^test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored.*"
 )
+_CARGO_CASE = re.compile(
+    r"(?m)^test (.+?)(?: ?\(line \d+\).*| - should panic)? \.\.\. (ok|FAILED|ignored)\b"
+)
 _CARGO_OUTPUT = re.compile(r"(?m)^---- (.+) stdout ----$")
 _CARGO_PANIC = re.compile(r"(?m)^thread .* panicked at .*\n?")
 
@@ -29,8 +38,8 @@ def read_go_test(text: str, sources: Sources) -> RunnerLog | None:
     if len(parts) == 1 and not _GO_TEST.search(text):
         return None
     packages = zip(*[iter([*parts, "", "", ""])] * 4, strict=True)
-    reading = combined(_go_package(*package, sources=sources) for package in packages)
-    return RunnerLog(reading, "\n".join(_GO_BUILD.findall(text)))
+    parsed = combine(_go_package(*package, sources=sources) for package in packages)
+    return RunnerLog(parsed, "\n".join(_GO_BUILD.findall(text)))
 
 
 def without_go_json(text: str) -> str:
@@ -48,7 +57,7 @@ def read_cargo_test(text: str, sources: Sources) -> RunnerLog | None:
     before, *runs = _CARGO_START.split(text)
     if not runs:
         return None
-    return RunnerLog(combined(_cargo_run(run, sources) for run in runs), before)
+    return RunnerLog(combine(_cargo_run(run, sources) for run in runs), before)
 
 
 def _go_package(
@@ -74,9 +83,9 @@ def _go_package(
     tests = TestCounts(len(outcomes), counts["SKIP"]) if "=== RUN" in log else None
     unexplained = verdict == "FAIL" and not failed and "[build failed]" not in remark
     stopped = unexplained or (verdict == "FAIL" and _GO_PANIC.search(log))
-    return ParsedOutput(
-        findings, tests, f"The tests of {package} did not all run." if stopped else ""
-    )
+    reason = f"The tests of {package} did not all run." if stopped else ""
+    cases = {f"{package}.{name}".lstrip("."): outcome_of(word) for name, word in outcomes.items()}
+    return ParsedOutput(findings, tests, reason, cases)
 
 
 def _go_finding(package: str, name: str, output: str, sources: Sources) -> Finding:
@@ -84,14 +93,16 @@ def _go_finding(package: str, name: str, output: str, sources: Sources) -> Findi
     entries = _GO_LOG.split(output)
     last = re.split(r"\n(?=\S)", entries[-1], maxsplit=1)[0] if len(entries) > 1 else ""
     trace = output[panic.end() :] if panic else "\n".join(_GO_LOG.findall(output))
-    place = failing_place(trace, sources, near=package) or Place()
+    place = failing_place(trace, sources, near=package) or Position()
     return failed_test(f"{package}.{name}".lstrip("."), panic[0] if panic else last, place)
 
 
 def _cargo_run(log: str, sources: Sources) -> ParsedOutput:
     result = _CARGO_RESULT.search(log)
     if result is None:
-        return ParsedOutput(gap="A test program ended before all of its tests had run.")
+        return ParsedOutput(
+            incomplete_reason="A test program ended before all of its tests had run."
+        )
     details, heading, names = log[: result.start()].rpartition("\nfailures:\n")
     _, *parts = _CARGO_OUTPUT.split(details)
     printed = dict(zip(parts[::2], parts[1::2], strict=True))
@@ -99,12 +110,13 @@ def _cargo_run(log: str, sources: Sources) -> ParsedOutput:
     findings = tuple(_cargo_finding(name, printed.get(name, ""), sources) for name in failed)
     passed, failures, ignored = map(int, result.groups())
     tests = TestCounts(passed + failures + ignored, ignored)
-    return ParsedOutput(findings, tests, unread(failures, findings))
+    cases = {name: outcome_of(word) for name, word in _CARGO_CASE.findall(log)}
+    return ParsedOutput(findings, tests, unread(failures, findings), cases)
 
 
 def _cargo_finding(name: str, output: str, sources: Sources) -> Finding:
     message = first_words(_CARGO_PANIC.split(output)[-1])
     if documented := re.fullmatch(r"((.+?) - .*?) ?\(line (\d{1,9})\).*", name):
-        place = Place(sources.own(documented[2]), int(documented[3]) or None)
+        place = Position(sources.own(documented[2]), int(documented[3]) or None)
         return failed_test(documented[1], message, place)
-    return failed_test(name, message, failing_place(output, sources) or Place())
+    return failed_test(name, message, failing_place(output, sources) or Position())

@@ -1,11 +1,11 @@
 """What the readers of every format return."""
 
 import re
-from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rapid_core.gates.results import Finding, Severity, TestCounts
+from rapid_core.gates.results import Finding, Severity, TestCounts, TestOutcome
 from rapid_core.text import counted
 
 _MOST_MESSAGE_CHARACTERS = 500
@@ -21,8 +21,11 @@ _SEVERITIES: dict[str, Severity] = {
 class ParsedOutput:
     findings: tuple[Finding, ...] = ()
     tests: TestCounts | None = None
-    gap: str = ""
+    incomplete_reason: str = ""
     """Why the findings may not be all that is wrong, such as a tool that stopped early."""
+    cases: Mapping[str, TestOutcome] = field(default_factory=dict)
+    failures: int = 0
+    """How many failures the test runners count themselves."""
     tail: str = ""
     """The end of the output, without any report in it."""
 
@@ -30,20 +33,29 @@ class ParsedOutput:
 class RunnerLog(NamedTuple):
     """What a test runner printed, read."""
 
-    reading: ParsedOutput
+    parsed: ParsedOutput
     rest: str
     """The text without what tests printed, which may look like findings but is not."""
 
 
-def combined(readings: Iterable[ParsedOutput]) -> ParsedOutput:
-    parts = list(readings)
+def combine(outputs: Iterable[ParsedOutput]) -> ParsedOutput:
+    parts = list(outputs)
     counts = [part.tests for part in parts if part.tests]
     tests = TestCounts(sum(c.total for c in counts), sum(c.skipped for c in counts))
     return ParsedOutput(
         tuple(finding for part in parts for finding in part.findings),
         tests if counts else None,
-        next((part.gap for part in parts if part.gap), ""),
+        next((part.incomplete_reason for part in parts if part.incomplete_reason), ""),
+        {name: outcome for part in parts for name, outcome in part.cases.items()},
+        sum(part.failures for part in parts),
     )
+
+
+def outcome_of(word: str) -> TestOutcome:
+    """A runner's word for how a test went."""
+    if word.lower() in ("ok", "pass", "passed", "xpass"):
+        return "passed"
+    return "failed" if word.lower() in ("fail", "failed", "error") else "skipped"
 
 
 def severity_of(word: str | None) -> Severity:

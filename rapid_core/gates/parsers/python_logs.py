@@ -3,8 +3,8 @@
 import re
 from collections import Counter, deque
 
-from rapid_core.gates.parsers.frames import Place, failed_test, failed_to_load, failing_place
-from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, unread
+from rapid_core.gates.parsers.frames import Position, failed_test, failed_to_load, failing_place
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, outcome_of, unread
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, TestCounts
 
@@ -19,6 +19,12 @@ _SUMMARY = re.compile(
     r"(?m)^(?:FAILED|ERROR|SUBFAILED(\[.*?\](?: \(.*?\))?|\(.*?\))) ((?=\S)[^:\n]+?"
     r"(?:::[^\[\s]+(?:\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]|\[.*?\])?|\.py))(?: - (.*))?$"
 )
+# Passing tests are named under -v, and in the summary under -rA.
+_CASE = re.compile(
+    r"(?m)^(\S+\.py::.+?) (PASSED|SKIPPED|XFAIL|XPASS)\b"
+    r"|^(?:\[gw\d+\] \[ *\d+%\] )?(PASSED|SKIPPED) (\S+\.py::.*\S) *$"
+)
+_UNITTEST_CASE = re.compile(r"(?m)^(\w+) \(([\w.]+)\)(?:\n.*)?? \.\.\. (ok|skipped|expected)\b")
 _UNITTEST_TOTAL = re.compile(r"(?m)^-{70}\nRan (\d{1,9}) tests? in .*\n+((?:OK|FAILED).*)?")
 _UNITTEST_TITLE = re.compile(r"(?m)^={70}\n(?:FAIL|ERROR): (\S+) \(([^\s)]+)\)(.*)")
 _RAISED = re.compile(r"(?m)^(?!Traceback|During|The above)[A-Za-z_][\w.]*(?:: .*)?$")
@@ -43,10 +49,13 @@ def read_pytest(text: str, sources: Sources) -> RunnerLog | None:
     unloaded = sum(not finding.test for finding in findings)
     failed = counts["failed"] + counts["error"]
     total = max(failed - unloaded, 0) + skipped + counts["passed"] + counts["xpassed"]
-    reading = ParsedOutput(
-        tuple(findings), TestCounts(total, skipped) if totals else None, unread(failed, findings)
-    )
-    return RunnerLog(reading, before + (text[totals[-1].end() :] if totals and parts else ""))
+    tests = TestCounts(total, skipped) if totals else None
+    cases = {
+        test or listed: outcome_of(word or label)
+        for test, word, label, listed in _CASE.findall(before + "".join(summaries))
+    }
+    parsed = ParsedOutput(tuple(findings), tests, unread(failed, findings), cases)
+    return RunnerLog(parsed, before + (text[totals[-1].end() :] if totals and parts else ""))
 
 
 def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
@@ -56,9 +65,9 @@ def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
     before, *parts = _UNITTEST_TITLE.split(text[: total.start()])
     findings = []
     for name, group, detail, trace in zip(*[iter(parts)] * 4, strict=True):
-        test = (group if group.endswith(f".{name}") else f"{group}.{name}") + detail
+        test = _unittest_id(name, group) + detail
         raised = _RAISED.findall(trace.rpartition("\n  File ")[2])
-        place = failing_place(trace, sources) or Place()
+        place = failing_place(trace, sources) or Position()
         report = failed_to_load if "._FailedTest" in group else failed_test
         subject = name if "._FailedTest" in group else test
         findings.append(report(subject, raised[0] if raised else "", place))
@@ -66,9 +75,16 @@ def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
     counts = Counter({word: int(number) for word, number in outcomes})
     failed = counts["failures"] + counts["errors"] + counts["unexpected successes"]
     tests = TestCounts(int(total[1]), counts["skipped"] + counts["expected failures"])
-    return RunnerLog(
-        ParsedOutput(tuple(findings), tests, unread(failed, findings)), before + text[total.end() :]
-    )
+    cases = {
+        _unittest_id(name, group): outcome_of(word)
+        for name, group, word in _UNITTEST_CASE.findall(before)
+    }
+    parsed = ParsedOutput(tuple(findings), tests, unread(failed, findings), cases)
+    return RunnerLog(parsed, before + text[total.end() :])
+
+
+def _unittest_id(name: str, group: str) -> str:
+    return group if group.endswith(f".{name}") else f"{group}.{name}"
 
 
 def _pytest_findings(
@@ -97,7 +113,7 @@ def _pytest_findings(
 
 def _pytest_finding(test: str, said: str, trace: str, sources: Sources) -> Finding:
     file, _, name = test.partition("::")
-    place = failing_place(trace, sources) or Place(sources.find(file))
+    place = failing_place(trace, sources) or Position(sources.find(file))
     explained = re.findall(r"(?m)(?:^E(?: .*)?\n)+", f"{trace}\n")
     lines = [line[1:].strip() for line in explained[-1].split("\n")[:-1]] if explained else [said]
     return failed_test(test, lines[0], place) if name else failed_to_load(file, lines[-1], place)

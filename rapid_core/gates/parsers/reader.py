@@ -8,17 +8,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rapid_core.gates.parsers.blocks import read_blocks, read_coverage, read_unlocated
-from rapid_core.gates.parsers.gaps import gap_in
+from rapid_core.gates.parsers.incomplete import incomplete_by_output
 from rapid_core.gates.parsers.json_reports import read_json
 from rapid_core.gates.parsers.junit import read_junit
 from rapid_core.gates.parsers.jvm_logs import read_gradle, read_surefire
 from rapid_core.gates.parsers.located_lines import read_located_lines
 from rapid_core.gates.parsers.native_logs import read_cargo_test, read_go_test, without_go_json
-from rapid_core.gates.parsers.parsed_output import ParsedOutput, combined, unread
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, combine, unread
 from rapid_core.gates.parsers.plain import plain_text, tail
 from rapid_core.gates.parsers.python_logs import read_pytest, read_unittest
 from rapid_core.gates.parsers.script_logs import read_jest, read_vitest
 from rapid_core.gates.parsers.sources import Sources, is_foreign
+from rapid_core.gates.parsers.totals import counted_failures
 from rapid_core.gates.results import Finding
 
 _RUNNERS = (
@@ -38,10 +39,10 @@ _STATED = re.compile(r"(?m)^Found (\d{1,9}) (?:errors?|diagnostics?)(?:\.?$| in 
 _MOST_FINDINGS = 100_000
 
 
-def read_findings(text: str, reports: Sequence[bytes], sources: Sources) -> ParsedOutput:
+def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> ParsedOutput:
     """`text` is the gate's plain output, and `reports` are the files it wrote to {report}."""
     parts = [_documents(part, sources) for part in (*map(plain_text, reports), text)]
-    reported = combined(reading for readings, _ in parts for reading in readings)
+    reported = combine(parsed for documents, _ in parts for parsed in documents)
     broken = any(_DOCUMENT.match(rest.lstrip()) for _, rest in parts[:-1])
     # No finding needs more of a line, and patterns stay quick on minified code.
     text = _OVERLONG.sub(r"\1…\2", without_go_json("\n".join(rest for _, rest in parts)))
@@ -49,35 +50,44 @@ def read_findings(text: str, reports: Sequence[bytes], sources: Sources) -> Pars
     logs, rest = [], text
     for read in _RUNNERS:
         if log := read(rest, sources):
-            logs.append(log.reading)
+            logs.append(log.parsed)
             rest = log.rest
-    logged = combined(logs)
+    logged = combine(logs)
     ran_tests = bool(logs or reported.tests)
     if reported.tests:  # The same tests again, in less detail.
-        logged = ParsedOutput(gap=unread(len(logged.findings), reported.findings))
+        logged = ParsedOutput(incomplete_reason=unread(len(logged.findings), reported.findings))
     printed = _diagnostics(rest, sources, ran_tests=ran_tests)
     others = ParsedOutput(
         tuple(read_coverage(text)),
-        gap="Its report is cut short or malformed." if broken else "",
+        incomplete_reason="Its report is cut short or malformed." if broken else "",
     )
-    reading = combined([reported, logged, printed, others])
+    parsed = combine([reported, logged, printed, others])
     stated = sum(map(int, _STATED.findall(rest)))
-    gap = gap_in(text, reading, ran_tests=ran_tests) or unread(stated, reading.findings)
-    ours = (f for f in reading.findings if f.severity == "error" or not is_foreign(f.path or ""))
-    return replace(reading, findings=tuple(ours), gap=gap, tail=tail(text))
+    reason = incomplete_by_output(text, parsed, ran_tests=ran_tests) or unread(
+        stated, parsed.findings
+    )
+    ours = (f for f in parsed.findings if f.severity == "error" or not is_foreign(f.path or ""))
+    return replace(
+        parsed,
+        findings=tuple(ours),
+        incomplete_reason=reason,
+        cases={**parsed.cases, **{f.test: "failed" for f in parsed.findings if f.test}},
+        failures=max(parsed.failures, counted_failures(text)),
+        tail=tail(text),
+    )
 
 
 def _documents(text: str, sources: Sources) -> tuple[list[ParsedOutput], str]:
     """The reports in a text, and the text without them. Launchers print around a tool's JSON."""
-    readings, pieces, read_to = [], [], 0
+    parts, pieces, read_to = [], [], 0
     for start in itertools.islice(_DOCUMENT.finditer(text), _MOST_DOCUMENT_ATTEMPTS):
         if start.start() >= read_to:
-            reading, end = _document(text, start.start(), sources)
-            if reading:
-                readings.append(reading)
+            parsed, end = _document(text, start.start(), sources)
+            if parsed:
+                parts.append(parsed)
                 pieces.append(text[read_to : start.start()])
                 read_to = end
-    return readings, "".join([*pieces, text[read_to:]])
+    return parts, "".join([*pieces, text[read_to:]])
 
 
 def _document(text: str, start: int, sources: Sources) -> tuple[ParsedOutput | None, int]:
@@ -98,10 +108,10 @@ def _diagnostics(text: str, sources: Sources, *, ran_tests: bool) -> ParsedOutpu
         () if ran_tests else read_unlocated(text),
     )
     findings = list(itertools.islice(found, _MOST_FINDINGS))
-    gap = f"It has over {_MOST_FINDINGS:,} findings." if next(found, None) else ""
+    reason = f"It has over {_MOST_FINDINGS:,} findings." if next(found, None) else ""
     if ran_tests:  # Warnings, and what dependencies print, are not why they failed.
         findings = [f for f in findings if f.severity == "error" and sources.own(f.path or "")]
-    return ParsedOutput(_without_echoes(findings), gap=gap)
+    return ParsedOutput(_without_echoes(findings), incomplete_reason=reason)
 
 
 def _without_echoes(findings: list[Finding]) -> tuple[Finding, ...]:

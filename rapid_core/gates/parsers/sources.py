@@ -23,11 +23,14 @@ class Sources:
 
     def __init__(self, root: Path) -> None:
         self.root = str(root)
+        self._is_file: dict[str, bool] = {}
         self._found: dict[tuple[str, str], str | None] = {}
         self._lines: dict[str, Sequence[str]] = {}
 
     def is_file(self, path: str) -> bool:
-        return os.path.isfile(os.path.join(self.root, path))
+        if path not in self._is_file:
+            self._is_file[path] = os.path.isfile(os.path.join(self.root, path))
+        return self._is_file[path]
 
     def spelling(self, printed: str) -> str:
         """The file if it can be found, and otherwise the path as tidy as it gets."""

@@ -23,7 +23,7 @@ KEY_SETTING = "rapid.signingKey"
 
 def decide(repository: Repository, statement: Statement, signers: bytes | None) -> Decision:
     """The statement as a decision: signed where there are signers, and then only by one of them."""
-    message = statement.encoded()
+    message = statement.encode()
     signer = signature = None
     if signers is not None:
         signature = sign(repository, signing_key(repository), message)
@@ -40,7 +40,7 @@ def decide(repository: Repository, statement: Statement, signers: bytes | None) 
 def is_signed_by(decision: Decision, signers: bytes) -> bool:
     if decision.signer is None or decision.signature is None:
         return False
-    return _verifies(signers, decision.signer, decision.signature, decision.statement.encoded())
+    return _verifies(signers, decision.signer, decision.signature, decision.statement.encode())
 
 
 def signer_lines(signers: bytes) -> list[bytes]:

@@ -3,18 +3,24 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+
+from rapid_core.gates.results import GateResult, Status, TestCounts
 
 Mode = Literal["feature", "bugfix", "chore"]
 ApprovalKind = Literal["spec", "final", "policy", "protected"]
+Evidence = dict[str, Any]
+"""Something that the person was shown. It has a `kind`, and whatever keys that kind needs."""
+
+STATEMENT_VERSION = 2
 REPRODUCE = "reproduce"
 """The name under which a bugfix's failing test is waived."""
 
 
 class Stored(BaseModel):
-    """Every field is required and no other is allowed, so that one value has one encoding."""
+    """A part of a stored format. Unknown keys are refused, so that one value has one encoding."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -42,6 +48,10 @@ class GateOutcome(Stored):
     known: int
     tests: tuple[int, int] | None
     """How many tests it reported, and how many of them were skipped."""
+
+    def as_result(self) -> GateResult:
+        tests = self.tests and TestCounts(*self.tests)
+        return GateResult(self.name, cast(Status, self.status), known=self.known, tests=tests)
 
 
 class Attachment(Stored):
@@ -77,6 +87,9 @@ Subject = Files | Final | Waiver
 
 
 class Statement(Stored):
+    """What is signed. New facts go into `evidence`, where a reader passes over unknown kinds."""
+
+    version: int = 1
     project: str
     run: str
     change: str
@@ -85,8 +98,15 @@ class Statement(Stored):
     at: str
     reason: str | None
     subject: Annotated[Subject, Field(discriminator="kind")]
+    evidence: list[Evidence] = Field(default_factory=list)
 
-    def encoded(self) -> bytes:
+    @model_serializer(mode="wrap")
+    def _as_signed(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Version 1 had neither key, and its signatures are of the bytes without them."""
+        absent = ("version", "evidence") if self.version == 1 else ()
+        return {key: value for key, value in serialise(self).items() if key not in absent}
+
+    def encode(self) -> bytes:
         """The bytes that are signed."""
         return canonical(self.model_dump())
 
@@ -122,20 +142,22 @@ class Decision(Stored):
     def author(self) -> str:
         return self.signer or self.statement.by
 
+    def evidence(self, kind: str) -> list[Evidence]:
+        return [entry for entry in self.statement.evidence if entry.get("kind") == kind]
 
-def waiver_applies(waiver: Decision, final: Decision) -> bool:
-    """Whether a waiver was given for the work that a final approval covers."""
-    return waiver.id in final.final.waivers or waiver.waiver.follows == final.id
+    def is_waiver_for(self, final: "Decision") -> bool:
+        """Whether this waiver was given for the work that a final approval covers."""
+        return self.id in final.final.waivers or self.waiver.follows == final.id
 
 
 def fingerprints(files: Mapping[str, bytes | None]) -> dict[str, str | None]:
     return {
-        name: None if content is None else hashlib.sha256(normalised(content)).hexdigest()
+        name: None if content is None else hashlib.sha256(with_line_feeds(content)).hexdigest()
         for name, content in files.items()
     }
 
 
-def normalised(content: bytes) -> bytes:
+def with_line_feeds(content: bytes) -> bytes:
     """Text with CRLF as LF, so that every platform's checkout has the same fingerprint."""
     return content if b"\0" in content else content.replace(b"\r\n", b"\n")
 

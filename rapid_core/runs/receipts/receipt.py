@@ -15,16 +15,15 @@ from typing import Literal
 from pydantic import ValidationError
 
 from rapid_core.runs.approvals.statements import (
+    STATEMENT_VERSION,
     Decision,
     Final,
     Mode,
     Stored,
     Waiver,
-    waiver_applies,
 )
 from rapid_core.workspace.project import RECEIPTS_FOLDER
 
-FORMAT_VERSION = 1
 LARGEST_RECEIPT = 64_000_000
 Verdict = Literal["PASS", "PASS_WITH_WAIVERS"]
 
@@ -35,6 +34,7 @@ class Unreadable(Exception):
 
 class Receipt(Stored):
     format: int
+    """The highest version among its statements."""
     run: str
     change: str
     mode: Mode
@@ -55,7 +55,7 @@ class Receipt(Stored):
         own = {name.removeprefix("specs/"): e for name, e in files if name.startswith("specs/")}
         return self.mode != "chore" and own == deltas
 
-    def encoded(self) -> bytes:
+    def encode(self) -> bytes:
         return f"{json.dumps(self.model_dump(), indent=1)}\n".encode()
 
 
@@ -75,7 +75,7 @@ def receipt_path(run_id: str) -> str:
 def receipt_for(others: Sequence[Decision], final: Decision) -> Receipt:
     waived = any(isinstance(decision.subject, Waiver) for decision in others)
     return Receipt(
-        format=FORMAT_VERSION,
+        format=max(decision.statement.version for decision in (*others, final)),
         run=final.statement.run,
         change=final.statement.change,
         mode=final.statement.mode,
@@ -88,7 +88,7 @@ def parse_receipt(content: bytes) -> Receipt:
     try:
         data = json.loads(content, object_pairs_hook=_without_repeats)
         version = data.get("format") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        if isinstance(version, int) and version > STATEMENT_VERSION:
             raise Unreadable(f"it has format {version}, which needs a newer Rapid")
         receipt = Receipt.model_validate(data)
     except ValidationError as error:
@@ -117,7 +117,7 @@ def inconsistencies(receipt: Receipt, path: str, prefix: str) -> Iterator[str]:
     *others, final = receipt.decisions
     for decision in receipt.decisions:
         statement, kind = decision.statement, decision.subject.kind
-        if hashlib.sha256(statement.encoded()).hexdigest() != decision.id:
+        if hashlib.sha256(statement.encode()).hexdigest() != decision.id:
             yield f"its {kind} statement was edited"
         elif (statement.project, statement.change) != (prefix, final.statement.change):
             yield f"its {kind} statement is for another project or change"
@@ -131,7 +131,7 @@ def inconsistencies(receipt: Receipt, path: str, prefix: str) -> Iterator[str]:
     if final.statement.mode != "chore" and specs != [receipt.final.work.spec]:
         yield "it lacks an approval of the spec that the work was approved with"
     waivers = receipt.of_kind("waiver")
-    if not all(waiver_applies(waiver, final) for waiver in waivers):
+    if not all(waiver.is_waiver_for(final) for waiver in waivers):
         yield "it holds a waiver that was given for other work"
     if not set(receipt.final.waivers) <= {waiver.id for waiver in waivers}:
         yield "it was edited: a waiver was taken out"

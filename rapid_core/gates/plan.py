@@ -1,4 +1,4 @@
-"""Which gates a request runs, over which files, and which of them may overlap."""
+"""The plan of a check: which gates it runs, over which files, and which of them may overlap."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -31,6 +31,14 @@ class Job(NamedTuple):
     @property
     def command(self) -> Command | None:
         return self.gate.partial.command if self.paths and self.gate.partial else self.gate.command
+
+
+def plan_jobs(config: Config, request: CheckRequest, is_file: Callable[[str], bool]) -> list[Job]:
+    """What a request asks of each gate, in order. Its paths are the project's."""
+    return [
+        _narrow(name, gate, request.paths, on_edit=request.on_edit, is_file=is_file)
+        for name, gate in select_gates(config, request).items()
+    ]
 
 
 def select_gates(config: Config, request: CheckRequest) -> dict[str, Gate]:
@@ -67,7 +75,7 @@ def spec_gates(config: Config) -> dict[str, Gate]:
     return {name: gate for name, gate in enabled_gates(config).items() if gate.uses}
 
 
-def narrow(
+def _narrow(
     name: str, gate: Gate, paths: Sequence[str], *, on_edit: bool, is_file: Callable[[str], bool]
 ) -> Job:
     """What an edit of `paths` asks of a gate."""

@@ -10,8 +10,8 @@ from rapid_core.gates.parsers.parsed_output import ParsedOutput
 
 _GO_ON = "Have it go on after a failure"
 _STOPPED = [
-    (re.compile(pattern, re.MULTILINE), gap)
-    for pattern, gap in (
+    (re.compile(pattern, re.MULTILINE), reason)
+    for pattern, reason in (
         (
             r"^!+ (?:xdist\S* )?(?:Interrupted: )?stopping after",
             f"It stopped at its first failures. {_GO_ON}, with --maxfail=0.",
@@ -50,7 +50,7 @@ _NO_TOOL = re.compile(
 _RUNS_TESTS = re.compile(r"test|jest|mocha")
 
 
-def gap_in_command(argv: Sequence[str], text: str, reading: ParsedOutput) -> str:
+def incomplete_by_command(argv: Sequence[str], text: str, parsed: ParsedOutput) -> str:
     """Some commands stop at a failure without a word, so only their spelling tells."""
     echoed = _ECHOED_SCRIPT.match(text[:2000])
     scripts = [*argv, echoed[1]] if echoed else argv
@@ -63,20 +63,24 @@ def gap_in_command(argv: Sequence[str], text: str, reading: ParsedOutput) -> str
     in_a_shell = scripts if any(map(_SHELL.search, argv)) else scripts[len(argv) :]
     for statement in re.split(r"[;\n]", re.sub(r"&&\s+", "&&", "\n".join(in_a_shell))):
         steps = [step for step in statement.split("&&") if not _NO_TOOL.match(step)]
-        if len(steps) > 1 and not (reading.tests and _RUNS_TESTS.search(steps[-1])):
+        if len(steps) > 1 and not (parsed.tests and _RUNS_TESTS.search(steps[-1])):
             return "What follows `&&` may not have run. Give each tool a gate of its own."
     return ""
 
 
-def gap_in(text: str, reading: ParsedOutput, *, ran_tests: bool) -> str:
-    for pattern, gap in _STOPPED:
+def incomplete_by_output(text: str, parsed: ParsedOutput, *, ran_tests: bool) -> str:
+    for pattern, reason in _STOPPED:
         if pattern.search(text):
-            return gap
+            return reason
     if "test failed, to rerun pass" in text and not _CARGO_WENT_ON.search(text):
         return f"It stopped at the first failing target. {_GO_ON}, with --no-fail-fast."
-    only_warnings = all(finding.severity != "error" for finding in reading.findings)
+    only_warnings = all(finding.severity != "error" for finding in parsed.findings)
     if only_warnings and ("BUILD FAILED" in text or "[ERROR] Failed to execute" in text):
         return "Its build failed for a reason that could not be read."
     # Tests print tracebacks in passing, so there only one at the very end is a crash.
     ends_badly = _EXCEPTION_LINE.match(text.rstrip().rpartition("\n")[2])
-    return "It crashed." if (ends_badly or not ran_tests) and _CRASH.search(text) else reading.gap
+    return (
+        "It crashed."
+        if (ends_badly or not ran_tests) and _CRASH.search(text)
+        else parsed.incomplete_reason
+    )

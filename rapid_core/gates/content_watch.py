@@ -6,28 +6,28 @@ import math
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import anyio
 import anyio.to_thread
 
-from rapid_core.gates.inputs import Surroundings, read_surroundings
+from rapid_core.gates.results import GateResult
 from rapid_core.text import listed
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot, uses_git
 
 
-class Watch:
+class ContentWatch:
     """The snapshot after one gate is the one before the next; gates that end together share it."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
         self._turn = anyio.Lock(fast_acquire=True)
-        self._seen: list[Snapshot] = []  # Each differs from the one before.
+        self._seen: list[Snapshot] = []
         self._taken_at = -math.inf
         self._running: set[anyio.Event] = set()
         self._drifted = False
-        self._surroundings: Surroundings | None = None
 
     @property
     def digest(self) -> str | None:
@@ -62,20 +62,14 @@ class Watch:
         self._drifted |= bool(paths)
         return tuple(os.path.relpath(top / path, root).replace(os.sep, "/") for path in paths)
 
-    def surroundings(self) -> Surroundings:
-        """The state of ignored dependencies, read again once another gate has run."""
-        self._surroundings = self._surroundings or read_surroundings(self._project)
-        return self._surroundings
-
     async def _look(self, *, unless_since: float) -> None:
         async with self._turn:
             if self._taken_at > unless_since:
                 return
             began = time.perf_counter()
             taken = await anyio.to_thread.run_sync(take_snapshot, self._project)
-            self._taken_at, self._surroundings = began, None
-            if [taken] != self._seen[-1:]:
-                self._seen.append(taken)
+            self._taken_at = began
+            self._seen.append(taken)
 
     def _changes(self, before: Snapshot) -> set[str]:
         """A file that came and went is no change; one that was altered and put back is."""
@@ -88,10 +82,18 @@ class Watch:
         }
 
 
-def drift_note(project: Project, changed: tuple[str, ...]) -> str:
+def unless_changed(project: Project, result: GateResult, changed: tuple[str, ...]) -> GateResult:
+    """The result as it is; or, if files changed while its gate ran, a failure that names them."""
+    if not changed:
+        return result
     hide = "have git ignore them" if uses_git(project) else "have it write to a hidden folder"
-    return (
+    note = (
         f"Files changed while it ran: {listed(list(changed))}.\n"
         f"If the gate wrote them, {hide}; it must not rewrite sources.\n"
-        "Otherwise, check again."
+        f"Otherwise, check again.\n{result.note}"
     )
+    hashes = {path: "" if path in changed else sha for path, sha in result.hashes.items()}
+    result = replace(result, changed=changed, complete=False, note=note.strip(), hashes=hashes)
+    if result.blocks:
+        return result
+    return replace(result, status="failed", exit_code=None, findings=())

@@ -3,10 +3,16 @@
 import re
 from collections.abc import Iterable
 
-from rapid_core.cli.approval_screen import file_facts, gate_facts, shortened
-from rapid_core.cli.run_report import step_name
 from rapid_core.runs.review import Review
-from rapid_core.text import inert_line
+from rapid_core.text import inert_line, shorten
+from rapid_core.views.labels import gate_label
+from rapid_core.views.review import (
+    ATTACHED,
+    REPRODUCED,
+    attachment_row,
+    file_facts,
+    requirement_row,
+)
 from rapid_core.views.shapes import ApprovalView, StatusView
 
 _MOST_ITEMS = 100
@@ -15,44 +21,33 @@ _MOST_ITEMS = 100
 def markdown(status: StatusView, review: Review) -> str:
     run = status["run"]
     assert run
-    outcome = (
-        run["verdict"]
-        or {
-            "active": f"Not finished. Next: {step_name(status['next'])}",
-            "aborted": "Aborted",
-            "finished": "Finished, but the content has changed since",
-        }[run["state"]]
-    )
+    outcome = run["label"][0].upper() + run["label"][1:]
+    if run["state"] == "active":
+        outcome = f"Not finished. Next: {status['next']['label']}"
     base = f" from `{run['base'][:9]}`" if run["base"] else ""
     blocks = [
         f"## Rapid: {_text(run['change'])}",
         f"**{outcome}** ({run['mode']}{base}, run `{run['id']}`)",
         f"> {_text(review.purpose)}" if review.purpose else "",
-        _section("Weakening flags", (_text(shortened(flag, 1000)) for flag in review.flags)),
+        _section("Weakening flags", (_text(shorten(flag, 1000)) for flag in review.flags)),
         _section(
             "Waivers", (f"{_text(gate)}: {_text(why)}" for gate, why in review.waived.items())
         ),
         _section("Approvals", map(_approval, status["approvals"])),
         _section(
             "Sign-off, before a rebase or the archive" if review.gates_are_earlier else "Sign-off",
-            [f"{_text(gate.name)}: {gate_facts(gate)}" for gate in review.gates]
+            [f"{_text(gate.name)}: {gate_label(gate)}" for gate in review.gates]
             or ["Not run on this content."],
         ),
-        _section("Seen to fail before the fix", map(_text, review.reproduced_by)),
+        _section(REPRODUCED, map(_text, review.reproduced_by)),
         _section(
             "Requirements",
-            (f"{r.operation} {_text(r.capability)}: {_text(r.name)}" for r in review.requirements),
+            (_text(requirement_row(change)) for change in review.requirements),
         ),
         _section(
             "Tasks", (f"[{'x' if t.done else ' '}] {t.id} {_text(t.title)}" for t in review.tasks)
         ),
-        _section(
-            "Attached by the agent, and not checked",
-            (
-                f"{_text(a.name)} (SHA-256 `{a.sha256[:12]}`) {_text(a.note or '')}".rstrip()
-                for a in review.attachments
-            ),
-        ),
+        _section(ATTACHED, (_text(attachment_row(file)) for file in review.attachments)),
         _section("Files", (f"{_text(file.path)}: {file_facts(file)}" for file in review.files)),
     ]
     return "\n\n".join(filter(None, blocks))

@@ -1,0 +1,174 @@
+"""Running one gate in a folder, and saying what came of it before the baseline is applied."""
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from rapid_core.config.models import Specs, argv
+from rapid_core.gates.parsers.incomplete import incomplete_by_command
+from rapid_core.gates.parsers.parsed_output import ParsedOutput
+from rapid_core.gates.parsers.plain import plain_text, tail
+from rapid_core.gates.parsers.reader import parse_output
+from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.plan import Job
+from rapid_core.gates.process import KEPT_BYTES, ProcessResult, run_process
+from rapid_core.gates.results import GateResult
+from rapid_core.text import counted
+
+_REPORT = "{report}"
+_MOST_REPORT_BYTES = 64 * 1024 * 1024
+# What shells and launchers print, before anything else happens, when the tool isn't installed.
+_NOT_INSTALLED = re.compile(
+    r"^\S*python[\w.]*: No module named |^error: (?:Failed to spawn|no such command|Script not "
+    r"found|'[\w.-]+' is not installed for the toolchain)|^Command not found: "
+    r'|Command "[^"\n]+" not found|could not determine executable to run'
+    r"|npx canceled due to missing packages|is not recognized as an internal or external command",
+    re.MULTILINE,
+)
+_SHELL_CANNOT_RUN = (126, 127)
+_INSTALL = "Install it, or correct the gate's command in rapid.toml."
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A job, with the folder and the environment to run it in. Any copy of the project will do."""
+
+    job: Job
+    folder: Path
+    env: Mapping[str, str]
+
+    @cached_property
+    def argv(self) -> list[str]:
+        """The command as rapid.toml has it; nothing for a built-in gate."""
+        return argv(self.job.command) if self.job.command else []
+
+    @cached_property
+    def program(self) -> str | None:
+        """Where the command's program is, if it can be found."""
+        if not self.argv:
+            return None
+        if os.path.dirname(self.argv[0]):
+            return shutil.which(os.path.join(self.folder, self.argv[0]))
+        folders = (os.path.join(self.folder, folder) for folder in os.get_exec_path(self.env))
+        return shutil.which(self.argv[0], path=os.pathsep.join(folders))
+
+
+async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
+    """Run a gate to its end. All that this writes itself is the gate's output, to `log`."""
+    job = launch.job
+    if job.gate.uses:
+        from rapid_core.gates.spec_gate import run_spec_gate
+
+        return await run_spec_gate(launch.folder, specs, job)
+    result = GateResult(job.name, "unavailable", narrowed=bool(job.paths))
+    if launch.program is None:
+        return replace(result, note=_not_found(launch))
+    with _report_path([*launch.argv, *job.gate.env.values()]) as report:
+        words = [new for word in launch.argv[1:] for new in _fill_in(word, job.paths, report)]
+        declared = {name: text.replace(_REPORT, report) for name, text in job.gate.env.items()}
+        try:
+            process = await run_process(
+                [launch.program, *words],
+                launch.folder,
+                {**launch.env, **declared},
+                job.gate.timeout,
+            )
+        except (OSError, ValueError) as error:
+            cause = f"`{launch.argv[0]}` could not be started: {error}."
+            return replace(result, note=f"{cause} Check its first line, or install it again.")
+        reports = _read_reports(Path(report)) if report else []
+    if process.exit_code != 0 or not job.paths:
+        result = replace(result, log=_write_log(log, process.output))
+    text = plain_text(process.output)
+    if process.exit_code is None:
+        cause = f"It was stopped after {job.gate.timeout:g} s."
+        remedy = "Find what hangs, or raise the gate's `timeout` in rapid.toml."
+        return replace(result, status="timeout", note=f"{cause} {remedy}\n{tail(text)}".strip())
+    parsed = parse_output(text, reports or [], Sources(launch.folder))
+    incomplete_reason = (
+        _incomplete_by_process(process, reports)
+        or parsed.incomplete_reason
+        or incomplete_by_command(launch.argv, text, parsed)
+    )
+    return _judge(
+        result, process.exit_code, replace(parsed, incomplete_reason=incomplete_reason), text
+    )
+
+
+def _judge(result: GateResult, exit_code: int, parsed: ParsedOutput, text: str) -> GateResult:
+    """The status that an exit code and an output add up to."""
+    result = replace(result, exit_code=exit_code, tests=parsed.tests, cases=parsed.cases)
+    if exit_code == 0 and not parsed.failures:
+        located = () if parsed.tests else (f for f in parsed.findings if f.path)
+        warnings = [replace(f, severity="warning") if f.severity == "error" else f for f in located]
+        return replace(result, status="passed", findings=tuple(warnings), complete=True)
+    if any(finding.path or finding.test for finding in parsed.findings):
+        reason = parsed.incomplete_reason
+        result = replace(result, status="failed", findings=parsed.findings, note=parsed.tail)
+        return replace(result, complete=not reason, incomplete_reason=reason)
+    if exit_code == 0:
+        cause = f"It exited with 0, but counts {counted(parsed.failures, 'failure')}."
+        return replace(result, status="failed", note=f"{cause}\n{tail(text)}")
+    if exit_code in _SHELL_CANNOT_RUN or _NOT_INSTALLED.search(text[:2000]):
+        note = f"A program it needs is missing. {_INSTALL}\n{tail(text)}".strip()
+        return replace(result, status="unavailable", exit_code=None, note=note)
+    silent = f"It exited with status {exit_code} and printed nothing."
+    return replace(result, status="failed", note=tail(text) or silent)
+
+
+def _incomplete_by_process(process: ProcessResult, reports: list[bytes] | None) -> str:
+    if reports is None:
+        return f"Its report is over {_MOST_REPORT_BYTES >> 20} MB."
+    if process.cut and not reports:
+        return (
+            f"It printed over {2 * KEPT_BYTES >> 20} MB, so not every finding was read. "
+            "Have it write them to {report}."
+        )
+    # Python gives a signal as a negative number, and a shell adds 128 to it.
+    killed = (process.exit_code or 0) < 0 or process.exit_code in range(129, 160)
+    return "It was ended by a signal." if killed else ""
+
+
+def _fill_in(word: str, paths: Sequence[str], report: str) -> list[str]:
+    if word != "{paths}":
+        return [word.replace(_REPORT, report)]
+    # Tools read a leading `-` or `+` as an option, and `@` as a file of arguments.
+    return [f"./{path}" if path[0] in "-+@" else path for path in paths]
+
+
+def _not_found(launch: Launch) -> str:
+    name = launch.argv[0]
+    if os.path.dirname(name) and os.path.isfile(launch.folder / name):
+        return f"`{name}` is not executable. Make it so, or name its interpreter in rapid.toml."
+    return f"`{name}` was not found. {_INSTALL}"
+
+
+@contextlib.contextmanager
+def _report_path(templates: list[str]) -> Iterator[str]:
+    if not any(_REPORT in text for text in templates):
+        yield ""
+        return
+    with tempfile.TemporaryDirectory(prefix="rapid-", ignore_cleanup_errors=True) as folder:
+        yield os.path.join(folder, "report")
+
+
+def _read_reports(report: Path) -> list[bytes] | None:
+    """Whatever the tool wrote there: a file, with any suffix, or a folder. None if too large."""
+    files = [file for file in sorted(report.parent.rglob("*")) if file.is_file()]
+    if sum(file.stat().st_size for file in files) > _MOST_REPORT_BYTES:
+        return None
+    return [content for file in files if (content := file.read_bytes())]
+
+
+def _write_log(file: Path, output: bytes) -> str | None:
+    with contextlib.suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(output)
+        return str(file)
+    return None

@@ -1,0 +1,38 @@
+"""The closing line in which a test runner counts its own failures."""
+
+import re
+
+_N = r"(\d{1,9})"
+# Each group is a count of failures or errors.
+_RUNNERS = {
+    "pytest": rf"(?:=+ )?(?={_N[1:-1]} )(?:{_N} failed)?(?:.*?\b{_N} errors?)?.* in [\d.]+s\b"
+    r"(?: \([\d:]+\))?(?: =+)?$",
+    "unittest": rf"FAILED \((?:failures={_N})?(?:, )?(?:errors={_N})?",
+    "Jest, Vitest": rf" *(?:Tests:?|Test Suites:|Test Files) +{_N} failed\b",
+    "Mocha, AVA, Bun, Playwright": rf" +{_N} (?:failing|(?:tests? )?failed|fail)$",
+    "TAP, Node": rf"[#ℹ] (?:fail|cancelled) +{_N}$",
+    "Cargo, Deno": rf"(?:test result: )?FAILED(?:\.| \|) \d+ passed[^;|]*[;|] {_N} failed",
+    "nextest": rf" *Summary \[.*\] .* run: .*\b{_N} failed",
+    "gotestsum": rf"DONE \d+ tests.*? {_N} failures?",
+    "Surefire": rf"(?:\[\w+\] )?Tests run: \d+, Failures: {_N}, Errors: {_N}, Skipped: \d+"
+    r"(?:, Flakes: \d+)?$",
+    "Gradle": rf"\d+ tests? completed, {_N} failed",
+    "RSpec, Minitest, ExUnit, Jasmine": r"(?:\d+ (?:examples?|runs?|assertions?|(?:doc)?tests?"
+    rf"|specs?), )+{_N} failures?(?:.*? {_N} errors?)?",
+    "PHPUnit": rf"Tests: \d+, Assertions: \d+(?:, Errors: {_N})?(?:, Failures: {_N})?",
+    ".NET": rf"Failed! +- Failed: +{_N},",
+    "CTest": rf"\d+% tests passed, {_N} tests failed out of",
+    "GoogleTest": rf" *{_N} FAILED TESTS?$",
+}
+_TOTALS = re.compile(f"(?m)^(?:{'|'.join(_RUNNERS.values())})")
+_GO_FAILURE = re.compile(r"(?m)^FAIL\t\S")
+# The tests of a pytest plugin run pytest themselves, and mean it to fail.
+_INNER_SESSION = re.compile(r"(?ms)^rootdir: [^\n]*pytest-of-.*?^=[^\n]* in [\d.]+s[^\n]*")
+
+
+def counted_failures(text: str) -> int:
+    """How many failures the runners in this output own up to."""
+    if "pytest-of-" in text:
+        text = _INNER_SESSION.sub("", text)
+    counts = (int(count) for line in _TOTALS.finditer(text) for count in line.groups() if count)
+    return sum(counts) + len(_GO_FAILURE.findall(text))

@@ -1,0 +1,89 @@
+"""Where each gate's records, logs, locks and episodes of learning are kept."""
+
+import contextlib
+import hashlib
+import os
+import re
+import time
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Literal, get_args
+
+from rapid_core.config.models import Config
+from rapid_core.gates.baseline import load_baseline
+from rapid_core.gates.plan import enabled_gates
+from rapid_core.gates.records import Conditions, GateRecord, definition_digest, with_record
+from rapid_core.gates.verdict import Verdict, verdict
+from rapid_core.workspace import cache
+from rapid_core.workspace.project import Project
+
+Kind = Literal["episodes", "locks", "logs", "records"]
+# Another branch may still have the gate.
+_KEEP_UNUSED_SECONDS = 14 * 24 * 3600
+
+
+def read_records(project: Project, gate: str) -> list[GateRecord]:
+    """A gate's records, oldest first. A damaged file holds none, so the gate counts as not run."""
+    rows = cache.load(gate_file(project, "records", gate)) or ()
+    return [GateRecord(why, snapshot, Conditions(*c), *rest) for why, snapshot, c, *rest in rows]
+
+
+def read_verdicts(
+    project: Project,
+    config: Config,
+    snapshot: str | None,
+    earlier: Callable[[str, str], Sequence[GateRecord]] = lambda gate, definition: (),
+) -> dict[str, Verdict]:
+    """Each enabled gate's verdict on a content. `earlier` gives records from before the store's."""
+    baseline, verdicts = load_baseline(project), {}
+    for name, gate in enabled_gates(config).items():
+        definition = definition_digest(config, gate, baseline)
+        records = [*earlier(name, definition), *read_records(project, name)]
+        verdicts[name] = verdict(records, snapshot, definition)
+    return verdicts
+
+
+def add_record(
+    project: Project, gate: str, record: GateRecord, covered: Collection[str] = ()
+) -> list[GateRecord]:
+    """Store a run, and give the gate's records. The caller holds the gate's lock."""
+    file, before = gate_file(project, "records", gate), read_records(project, gate)
+    after = with_record(before, record, covered)
+    if after == before:  # As after most edits; writing would wake every editor.
+        return after
+    rows = [(*kept[:2], tuple(kept.conditions), *kept[3:]) for kept in after]
+    if not cache.store(file, rows) and record.blocks:
+        with contextlib.suppress(OSError):  # An earlier pass must not outlive it.
+            os.unlink(file)
+    return after
+
+
+def folder_of(project: Project, kind: Kind) -> Path:
+    """Records are no cache: sign-offs are among them."""
+    return (project.results_dir if kind == "records" else project.cache_dir / "gates") / kind
+
+
+def gate_file(project: Project, kind: Kind, gate: str, suffix: str = "") -> Path:
+    return folder_of(project, kind) / (_stem(gate) + suffix)
+
+
+def files_of(project: Project, kind: Kind) -> list[Path]:
+    with contextlib.suppress(OSError):
+        return sorted(folder_of(project, kind).iterdir())
+    return []
+
+
+def forget_other_gates(project: Project, gates: Collection[str]) -> None:
+    """Delete what is left of gates that were renamed or removed."""
+    stems = set(map(_stem, gates))
+    for file in (file for kind in get_args(Kind) for file in files_of(project, kind)):
+        if file.name.partition(".")[0] not in stems:
+            with contextlib.suppress(OSError):
+                if time.time() - file.stat().st_mtime > _KEEP_UNUSED_SECONDS:
+                    file.unlink()
+
+
+def _stem(gate: str) -> str:
+    """A name of its own on any file system, those that ignore case included."""
+    plain = re.sub(r"[^a-z0-9_-]", "", gate.lower())[:40]
+    return plain if plain == gate else f"{plain}+{hashlib.sha256(gate.encode()).hexdigest()[:8]}"

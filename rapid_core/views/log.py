@@ -1,0 +1,95 @@
+"""What happened in a run, in words."""
+
+from typing import Any, TypedDict
+
+from rapid_core.gates.results import blocks
+from rapid_core.runs import events
+from rapid_core.runs.approvals.statements import GateOutcome, Waiver
+from rapid_core.runs.journal import Journal
+from rapid_core.text import counted, listed
+
+
+class EventView(TypedDict):
+    at: str
+    kind: str
+    summary: str
+    data: dict[str, Any]
+
+
+class LogView(TypedDict):
+    run: str
+    events: list[EventView]
+
+
+def log_view(journal: Journal) -> LogView:
+    return {
+        "run": journal.run.id,
+        "events": [
+            {"at": at, "kind": event.KIND, "summary": _summary(event), "data": event.model_dump()}
+            for at, event in journal.history()
+        ],
+    }
+
+
+def _summary(event: events.Event) -> str:
+    return _of_evidence(event) or _of_decision(event) or _of_lifecycle(event)
+
+
+def _of_evidence(event: events.Event) -> str | None:
+    match event:
+        case events.TasksSeen():
+            return f"Saw {counted(len(event.titles), 'new task')}"
+        case events.Checked():
+            return f"Check {_verdict(event.gates)}"
+        case events.SignedOff():
+            return f"Sign-off {_verdict(event.gates) if event.steady else 'void: files changed'}"
+        case events.Reproduced():
+            return f"Saw a new test fail: {listed(event.tests)}"
+        case events.TaskDone():
+            return f"Task {event.task} done: {event.title}"
+        case events.Attached(attachment=file):
+            return f"The agent attached {file.name}{_because(file.note)}"
+    return None
+
+
+def _of_decision(event: events.Event) -> str | None:
+    match event:
+        case events.Decided(decision=decision):
+            subject, signed = decision.subject, "signed" if decision.signature else "unsigned"
+            what = (
+                f"waived {subject.gate}"
+                if isinstance(subject, Waiver)
+                else f"approved {subject.kind}"
+            )
+            return f"{decision.author} {what} ({signed}){_because(decision.statement.reason)}"
+        case events.Rejected():
+            return f"{event.by} rejected {event.approval}{_because(event.reason)}"
+        case events.Aborted():
+            return f"{event.by} aborted the run{_because(event.reason)}"
+    return None
+
+
+def _of_lifecycle(event: events.Event) -> str:
+    match event:
+        case events.Started(origin=origin):
+            base = origin.base[:9] if origin.base else "an empty repository"
+            return f"Started {event.mode} {event.change} from {base}"
+        case events.Reopened():
+            return f"Reopened as a {event.mode}"
+        case events.Moved():
+            return f"Moved to {event.branch or 'a detached HEAD'}"
+    assert isinstance(event, events.Finished)
+    return f"Finished: {event.verdict}"
+
+
+def _verdict(gates: list[GateOutcome]) -> str:
+    failing = [gate for gate in gates if blocks(gate.status)]
+    if failing:
+        return "failed: " + listed(
+            [g.name + (f" ({g.status})" if g.status != "failed" else "") for g in failing]
+        )
+    return "passed: " + listed([gate.name for gate in gates if gate.status != "skipped"])
+
+
+def _because(reason: str | None) -> str:
+    return f": {reason}" if reason else ""

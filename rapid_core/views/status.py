@@ -1,0 +1,186 @@
+"""A project's status and next step as JSON, with the words that every front end shows."""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from typing import cast
+
+from rapid_core.gates.verdict import Verdict
+from rapid_core.runs.approvals.statements import ApprovalKind
+from rapid_core.runs.change import Task
+from rapid_core.runs.context import RunContext
+from rapid_core.runs.next import Action, next_action
+from rapid_core.text import listed
+from rapid_core.views import labels
+from rapid_core.views.check import finding_json
+from rapid_core.views.shapes import (
+    ActionView,
+    ApprovalState,
+    ApprovalView,
+    GateView,
+    NextView,
+    RunView,
+    StatusView,
+    SummaryView,
+    TaskView,
+    Tone,
+)
+
+
+def status_view(context: RunContext) -> StatusView:
+    action = next_action(context.facts)
+    gates = _gate_views(context.verdicts, waived=context.waivers)
+    tasks = list(map(task_view, context.change.tasks))
+    return _status(_run_view(context), tasks, gates, _approval_views(context, action), action)
+
+
+def status_without_run(verdicts: Mapping[str, Verdict], action: Action) -> StatusView:
+    return _status(None, [], _gate_views(verdicts, waived=()), [], action)
+
+
+def next_view(context: RunContext) -> NextView:
+    return {"run": _run_view(context), "action": action_view(next_action(context.facts))}
+
+
+def action_view(action: Action) -> ActionView:
+    task = task_view(action.task) if action.task else None
+    return {
+        "kind": action.kind,
+        "label": labels.step_label(action.kind, action.approval, task["id"] if task else None),
+        "tone": "waiting" if action.kind == "await_approval" else "neutral",
+        "instructions": action.instructions,
+        "command": action.command,
+        "task": task,
+        "approval": action.approval,
+        "findings": [
+            {"gate": gate, **finding_json(finding)}
+            for gate, findings in action.findings.items()
+            for finding in findings
+        ],
+        "feedback": list(action.feedback),
+    }
+
+
+def task_view(task: Task) -> TaskView:
+    return cast(TaskView, dataclasses.asdict(task))
+
+
+def _status(
+    run: RunView | None,
+    tasks: list[TaskView],
+    gates: list[GateView],
+    approvals: list[ApprovalView],
+    action: Action,
+) -> StatusView:
+    step = action_view(action)
+    return {
+        "run": run,
+        "summary": _summary(run, tasks, gates, step),
+        "tasks": tasks,
+        "gates": gates,
+        "approvals": approvals,
+        "next": step,
+    }
+
+
+def _summary(
+    run: RunView | None, tasks: list[TaskView], gates: list[GateView], step: ActionView
+) -> SummaryView:
+    done = f"{sum(task['done'] for task in tasks)}/{len(tasks)}" if tasks else ""
+    failing = [gate["name"] for gate in gates if gate["blocks"]]
+    flaky = [gate["name"] for gate in gates if gate["flaky"]]
+    parts = [run["label"] if run else "no run"]
+    if run and run["state"] == "active":
+        needs_you = f"needs you: rapid approve {step['approval']}"
+        parts = [
+            done and f"{done} tasks",
+            needs_you if step["tone"] == "waiting" else step["label"],
+        ]
+    failures = f"failing: {listed(failing, most=3)}" if failing else ""
+    parts += [failures, f"flaky: {listed(flaky, most=3)}" if flaky else ""]
+    tone: Tone = "bad" if failing else "warning" if flaky else run["tone"] if run else "neutral"
+    return {
+        "label": " · ".join(filter(None, parts)),
+        "tone": "waiting" if step["tone"] == "waiting" else tone,
+        "tasks": done,
+        "failing": failures,
+    }
+
+
+def _run_view(context: RunContext) -> RunView:
+    run = context.run
+    verdict: str | None = None
+    label: str = run.state
+    tone: Tone = "neutral"
+    # A verdict speaks of content that was approved and that passes, so it is withheld from other.
+    if run.finished and "final" not in context.approved:
+        label, tone = "changed since it finished", "outdated"
+    elif run.finished and context.facts.failures:
+        label, tone = "failed since it finished", "bad"
+    elif run.finished:
+        label = verdict = run.finished.verdict
+        tone = "good" if verdict == "PASS" else "warning"
+    return {
+        "id": run.id,
+        "change": run.change,
+        "mode": run.mode,
+        "state": run.state,
+        "verdict": verdict,
+        "label": label,
+        "tone": tone,
+        "branch": run.branch,
+        "base": context.base,
+        "started_at": run.started_at,
+        "folder": context.change.folder,
+    }
+
+
+def _gate_views(verdicts: Mapping[str, Verdict], waived: Collection[str]) -> list[GateView]:
+    return [_gate_view(name, verdict, name in waived) for name, verdict in verdicts.items()]
+
+
+def _gate_view(name: str, verdict: Verdict, waived: bool) -> GateView:
+    result = verdict.result
+    stale = result is not None and not verdict.current
+    return {
+        "name": name,
+        "status": result.status if result else "not_run",
+        "label": labels.gate_label(result, stale=stale, waived=waived),
+        "tone": labels.gate_tone(result, stale=stale, waived=waived) if result else "neutral",
+        "blocks": verdict.blocks and not waived,
+        "stale": stale,
+        "flaky": verdict.flaky,
+        "findings": len(result.findings) if result else 0,
+        "known": result.known if result else 0,
+        "waived": waived,
+    }
+
+
+def _approval_views(context: RunContext, action: Action) -> list[ApprovalView]:
+    run = context.run
+    usual: list[ApprovalKind] = ["final"] if run.mode == "chore" else ["spec", "final"]
+    pending = action.approval if action.kind == "await_approval" else None
+    kinds = dict.fromkeys([*usual, *run.approvals, *run.rejections, pending or "final"])
+    return [_approval_view(context, kind, is_pending=kind == pending) for kind in kinds]
+
+
+def _approval_view(context: RunContext, kind: ApprovalKind, *, is_pending: bool) -> ApprovalView:
+    state: ApprovalState = "upcoming"
+    by, at, signed, reason = None, None, False, None
+    if rejection := context.run.rejections.get(kind):
+        state, by, reason = "rejected", rejection.by, rejection.reason
+    elif decision := context.run.approvals.get(kind):
+        state = "approved" if kind in context.approved else "lapsed"
+        by, at, reason = decision.author, decision.statement.at, decision.statement.reason
+        signed = decision.signature is not None
+    if is_pending and state != "lapsed":
+        state = "pending"
+    return {
+        "kind": kind,
+        "state": state,
+        "label": labels.approval_label(state, by, signed=signed),
+        "tone": "waiting" if is_pending else labels.APPROVAL_TONES[state],
+        "by": by,
+        "at": at,
+        "signed": signed,
+        "reason": reason,
+    }
