@@ -1,5 +1,6 @@
-"""Any order of edits, commits, checks and decisions, against a model that knows only contents."""
+"""Any order of edits, checks, decisions and flakes, against a model that knows only contents."""
 
+import os
 import random
 from functools import partial
 
@@ -11,7 +12,7 @@ from rapid_core.api.check import check
 from rapid_core.api.complete_task import complete_task
 from rapid_core.api.finish import finish
 from rapid_core.api.start import start
-from rapid_core.api.status import next_step
+from rapid_core.api.status import next_step, status
 from rapid_core.api.verify import verify
 from rapid_core.errors import Refused
 from rapid_core.gates.request import CheckRequest
@@ -20,7 +21,8 @@ from tests.runs.shop import CHANGE, DELTA_FILE, FOLDER, REQUIREMENT, Shop
 
 TASKS = f"{FOLDER}/tasks.md"
 DELTA = f"## ADDED Requirements\n{REQUIREMENT}"
-POLICY = '[gates.code]\ncommand = ["sh", "-c", "! grep -q bad code.txt"]\n'
+SCRIPT = "! grep -q bad code.txt && test ! -e ../flake && test $SERVICE = up"
+POLICY = f'[gates.code]\ncommand = ["sh", "-c", "{SCRIPT}"]\n'
 VERSIONS = {
     "code.txt": ["good\n", "better\n", "bad\n"],
     DELTA_FILE: [DELTA, DELTA.replace("a tenth", "half"), "## ADDED Requirements\n"],
@@ -39,7 +41,37 @@ class Runs:
         self.project = find_project(shop.root)
         start(self.project, CHANGE, None, None)
         shop.write_all({path: texts[0] for path, texts in VERSIONS.items()})
-        self.approved, self.signed_off, self.waived = {}, None, set()
+        self.approved, self.waived = {}, set()
+        self.history = {}  # For each content, (whether it was a sign-off, whether it passed).
+        self.flake = shop.root.parent / "flake"
+        self.steady()
+
+    def steady(self):
+        self.flake.unlink(missing_ok=True)
+        os.environ["SERVICE"] = "up"
+
+    def is_signed_off(self):
+        runs = self.history.get(self.content(), [])
+        last = max((n for n, (signoff, _) in enumerate(runs) if signoff), default=None)
+        return last is not None and all(passed for _, passed in runs[last:])
+
+    def note(self, report, signoff):
+        """Hold a check to the model, and add it. Only a flake may hide behind a reused pass."""
+        code, _, _, policy = content = self.content()
+        runs, (gate,) = self.history.setdefault(content, []), report.gates
+        sound = code != "bad\n" and os.environ["SERVICE"] == "up"
+        if gate.cached:
+            assert runs[-1][1] and (sound or policy != POLICY)
+            self.reached.add("cached")
+        else:
+            assert report.passed == (policy != POLICY or (sound and not self.flake.exists()))
+        runs.append((signoff, report.passed))
+        (shown,) = status(self.project)["gates"]
+        assert (shown["status"], shown["stale"]) == (gate.status, False)
+        assert shown["flaky"] == (len({passed for _, passed in runs}) == 2)
+        if shown["flaky"]:
+            self.reached.add("flaky")
+        return report
 
     def content(self, kind="final"):
         paths = {"spec": [DELTA_FILE], "policy": ["rapid.toml"], "final": VERSIONS}[kind]
@@ -50,6 +82,8 @@ class Runs:
             self.follow_next: 8,
             partial(self.shop.write, *dice.choice(EDITS)): 4,
             self.shop.commit: 1,
+            partial(self.check_unsteadily, dice): 3,
+            partial(os.environ.update, TERM=str(dice.random())): 1,
             partial(self.check, signoff=dice.random() < 0.7): 2,
             partial(self.approve, dice.choice(KINDS), agrees=dice.random() < 0.8): 2,
             partial(self.reject, dice.choice(KINDS)): 1,
@@ -58,11 +92,23 @@ class Runs:
             self.finish: 4,
         }
         dice.choices(list(steps), steps.values())[0]()
+        if next_step(self.project)["action"]["approval"] == "final":
+            assert self.is_signed_off() or self.content() in self.waived or self.is_rejected()
 
-    def check(self, signoff):
-        anyio.run(check, self.project, CheckRequest(signoff=signoff))
-        if signoff:
-            self.signed_off = self.content()
+    def is_rejected(self):
+        return next_step(self.project)["action"]["kind"] == "address_feedback"
+
+    def check_unsteadily(self, dice):
+        if dice.random() < 0.5:
+            self.flake.touch()
+        else:
+            os.environ["SERVICE"] = "down"
+        self.check(signoff=dice.random() < 0.3, no_cache=dice.random() < 0.5)
+        self.steady()
+
+    def check(self, signoff, no_cache=False):
+        request = CheckRequest(signoff=signoff, no_cache=no_cache)
+        self.note(anyio.run(check, self.project, request), signoff)
 
     def approve(self, kind, agrees):
         if self.attempt(approve.approve, kind, None, lambda question: agrees) and agrees:
@@ -82,15 +128,16 @@ class Runs:
             return
         code, _, tasks, policy = content = self.content()
         assert self.approved["spec"] == self.content("spec")
-        assert self.approved["final"] == self.signed_off == content
+        assert self.approved["final"] == content
         assert policy == POLICY or self.approved["policy"] == (policy,)
         assert "[ ]" not in tasks
-        if code == "bad\n" and policy == POLICY:
-            assert (content in self.waived, result["verdict"]) == (True, "PASS_WITH_WAIVERS")
+        if (code == "bad\n" and policy == POLICY) or not self.is_signed_off():
+            assert content in self.waived
+            assert result["verdict"] == "PASS_WITH_WAIVERS"
         self.shop.commit()
-        assert (
-            anyio.run(partial(verify, self.project.root, "main", allow_unsigned=True)).faults == []
-        )
+        verified = anyio.run(partial(verify, self.project.root, "main", allow_unsigned=True))
+        assert verified.faults == []
+        self.note(verified.check, signoff=True)
         self.reached.add(result["verdict"])
         start(self.project, CHANGE, None, None)
 
@@ -107,12 +154,19 @@ class Runs:
                 approve.approve(self.project, None, None, lambda question: True)
                 self.approved[action["approval"]] = self.content(action["approval"])
             case "implement_task":
-                if not anyio.run(complete_task, self.project, action["task"]["id"]).passed:
+                tasks = self.shop.read(TASKS)
+                report = anyio.run(complete_task, self.project, action["task"]["id"])
+                ticked = self.shop.read(TASKS)
+                self.shop.write(TASKS, tasks)  # The gate ran before the box was ticked.
+                self.note(report, signoff=False)
+                self.shop.write(TASKS, ticked)
+                if not report.passed:
                     self.shop.write("code.txt", "good\n")
             case "signoff":
                 self.check(signoff=True)
             case "fix":
                 self.shop.write("code.txt", "good\n")
+                self.check(signoff=True)
             case "finish":
                 self.finish()
         return action["kind"]
@@ -137,6 +191,8 @@ class Runs:
 @pytest.mark.usefixtures("in_process")
 def test_pass_needs_current_approvals_and_next_always_leads_there(folder, monkeypatch):
     monkeypatch.setattr(approve, "require_person", lambda command: None)
+    monkeypatch.setenv("SERVICE", "up")
+    monkeypatch.setenv("TERM", "xterm")
     reached = set()
     for seed in range(10):
         runs, dice = (
@@ -147,3 +203,4 @@ def test_pass_needs_current_approvals_and_next_always_leads_there(folder, monkey
             runs.take_a_step(dice)
         runs.follow_to_the_end()
     assert reached >= {"PASS", "PASS_WITH_WAIVERS", "address_feedback", "author_spec", "fix"}
+    assert reached >= {"cached", "flaky"}
