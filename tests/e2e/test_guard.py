@@ -89,7 +89,8 @@ def test_every_writer_is_reported_and_restored_and_nothing_else(folder, tmp_path
         assert (shop.protected_state() != original) == row["changes_protected"], command
         output = shop.after(command)
         if row["changes_protected"]:
-            assert (output.exit_code, "restore" in told_person(output)) == (2, True), command
+            assert output.exit_code == 2, command
+            assert "restore" in told_person(output), command
             restore(shop.project, [])
         else:
             assert output == (0, "", ""), command

@@ -51,14 +51,17 @@ def test_a_scripts_write_holds_the_run_until_a_person_decides(project):
         return project.rapid("next", "--json").json["action"]["approval"]
 
     (report,) = run(session, "sh edit.sh")
-    assert (report.code, AUTH in report.err, AUTH in report.json["systemMessage"]) == (2, 1, 1)
+    assert report.code == 2
+    assert AUTH in report.err
+    assert AUTH in report.json["systemMessage"]
     assert (awaited(), project.rapid("finish").code) == ("protected", 1)
     assert decide(project, "restore")[0] == 0
     assert (project.read(AUTH), awaited()) == (APPROVED_SPEC, "spec")
 
     run(session, "sh edit.sh")
     assert AUTH in approve(project, "protected")
-    assert ("correct password" in project.read(AUTH), awaited()) == (True, "spec")
+    assert "correct password" in project.read(AUTH)
+    assert awaited() == "spec"
 
 
 def test_it_is_installed_kept_and_removed_for_a_project_in_a_subfolder(project):
@@ -93,14 +96,18 @@ def test_a_missing_rapid_lets_the_call_through_with_a_message(project):
     session = guarded(project)
     session.env = {"PATH": "/nowhere"}
     result = session.one(before(f"rm {AUTH}"))
-    assert (result.code, result.out, "not on PATH" in result.err) == (1, "", True)
+    assert result.code == 1
+    assert result.out == ""
+    assert "not on PATH" in result.err
 
 
 def test_a_guard_that_cannot_keep_its_state_says_so_and_still_denies(project):
     session = guarded(project)
     project.write(".git/rapid/guard", "in the way")
     result = session.one(before("ls"))
-    assert (result.code, result.out, ".git/rapid/guard" in result.err) == (1, "", True)
+    assert result.code == 1
+    assert result.out == ""
+    assert ".git/rapid/guard" in result.err
     assert decisions(session, f"rm {AUTH}") == ["deny"]
 
 

@@ -28,7 +28,8 @@ FUZZ = settings(
 def test_the_size_limit(shop):
     assert shop.decision("echo " + "x" * 1_000_000) is None
     decision, reason = verdict(shop.before("echo " + "é" * 600_000))
-    assert (decision, "1 MB" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "1 MB" in reason
 
 
 @pytest.mark.parametrize(("opening", "closing"), NESTINGS)
@@ -36,7 +37,8 @@ def test_the_nesting_limit(shop, opening, closing):
     assert shop.decision(opening * 200 + "ls" + closing * 200) is None
     assert shop.decision(opening * 199 + f"ls{WRITE}" + closing * 199) == "deny"
     decision, reason = verdict(shop.before(opening * 201 + "ls" + closing * 201))
-    assert (decision, "200 levels" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "200 levels" in reason
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,8 @@ def test_a_file_with_no_size_is_never_opened(shop, monkeypatch, reader):
         monkeypatch.setattr(opener, recording)
     for name in ("sizeless", "sized"):
         shop.decision(f"{reader.format(name)} | xargs rm")
-    assert ("sizeless" in opened, "sized" in opened) == (False, True)
+    assert "sizeless" not in opened
+    assert "sized" in opened
 
 
 def test_statements_before_a_syntax_error_are_judged(shop):

@@ -107,7 +107,8 @@ def test_an_edit_while_the_call_waited_for_permission_is_unattributed(shop, monk
     later = time.time() + 600
     monkeypatch.setattr(time, "time", lambda: later)
     output = shop.after(duration_ms=20)
-    assert (output.exit_code, "unattributed" in told_person(output)) == (0, True)
+    assert output.exit_code == 0
+    assert "unattributed" in told_person(output)
 
 
 @pytest.fixture

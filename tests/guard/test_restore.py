@@ -32,7 +32,8 @@ def test_a_person_restores_and_is_told_where_the_rest_is(shop):
     replaced = (shop.root / AUTH).read_bytes()
 
     refusal = shop.rapid("restore")
-    assert (refusal.code, "another terminal" in refusal.err) == (1, True)
+    assert refusal.code == 1
+    assert "another terminal" in refusal.err
     code, screen = decide(shop, "restore")
 
     assert (code, shop.protected_state(), shop.outstanding()) == (0, original, [])
@@ -52,7 +53,8 @@ def test_paths_narrow_it_and_reach_unattributed_changes(shop):
     assert decide(shop.at("openspec"), "restore", "specs/billing")[0] == 0
     assert (shop.read(BILLING), shop.outstanding()) == (original, [AUTH])
     code, screen = decide(shop, "restore", "README.md")
-    assert (code, "no change to undo at README.md" in screen) == (2, True)
+    assert code == 2
+    assert "no change to undo at README.md" in screen
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,9 @@ def test_a_missing_copy_stops_it_before_anything_changes(shop):
     for copy in contents_of(shop.project).folder.iterdir():
         copy.write_text("damaged")
     code, screen = decide(shop, "restore")
-    assert (code, "has no copy" in screen, shop.protected_state()) == (2, True, wrecked)
+    assert code == 2
+    assert "has no copy" in screen
+    assert shop.protected_state() == wrecked
 
 
 def test_restoring_during_a_long_call_is_not_the_agents_change(shop):

@@ -68,7 +68,8 @@ def test_every_edit_tool(shop, tool):
 
 def test_a_denial_names_the_path_the_delta_and_the_changes(shop):
     reason = shop.edit("current-specs/auth/spec.md")[1]
-    assert (AUTH in reason, DELTA in reason) == (True, True)
+    assert AUTH in reason
+    assert DELTA in reason
     shop.write("openspec/changes/add-sso/proposal.md", "")
     reason = verdict(shop.before("rm -r openspec/specs/identity/sso"))[1]
     assert "openspec/changes/<change>/specs/identity/sso/spec.md" in reason
@@ -86,7 +87,8 @@ def test_a_denial_names_the_path_the_delta_and_the_changes(shop):
 )
 def test_skills(shop, skill, denied):
     decision, reason = verdict(shop.event("PreToolUse-Skill", tool_input={"skill": skill}))
-    assert (decision == "deny", "! openspec archive add-2fa" in reason) == (denied, denied)
+    assert (decision == "deny") == denied
+    assert ("! openspec archive add-2fa" in reason) == denied
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,8 @@ def test_skills(shop, skill, denied):
 )
 def test_a_persons_command_under_any_wrapper(shop, wrapper):
     decision, reason = verdict(shop.before(wrapper.replace("{}", "rapid approve")))
-    assert (decision, "another terminal: rapid approve" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "another terminal: rapid approve" in reason
 
 
 DENIED = """
@@ -174,6 +177,13 @@ python -c "open(file='openspec/%s/a.md' % 'specs', mode='w')"
 python -c "open('openspec/{}/a.md'.format('specs'), 'w')"
 python -c "[os.remove(f'{d}/{f}') for d, _, fs in os.walk('openspec/specs') for f in fs]"
 python -c "any(p.unlink() for p in Path('openspec/specs').rglob('*.md'))"
+python -c "for f in sys.argv[1:]: open(f, 'a')" README.md openspec/specs/auth/spec.md
+python -c "Path(str(Path('openspec/x/specs/a.md')).replace('x/', '')).touch()"
+python -c "(Path('openspec/specs/auth/spec.md').parent / 'notes.md').touch()"
+python -c "fileinput.input('openspec/specs/auth/spec.md', inplace=True)"
+until false; do rm -r openspec/specs; break; done
+function f { rm -r $1; }; for ((i = 0; i < 1; i++)); do time -p f openspec/specs; done
+x=$(case a in (a|b) echo openspec/specs;; esac); [[ -d $x && -n $x ]] && rm -r $x &
 node -e 'const d = "openspec/specs"; fs.writeFileSync(`${d}/a.md`, "")'
 node -e 'fs.rmSync(path.join(process.cwd(), "openspec/specs"))'
 node -e 'fs.rmSync(process.argv[1])' openspec/specs
@@ -195,6 +205,10 @@ git ls-files | xargs sed -i 's/\\bTIMEOUT\\b/LIMIT/g'
 find . -type f -exec perl -pi -e 's/app.py/main.py/; s/TIMEOUT/LIMIT/g' {} +
 sqlite3 .git/rapid/ledger/events.sqlite .tables 'SELECT * FROM heads;'
 rm -f openspec/specs/.DS_Store
+python -c "names = ['openspec/specs']; names.remove('openspec/specs')"
+python -c "for a, b in [('openspec/specs', 'build/a')]: shutil.copytree(a, b)"
+node -e "names.remove('openspec/specs'); 'openspec/specs'.replace('a', 'b')"
+while false; do rm -r openspec/specs; done; ! true && rm -r openspec/specs
 du -sh openspec archive
 rapid next --json && rapid task done 1.1 && rapid finish
 rapid start approve
@@ -258,7 +272,8 @@ def test_protect_globs(shop):
     shop.write("src/old/1.sql", "")
     for command in ("touch db/a/1.sql", "rm -r src", "mv src/old x", "sed -i 1d docs/*.md"):
         decision, reason = verdict(shop.before(command))
-        assert (decision, "[guard] protect" in reason) == ("deny", True)
+        assert decision == "deny"
+        assert "[guard] protect" in reason
     assert shop.decision("touch docs/notes.md a.sql; rm -r src/app.py build") is None
     assert list(map(protects(shop.project), ("db/1.sql", AUTH, "src/app.py"))) == [1, 1, 0]
 
@@ -268,7 +283,8 @@ def test_a_broken_or_missing_config_protects_no_less(shop):
     assert shop.edit("docs/notes.md")[0] == "deny"
     shop.write("rapid.toml", "[guard")
     output = shop.before("rm docs/notes.md")
-    assert (verdict(output)[0], "rapid.toml" in told_person(output)) == ("deny", True)
+    assert verdict(output)[0] == "deny"
+    assert "rapid.toml" in told_person(output)
     (shop.root / "rapid.toml").unlink()
     assert shop.edit("docs/notes.md")[0] == "deny"
 

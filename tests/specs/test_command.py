@@ -58,13 +58,16 @@ def test_choosing_items(folder, args, expected):
 
 def test_what_cannot_be_validated_is_not_a_pass(folder):
     missing = folder.rapid("validate")
-    assert (missing.code, "There is no openspec/" in missing.err) == (2, True)
+    assert missing.code == 2
+    assert "There is no openspec/" in missing.err
     folder.write("openspec/config.yaml", "store: shared\n")
     pointer = folder.rapid("validate")
-    assert (pointer.code, "the store shared" in pointer.err) == (2, True)
+    assert pointer.code == 2
+    assert "the store shared" in pointer.err
     folder.write(MAIN, SPEC)
     unknown = folder.rapid("validate", "ordres")
-    assert (unknown.code, "Did you mean orders?" in unknown.err) == (2, True)
+    assert unknown.code == 2
+    assert "Did you mean orders?" in unknown.err
 
 
 @pytest.mark.parametrize(
@@ -79,11 +82,9 @@ def test_what_cannot_be_validated_is_not_a_pass(folder):
 def test_an_unreadable_file_is_one_finding(folder, content, line, cause):
     folder.write_all(change(content))
     (issue,) = folder.rapid("validate", "work", "--json").json["items"][0]["issues"]
-    assert (issue["code"], issue["line"], cause in issue["message"]) == (
-        "unreadable-file",
-        line,
-        True,
-    )
+    assert issue["code"] == "unreadable-file"
+    assert issue["line"] == line
+    assert cause in issue["message"]
 
 
 def test_a_huge_file_is_refused_without_being_read(folder):
@@ -113,7 +114,9 @@ def test_rapid_toml_turns_rules_off_and_adds_keywords(folder):
 def test_only_rapids_own_codes_can_be_turned_off(folder, code, said):
     folder.write_all({MAIN: SPEC, "rapid.toml": f'[specs]\ndisable = [\n  "{code}",\n]\n'})
     result = folder.rapid("validate")
-    assert (result.code, "rapid.toml:3" in result.err, said in result.err) == (2, True, True)
+    assert result.code == 2
+    assert "rapid.toml:3" in result.err
+    assert said in result.err
 
 
 def test_the_usual_path_loads_no_heavy_library(folder):

@@ -62,7 +62,8 @@ def test_every_rule_has_a_case():
 
 def test_warnings_fail_only_under_strict():
     files = SHARED["weak verb"].files
-    assert (report(files).valid, report(files, strict=True).valid) == (True, False)
+    assert report(files).valid
+    assert not report(files, strict=True).valid
 
 
 def test_extra_keywords_count_except_under_compat():

@@ -96,7 +96,9 @@ def test_a_link_is_followed_only_within_its_specs_folder(folder):
         (folder.root / link).parent.mkdir(parents=True)
         (folder.root / link).symlink_to(folder.root / target)
     alias, orders, work = validate_all(SpecTree(folder.root), Options(compat=True))
-    assert (alias.valid, orders.valid, work.valid) == (True, True, False)
+    assert alias.valid
+    assert orders.valid
+    assert not work.valid
     assert f"leads out of {FOLDER}/specs" in work.findings[0].message
 
 

@@ -38,7 +38,7 @@ WRITE_MODE = re.compile(r"[wax][bt+]{0,2}(?::\w+)?|r[bt]?\+b?")
 _FILE_FUNCTIONS = {
     ("touch --", 1): "appendFile chmod createWriteStream file_put_contents outputFile symlink_to "
     "touch truncate write_bytes write_text writeFile writeTextFile",
-    ("rm -r --", 1): "remove remove_tree rm rm_f rm_r rm_rf rmdir rmtree unlink",
+    ("rm -r --", 1): "remove_tree rm rm_f rm_r rm_rf rmdir rmtree unlink",
     ("mkdir --", 1): "makedirs mkdir mkdir_p",
     ("cp --", 2): "copy copy2 copyFile copyfile cp cp_r",
     ("cp -T --", 2): "copytree",

@@ -90,19 +90,21 @@ class _Evaluator:
             case ast.Dict(keys, values):
                 pairs = zip(keys, values, strict=True)
                 return {self._text(key): self.value(value) for key, value in pairs if key}
-            case ast.JoinedStr(parts):
+            case ast.JoinedStr() | ast.BinOp(_, ast.Add()):
+                parts = [node.left, node.right] if isinstance(node, ast.BinOp) else node.values
                 return "".join(map(self._text, parts))
             case ast.FormattedValue(inner):
                 return self.value(inner)
-            case ast.BinOp(left, ast.Add(), right):
-                return "".join(map(self._text, (left, right)))
             case ast.BinOp(left, ast.Div(), right):
                 return self._apply("join", [self.value(left), self.value(right)])
             case ast.BinOp(left, ast.Mod(), right):
                 template = self._text(left).replace("%s", "{}")
                 return self._apply("format", [template, *_items(self.value(right))])
-            case ast.Subscript(inner, ast.Constant(int(index))):
-                return next(iter(_items(self.value(inner))[index:]), UNKNOWN)
+            case ast.Attribute(inner, "parent"):
+                return dirname(self._text(inner)) or UNKNOWN
+            case ast.Subscript(inner, ast.Constant(int(at)) | ast.Slice(ast.Constant(int(at)))):
+                rest = _items(self.value(inner))[at:]
+                return rest if isinstance(node.slice, ast.Slice) else next(iter(rest), UNKNOWN)
         for child in ast.iter_child_nodes(node):
             self.value(child)
         return UNKNOWN
@@ -169,7 +171,7 @@ class _Evaluator:
                 pass
             case _:
                 return UNKNOWN
-        self._foresee(name, args)
+        self._foresee("touch" if name == "input" and "inplace" in named else name, args)
         return self._apply(name, args)
 
     def _foresee(self, name: str, args: list[Value]) -> None:
@@ -182,6 +184,8 @@ class _Evaluator:
                 self._call.write(path)
             case "chdir", [str(folder)]:
                 self._call = self._call.within(folder)
+            case "remove", [str(path)]:
+                self._call.remove(path)
             case "replace", [str(source), str(target)]:
                 run_file_function(self._call, "rename", [source, target])
             case _:
@@ -201,6 +205,8 @@ class _Evaluator:
                 for field in texts[1:]:
                     template = safe_replace(template, "{}", field, 1)
                 return template
+            case "replace", [str(text), str(old), str(new)]:
+                return safe_replace(text, old, new)
             case "with_suffix", [str(path), str(suffix)]:
                 return splitext(path)[0] + suffix
             case "glob" | "iglob" | "rglob" | "iterdir", [str(top), *_]:
