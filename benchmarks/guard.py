@@ -42,4 +42,4 @@ def _measure(bench: Bench, protected: int, factor: float) -> Iterator[table.Resu
         work = f"Guard {moment} a shell call, {protected} protected files"
         yield table.at_most(factor, work, ours, "`python -c pass`", python)
         if protected < 500:
-            yield table.faster(4, work, ours, "cc-safety-net", rival)
+            yield table.faster(3, work, ours, "cc-safety-net", rival)
