@@ -1,14 +1,13 @@
 """Answering made-up events in a made-up project, so that a real event finds the work done.
 
-In the server this compiles the patterns and specialises the bytecode that are made on first use.
-In a waiting worker it copies the memory pages that an event writes to, which is half of its cost.
+The warm process does this once. It loads the code, compiles the patterns that are made on first
+use and lets Python specialise the bytecode, all of which its workers inherit.
 """
 
 import json
 import os
 import shutil
 import threading
-from collections.abc import Callable
 from pathlib import Path
 
 from rapid_core.warm.channel import Answer
@@ -40,46 +39,32 @@ _FILES = {
     f"## ADDED Requirements\n{_REQUIREMENT.format('New')}",
 }
 _COMMAND = 'cd openspec && cat "config.yaml" | wc -l > ../count 2>&1; git log -1'
+_SCENES = (
+    ("--guard-approved-specs", "PreToolUse", "Bash", {"command": _COMMAND}),
+    ("--guard-approved-specs", "PostToolUse", "Bash", {"command": _COMMAND}),
+    ("--exclude-spec", "PostToolUse", "Write", {"file_path": _DELTA}),
+    ("--exclude-spec", "PostToolUse", "Write", {"file_path": "app.py"}),
+)
 _ROUNDS_TO_SPECIALISE = 9
 
 
-class Rehearsal:
-    def __init__(self, stage: Path) -> None:
-        self._stage = stage
-        for name, content in _FILES.items():
-            (stage / name).parent.mkdir(parents=True, exist_ok=True)
-            (stage / name).write_text(content)
+def rehearse(stage: Path) -> list[Answer]:
+    """Play the events in a project at `stage`, remove it, and return the last round's answers."""
+    for name, content in _FILES.items():
+        (stage / name).parent.mkdir(parents=True, exist_ok=True)
+        (stage / name).write_text(content)
+    os.environ.update(HOME=str(stage), PATH=str(stage))  # Nothing of the user's is read or run.
+    for _ in range(_ROUNDS_TO_SPECIALISE):
+        answers = [_play(stage, *scene) for scene in _SCENES]
+    for thread in threading.enumerate():  # A fork must not catch one holding a lock.
+        if thread is not threading.current_thread():
+            thread.join()
+    shutil.rmtree(stage, ignore_errors=True)
+    return answers
 
-    def in_server(self) -> list[Answer]:
-        for _ in range(_ROUNDS_TO_SPECIALISE):
-            answers = [*self.in_worker(lambda: False), self._edit("app.py")]
-        for thread in threading.enumerate():  # A fork must not catch one holding a lock.
-            if thread is not threading.current_thread():
-                thread.join()
-        return answers
 
-    def in_worker(self, is_wanted: Callable[[], bool]) -> list[Answer]:
-        """The most frequent events come first, and it breaks off once a caller waits."""
-        scenes: tuple[Callable[[], Answer], ...] = (
-            lambda: self._shell_call("PreToolUse"),
-            lambda: self._shell_call("PostToolUse"),
-            lambda: self._edit(_DELTA),
-        )
-        return [scene() for scene in scenes if not is_wanted()]
-
-    def clear_away(self) -> None:
-        shutil.rmtree(self._stage, ignore_errors=True)
-
-    def _shell_call(self, event: str) -> Answer:
-        return self._play("--guard-approved-specs", event, "Bash", {"command": _COMMAND})
-
-    def _edit(self, path: str) -> Answer:
-        return self._play("--exclude-spec", "PostToolUse", "Write", {"file_path": path})
-
-    def _play(self, option: str, event: str, tool: str, arguments: dict[str, str]) -> Answer:
-        stage = str(self._stage)
-        os.environ.update(HOME=stage, PATH=stage)  # Nothing of the user's is read, written or run.
-        payload = {"hook_event_name": event, "cwd": stage, "session_id": "rehearsal"}
-        call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": "rehearsal"}
-        argv = ["claude-code", option, "--event-stdin", "-C", stage]
-        return answer_here(argv, json.dumps(payload | call).encode())
+def _play(stage: Path, option: str, event: str, tool: str, arguments: dict[str, str]) -> Answer:
+    payload = {"hook_event_name": event, "cwd": str(stage), "session_id": "rehearsal"}
+    call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": "rehearsal"}
+    argv = ["claude-code", option, "--event-stdin", "-C", str(stage)]
+    return answer_here(argv, json.dumps(payload | call).encode())

@@ -11,7 +11,7 @@ from pathlib import Path
 from rapid_core.warm import worker
 from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.launch import lock_file
-from rapid_core.warm.rehearsal import Rehearsal
+from rapid_core.warm.rehearsal import rehearse
 from rapid_core.workspace.identity import signature_of
 
 IDLE_SECONDS = 30 * 60
@@ -40,8 +40,7 @@ def serve(address: str, lock: int, started_ns: int, idle_seconds: float = IDLE_S
 class _Server:
     def __init__(self, address: Path, lock: int, code: LoadedCode) -> None:
         self._address, self._lock, self._code = address, lock, code
-        self._rehearsal = Rehearsal(address.with_suffix(".stage"))
-        self._rehearsal.in_server()
+        rehearse(address.with_suffix(".stage"))
         code.load()
         self._news, self._news_from_workers = socket.socketpair(type=socket.SOCK_DGRAM)
         self._listener = socket.socket(socket.AF_UNIX)
@@ -60,8 +59,7 @@ class _Server:
                 ours.close()
                 self._news.close()
                 os.close(self._lock)
-                news = self._news_from_workers
-                worker.work(self._listener, theirs, news, self._code, self._rehearsal)
+                worker.work(self._listener, theirs, self._news_from_workers, self._code)
             finally:
                 os._exit(0)
         theirs.close()
@@ -73,7 +71,7 @@ class _Server:
         return True
 
     def load_what_workers_imported(self) -> None:
-        """A module that is imported on first use is then paid for once, not by every event."""
+        """Import what events needed, so that it is paid for once and not by each of them."""
         names = []
         with contextlib.suppress(BlockingIOError):
             while True:
@@ -88,7 +86,6 @@ class _Server:
         with contextlib.suppress(FileNotFoundError):
             if os.path.samestat(os.fstat(self._lock), os.stat(lock)):
                 self._address.unlink(missing_ok=True)
-                self._rehearsal.clear_away()
                 os.unlink(lock)
 
     def _is_taken(self, from_worker: socket.socket, deadline: float) -> bool:

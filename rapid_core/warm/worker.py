@@ -15,7 +15,6 @@ from collections.abc import Iterator
 from rapid_core.warm import channel
 from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.in_process import answer_here
-from rapid_core.warm.rehearsal import Rehearsal
 from rapid_core.warm.strays import EVENT_VARIABLE
 
 TAKEN = b"t"
@@ -26,18 +25,11 @@ _NAMES_PER_MESSAGE = 30  # macOS limits a datagram to 2 KB.
 
 
 def work(
-    listener: socket.socket,
-    server: socket.socket,
-    news: socket.socket,
-    code: LoadedCode,
-    rehearsal: Rehearsal,
+    listener: socket.socket, server: socket.socket, news: socket.socket, code: LoadedCode
 ) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     preloaded = len(sys.modules)
     with listener:
-        rehearsal.in_worker(is_wanted=lambda: _is_readable(listener, server))
-        if not _is_readable(listener):
-            code.is_current()  # For its pages; the answer that counts is the one below.
         caller = _await_caller(listener, server)
     if caller is None or not code.is_current():
         return
@@ -58,17 +50,13 @@ def work(
 
 
 def _await_caller(listener: socket.socket, server: socket.socket) -> socket.socket | None:
-    """None if the server ends first."""
+    """Accept a caller. None if the server ends first."""
     while server not in select.select([listener, server], [], [])[0]:
         with contextlib.suppress(BlockingIOError, ConnectionAbortedError):
             caller, _ = listener.accept()
             caller.setblocking(True)
             return caller
     return None
-
-
-def _is_readable(*sockets: socket.socket) -> bool:
-    return bool(select.select(sockets, [], [], 0)[0])
 
 
 def _become_caller(folder: bytes, environment: dict[bytes, bytes], umask: int) -> None:
@@ -85,7 +73,7 @@ def _ending_with(caller: socket.socket) -> Iterator[None]:
     """If the caller goes, stop as it would have: SIGTERM ends a hook together with its gates."""
 
     def look(*_: object) -> None:
-        if _is_readable(caller):  # A caller sends nothing more, so it has gone.
+        if select.select([caller], [], [], 0)[0]:  # A caller sends nothing more, so it has gone.
             signal.raise_signal(signal.SIGTERM)
 
     signal.signal(signal.SIGIO, look)
