@@ -146,5 +146,6 @@ def test_managed_settings_prevail(project, in_process, monkeypatch, managed, loc
     (found,) = doctor.examinations(DEFAULT_AGENT)["settings"](find_project(project.root))
     assert found.status == ("error" if blamed else "ok")
     if blamed:
-        assert found.message.startswith(str(file)) and blamed in found.message
+        assert found.message.startswith(str(file))
+        assert blamed in found.message
         assert "administrator" in found.remedy

@@ -205,7 +205,8 @@ def test_a_rerun_mends_registrations_and_keeps_what_the_user_tuned(project):
     integrate(project)
     hooks = loaded(project, SETTINGS)["hooks"]
     (stop,) = hooks["Stop"][0]["hooks"]
-    assert (stop["timeout"], stop["statusMessage"], "async" in stop) == (900, "…", False)
+    assert (stop["timeout"], stop["statusMessage"]) == (900, "…")
+    assert "async" not in stop
     assert [group["matcher"] for group in hooks["PostToolUse"]] == [
         "Write",
         "Edit|Write|MultiEdit|NotebookEdit",

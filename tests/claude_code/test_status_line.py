@@ -33,4 +33,5 @@ def test_a_users_own_script_can_call_it_and_still_read_the_payload(project):
     assert project.rapid("start", "tidy", "--mode", "chore", "-C", "apps/api").code == 0
     option = re.search(r'`(-C "\$.*?)`', MANUAL)[1]
     line, rest = shown(Session(project), f"set -e; rapid status --short {option}; cat").split("\n")
-    assert (line.startswith("Rapid: tidy "), rest) == (True, PAYLOAD)
+    assert line.startswith("Rapid: tidy ")
+    assert rest == PAYLOAD

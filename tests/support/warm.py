@@ -28,7 +28,8 @@ class Runtime:
         shutil.rmtree(self.folder)
 
     def sockets(self):
-        return [path for path in self.folder.glob("**/rapid-*/*") if path.is_socket()]
+        found = (*self.folder.glob("rapid-*/*"), *self.folder.glob("*/rapid-*/*"))
+        return [path for path in found if path.is_socket()]
 
     def processes(self):
         """The servers and their workers."""
@@ -42,14 +43,8 @@ class Runtime:
     def start(self, project, rapid=(BIN / "rapid",)):
         """Have a hook start the warm process, and wait until it serves."""
         before = set(self.sockets())
-
-        def serves():
-            if set(self.sockets()) - before:
-                return True
-            project.run(*rapid, "hook", "claude-code", "--event-stdin", env=self.env)
-            return False
-
-        eventually(serves, pause=0.2)
+        project.run(*rapid, "hook", "claude-code", "--event-stdin", env=self.env)
+        eventually(lambda: set(self.sockets()) - before)
 
     def kill(self):
         def none_left():
@@ -62,11 +57,11 @@ class Runtime:
         eventually(none_left)
 
 
-def eventually(condition, pause=0.02, timeout=120):
+def eventually(condition, timeout=120):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"{condition} never held"
-        time.sleep(pause)
+        time.sleep(0.02)
     return value
 
 

@@ -184,8 +184,11 @@ def test_one_callers_environment_never_reaches_another(hooked):
     first, second = hooked.edit(strict, env={"SECRET": "first"}), hooked.edit()
     cold = hooked.edit(env={"RAPID_NO_DAEMON": "1"})
 
-    assert (first["warm"], first["env"]["SECRET"], first["umask"]) == (True, "first", 0o027)
-    assert (second["warm"], second["umask"]) == (True, cold["umask"])
+    assert first["warm"]
+    assert first["env"]["SECRET"] == "first"
+    assert first["umask"] == 0o027
+    assert second["warm"]
+    assert second["umask"] == cold["umask"]
     assert all(name.startswith("RAPID_") for name in second["env"].keys() ^ cold["env"].keys())
     assert "SECRET" not in hooked.server().environ()
 
