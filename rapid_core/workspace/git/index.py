@@ -12,11 +12,12 @@ from rapid_core.workspace.listing import Snapshot, without_receipts
 from rapid_core.workspace.project import Repository
 
 # Patterns over `git ls-files -v --stage --debug -z`, whose records begin after a line feed.
+# They are compiled on use, because most commands find the index in a cache.
 _RECORD = rb"\n(%b) (?:%b) \w+ \d\t([^\0]+)\0"
-_FLAGGED = re.compile(_RECORD % (rb"[a-zS]", rb"\d+"))
-_SUBMODULE = re.compile(_RECORD % (rb"\w", rb"160000"))
-_BACKDATED = re.compile(_RECORD % (rb"H", rb"\d+") + rb"  ctime: (\d+):(\d+)\n  mtime: (?!\3:)")
-_UNMERGED = re.compile(rb"\d+ \w+ [123]\t[^\0]+\0")
+_FLAGGED = _RECORD % (rb"[a-zS]", rb"\d+")
+_SUBMODULE = _RECORD % (rb"\w", rb"160000")
+_BACKDATED = _RECORD % (rb"H", rb"\d+") + rb"  ctime: (\d+):(\d+)\n  mtime: (?!\3:)"
+_UNMERGED = rb"\d+ \w+ [123]\t[^\0]+\0"
 
 
 class Index(NamedTuple):
@@ -32,18 +33,18 @@ def read_index(repository: Repository) -> Index:
     detail = b"\n" + run(repository.worktree, "ls-files", "-v", "--stage", "--debug", "-z")
     records = finish(listing)
     if b"\nM " in detail:
-        records = _UNMERGED.sub(b"", records)
-    flagged = _FLAGGED.findall(detail)
+        records = re.sub(_UNMERGED, b"", records)
+    flagged = re.findall(_FLAGGED, detail)
     if flagged and setting(repository, "core.sparseCheckout", kind="bool") == "true":
         # Here the bit means "not checked out", and git clears it for a file that appears.
         flagged = [(tag, path) for tag, path in flagged if tag not in b"sS"]
-    unwatched = [path for _, path in flagged + _SUBMODULE.findall(detail)]
+    unwatched = [path for _, path in flagged + re.findall(_SUBMODULE, detail)]
 
     # Git compares change times in whole seconds. It would miss an edit made within the second
     # it recorded if the modification time, which it otherwise falls back on, was set back.
     lasting, now = True, time.time()
     top = os.fsencode(repository.worktree)
-    for _, path, seconds, nanoseconds in _BACKDATED.findall(detail):
+    for _, path, seconds, nanoseconds in re.findall(_BACKDATED, detail):
         lasting = lasting and abs(now - int(seconds)) > 2
         with contextlib.suppress(OSError):
             second, fraction = divmod(os.lstat(top + b"/" + path).st_ctime_ns, 1_000_000_000)

@@ -22,7 +22,7 @@ _IGNORED_FILES = {
     "only": ["--exclude-standard", "--ignored"],
 }
 # A row of `git ls-files --eol` whose staged content has CRLF, and which is not declared as text.
-_STAGED_WITH_CRLF = re.compile(r"(?s)i/(?:crlf|mixed) +w/\S* +attr/(?:text=auto[^\t]*| *)\t(.+)")
+_STAGED_WITH_CRLF = r"(?s)i/(?:crlf|mixed) +w/\S* +attr/(?:text=auto[^\t]*| *)\t(.+)"
 _MOST_ARGUMENTS = 100
 
 
@@ -92,7 +92,7 @@ def files_staged_with_crlf(top: Path, paths: Sequence[str]) -> list[str]:
     found = []
     for first in range(0, len(paths), _MOST_ARGUMENTS):
         rows = _list_files(top, ["--eol"], paths[first : first + _MOST_ARGUMENTS])
-        found += [match[1] for match in map(_STAGED_WITH_CRLF.match, rows) if match]
+        found += [match[1] for row in rows if (match := re.match(_STAGED_WITH_CRLF, row))]
     return found
 
 
