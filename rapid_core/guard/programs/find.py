@@ -54,6 +54,7 @@ class _Search:
 
     def __init__(self, call: ProgramCall, words: list[str]) -> None:
         self._call, self._words = call, words
+        self._located = f"/{UNKNOWN}"  # Where the path being tested really is.
         self._pruned: list[str] = []
         self._output: list[str] = []
 
@@ -64,8 +65,10 @@ class _Search:
         depths = parse(self._words, valued="-mindepth -maxdepth")
         least, most = depths.number("-mindepth", 0), depths.number("-maxdepth", 1_000)
         for start in starts:
-            for path in [start, *self._call.paths_below(start)]:
-                depth = path.rstrip("/").count("/", len(start.rstrip("/")))
+            root = self._call.shell.locate(start)
+            for below in ["", *self._call.disk.walk(root)]:
+                path = posixpath.join(start, below) if below else start
+                self._located, depth = f"{root}/{below}".rstrip("/"), below.count("/") + bool(below)
                 reached = least <= depth <= most and not path.startswith(tuple(self._pruned))
                 if reached and not self._call.shell.budget.low:
                     self._expression(iter(self._words), path)
@@ -106,8 +109,9 @@ class _Search:
 
     def _act(self, word: str, value: str, path: str) -> bool | None:
         if word == "-delete":
-            if not self._call.is_folder(path) or not self._test("-empty", "", path):
-                self._call.shell.foresee(Write(self._call.shell.locate(path, follow=False), True))
+            disk = self._call.disk
+            if disk.kind(self._located) != "folder" or disk.names(self._located):
+                self._call.shell.foresee(Write(self._located, removal=True))
         elif word == "-prune":
             self._pruned.append(f"{path}/")
         elif word in _WRITES:
@@ -127,7 +131,7 @@ class _Search:
         if word == "-regex":
             basic = "\\(" in value or "(" not in value
             return compile_search(f"^{value}$", self._call.shell.budget, basic=basic)(path)
-        disk, located = self._call.disk, self._call.shell.locate(path, follow=False)
+        disk, located = self._call.disk, self._located
         kind = disk.kind(located)
         if word == "-type":
             return {"folder": "d", "link": "l"}.get(kind, "f") in value

@@ -194,7 +194,7 @@ class _StatementParser(WordParser):
 
     def _word(self) -> Word:
         """The next word of this line, which is empty if there is none."""
-        self.budget.spend(2)
+        self.budget.spend(5)
         self.take(_BLANK)
         return self.word()
 
