@@ -12,7 +12,7 @@ from rapid_core.gates.baseline import (
     baseline_content,
     load_baseline,
 )
-from rapid_core.gates.known import against_baseline, pruned, recorded
+from rapid_core.gates.known import apply_baseline, prune_findings, record_findings
 from rapid_core.gates.lock import holding
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.plan import enabled_gates
@@ -90,9 +90,11 @@ async def _record(
     for result in results:
         before = after = held.get(result.name, NOTHING_KNOWN)
         if result.complete:
-            after = pruned(before, result, source) if prune else recorded(result, source)
+            after = (
+                prune_findings(before, result, source) if prune else record_findings(result, source)
+            )
         known[result.name] = after
-        judged = against_baseline(result, after, source)
+        judged = apply_baseline(result, after, source)
         async with holding(gate_file(project, "locks", result.name), on_wait=lambda: None):
             # Writing the baseline changes the content, so this speaks for no snapshot.
             add_record(

@@ -15,10 +15,9 @@ from rapid_core.runs import policy
 from rapid_core.runs.approvals.evidence import excuses
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.journal import require_repository
-from rapid_core.runs.receipts import unapproved_paths
 from rapid_core.runs.receipts.committed import added_receipts, merged_receipts, stray_receipts
 from rapid_core.runs.receipts.receipt import Receipt
-from rapid_core.runs.receipts.unapproved_paths import Branch, Fault
+from rapid_core.runs.receipts.unapproved_paths import Branch, Fault, edited_specs, unapproved_paths
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.globs import matcher
@@ -87,7 +86,7 @@ async def verify(
         same=partial(is_same_change, repository),
     )
     faults += [_policy_fault(project, name, before, proposed) for name in refused]
-    faults += [*unapproved_paths.edited_specs(branch), *unapproved_paths.uncovered(branch)]
+    faults += [*edited_specs(branch), *unapproved_paths(branch)]
     faults += stray_receipts(project, whole_fork, whole_head)
     faults += _uncommitted(project, branch.head)
     waived = {d.waiver.gate for receipt in branch.live for d in receipt.of_kind("waiver")}

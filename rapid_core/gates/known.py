@@ -28,7 +28,7 @@ _VOLATILE = [
 ]
 
 
-def against_baseline(result: GateResult, known: KnownFindings, source: SourceLines) -> GateResult:
+def apply_baseline(result: GateResult, known: KnownFindings, source: SourceLines) -> GateResult:
     """Take out the known findings. A failure with no others, all else being equal, is known."""
     new: set[int] = set()
     for identity, findings in _grouped(result.findings).items():
@@ -52,7 +52,7 @@ def against_baseline(result: GateResult, known: KnownFindings, source: SourceLin
     return replace(judged, note=note.strip())
 
 
-def recorded(result: GateResult, source: SourceLines) -> KnownFindings:
+def record_findings(result: GateResult, source: SourceLines) -> KnownFindings:
     """What to hold as known, given a complete result that no baseline was applied to."""
     assert result.exit_code is not None
     findings = {
@@ -62,7 +62,7 @@ def recorded(result: GateResult, source: SourceLines) -> KnownFindings:
     return KnownFindings(result.exit_code, findings)
 
 
-def pruned(known: KnownFindings, result: GateResult, source: SourceLines) -> KnownFindings:
+def prune_findings(known: KnownFindings, result: GateResult, source: SourceLines) -> KnownFindings:
     """`known` without what was fixed. It never comes to excuse anything that it didn't before."""
     if not known.allows(result.exit_code):
         return known

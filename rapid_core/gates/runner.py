@@ -18,7 +18,7 @@ from rapid_core.gates.content_watch import ContentWatch, unless_changed
 from rapid_core.gates.environment import gate_environment
 from rapid_core.gates.execute import Launch, execute
 from rapid_core.gates.inputs import inputs_digest, tools_digest
-from rapid_core.gates.known import against_baseline
+from rapid_core.gates.known import apply_baseline
 from rapid_core.gates.learning import count_episodes
 from rapid_core.gates.lock import holding
 from rapid_core.gates.narrowing import explain_narrowing, without_narrowing
@@ -157,7 +157,7 @@ class _Check:
         result = await execute(launch, self.config.specs, log)
         if result.findings:
             known = self.baseline.known_in(job.name, (f.path for f in result.findings))
-            result = against_baseline(result, known, Sources(self.project.root).lines)
+            result = apply_baseline(result, known, Sources(self.project.root).lines)
         hashes = file_hashes(self.project, {f.path for f in result.findings if f.path})
         return replace(result, seconds=time.monotonic() - began, hashes=hashes)
 

@@ -1,7 +1,6 @@
 """What `openspec archive` does to a tree, so that it can be told from an edit."""
 
 import itertools
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -14,13 +13,10 @@ Reader = Callable[[Iterable[tuple[str, str]]], Mapping[str, bytes]]
 """Gives the content of each (path, entry), by entry."""
 
 CHANGES, ARCHIVE, SPECS = f"{layout.CHANGES}/", f"{layout.ARCHIVE}/", f"{layout.SPECS}/"
-_IN_CHANGE = re.compile(
-    rf"{CHANGES}(?:archive/(\d{{4}}-\d\d-\d\d-)|(?!archive/))([^/]+)/(.+)", re.S
-)
 _MOST_ORDERS = 120
 
 
-class Place(NamedTuple):
+class ChangeFile(NamedTuple):
     """A file of a change."""
 
     change: str
@@ -29,15 +25,19 @@ class Place(NamedTuple):
     name: str
 
 
-def place_of(path: str, prefix: str, is_change: Callable[[str], bool]) -> Place | None:
-    """Archiving dates a change's name unless it has a date, so `is_change` says which it was."""
-    match = path.startswith(prefix) and _IN_CHANGE.fullmatch(path, len(prefix))
-    if not match:
+def change_file(path: str, prefix: str, is_change: Callable[[str], bool]) -> ChangeFile | None:
+    """Which change a repository path belongs to, if any.
+
+    Archiving dates a change's name unless it has a date, so `is_change` says which it was.
+    """
+    found = layout.classify(path.removeprefix(prefix)) if path.startswith(prefix) else None
+    if found is None or found.change is None or not found.inner:
         return None
-    date, change, name = match.groups()
-    if date and is_change(date + change):
-        change = date + change
-    return Place(change, bool(date), path.removesuffix(name), name)
+    name, archived = found.change, found.area == "archived"
+    if archived and layout.without_date(name) == name:  # Archiving did not make this folder.
+        return None
+    change = layout.without_date(name) if archived and not is_change(name) else name
+    return ChangeFile(change, archived, path.removesuffix(found.inner), found.inner)
 
 
 def files_in(snapshot: Snapshot, folder: str) -> dict[str, str]:
@@ -50,7 +50,7 @@ def transitions(base: Snapshot, now: Snapshot) -> dict[str, Transition]:
     return {path: (format_entry(before), format_entry(after)) for path, (before, after) in changes}
 
 
-def newly_archived(places: Iterable[Place | None], base: Snapshot) -> dict[str, str]:
+def newly_archived(places: Iterable[ChangeFile | None], base: Snapshot) -> dict[str, str]:
     """Each archive folder that the base lacks, with its change's name."""
     folders = {place.folder: place.change for place in places if place and place.archived}
     return {folder: name for folder, name in folders.items() if not base.under(folder).records}

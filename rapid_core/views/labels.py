@@ -45,8 +45,9 @@ def gate_facts(result: GateResult) -> list[str]:
 def gate_label(result: GateResult | None, *, stale: bool = False, waived: bool = False) -> str:
     if result is None:
         return "not run"
-    status = f"{result.status} earlier; not on this content" if stale else result.status
-    return ", ".join([status, *gate_facts(result), *(["waived"] if waived else [])])
+    facts = [*gate_facts(result), "waived"] if waived else gate_facts(result)
+    label = ", ".join([f"{result.status} earlier" if stale else result.status, *facts])
+    return f"{label}; not on this content" if stale else label
 
 
 def approval_label(state: ApprovalState, by: str | None, *, signed: bool) -> str:

@@ -43,7 +43,8 @@ def test_known_findings_do_not_block_wherever_they_move(old):
     old.files.replace("a.py", "x", "\n\n\nx")
     result = old.one()
     assert (result.status, result.known, result.findings) == ("known", 3, ())
-    assert (old.one().status, old.one().cached) == ("known", True)
+    assert old.one().status == "known"
+    assert old.one().cached
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,8 @@ def test_old_warnings_of_a_passing_gate_do_not_bury_a_new_error(scripted):
     assert places(scripted.one()) == [("a.py", 2)]
     scripted.files.write("script", "echo a.py:1:1: warning: old; echo out of disk; exit 1")
     result = scripted.one()
-    assert (result.status, "out of disk" in result.note) == ("failed", True)
+    assert result.status == "failed"
+    assert "out of disk" in result.note
 
 
 def test_pruning_drops_what_was_fixed_and_adds_nothing(old):

@@ -30,7 +30,8 @@ def test_a_pass_is_reused_across_commits_and_litter(passed):
     passed.files.commit()
     passed.files.write_all({"server.log": "", "node_modules/.cache/results": ""})
     result = passed.one()
-    assert (result.status, result.cached) == ("passed", True)
+    assert result.status == "passed"
+    assert result.cached
     assert not passed.one(no_cache=True).cached
 
 
@@ -65,7 +66,8 @@ def test_a_failure_is_not_reused_and_withdraws_the_pass(passed):
     (passed.out / "break").touch()
     assert passed.one(no_cache=True).status == "failed"
     result = passed.one()
-    assert (result.status, result.cached) == ("failed", False)
+    assert result.status == "failed"
+    assert not result.cached
 
 
 @pytest.mark.parametrize("damage", [b"", b"\xff" * 50, None])
@@ -152,7 +154,9 @@ def test_a_gate_during_which_files_change_does_not_pass(bench):
     bench.gate("reads", "true")
     report = bench.check()
     writes, reads = report.gates
-    assert (writes.status, writes.fixable, writes.changed) == ("failed", False, ("coverage.xml",))
+    assert writes.status == "failed"
+    assert not writes.fixable
+    assert writes.changed == ("coverage.xml",)
     assert "coverage.xml" in writes.note and "have git ignore them" in writes.note
     assert (reads.status, report.snapshot) == ("passed", None)
     (bench.files.root / "coverage.xml").unlink()
@@ -223,3 +227,40 @@ def test_no_earlier_pass_answers_for_a_named_file_that_git_ignores(bench):
     assert bench.one(paths=["a.py"]).cached
     bench.files.write("local.py", "bad")
     assert bench.one(paths=["local.py"], on_edit=True).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("name", "cached"),
+    [
+        *[(name, False) for name in ("DATABASE_URL", "CI", "TZ", "LC_ALL", "PYTHONPATH")],
+        *[(name, True) for name in ("TERM", "SHLVL", "OLDPWD", "TMUX_PANE", "CLAUDE_PROJECT_DIR")],
+    ],
+)
+def test_only_variables_that_describe_the_caller_may_differ(passed, monkeypatch, name, cached):
+    monkeypatch.setenv(name, "C")
+    assert passed.one().cached == cached
+
+
+def test_what_gates_write_does_not_end_the_reuse_until_another_changes_it(bench):
+    bench.files.write_all({".gitignore": "*.out\nreports/\n", "b.out": "old"})
+    bench.gate("a", "mkdir -p reports; echo $$ > reports/$$")
+    bench.gate("b", "echo $$ > b.out")
+    bench.check()
+    bench.check()
+    assert [gate.cached for gate in bench.check().gates] == [True, True]
+    bench.files.write("b.out", "by hand")
+    assert not bench.check().gates[0].cached
+
+
+def test_an_ignored_file_that_changed_under_a_gate_is_checked_again(bench):
+    bench.files.write_all({".gitignore": "local.py\n", "local.py": "good"})
+    bench.gate("gate", "grep -q good local.py && echo bad > local.py")
+    assert [bench.one().status for _ in range(2)] == ["passed", "failed"]
+
+
+def test_a_worktree_inside_the_checkout_is_no_nested_repository(passed):
+    passed.files.commit()
+    passed.files.git("worktree", "add", "-q", "inner")
+    assert passed.one().cached
+    passed.files.git("init", "-q", "vendored")
+    assert [passed.one().cached for _ in range(2)] == [False, False]

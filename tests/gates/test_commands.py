@@ -33,8 +33,11 @@ def test_json_names_each_finding_however_the_config_was_saved(shop):
     shop.write("rapid.toml", "\ufeff" + CONFIG.replace("\n", "\r\n").rstrip())
     result = shop.rapid("check", "--path", "the café.py", "--format", "json", cwd="src")
     (gate,) = result.json["gates"]
-    assert (result.code, result.json["passed"]) == (1, False)
-    assert (gate["name"], gate["status"], gate["cached"]) == ("lint", "failed", False)
+    assert result.code == 1
+    assert not result.json["passed"]
+    assert gate["name"] == "lint"
+    assert gate["status"] == "failed"
+    assert not gate["cached"]
     assert gate["findings"] == [
         {
             "rule": "F401",

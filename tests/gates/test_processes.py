@@ -66,7 +66,9 @@ def test_a_timeout_ends_a_gate_that_ignores_sigterm(bench):
     script = 'trap "" TERM; ln -s $$ "$OUT/gate.pid"; while :; do sleep 1; done'
     bench.gate("gate", script, timeout=0.5)
     result = bench.one()
-    assert (result.status, result.fixable, survivors(bench)) == ("timeout", False, [])
+    assert result.status == "timeout"
+    assert not result.fixable
+    assert survivors(bench) == []
     assert "0.5 s" in result.note
 
 
@@ -161,7 +163,9 @@ def test_a_tool_that_cannot_run_is_unavailable(bench, command):
     bench.files.write("no-interpreter", "#!/no/such/shell\n").chmod(0o755)
     bench.gate("gate", command=command)
     result = bench.one()
-    assert (result.status, result.blocks, result.fixable) == ("unavailable", True, False)
+    assert result.status == "unavailable"
+    assert result.blocks
+    assert not result.fixable
 
 
 def test_a_gate_that_is_killed_has_failed(bench):

@@ -47,7 +47,9 @@ def test_signoff_runs_both_profiles_afresh_and_cannot_be_narrowed(bench):
 def test_a_narrowed_check_speaks_only_for_its_files(linted):
     report = linted.check(paths=["a.py", "notes.md"])
     assert linted.ran() == ["lint a.py"]
-    assert (report.passed, report.gates[0].narrowed, report.snapshot) == (True, True, None)
+    assert report.passed
+    assert report.gates[0].narrowed
+    assert report.snapshot is None
     assert linted.one().status == "failed"
 
 
@@ -60,7 +62,9 @@ def test_an_edit_elsewhere_skips_the_gate(linted):
 def test_settings_a_deleted_file_or_a_folder_run_the_gate_whole(linted, path):
     linted.files.write("folder/c.py", "")
     result = linted.one(paths=["a.py", path])
-    assert (linted.ran(), result.status, result.narrowed) == (["lint"], "failed", False)
+    assert linted.ran() == ["lint"]
+    assert result.status == "failed"
+    assert not result.narrowed
 
 
 def test_more_paths_than_a_command_line_holds_run_the_gate_whole(linted):

@@ -24,7 +24,8 @@ async def test_a_worktree_made_mid_session_must_be_named(governed):
         assert "`directory`" in refusal and str(tree.root.resolve()) in refusal
 
         report = await session.call("check", directory=str(tree.root / "openspec"))
-        assert (report["passed"], report["directory"]) == (False, str(tree.root.resolve()))
+        assert not report["passed"]
+        assert report["directory"] == str(tree.root.resolve())
         assert (await session.call("check", directory=str(governed.root)))["passed"]
         mixed = {"directory": str(governed.root), "paths": [str(tree.root / "app.txt")]}
         assert "outside the worktree" in await session.error("check", **mixed)

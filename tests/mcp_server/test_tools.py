@@ -24,7 +24,8 @@ async def test_it_offers_five_tools_and_no_decision(running, mode):
         for name, tool in tools.items():
             hints = tool.annotations
             assert hints.read_only_hint is (name in ("status", "next", "task"))
-            assert (hints.destructive_hint, hints.open_world_hint) == (False, False)
+            assert not hints.destructive_hint
+            assert not hints.open_world_hint
             assert tool.meta["anthropic/alwaysLoad"]
             jsonschema.Draft202012Validator.check_schema(tool.input_schema)
             assert tool.input_schema["additionalProperties"] is False

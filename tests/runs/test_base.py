@@ -59,7 +59,8 @@ def test_a_remote_target_is_followed_and_a_deleted_one_is_survived(shop, tmp_pat
 
 def test_an_unknown_base_is_named(shop):
     result = shop.rapid("start", "x", "--base", "nowhere")
-    assert (result.code, "--base nowhere" in result.err) == (2, True)
+    assert result.code == 2
+    assert "--base nowhere" in result.err
 
 
 def test_a_clean_rebase_keeps_the_final_approval_and_a_moved_line_does_not(shop):

@@ -55,7 +55,8 @@ def test_an_unknown_event_is_never_skipped(shop, old_ledger):
     (stream,) = old_ledger.streams(f'run:["{CHANGE}')
     old_ledger.append(stream, "revoked", {})
     result = shop.rapid("next")
-    assert (result.code, "newer Rapid" in result.err) == (2, True)
+    assert result.code == 2
+    assert "newer Rapid" in result.err
 
 
 def believed(content):

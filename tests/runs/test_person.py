@@ -18,7 +18,8 @@ PROMPT = r"Type `[^>]*> "
 
 def test_a_pipe_is_refused(shop):
     result = shop.propose().rapid("approve", stdin=f"{PHRASE}\n")
-    assert (result.code, "in another terminal" in result.err) == (1, True)
+    assert result.code == 1
+    assert "in another terminal" in result.err
     with Terminal(shop, "sh", "-c", f"echo {PHRASE} | rapid approve") as terminal:
         assert terminal.exit_code() == 1
         assert "no terminal" in terminal.text
@@ -31,7 +32,8 @@ def test_a_pipe_is_refused(shop):
 )
 def test_a_terminal_with_an_agents_variable_is_refused(shop, command):
     code, screen = decide(shop, *command, env={"CLAUDECODE": "1"})
-    assert (code, "CLAUDECODE is set" in screen) == (1, True)
+    assert code == 1
+    assert "CLAUDECODE is set" in screen
 
 
 def test_a_terminal_under_an_agent_is_refused(shop, tmp_path):
@@ -123,7 +125,8 @@ def test_being_asked_again_shows_only_what_is_new(shop):
     shop.write("more.py", "MORE = 1\n")
     shop.ok("check", "--signoff")
     screen = approve(shop)
-    assert ("+ MORE = 1" in screen, "cart.py" in screen) == (True, False)
+    assert "+ MORE = 1" in screen
+    assert "cart.py" not in screen
 
 
 def test_hostile_text_is_inert_and_cannot_start_a_line(shop):
@@ -174,7 +177,8 @@ def test_what_has_no_lines_is_shown_as_new(shop):
     (shop.root / FOLDER / "tasks.md").chmod(0o755)
     news = ask_again(shop)
     assert "logo.png +0 -0, deleted" in news
-    assert ("executable to file" in news, "file to executable" in news) == (True, True)
+    assert "executable to file" in news
+    assert "file to executable" in news
 
 
 def test_a_rejected_version_is_never_taken_as_read(shop):

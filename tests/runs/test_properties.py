@@ -67,7 +67,8 @@ class Runs:
             assert report.passed == (policy != POLICY or (sound and not self.flake.exists()))
         runs.append((signoff, report.passed))
         (shown,) = status(self.project)["gates"]
-        assert (shown["status"], shown["stale"]) == (gate.status, False)
+        assert shown["status"] == gate.status
+        assert not shown["stale"]
         assert shown["flaky"] == (len({passed for _, passed in runs}) == 2)
         if shown["flaky"]:
             self.reached.add("flaky")

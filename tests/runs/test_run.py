@@ -21,7 +21,9 @@ def test_a_feature_goes_from_start_to_pass(shop):
 
     shop.write("discount.py", "import os\n")
     refused = shop.rapid("task", "done", "1.1")
-    assert (refused.code, "F401" in refused.out, shop.step) == (1, True, "implement_task")
+    assert refused.code == 1
+    assert "F401" in refused.out
+    assert shop.step == "implement_task"
     shop.write("discount.py", "DISCOUNT = 0.1\n")
     shop.ok("task", "done", "1.1")
     assert shop.step == "signoff"
@@ -132,7 +134,8 @@ def test_a_gate_that_writes_files_is_a_fix_and_not_an_endless_signoff(shop):
     shop.write("rapid.toml", '[gates.noisy]\ncommand = ["sh", "-c", "echo x >> out.txt"]\n')
     shop.propose("--mode", "chore").implement()
     assert shop.rapid("check", "--signoff").code == 1
-    assert (shop.step, "out.txt" in str(shop.action["findings"])) == ("fix", True)
+    assert shop.step == "fix"
+    assert "out.txt" in str(shop.action["findings"])
 
 
 def test_a_policy_change_waits_for_the_person(shop):
@@ -223,7 +226,8 @@ def test_worktrees_run_side_by_side(shop, tmp_path):
 def test_a_run_can_follow_the_person_to_a_new_branch(shop):
     approve(shop.propose())
     shop.git("switch", "-qc", "better-name")
-    assert (shop.step, CHANGE in shop.action["instructions"]) == ("start", True)
+    assert shop.step == "start"
+    assert CHANGE in shop.action["instructions"]
     assert "work, not checked out" in shop.ok("status", "--all").out
     assert shop.ok("start", CHANGE, "--json").json["outcome"] == "moved"
     assert shop.step == "implement_task"
@@ -234,14 +238,16 @@ def test_attachments_are_copied_bound_and_confined(shop, tmp_path):
     shop.ok("attach", "shot.png", "--task", "1.1", "--note", "The new total")
     (shop.root / "shot.png").unlink()
     (evidence,) = shop.ok("task", "1.1", "--json").json["evidence"]
-    assert (evidence["source"], evidence["current"]) == ("agent", False)
+    assert evidence["source"] == "agent"
+    assert not evidence["current"]
     assert (shop.root / ".git/rapid/contents" / evidence["sha256"]).read_bytes() == b"\x89PNG"
     (shop.root / "link").symlink_to(tmp_path / "home/.gitconfig")
     with (shop.root / "huge").open("wb") as file:
         file.truncate(2**40)
     for name, said in [("link", "not one of"), (".git/config", "not one of"), ("huge", "25 MB")]:
         refused = shop.rapid("attach", name)
-        assert (refused.code, said in refused.err) == (1, True)
+        assert refused.code == 1
+        assert said in refused.err
 
 
 def test_ticking_changes_only_the_box(shop):
@@ -281,7 +287,8 @@ def test_a_damaged_ledger_is_never_read_as_no_run(shop):
     shop.propose().write(".git/rapid/ledger/events.sqlite", "not a database" * 100)
     for command in (["next"], ["status"], ["start", "other"], ["finish"]):
         result = shop.rapid(*command)
-        assert (result.code, "damaged" in result.err) == (2, True)
+        assert result.code == 2
+        assert "damaged" in result.err
     assert shop.run("sh", "-c", result.err[result.err.index("mv ") :]).code == 0
     assert shop.step == "start"
 
@@ -289,7 +296,8 @@ def test_a_damaged_ledger_is_never_read_as_no_run(shop):
 def test_runs_need_git(folder):
     folder.write("rapid.toml", CONFIG)
     result = folder.rapid("start", CHANGE)
-    assert (result.code, "git init" in result.err) == (2, True)
+    assert result.code == 2
+    assert "git init" in result.err
     assert folder.rapid("status").code == 0
 
 
@@ -316,7 +324,8 @@ def test_a_task_can_be_ticked_when_no_gate_can_check_it(shop):
     assert "tool is missing for lint" in shop.action["instructions"]
     shop.write("rapid.toml", '[gates.lint]\ncommand = "true"\nprofiles = ["signoff"]\n')
     approve(shop, "policy")
-    assert (shop.action["command"], "tick its box" in shop.action["instructions"]) == (None, True)
+    assert shop.action["command"] is None
+    assert "tick its box" in shop.action["instructions"]
 
 
 @pytest.mark.parametrize("kind", ["policy", "protected"])

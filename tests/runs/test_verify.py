@@ -151,7 +151,8 @@ def test_a_receipt_cannot_be_reused_after_a_revert(honest):
 def test_a_signer_added_in_the_branch_signs_nothing(enrolled, tmp_path):
     enrolled.enrol(tmp_path / "intruder")
     code, screen = decide(enrolled.propose(), "approve")
-    assert (code, "not among the signers" in screen) == (1, True)
+    assert code == 1
+    assert "not among the signers" in screen
     assert decide(enrolled, "abort")[0] == 0
     enrolled.commit()
     enrolled.ok("start", CHANGE, "--base", "HEAD")
@@ -216,13 +217,15 @@ def test_require_narrows_what_needs_a_receipt_but_never_the_policy(enrolled):
     assert verify(enrolled) == ""
     enrolled.write_all({"rapid.toml": CONFIG + "[verify]\nrequire = []\n", "new.py": ""})
     problems = verify(enrolled)
-    assert ("changes the policy" in problems, "new.py was added" in problems) == (True, True)
+    assert "changes the policy" in problems
+    assert "new.py was added" in problems
 
 
 def test_uncommitted_files_are_not_verified(honest):
     honest.write("cart.py", "")
     result = honest.rapid("verify", "--base", "main")
-    assert (result.code, "cart.py differs from HEAD" in result.out) == (1, True)
+    assert result.code == 1
+    assert "cart.py differs from HEAD" in result.out
 
 
 def test_a_project_below_the_root(project, tmp_path):
@@ -245,13 +248,15 @@ def test_no_policy_or_no_history_cannot_be_verified(honest, tmp_path):
         "clone", "-q", "--depth=1", "--no-single-branch", honest.root.as_uri(), tmp_path / "c"
     )
     result = honest.at(tmp_path / "c").rapid("verify", "--base", "origin/main")
-    assert (result.code, "fetch-depth" in result.err) == (2, True)
+    assert result.code == 2
+    assert "fetch-depth" in result.err
     honest.git("switch", "-q", "main")
     honest.git("rm", "-q", "rapid.toml")
     honest.commit()
     honest.git("switch", "-q", "work")
     result = honest.rapid("verify", "--base", "main")
-    assert (result.code, "no policy" in result.err) == (2, True)
+    assert result.code == 2
+    assert "no policy" in result.err
 
 
 def test_a_passphrase_is_asked_on_the_terminal(enrolled, templates, tmp_path):
@@ -259,7 +264,8 @@ def test_a_passphrase_is_asked_on_the_terminal(enrolled, templates, tmp_path):
     assert enrolled.run("ssh-keygen", "-p", "-P", "", "-N", "open sesame", "-f", key).code == 0
     enrolled.git("config", "--unset", "rapid.signingKey")
     code, screen = decide(enrolled.propose(), "approve")
-    assert (code, "user.signingKey" in screen) == (2, True)
+    assert code == 2
+    assert "user.signingKey" in screen
     enrolled.git("config", "user.signingKey", key)
     with Terminal(enrolled, "rapid", "approve") as terminal:
         terminal.type(terminal.wait_for(r"Type `([^`]+)` to sign > ")[1])
@@ -280,7 +286,8 @@ def test_a_tag_cannot_stand_in_for_the_base(enrolled):
     enrolled.git("tag", "main", enrolled.commit())
     for base in ("main", "main~0"):
         result = enrolled.rapid("verify", "--base", base)
-        assert (result.code, "refs/tags/main" in result.err) == (2, True)
+        assert result.code == 2
+        assert "refs/tags/main" in result.err
     assert enrolled.rapid("verify", "--base", "refs/heads/main").code == 1
 
 
@@ -296,7 +303,8 @@ def test_deleting_a_projects_config_does_not_select_the_one_above(enrolled):
     enrolled.git("rm", "-q", "api/rapid.toml")
     enrolled.commit()
     result = enrolled.rapid("verify", "--base", "main", "-C", "api")
-    assert (result.code, "api/rapid.toml changes" in result.out) == (1, True)
+    assert result.code == 1
+    assert "api/rapid.toml changes" in result.out
 
 
 def test_runs_that_follow_one_another_survive_a_rebase_only_together(honest):

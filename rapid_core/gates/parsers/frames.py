@@ -17,28 +17,28 @@ _BABEL_ERROR = re.compile(r"SyntaxError: (.{1,500}?): (.{1,500}) \((\d+):\d+\)$"
 _GO_FRAME = re.compile(r"(.+\.go):(\d+)(?: \+0x\w+)?$")
 
 
-class Position(NamedTuple):
+class Location(NamedTuple):
     path: str | None = None
     line: int | None = None
     column: int | None = None
 
 
-def failed_test(test: str, message: str, place: Position) -> Finding:
+def failed_test(test: str, message: str, place: Location) -> Finding:
     said = f"{test}: {message}" if message.strip() else test
     return Finding(TEST_FAILED, "error", brief(said), *place, test=test)
 
 
-def failed_to_load(file: str, message: str, place: Position) -> Finding:
+def failed_to_load(file: str, message: str, place: Location) -> Finding:
     """A file whose tests could not even be listed, which is not a test that failed."""
-    where = place if place.path else Position(file or None)
+    where = place if place.path else Location(file or None)
     return Finding(TESTS_NOT_LOADED, "error", brief(f"{file}: {message}"), *where)
 
 
-def failing_place(trace: str, sources: Sources, near: str = "") -> Position | None:
+def failing_place(trace: str, sources: Sources, near: str = "") -> Location | None:
     lines = [line.strip() for line in trace.split("\n") if len(line) < _MOST_LINE_CHARACTERS]
     for printed, line, column in _frames(lines):
         if path := sources.own(printed, near):
-            return Position(path, position(line), position(column))
+            return Location(path, position(line), position(column))
     return None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from rapid_core.gates.parsers.frames import (
-    Position,
+    Location,
     failed_test,
     failed_to_load,
     failing_place,
@@ -100,14 +100,14 @@ def _jest(suites: list[_JSON], sources: Sources) -> ParsedOutput:
         failed = [test for test in tests if test.get("status") == "failed"]
         for test in failed:
             trace = without_escapes(_text(test, "failureMessages", 0))
-            declared = Position(file, position(_at(test, "location", "line")))
+            declared = Location(file, position(_at(test, "location", "line")))
             place = failing_place(trace, sources) or declared
             findings.append(failed_test(_jest_id(file, test), first_words(trace), place))
         if suite.get("status") == "failed" and not failed:
             trace = without_escapes(_text(suite, "message"))
             cause = first_words(trace.replace("● Test suite failed to run", ""))
             findings.append(
-                failed_to_load(file, cause, failing_place(trace, sources) or Position())
+                failed_to_load(file, cause, failing_place(trace, sources) or Location())
             )
     skipped = sum(status not in ("passed", "failed") for status in statuses)
     counts = TestCounts(len(statuses), skipped)

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from rapid_core.gates.parsers.frames import (
-    Position,
+    Location,
     failed_test,
     failed_to_load,
     failing_place,
@@ -64,7 +64,7 @@ def _finding(case: "Element", fault: "Element", sources: Sources) -> Finding:
     module, _ = _python_module(group or name, sources)
     file = module or sources.own(case.get("file") or group)
     line = position(case.get("line")) if case.get("file") and not module else None
-    place = failing_place(trace, sources, near=group) or Position(file, line)
+    place = failing_place(trace, sources, near=group) or Location(file, line)
     if message == "collection failure":
         cause = trace.rstrip().rpartition("\n")[2].removeprefix("E ")
         return failed_to_load(module or name, cause, place)

@@ -2,7 +2,7 @@
 
 import re
 
-from rapid_core.gates.parsers.frames import Position, failed_test, failing_place, first_words
+from rapid_core.gates.parsers.frames import Location, failed_test, failing_place, first_words
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, position, unread
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, TestCounts
@@ -31,7 +31,7 @@ def read_surefire(text: str, sources: Sources) -> RunnerLog | None:
         if name:
             method = name.removesuffix(f"({group})").removeprefix(f"{group}.")
             test = group if method == group else f"{group}.{method}".lstrip(".")
-            place = failing_place(trace, sources) or Position()
+            place = failing_place(trace, sources) or Location()
             findings.append(failed_test(test, first_words(trace), place))
     totals = [[int(number) for number in module] for module in _SUREFIRE_TOTALS.findall(text)]
     run, failures, errors, skipped = map(sum, zip([0] * 4, *totals, strict=True))
@@ -56,6 +56,6 @@ def _gradle_finding(failure: tuple[str, str, str], sources: Sources) -> Finding:
     if not place and (short := _GRADLE_PLACE.search(trace)):
         package = "".join(f"{part}/" for part in group.split(".")[:-1])
         path = sources.own(package + short[1]) or sources.own(short[1])
-        place = Position(path, position(short[2]))
+        place = Location(path, position(short[2]))
     message = first_words(_GRADLE_PLACE.sub("", trace))
-    return failed_test(f"{group}.{name}", message, place or Position())
+    return failed_test(f"{group}.{name}", message, place or Location())

@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 
-from rapid_core.gates.parsers.frames import Position, failed_test, failing_place, first_words
+from rapid_core.gates.parsers.frames import Location, failed_test, failing_place, first_words
 from rapid_core.gates.parsers.parsed_output import (
     ParsedOutput,
     RunnerLog,
@@ -93,7 +93,7 @@ def _go_finding(package: str, name: str, output: str, sources: Sources) -> Findi
     entries = _GO_LOG.split(output)
     last = re.split(r"\n(?=\S)", entries[-1], maxsplit=1)[0] if len(entries) > 1 else ""
     trace = output[panic.end() :] if panic else "\n".join(_GO_LOG.findall(output))
-    place = failing_place(trace, sources, near=package) or Position()
+    place = failing_place(trace, sources, near=package) or Location()
     return failed_test(f"{package}.{name}".lstrip("."), panic[0] if panic else last, place)
 
 
@@ -117,6 +117,6 @@ def _cargo_run(log: str, sources: Sources) -> ParsedOutput:
 def _cargo_finding(name: str, output: str, sources: Sources) -> Finding:
     message = first_words(_CARGO_PANIC.split(output)[-1])
     if documented := re.fullmatch(r"((.+?) - .*?) ?\(line (\d{1,9})\).*", name):
-        place = Position(sources.own(documented[2]), int(documented[3]) or None)
+        place = Location(sources.own(documented[2]), int(documented[3]) or None)
         return failed_test(documented[1], message, place)
-    return failed_test(name, message, failing_place(output, sources) or Position())
+    return failed_test(name, message, failing_place(output, sources) or Location())

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, deque
 
-from rapid_core.gates.parsers.frames import Position, failed_test, failed_to_load, failing_place
+from rapid_core.gates.parsers.frames import Location, failed_test, failed_to_load, failing_place
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, outcome_of, unread
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, TestCounts
@@ -67,7 +67,7 @@ def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
     for name, group, detail, trace in zip(*[iter(parts)] * 4, strict=True):
         test = _unittest_id(name, group) + detail
         raised = _RAISED.findall(trace.rpartition("\n  File ")[2])
-        place = failing_place(trace, sources) or Position()
+        place = failing_place(trace, sources) or Location()
         report = failed_to_load if "._FailedTest" in group else failed_test
         subject = name if "._FailedTest" in group else test
         findings.append(report(subject, raised[0] if raised else "", place))
@@ -113,7 +113,7 @@ def _pytest_findings(
 
 def _pytest_finding(test: str, said: str, trace: str, sources: Sources) -> Finding:
     file, _, name = test.partition("::")
-    place = failing_place(trace, sources) or Position(sources.find(file))
+    place = failing_place(trace, sources) or Location(sources.find(file))
     explained = re.findall(r"(?m)(?:^E(?: .*)?\n)+", f"{trace}\n")
     lines = [line[1:].strip() for line in explained[-1].split("\n")[:-1]] if explained else [said]
     return failed_test(test, lines[0], place) if name else failed_to_load(file, lines[-1], place)

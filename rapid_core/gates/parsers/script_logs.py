@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from rapid_core.gates.parsers.frames import (
-    Position,
+    Location,
     failed_test,
     failed_to_load,
     failing_place,
@@ -54,7 +54,7 @@ def read_jest(text: str, sources: Sources) -> RunnerLog | None:
 
 
 def _finding(file: str, name: str, trace: str, sources: Sources) -> Finding:
-    place = failing_place(trace, sources) or Position(sources.own(file))
+    place = failing_place(trace, sources) or Location(sources.own(file))
     if not name:
         return failed_to_load(file, first_words(trace), place)
     return failed_test(f"{file}::{name}", first_words(trace), place)

@@ -5,8 +5,8 @@ import re
 _N = r"(\d{1,9})"
 # Each group is a count of failures or errors.
 _RUNNERS = {
-    "pytest": rf"(?:=+ )?(?={_N[1:-1]} )(?:{_N} failed)?(?:.*?\b{_N} errors?)?.* in [\d.]+s\b"
-    r"(?: \([\d:]+\))?(?: =+)?$",
+    "pytest": rf"(?:=+ )?(?:(?:{_N} failed|{_N} errors?|\d+ (?:subtests? )?[a-z]+)(?:, | ))+"
+    r"in [\d.]+s\b",
     "unittest": rf"FAILED \((?:failures={_N})?(?:, )?(?:errors={_N})?",
     "Jest, Vitest": rf" *(?:Tests:?|Test Suites:|Test Files) +{_N} failed\b",
     "Mocha, AVA, Bun, Playwright": rf" +{_N} (?:failing|(?:tests? )?failed|fail)$",

@@ -38,7 +38,7 @@ def difference(
         deltas = archiving.files_in(now, f"{folder}specs/")
         return name == change or any(r.approves_deltas(deltas) for r in receipts_of(name))
 
-    places = (archiving.place_of(path, prefix, is_change) for path in changed)
+    places = (archiving.change_file(path, prefix, is_change) for path in changed)
     folders = archiving.newly_archived(places, base)
     archived = [folder for folder, name in folders.items() if is_explanation(folder, name)]
     edited = archiving.hand_edits(changed, now, archived, prefix, read)

@@ -22,7 +22,7 @@ class Fault(NamedTuple):
 
 @dataclass(frozen=True)
 class Branch:
-    """Paths are the repository's."""
+    """A branch's content and receipts. Paths are the repository's."""
 
     prefix: str
     base: Snapshot
@@ -59,8 +59,8 @@ class Branch:
                 steps.setdefault(path, []).append(transition)
         return steps
 
-    def place(self, path: str) -> archiving.Place | None:
-        return archiving.place_of(
+    def place(self, path: str) -> archiving.ChangeFile | None:
+        return archiving.change_file(
             path, self.prefix, lambda name: bool(self.added_for(name)) or self.was_active(name)
         )
 
@@ -74,8 +74,8 @@ class Branch:
         return bool(self.base.under(self.active_folder(change)).records)
 
 
-def uncovered(branch: Branch) -> list[Fault]:
-    """Approved specs apart, what differs from what was approved."""
+def unapproved_paths(branch: Branch) -> list[Fault]:
+    """A fault for each path that is not as a receipt approves it. Specs are `edited_specs`' job."""
     faults = list(_missing_from_changes(branch))
     for path in sorted(branch.changed | branch.approved):
         if path.startswith(branch.prefix):
@@ -90,7 +90,7 @@ def uncovered(branch: Branch) -> list[Fault]:
 
 
 def edited_specs(branch: Branch) -> list[Fault]:
-    """Approved specs change only by approved deltas, or with a `protected` approval."""
+    """A fault for each approved spec that changed without an approved delta or its own approval."""
     folders = [
         f for f, change in branch.archived.items() if _has_approved_deltas(branch, f, change)
     ]
@@ -110,18 +110,18 @@ def _is_covered(branch: Branch, path: str) -> bool:
     reached = {base}
     for _ in steps:
         reached |= {after for before, after in steps if before in reached}
-    chains = _joined(steps)
+    chains = _join(steps)
     if not chains:
         return base == head
     return all(any(branch.same(path, c, (state, head)) for state in reached) for c in chains)
 
 
-def _joined(steps: list[Transition]) -> list[Transition]:
+def _join(steps: list[Transition]) -> list[Transition]:
     """Steps that follow one another as one step, without those that end where they began."""
     for first, second in itertools.permutations(range(len(steps)), 2):
         if steps[first][1] == steps[second][0]:
             others = [step for place, step in enumerate(steps) if place not in (first, second)]
-            return _joined([(steps[first][0], steps[second][1]), *others])
+            return _join([(steps[first][0], steps[second][1]), *others])
     return [(before, after) for before, after in steps if before != after]
 
 

@@ -1,0 +1,49 @@
+"""Whole screens, as a person sees them. RAPID_UPDATE_SCREENS=1 writes the expected ones again."""
+
+import os
+import re
+from pathlib import Path
+
+from tests.runs.shop import CONFIG, PYTEST_GATE
+from tests.support.person import approve, decide
+
+SCREENS = Path(__file__).parent / "fixtures/screens"
+
+
+def expect(name, screen):
+    screen = re.sub(r"from [0-9a-f]{9}", "from COMMIT", screen)
+    screen = "".join(f"{line.rstrip()}\n" for line in screen.splitlines()[:-1])
+    if os.environ.get("RAPID_UPDATE_SCREENS"):
+        (SCREENS / f"{name}.txt").write_text(screen, "utf-8")
+    assert screen == (SCREENS / f"{name}.txt").read_text("utf-8")
+
+
+def status(shop):
+    return decide(shop, "status")[1]
+
+
+def test_the_screens_of_a_run(shop):
+    tests = "def test_one():\n    assert True\n\n\ndef test_two():\n    assert True\n"
+    shop.write_all({"rapid.toml": CONFIG + PYTEST_GATE, "test_cart.py": tests})
+    shop.commit()
+    shop.git("branch", "-f", "main")
+    expect("status-without-a-run", status(shop))
+
+    shop.propose()
+    shop.ok("check")
+    expect("approve-spec", approve(shop))
+
+    shop.implement().replace("test_cart.py", "\n\n\ndef test_two():\n    assert True", "")
+    shop.write("rates.py", "import os\n")
+    shop.rapid("check", "--signoff")
+    expect("status-after-a-failed-signoff", status(shop))
+    expect("approve-waiver", approve(shop, "--waive", "lint", "--reason", "Needed next week"))
+    expect("status-waiting", status(shop))
+    expect("approve-final", approve(shop))
+
+    shop.write("rates.py", "TAX = 0.2\n")
+    expect("status-after-an-edit", status(shop))
+    shop.ok("check", "--signoff")
+    expect("approve-final-again", approve(shop))
+    shop.ok("finish")
+    expect("status-finished", status(shop))
