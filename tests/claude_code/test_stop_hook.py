@@ -56,7 +56,7 @@ READS_IGNORED = "echo $$ >report.xml; grep -q True local_settings.py"
 def test_a_change_to_an_ignored_file_alone_is_checked(project, through, place):
     hook_up(
         project.at(place),
-        shell_gate("tests", READS_IGNORED, "on_edit = false\ncache = false"),
+        shell_gate("tests", READS_IGNORED, "on_edit = false"),
         IGNORED,
     )
     session = Session(project)

@@ -30,7 +30,8 @@ def play(project, *turns, path=(BIN,), **options):
     env["GIT_CONFIG_GLOBAL"] = f"{project.env['HOME']}/.gitconfig"
     allowed = (*ALLOWED, "EnterWorktree")
     run = drive(tools.claude(), project.root, turns, path, env=env, allowed=allowed, **options)
-    assert (run.returncode, run.timed_out) == (0, False), run.stderr
+    assert not run.timed_out, run.stderr
+    assert run.returncode == 0, run.stderr
     return run
 
 
