@@ -4,12 +4,10 @@ A turn that changed nothing runs no gate, so what gates need is imported late.
 """
 
 import os
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from rapid_core.errors import RapidError
-from rapid_core.gates.request import CheckRequest
-from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.hooks.events import HookEvent
 from rapid_core.hooks.feedback import ByAudience, divide
 from rapid_core.hooks.sessions import AgentSession
@@ -17,10 +15,11 @@ from rapid_core.workspace.project import Project
 
 if TYPE_CHECKING:
     from rapid_core.config.models import Config
+    from rapid_core.gates.request import CheckRequest
+    from rapid_core.gates.results import CheckReport, GateResult
 
 
-@dataclass(frozen=True)
-class HookContext:
+class HookContext(NamedTuple):
     """One event, in one worktree."""
 
     event: HookEvent
@@ -37,13 +36,13 @@ class HookContext:
         top = self.project.top
         return "" if os.path.realpath(self.event.cwd) == str(top) else f" Paths start at {top}."
 
-    def check(self, config: "Config", *requests: CheckRequest) -> list[GateResult]:
+    def check(self, config: "Config", *requests: "CheckRequest") -> list["GateResult"]:
         import anyio
 
         timed = [replace(request, deadline=self.deadline) for request in requests]
         return anyio.run(_results, self.project, config, timed) if timed else []
 
-    def divide(self, results: list[GateResult]) -> ByAudience:
+    def divide(self, results: list["GateResult"]) -> ByAudience:
         """Divide the failures between the agent and the person."""
         if self.guarded and any(result.blocks for result in results):
             from rapid_core.hooks.guard import protects
@@ -53,8 +52,8 @@ class HookContext:
 
 
 async def _results(
-    project: Project, config: "Config", requests: list[CheckRequest]
-) -> list[GateResult]:
+    project: Project, config: "Config", requests: list["CheckRequest"]
+) -> list["GateResult"]:
     from rapid_core.gates.runner import run_check
 
     results: list[GateResult] = []
@@ -64,7 +63,7 @@ async def _results(
     return results
 
 
-async def _check_as_evidence(project: Project, request: CheckRequest) -> CheckReport | None:
+async def _check_as_evidence(project: Project, request: "CheckRequest") -> "CheckReport | None":
     """Run a check and record it for the run. None if that fails.
 
     No trouble with the run may hide a finding. Any other cause fails the plain check too, and

@@ -5,12 +5,14 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rapid_core.errors import as_rapid_error
-from rapid_core.gates.results import TEST_RULES, Finding, GateResult
 from rapid_core.hooks.events import Reply
 from rapid_core.text import counted, inert, inert_line, listed
+
+if TYPE_CHECKING:  # A turn that changed nothing has no results, and should not wait for this.
+    from rapid_core.gates.results import Finding, GateResult
 
 MOST_CHARACTERS = 4000
 NEEDS_THE_PERSON = "Rapid has a problem that is not the agent's to fix."
@@ -31,7 +33,7 @@ class ByAudience(NamedTuple):
 
 
 def divide(
-    results: Iterable[GateResult], is_protected: Callable[[str], bool], base: str
+    results: Iterable["GateResult"], is_protected: Callable[[str], bool], base: str
 ) -> ByAudience:
     """Give the agent the failures that it can fix, and the person the rest.
 
@@ -117,8 +119,10 @@ def clip(text: str, most: int = MOST_CHARACTERS - 1) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
-def _is_barred(finding: Finding, is_protected: Callable[[str], bool]) -> bool:
+def _is_barred(finding: "Finding", is_protected: Callable[[str], bool]) -> bool:
     """Whether the guard keeps the agent from the fix. A failing test is mended in other code."""
+    from rapid_core.gates.results import TEST_RULES
+
     return finding.rule not in TEST_RULES and bool(finding.path and is_protected(finding.path))
 
 
@@ -129,7 +133,7 @@ def _by_importance(section: FeedbackSection) -> Iterable[str]:
         yield "  " + clip(line, _MOST_IN_A_LINE * (1 if section.are_findings else 2))
 
 
-def _findings(title: str, findings: list[Finding], base: str) -> FeedbackSection:
+def _findings(title: str, findings: list["Finding"], base: str) -> FeedbackSection:
     ordered = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
     rebased = (replace(f, path=_join_path(base, f.path)) if f.path else f for f in ordered)
     return FeedbackSection(inert_line(title), [finding.one_line for finding in rebased])
