@@ -6,7 +6,7 @@ missing import, or a digest that depends on the hash seed.
 
 import pytest
 
-from rapid_core.cli.main import COMMANDS
+from rapid_core.cli.arguments import COMMANDS
 from tests.runs.shop import SPEC_FILE, Shop
 from tests.support.claude import Session, captured, is_silent
 from tests.support.person import decide

@@ -1,13 +1,12 @@
 """The manual keeps up with the product. `python -m tests.test_docs` rewrites docs/commands.md."""
 
 import argparse
-import importlib
 import re
 from pathlib import Path
 
 import pytest
 
-from rapid_core.cli.main import COMMANDS
+from rapid_core.cli.arguments import COMMANDS
 from tests.runs.shop import Shop
 from tests.support.person import approve
 
@@ -18,9 +17,10 @@ REFERENCE = TOP / "docs/commands.md"
 
 def commands_page():
     sections = [REFERENCE.read_text().partition("\n## ")[0]]
-    for name, summary in COMMANDS.items():
+    for name, (_, summary, options, _) in COMMANDS.items():
         parser = argparse.ArgumentParser(prog=name, add_help=False)
-        importlib.import_module(f"rapid_core.cli.commands.{name}").configure(parser)
+        for option, settings in options:
+            parser.add_argument(option, **settings)
         rows = [f"| `{spelling(action)}` | {action.help} |" for action in parser._actions]
         table = "\n".join(["| Argument | Meaning |", "|---|---|", *rows]) + "\n" if rows else ""
         sections += filter(

@@ -3,7 +3,7 @@
 import argparse
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,12 @@ from argcomplete.finders import CompletionFinder
 
 from rapid_core.config.toml_file import read_toml
 from rapid_core.errors import RapidError
+from rapid_core.workspace.layout import CHANGES
 from rapid_core.workspace.project import CONFIG_FILE, find_project
 
 
-def complete(build_parser: Callable[[list[str]], argparse.ArgumentParser]) -> None:
-    """Write the completions and exit. Only a command that was typed is loaded."""
-    parser = build_parser(os.environ.get("COMP_LINE", "").split())
+def complete(parser: argparse.ArgumentParser) -> None:
+    """Write the completions and exit."""
     values: Any = _values  # argcomplete takes a function, though it asks for a class.
     CompletionFinder()(parser, always_complete_options=False, default_completer=values)
 
@@ -27,6 +27,10 @@ def _values(
 ) -> Iterable[str]:
     if action.dest == "directory":
         return list(DirectoriesCompleter()(prefix))
+    if action.dest == "agent":
+        from rapid_core.agents.registry import AGENTS
+
+        return list(AGENTS)
     if action.dest in ("path", "file", "key"):
         return list(FilesCompleter()(prefix))
     with contextlib.suppress(RapidError, OSError, AttributeError, TypeError):
@@ -36,7 +40,7 @@ def _values(
         if action.dest == "profile":
             return {p for gate in _gates(root).values() for p in gate.get("profiles", ["default"])}
         if action.dest in ("change", "items"):
-            changes = (root / "openspec/changes").iterdir()
+            changes = (root / CHANGES).iterdir()
             return [path.name for path in changes if path.is_dir() and path.name != "archive"]
     return []
 

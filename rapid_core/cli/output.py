@@ -66,8 +66,13 @@ def wants_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def add_json_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+def reply(args: argparse.Namespace, as_json: object, lines: list[Line], passed: bool = True) -> int:
+    """Print a command's answer in the form that was asked for, and give its exit code."""
+    if args.json:
+        print_json(as_json)
+    else:
+        show(lines)
+    return 0 if passed else 1
 
 
 def print_json(value: object) -> None:

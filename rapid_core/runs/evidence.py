@@ -1,19 +1,20 @@
-"""Turning what a check showed into a run's events."""
+"""Turning what a check showed into a run's events, such as a bugfix's failing test."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rapid_core.config.models import load_config
 from rapid_core.gates.request import CheckRequest, Observer
-from rapid_core.gates.results import CheckReport, GateResult
+from rapid_core.gates.results import CheckReport, Finding, GateResult
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.change import Change
 from rapid_core.runs.changed_files import changed_files
 from rapid_core.runs.context import load_run_context
+from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.journal import Journal, active_journal
-from rapid_core.runs.reproduction import new_failing_tests
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
@@ -76,3 +77,24 @@ def _record_reproduction(project: Project, journal: Journal, report: CheckReport
     if tests := new_failing_tests(failures, inside):
         reproduced = events.Reproduced(snapshot=context.snapshot.digest, tests=tests[:_MOST_TESTS])
         journal.record(reproduced)
+
+
+def new_failing_tests(failures: Sequence[Finding], changed: Sequence[FileDiff]) -> list[str]:
+    """The failures whose name, case or failing line the run added. Paths are the project's."""
+    additions = {file.path: dict(file.numbered_additions()) for file in changed}
+    added_text = "\n".join(line for lines in additions.values() for line in lines.values())
+
+    def is_new(failure: Finding) -> bool:
+        if failure.line in additions.get(failure.path or "", {}):
+            return True
+        name, _, case = (failure.test or "").partition("[")
+        own_name = re.split(r"::| > ", name)[-1]
+        if " " not in own_name:
+            own_name = re.split(r"[./#]", own_name.removesuffix("()"))[-1]
+        if own_name and re.search(rf"(?<!\w){re.escape(own_name)}(?!\w)", added_text):
+            return True
+        values = case.removesuffix("]").split("-")
+        lines = additions.get(failure.path or "", {}).values()
+        return bool(case) and any(all(value in line for value in values) for line in lines)
+
+    return list(dict.fromkeys(f.test for f in failures if f.test and is_new(f)))

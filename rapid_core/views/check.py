@@ -1,8 +1,14 @@
-"""A check's results as JSON, the same in every front end."""
+"""A check's results as JSON, and as SARIF 2.1.0 for code scanning services."""
 
+import os
 from typing import Any
+from urllib.parse import quote
 
+from rapid_core import __version__
 from rapid_core.gates.results import CheckReport, Finding, GateResult
+from rapid_core.workspace.project import CONFIG_FILE
+
+_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 
 
 def report_json(report: CheckReport, most: int | None = None) -> dict[str, Any]:
@@ -44,3 +50,34 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "column": finding.column,
         "message": finding.message,
     } | ({"test": finding.test} if finding.test else {})
+
+
+def report_sarif(report: CheckReport, prefix: str = "") -> dict[str, Any]:
+    """`prefix` leads from the repository's root to the project, as services expect of paths."""
+    results = [
+        _result(gate.name, finding, prefix)
+        for gate in report.gates
+        for finding in gate.findings or gate.explanation
+    ]
+    rules = [{"id": rule} for rule in sorted({result["ruleId"] for result in results})]
+    ran = all(gate.fixable or not gate.blocks for gate in report.gates)
+    run = {
+        "tool": {"driver": {"name": "Rapid", "version": __version__, "rules": rules}},
+        "invocations": [{"executionSuccessful": ran}],
+        "results": results,
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return {"$schema": schema, "version": "2.1.0", "runs": [run]}
+
+
+def _result(gate: str, finding: Finding, prefix: str) -> dict[str, Any]:
+    uri = quote(os.fsencode(prefix + (finding.path or CONFIG_FILE)))
+    region = {"startLine": finding.line or 1}
+    if finding.line and finding.column:
+        region["startColumn"] = finding.column
+    return {
+        "ruleId": f"{gate}/{finding.rule}" if finding.rule else gate,
+        "level": _LEVELS[finding.severity],
+        "message": {"text": finding.message},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+    }

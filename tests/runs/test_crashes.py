@@ -24,7 +24,7 @@ while True:
 """
 TICKING = """
 import anyio
-from rapid_core.api.complete_task import complete_task
+from rapid_core.api.check import complete_task
 from rapid_core.api.status import status
 from rapid_core.workspace.project import find_project
 project = find_project(Path())

@@ -8,8 +8,7 @@ import anyio
 import pytest
 
 from rapid_core.api import approve
-from rapid_core.api.check import check
-from rapid_core.api.complete_task import complete_task
+from rapid_core.api.check import check, complete_task
 from rapid_core.api.finish import finish
 from rapid_core.api.start import start
 from rapid_core.api.status import next_step, status

@@ -1,1 +1,1 @@
-"""One module per command, each with `configure(parser)` and `run(args)`."""
+"""What each command does with its arguments: call a use case, and print the answer."""

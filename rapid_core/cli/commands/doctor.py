@@ -5,25 +5,18 @@ import argparse
 from rapid_core.agents.doctor import examinations
 from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.api.doctor import Diagnosis, examine
-from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, show
+from rapid_core.cli.output import Line, Style, Styled, reply
 from rapid_core.text import counted
 from rapid_core.workspace.project import find_project
 
 _STYLES: dict[str, Style] = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_json_flag(parser)
-
-
-def run(args: argparse.Namespace) -> int:
+def run_doctor(args: argparse.Namespace) -> int:
     found = examine(find_project(args.directory), examinations(DEFAULT_AGENT))
     passed = all(diagnosis.status != "error" for diagnosis in found)
-    if args.json:
-        print_json({"passed": passed, "checks": [diagnosis._asdict() for diagnosis in found]})
-    else:
-        show(_lines(found))
-    return 0 if passed else 1
+    checks = [diagnosis._asdict() for diagnosis in found]
+    return reply(args, {"passed": passed, "checks": checks}, _lines(found), passed)
 
 
 def _lines(found: list[Diagnosis]) -> list[Line]:

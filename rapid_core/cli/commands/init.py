@@ -2,35 +2,25 @@
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
+
+import anyio
 
 from rapid_core.agents import install
 from rapid_core.agents.registry import DEFAULT_AGENT
-from rapid_core.cli.commands.integrate import add_flags, describe
-from rapid_core.cli.output import add_json_flag, print_json, say, show
+from rapid_core.api.init import Plan, SetUp, plan_project, project_at, set_up
+from rapid_core.cli import init_report as report
+from rapid_core.cli.commands.integrate import describe
+from rapid_core.cli.output import print_json, say, show
+from rapid_core.cli.progress import progress
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import Project
-
-if TYPE_CHECKING:
-    from rapid_core.api.init import Plan, SetUp
 
 _GUARD_OFFER = f"""\
 The guard keeps the agent from changing approved specs and Rapid's own files.
 `rapid integrate {DEFAULT_AGENT.name}` can add or remove it later."""
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add_flags(parser)
-    parser.add_argument(
-        "--no-hooks", action="store_true", help=f"leave out the {DEFAULT_AGENT.title} integration"
-    )
-    add_json_flag(parser)
-
-
-def run(args: argparse.Namespace) -> int:
-    from rapid_core.api.init import plan_project, project_at
-    from rapid_core.cli import init_report as report
-
+def run_init(args: argparse.Namespace) -> int:
     if args.no_hooks and args.guard is not None:
         raise RapidError("The guard is a hook, and --no-hooks installs none.", "Drop one flag.")
     project = project_at(args.directory)
@@ -55,11 +45,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _set_up(project: Project, plan: "Plan") -> "SetUp":
-    import anyio
-
-    from rapid_core.api.init import set_up
-    from rapid_core.cli.progress import progress
+def _set_up(project: Project, plan: Plan) -> SetUp:
 
     sys.stdout.flush()
     with progress() as observer:

@@ -10,7 +10,7 @@ from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.files import FileChange
 from rapid_core.agents.registry import AGENTS
-from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, say, show
+from rapid_core.cli.output import Line, Style, Styled, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import Project, existing_folder, find_project, find_repository
 from rapid_core.workspace.worktrees import find_project_or_folder
@@ -19,31 +19,14 @@ _DONE = {"create": "created", "update": "updated", "remove": "removed"}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", choices=list(AGENTS), help="the agent to integrate with")
-    add_flags(parser)
-    parser.add_argument("--remove", action="store_true", help="take out all that Rapid installed")
-    add_json_flag(parser)
-
-
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    """The flags that `rapid init` shares."""
-    parser.add_argument(
-        "--guard-approved-specs",
-        dest="guard",
-        action=argparse.BooleanOptionalAction,
-        help="install or remove the guard; with neither, it stays as it is",
-    )
-    parser.add_argument("--dry-run", action="store_true", help="show the changes; write nothing")
-
-
-def run(args: argparse.Namespace) -> int:
+def run_integrate(args: argparse.Namespace) -> int:
     if args.remove and args.guard is not None:
         raise RapidError(
             "--remove takes out the guard too, so it cannot go with a guard flag.",
             "To remove only the guard, use --no-guard-approved-specs alone.",
         )
-    agent = AGENTS[args.agent]
+    if not (agent := AGENTS.get(args.agent)):
+        raise RapidError(f"There is no agent `{args.agent}`.", f"Name one of: {', '.join(AGENTS)}.")
     if args.remove:
         project = _project_to_leave(agent, args.directory)
         changes = (install.plan_removal if args.dry_run else install.remove)(agent, project)

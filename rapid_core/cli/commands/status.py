@@ -1,12 +1,14 @@
-"""`rapid status`."""
+"""`rapid next` and `rapid status`."""
 
 import argparse
 import sys
 import time
 from typing import NoReturn
 
+from rapid_core.api.status import all_statuses, next_step, parked_runs, status
 from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, say, show
+from rapid_core.cli.output import Line, Styled, print_json, reply, say, show
+from rapid_core.cli.status_screen import action_lines, short_status, status_lines
 from rapid_core.errors import RapidError
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import NoProject, find_project
@@ -15,14 +17,12 @@ _CLEAR = "\x1b[H\x1b[2J"
 _SHORTEST_PAUSE = 0.5
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--short", action="store_true", help="one line, for a status bar")
-    parser.add_argument("--watch", action="store_true", help="keep it up to date, until Ctrl-C")
-    parser.add_argument("--all", action="store_true", help="the runs of every worktree and branch")
-    add_json_flag(parser)
+def run_next(args: argparse.Namespace) -> int:
+    step = next_step(find_project(args.directory))
+    return reply(args, step, action_lines(step["action"]))
 
 
-def run(args: argparse.Namespace) -> int:
+def run_status(args: argparse.Namespace) -> int:
     if args.watch:
         _watch(args)
     try:
@@ -38,19 +38,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _look(args: argparse.Namespace) -> dict[str, object] | list[Line]:
-    from rapid_core.api.status import all_statuses, parked_runs, status
-    from rapid_core.cli.status_screen import short_status, status_lines
-
     project = find_project(args.directory)
     if not args.all:
         view = status(project)
-        return (
-            dict(view)
-            if args.json
-            else [[short_status(view)]]
-            if args.short
-            else status_lines(view)
-        )
+        if args.json:
+            return dict(view)
+        return [[short_status(view)]] if args.short else status_lines(view)
     views = all_statuses(project)
     parked = parked_runs(project, views)
     if args.json:

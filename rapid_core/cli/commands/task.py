@@ -2,26 +2,17 @@
 
 import argparse
 
+from rapid_core.api.status import next_step
+from rapid_core.api.tasks import show_task
 from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, say, show
+from rapid_core.cli.output import Line, Styled, print_json, say, show
+from rapid_core.cli.status_screen import action_lines, task_line
 from rapid_core.errors import RapidError
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import Project, find_project
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "rapid task [-h] [-C DIR] [--json] [ID | done ID]"
-    parser.add_argument(
-        "words",
-        nargs="*",
-        metavar="[done] ID",
-        help="show the task, by default the first open one; with `done`, run the default "
-        "profile and tick it if nothing new fails",
-    )
-    add_json_flag(parser)
-
-
-def run(args: argparse.Namespace) -> int:
+def run_task(args: argparse.Namespace) -> int:
     project = find_project(args.directory)
     match args.words:
         case ["done", task_id]:
@@ -32,9 +23,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
-    from rapid_core.api.tasks import show_task
-    from rapid_core.cli.status_screen import action_lines, task_line
-
     detail = show_task(project, task_id)
     if as_json:
         print_json(detail)
@@ -51,12 +39,8 @@ def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
             text = "Checked: " + ", ".join(f"{g} {status}" for g, status in seen["gates"].items())
         else:
             text = f"Attached by the agent: {seen['name']} {seen['note'] or ''}".rstrip()
-        lines.append(
-            [
-                f"  {inert_line(text)}",
-                "" if seen["current"] else Styled("  (earlier content)", "dim"),
-            ]
-        )
+        when = "" if seen["current"] else "  (earlier content)"
+        lines.append([f"  {inert_line(text)}", Styled(when, "dim")])
     show([*lines, [], *action_lines(detail["next"])])
     return 0
 
@@ -64,11 +48,9 @@ def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
 def _complete(project: Project, task_id: str, *, as_json: bool) -> int:
     import anyio
 
-    from rapid_core.api.complete_task import complete_task
-    from rapid_core.api.status import next_step
+    from rapid_core.api.check import complete_task
     from rapid_core.cli.check_report import report_lines
     from rapid_core.cli.progress import progress
-    from rapid_core.cli.status_screen import action_lines
     from rapid_core.views.check import report_json
 
     with progress() as observer:

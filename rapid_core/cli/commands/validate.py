@@ -5,9 +5,11 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 
+from rich.cells import cell_len
+
 from rapid_core.api.validate import open_specs, spec_options, validate
 from rapid_core.cli.folding import fold
-from rapid_core.cli.output import Line, Style, Styled, add_json_flag, print_json, show
+from rapid_core.cli.output import Line, Style, Styled, print_json, show
 from rapid_core.specs.findings import ItemReport, Level, Range, SpecFinding
 from rapid_core.specs.markdown import split_lines
 from rapid_core.specs.tree import SpecTree
@@ -19,18 +21,7 @@ _MOST_PER_ITEM = 50
 _EXCERPT_WIDTH = 70
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("items", nargs="*", metavar="ITEM", help="a spec or change, by id or path (default: all)")
-    add("--all", action="store_true", help="every spec and active change")
-    add("--archived", action="store_true", help="check that archived changes' tasks are done")
-    add("--type", choices=("spec", "change"), help="only items of this type")
-    add("--strict", action="store_true", help="fail on warnings too")
-    add("--compat", action="store_true", help="only OpenSpec 1.13.2's rules, with its verdicts")
-    add_json_flag(parser)
-
-
-def run(args: argparse.Namespace) -> int:
+def run_validate(args: argparse.Namespace) -> int:
     gc.disable()  # The model has no cycles, so scanning it only slows a large run.
     tree = open_specs(args.directory)
     reports = validate(
@@ -83,7 +74,6 @@ def _finding_lines(found: SpecFinding, source: list[str]) -> Iterator[Line]:
 
 def _excerpt(line: str, where: Range) -> tuple[str, int, int]:
     """The part of the line around the range, and the range's offset and width on a terminal."""
-    from rich.cells import cell_len
 
     start = where.column - 1
     left = start - 20 if start > _EXCERPT_WIDTH - 20 and len(line) > _EXCERPT_WIDTH else 0

@@ -2,52 +2,29 @@
 
 import argparse
 from functools import partial
-from typing import TYPE_CHECKING
 
+import anyio
+
+from rapid_core.api.verify import Verification, verify
+from rapid_core.cli.check_report import report_lines
 from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import Line, Styled, add_json_flag, print_json, show
+from rapid_core.cli.output import Line, Styled, reply
+from rapid_core.cli.progress import progress
 from rapid_core.text import counted, inert_line
-
-if TYPE_CHECKING:
-    from rapid_core.api.verify import Verification
+from rapid_core.views.check import report_json
 
 _MOST_FAULTS = 50
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--base",
-        required=True,
-        metavar="REF",
-        help="the branch this merges into, such as origin/main",
-    )
-    parser.add_argument(
-        "--allow-unsigned",
-        action="store_true",
-        help="accept receipts that anyone could have written",
-    )
-    add_json_flag(parser)
-
-
-def run(args: argparse.Namespace) -> int:
-    import anyio
-
-    from rapid_core.api.verify import verify
-    from rapid_core.cli.progress import progress
+def run_verify(args: argparse.Namespace) -> int:
 
     check = partial(verify, args.directory, args.base, allow_unsigned=args.allow_unsigned)
     with progress() as observer:
         result = anyio.run(partial(check, observer=observer))
-    if args.json:
-        print_json(_as_json(result))
-    else:
-        show(_as_lines(result))
-    return 0 if result.passed else 1
+    return reply(args, _as_json(result), _as_lines(result), result.passed)
 
 
-def _as_json(result: "Verification") -> dict[str, object]:
-    from rapid_core.views.check import report_json
-
+def _as_json(result: Verification) -> dict[str, object]:
     return {
         "passed": result.passed,
         "base": result.base,
@@ -62,9 +39,7 @@ def _as_json(result: "Verification") -> dict[str, object]:
     }
 
 
-def _as_lines(result: "Verification") -> list[Line]:
-    from rapid_core.cli.check_report import report_lines
-
+def _as_lines(result: Verification) -> list[Line]:
     lines = report_lines(result.check)[:-1]
     for receipt in result.receipts:
         final = receipt.decisions[-1]

@@ -7,8 +7,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
-from rapid_core.gates.toolchains.generated import generated_folder, write_launcher
+from rapid_core.gates.toolchains.folders import (
+    enclosing_folders,
+    generated_folder,
+    main_checkout,
+    write_launcher,
+)
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import Project

@@ -10,7 +10,7 @@ import os
 import re
 from pathlib import Path
 
-from rapid_core.gates.toolchains.generated import generated_folder, write_launcher
+from rapid_core.gates.toolchains.folders import generated_folder, write_launcher
 from rapid_core.gates.toolchains.python import programs, site_packages
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.identity import signature_of

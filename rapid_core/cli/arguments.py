@@ -1,0 +1,191 @@
+"""The whole command line: each command, the module of `commands/` that runs it, and its options."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rapid_core import __version__
+
+Option = tuple[str, dict[str, Any]]
+
+
+class Command(NamedTuple):
+    """`module` has a function named `run_COMMAND`, and is imported only to call that."""
+
+    module: str
+    summary: str
+    options: Sequence[Option] = ()
+    epilog: str | None = None
+
+
+def _option(name: str, metavar: str | None, meaning: str, **settings: Any) -> Option:
+    return name, {"metavar": metavar, "help": meaning, **settings}
+
+
+def _flag(name: str, meaning: str, **settings: Any) -> Option:
+    return name, {"action": "store_true", "help": meaning, **settings}
+
+
+_JSON = _flag("--json", "print JSON")
+_GATES = _option("--gate", "G", "run only gate G (repeatable)", action="append", default=[])
+_INSTALLING = (
+    _flag(
+        "--guard-approved-specs",
+        "install or remove the guard; with neither, it stays as it is",
+        dest="guard",
+        action=argparse.BooleanOptionalAction,
+    ),
+    _flag("--dry-run", "show the changes; write nothing"),
+)
+_INIT = (*_INSTALLING, _flag("--no-hooks", "leave out the Claude Code integration"), _JSON)
+_INTEGRATE = (
+    _option("agent", "AGENT", "the agent to integrate with: claude-code"),
+    *_INSTALLING,
+    _flag("--remove", "take out all that Rapid installed"),
+    _JSON,
+)
+_CHECK = (
+    _option("--profile", "P", "run the gates of profile P", default="default"),
+    _GATES,
+    _option(
+        "--path",
+        "FILE",
+        "check as after an edit of these files: gates with `partial` skip or narrow",
+        action="extend",
+        nargs="+",
+        default=[],
+    ),
+    _flag("--exclude-spec", "leave out the spec gates"),
+    _flag("--fail-fast", "stop at the first gate that fails"),
+    _flag("--no-cache", "run gates even if they passed on this content"),
+    _flag("--signoff", "run the default and signoff profiles afresh"),
+    _option("--format", None, "default: text", choices=("text", "json", "sarif"), default="text"),
+    _JSON,
+)
+_BASELINE = (_flag("--prune", "only drop findings that were fixed"), _GATES, _JSON)
+_VALIDATE = (
+    _option("items", "ITEM", "a spec or change, by id or path (default: all)", nargs="*"),
+    _flag("--all", "every spec and active change"),
+    _flag("--archived", "check that archived changes' tasks are done"),
+    _option("--type", None, "only items of this type", choices=("spec", "change")),
+    _flag("--strict", "fail on warnings too"),
+    _flag("--compat", "only OpenSpec 1.13.2's rules, with its verdicts"),
+    _JSON,
+)
+_MODE = "a bugfix begins with a failing test; a chore changes no spec (default: feature)"
+_START = (
+    _option("change", "CHANGE", "the change's name, such as add-login"),
+    _option("--mode", None, _MODE, choices=("feature", "bugfix", "chore")),
+    _option("--base", "REF", "the branch this will merge into (default: the main branch)"),
+    _JSON,
+)
+_STATUS = (
+    _flag("--short", "one line, for a status bar"),
+    _flag("--watch", "keep it up to date, until Ctrl-C"),
+    _flag("--all", "the runs of every worktree and branch"),
+    _JSON,
+)
+_TASK = (
+    "show the task, by default the first open one; with `done`, run the default profile and tick "
+    "it if nothing new fails"
+)
+_ATTACH = (
+    _option("file", "FILE", "a file in the project, up to 25 MB", type=Path),
+    _option("--task", "ID", "the task it is evidence for"),
+    _option("--note", "TEXT", "what it shows"),
+    _JSON,
+)
+_KINDS = ("spec", "final", "policy", "protected")
+_APPROVE = (
+    _option(
+        "kind", None, "what to decide on (default: what is pending)", nargs="?", choices=_KINDS
+    ),
+    _flag("--reject", "send it back with feedback"),
+    _option("--waive", "GATE", "accept a gate's failed sign-off, or skip `reproduce`"),
+    _option("--reason", "TEXT", "why; asked for if you reject or waive"),
+)
+_RUN = _option("name", "RUN", "a change or run id (default: this branch's run)", nargs="?")
+_VERIFY = (
+    _option("--base", "REF", "the branch this merges into, such as origin/main", required=True),
+    _flag("--allow-unsigned", "accept receipts that anyone could have written"),
+    _JSON,
+)
+_ENROL = (
+    _option("--key", "FILE", "an SSH key to use instead of git's signing key", type=Path),
+    _option("--name", "EMAIL", "the signer (default: git's user.email)"),
+)
+_PATHS = "only these files or folders, including unattributed changes to them"
+SHELLS = ("bash", "zsh", "fish", "powershell")
+_PERSON = "(a person, in a terminal)"
+
+COMMANDS = {
+    "init": Command(
+        "init", "detect the project's tools, write rapid.toml and install the hooks", _INIT
+    ),
+    "check": Command("gates", "run the gates", _CHECK),
+    "validate": Command("validate", "validate OpenSpec specs and changes", _VALIDATE),
+    "start": Command("runs", "start a run for an OpenSpec change", _START),
+    "next": Command("status", "say what to do next", [_JSON]),
+    "status": Command("status", "show the run, its tasks, gates and approvals", _STATUS),
+    "task": Command(
+        "task",
+        "show a task, or check and tick it",
+        [_option("words", "[done] ID", _TASK, nargs="*"), _JSON],
+    ),
+    "attach": Command("runs", "add a file to the run's evidence", _ATTACH),
+    "approve": Command("person", f"approve, reject or waive {_PERSON}", _APPROVE),
+    "finish": Command("runs", "close the run and write its receipt", [_JSON]),
+    "abort": Command(
+        "person", f"abandon the run {_PERSON}", [_option("--reason", "TEXT", "why, for the log")]
+    ),
+    "log": Command("runs", "show what happened in the run", [_RUN, _JSON]),
+    "report": Command("runs", "write Markdown for a pull request", [_JSON]),
+    "verify": Command("verify", "check a branch against its receipts, as CI does", _VERIFY),
+    "enrol": Command("person", f"add your SSH key to the signers {_PERSON}", _ENROL),
+    "restore": Command(
+        "person",
+        f"put protected files back {_PERSON}",
+        [_option("paths", "PATH", _PATHS, nargs="*", type=Path)],
+    ),
+    "baseline": Command("gates", "record today's findings as known", _BASELINE),
+    "integrate": Command("integrate", "install or remove an agent's hooks", _INTEGRATE),
+    "doctor": Command("doctor", "check the set-up, with a remedy for each finding", [_JSON]),
+    "schema": Command(
+        "plumbing",
+        "print the JSON Schema of rapid.toml",
+        epilog="Save it, and name the file in a first line of rapid.toml: #:schema ./FILE",
+    ),
+    "completion": Command(
+        "plumbing",
+        "print the shell completion script",
+        [_option("shell", None, "by default, the one in $SHELL", nargs="?", choices=SHELLS)],
+        'For bash or zsh, add this to its start-up file: eval "$(rapid completion)"',
+    ),
+    "hook": Command("plumbing", "answer an agent's hook event"),
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rapid",
+        description="Governance for coding agents. Begin with `rapid init`.",
+        epilog="Exit status: 0 passed, 1 findings or refused, 2 could not run.",
+        allow_abbrev=False,
+    )
+    directory: Any = {"dest": "directory", "metavar": "DIR", "type": Path}
+    parser.add_argument("--version", action="version", version=f"rapid {__version__}")
+    parser.add_argument("-C", **directory, default=Path(), help="run as if in DIR")
+    parsers = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    for name, (_, summary, options, epilog) in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = parsers.add_parser(
+            name, help=summary, description=description, epilog=epilog, allow_abbrev=False
+        )
+        command.add_argument("-C", **directory, default=argparse.SUPPRESS, help="run as if in DIR")
+        for option, settings in options:
+            command.add_argument(option, **settings)
+    # The hook reads its own words, because a usage error here would exit with 2 and block.
+    hook: Any = parsers.choices["hook"]
+    hook.parse_known_args = lambda words, _: (argparse.Namespace(words=words), [])
+    return parser

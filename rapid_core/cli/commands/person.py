@@ -1,0 +1,81 @@
+"""The commands for a person at a terminal: `approve`, `abort`, `enrol` and `restore`."""
+
+import argparse
+
+from rapid_core.api import approve
+from rapid_core.api.enrol import enrol
+from rapid_core.api.restore import restore
+from rapid_core.api.start import abort
+from rapid_core.api.status import next_step
+from rapid_core.cli.approval_prompt import ask, ask_reason
+from rapid_core.cli.folding import paragraphs
+from rapid_core.cli.output import Styled, say, show
+from rapid_core.cli.status_screen import action_lines
+from rapid_core.errors import RapidError
+from rapid_core.text import inert_line
+from rapid_core.workspace.project import SIGNERS_FILE, existing_folder, find_project
+from rapid_core.workspace.worktrees import find_project_or_folder
+
+
+def run_approve(args: argparse.Namespace) -> int:
+    def reason() -> str:
+        return str(args.reason or ask_reason())
+
+    project = find_project(args.directory)
+    if args.waive and args.reject:
+        raise RapidError("A waiver is no rejection.", "Leave out --waive or --reject.")
+    if args.waive and args.kind not in (None, "final"):
+        raise RapidError(
+            f"A waiver is not part of the {args.kind} approval.", f"Leave out `{args.kind}`."
+        )
+    if args.reject:
+        done = approve.reject(project, args.kind, reason)
+    elif args.waive:
+        done = approve.waive(project, args.waive, reason, ask)
+    else:
+        done = approve.approve(project, args.kind, args.reason, ask)
+    say(Styled(done, "bold"))
+    step = next_step(project)
+    if step["action"]["kind"] == "await_approval":
+        show(action_lines(step["action"]))
+    elif step["run"] and step["run"]["state"] == "active":
+        say("The agent can go on.")
+    return 0
+
+
+def run_abort(args: argparse.Namespace) -> int:
+    change = abort(find_project(args.directory), args.reason)
+    say(f"Aborted the run for {change}. No file was changed.")
+    return 0
+
+
+def run_enrol(args: argparse.Namespace) -> int:
+    signer, added, unattended = enrol(find_project(args.directory), args.key, args.name)
+    done = (
+        f"Added {signer} to {SIGNERS_FILE}." if added else f"That key is already in {SIGNERS_FILE}."
+    )
+    show(paragraphs(f"{done} Approvals are signed once that file is on the main branch."))
+    warning = (
+        "A key that an agent can use unattended proves nothing. Use one that needs a touch, or a "
+        "passphrase that no ssh-agent remembers."
+    )
+    if unattended:
+        show(
+            paragraphs(f"This key signs with no passphrase and no touch. {warning}", style="yellow")
+        )
+    else:
+        show(paragraphs(warning))
+    return 0
+
+
+def run_restore(args: argparse.Namespace) -> int:
+    paths = [(args.directory / path).absolute() for path in args.paths]
+    restored = restore(find_project_or_folder(existing_folder(args.directory)), paths)
+    for each in restored:
+        verb = "restored " if each.change.before else "removed  "
+        say(Styled(verb, "green"), inert_line(each.change.path))
+        if each.kept_at:
+            say(Styled(f"  what was there is kept in {each.kept_at}", "dim"))
+    if not restored:
+        say("Nothing to restore: no change of the agent's to a protected file stands.")
+    return 0
