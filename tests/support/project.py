@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,6 +87,8 @@ class Scratch:
                 argv = (BIN / "rapid", *argv[1:])
             elif argv[0] in ("sh", "/bin/sh"):
                 env = forks.with_stand_in(env)
+            elif argv[0] == sys.executable:  # A test's own script would notice being measured.
+                env = {name: value for name, value in env.items() if name not in forks.COVERAGE}
             done = subprocess.run(list(map(str, argv)), env=env, capture_output=True, **options)
         out, err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
         return Result(done.returncode, out, err)
