@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rapid_core.errors import RapidError
-from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.unseen import unseen_state
 from rapid_core.hooks.context import HookContext
 from rapid_core.hooks.events import Reply
@@ -38,6 +37,7 @@ def begin_session(context: HookContext) -> Reply:
     """Remember the content that the session begins with, and give the run's next step."""
     from rapid_core.config.models import load_config
     from rapid_core.gates.plan import select_gates
+    from rapid_core.gates.request import CheckRequest
 
     project = context.project
     context.session.note_firing()
@@ -86,6 +86,7 @@ def _state(project: Project, snapshot: Snapshot) -> str:
 
 def _judge(context: HookContext, *, may_block: bool) -> Reply:
     from rapid_core.config.models import load_config
+    from rapid_core.gates.request import CheckRequest
 
     try:
         results = context.check(load_config(context.project), CheckRequest(turn_end=True))
