@@ -60,7 +60,9 @@ def _parse_arguments(arguments: Sequence[Any] | None) -> tuple[str, CheckRequest
 async def _check(project: Project, request: CheckRequest, observer: Observer) -> dict[str, Any]:
     from rapid_core.api.check import check  # Most sessions never pay for the gate runner.
 
-    return report_json(await check(project, request, observer), _MOST_FINDINGS)
+    report = await check(project, request, observer)
+    states = (f"{g.name} {g.status}" for g in report.gates if report.passed or g.blocks)
+    return report_json(report, _MOST_FINDINGS) | {"label": ", ".join(states)}
 
 
 async def _run_on_own_thread(work: Coroutine[Any, Any, dict[str, Any]]) -> dict[str, Any]:

@@ -18,7 +18,14 @@ from rapid_core.workspace.project import Project
 from rapid_lsp.watching.records import record_paths
 
 NOTIFICATION = "rapid/status"
-_NO_STATUS: dict[str, Any] = {"run": None, "tasks": [], "gates": [], "approvals": [], "next": None}
+_NO_STATUS: dict[str, Any] = {
+    "run": None,
+    "summary": {"label": "status unavailable", "tone": "bad", "tasks": "", "failing": ""},
+    "tasks": [],
+    "gates": [],
+    "approvals": [],
+    "next": None,
+}
 _HEAD_START_SECONDS = 0.03  # For the diagnostics of the file that started the server.
 _SECOND_LOOK_SECONDS = 0.1
 _LONGEST_REST_SECONDS = 2

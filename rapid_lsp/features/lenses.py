@@ -6,7 +6,7 @@ from lsprotocol.types import CodeLens, Command
 
 from rapid_core.config.key_lines import KeyLines
 from rapid_core.text import counted, inert_line
-from rapid_core.views.shapes import GateView, StatusView
+from rapid_core.views.shapes import StatusView
 from rapid_core.workspace.project import CONFIG_FILE
 from rapid_lsp.features.request import FileRequest
 from rapid_lsp.spec_files import tasks_at
@@ -43,7 +43,8 @@ def _config_lenses(request: FileRequest, status: StatusView, unsaved: bool) -> I
     for gate in status["gates"]:
         line = lines.line_of(("gates", gate["name"]))
         yield _lens(request, line, f"Run {gate['name']}", "check", gate=gate["name"])
-        yield _lens(request, line, _gate_state(gate, unsaved=unsaved))
+        is_outdated = unsaved and gate["status"] != "not_run"
+        yield _lens(request, line, gate["label"] + (" (before your edits)" if is_outdated else ""))
 
 
 def _approval_lenses(request: FileRequest, status: StatusView, unsaved: bool) -> Iterator[CodeLens]:
@@ -53,10 +54,8 @@ def _approval_lenses(request: FileRequest, status: StatusView, unsaved: bool) ->
             continue
         if state == "approved" and unsaved:
             yield _lens(request, 1, f"{kind.capitalize()} approval: lapses when you save")
-        elif state in ("approved", "rejected"):
-            yield _lens(request, 1, f"{kind.capitalize()} approval: {state} by {approval['by']}")
-        elif state == "lapsed":
-            yield _lens(request, 1, f"{kind.capitalize()} approval: lapsed")
+        elif state in ("approved", "rejected", "lapsed"):
+            yield _lens(request, 1, f"{kind.capitalize()} approval: {approval['label']}")
         if status["next"]["kind"] == "await_approval" and status["next"]["approval"] == kind:
             yield _lens(request, 1, f"Waiting for you: approve {kind}", "approve", approval=kind)
 
@@ -67,15 +66,3 @@ def _lens(
     argument = {"directory": str(request.project.root), **options}
     action = Command(inert_line(title), f"rapid.{command}", arguments=[argument])
     return CodeLens(request.file.span(line, line), action)
-
-
-def _gate_state(gate: GateView, *, unsaved: bool) -> str:
-    has_run = gate["status"] != "not_run"
-    parts = (
-        gate["status"].replace("_", " "),
-        counted(gate["findings"], "finding") if gate["findings"] else "",
-        f"{gate['known']:,} known" if gate["known"] else "",
-        "waived" if gate["waived"] else "",
-        "stale" if has_run and (gate["stale"] or unsaved) else "",
-    )
-    return ", ".join(filter(None, parts))

@@ -31,7 +31,7 @@ def test_a_broken_delta_is_marked_before_saving_and_the_quick_fix_clears_it(neov
     shop.propose(shop.create(project))
     saved = project.read(DELTA)
     editor = neovim(project, DELTA)
-    editor.shows("approve the spec")
+    editor.shows("needs you: rapid approve spec")
 
     editor.command(f"{shop.REQUIREMENT_LINE}s/Cart total/Cart totl/")
     editor.shows(r"^E .*Requirement: Cart totl +■")
@@ -51,13 +51,13 @@ def test_a_gate_that_fails_in_a_hook_appears_on_the_source_line(neovim, project)
     assert shop.edit_as_agent(project, shop.BROKEN_CODE) == 2
     editor.command("checktime")
     editor.shows(r"^E .*sum\(prices\) - discount +■ .*Undefined name `discount`")
-    editor.shows("lint failing")
+    editor.shows("failing: lint")
     editor.command("Rapid findings")
     editor.shows(rf"^ *cart\.py\|{shop.BROKEN_LINE} col")
     editor.command("cclose")
 
     assert shop.edit_as_agent(project, shop.CODE) == 0
-    editor.hides("■|lint failing")
+    editor.hides("■|failing: lint")
 
 
 def test_the_status_follows_a_run_and_the_person_approves_in_the_terminal(neovim, project):
@@ -66,18 +66,18 @@ def test_the_status_follows_a_run_and_the_person_approves_in_the_terminal(neovim
     editor.command("Rapid")
 
     shop.succeed(project, "start", CHANGE)
-    editor.shows(f"{CHANGE}: writing the spec")
+    editor.shows(f"{CHANGE}: write the spec")
     project.write_all(shop.CHANGE_FILES)
     editor.shows(f"{CHANGE} waits for you. Use :Rapid approve")
-    editor.shows(f"{CHANGE}: approve the spec · 0/2")
-    editor.shows("● spec +pending")
+    editor.shows(f"{CHANGE}: 0/2 tasks · needs you: rapid approve spec")
+    editor.shows("● spec +waiting for a person")
 
     editor.press("a")
     editor.shows(r"^\$ rapid approve spec -C '")
     assert "Type `" not in editor.screen
     assert shop.next_kind(project) == "await_approval"
     approve_in_terminal(editor)
-    editor.shows(f"{CHANGE}: task 1.1 · 0/2")
+    editor.shows(f"{CHANGE}: 0/2 tasks · task 1.1")
     editor.press("exit<CR>")
     editor.shows("✓ spec +approved by tester@")
 
@@ -89,12 +89,12 @@ def test_the_status_follows_a_run_and_the_person_approves_in_the_terminal(neovim
     assert editor.lua("{ vim.fn.expand('%:.'), vim.fn.line('.') }") == [TASKS, 4]
 
     shop.succeed(project, "task", "done", "1.2")
-    editor.shows("ready for sign-off · 2/2")
+    editor.shows("2/2 tasks · sign off")
     editor.command("Rapid signoff")
-    editor.shows(f"{CHANGE}: approve the code")
+    editor.shows(f"{CHANGE}: 2/2 tasks · needs you: rapid approve final")
     approve(project, "final")
     shop.succeed(project, "finish")
-    editor.shows(f"{CHANGE}: finished · PASS")
+    editor.shows(f"{CHANGE}: PASS")
 
 
 def test_checks_run_from_a_command_or_a_lens_and_can_be_cancelled(neovim, project):
@@ -133,7 +133,7 @@ def test_several_projects_share_one_server_and_each_command_finds_its_own(neovim
     assert len(shop.language_servers(editor.process)) == 1
 
     shop.propose(api)
-    editor.shows(f"it's api/{CHANGE}: approve the spec")
+    editor.shows(f"it's api/{CHANGE}: 0/2 tasks · needs you: rapid approve spec")
     editor.command("Rapid approve")
     editor.shows(r'^\$ rapid approve spec -C "')
     approve_in_terminal(editor)
@@ -142,7 +142,7 @@ def test_several_projects_share_one_server_and_each_command_finds_its_own(neovim
     editor.shows("web: no run")
 
     (web.root / "rapid.toml").unlink()
-    editor.shows(f" {CHANGE}: task 1.1")
+    editor.shows(f" {CHANGE}: 0/2 tasks · task 1.1")
 
 
 def test_text_from_tasks_and_folders_stays_text(neovim, project):
@@ -150,7 +150,9 @@ def test_text_from_tasks_and_folders_stays_text(neovim, project):
     shop.create(project.at("other"))
     odd.replace(TASKS, "Read the discount code", f"{shop.MARKUP} \u202e\x1b[2J")
     editor = neovim(odd, SOURCE, f"../other/{SOURCE}", "-o")
-    editor.shows(re.escape(f"%{{1+1}} $HOME folder/{CHANGE}: approve the spec"))
+    editor.shows(
+        re.escape(f"%{{1+1}} $HOME folder/{CHANGE}: 0/2 tasks · needs you: rapid approve spec")
+    )
     editor.command("Rapid")
     editor.command("only")
     editor.shows(re.escape(rf"1.1 {shop.MARKUP} \u{{202e}}\u{{1b}}[2J"))
@@ -172,7 +174,7 @@ def test_a_missing_server_is_explained_and_a_configured_one_is_used(neovim, proj
 
     editor.lua(f"vim.lsp.config('rapid', {{ cmd = {{ [[{BIN / 'rapid-lsp'}]] }} }})")
     editor.command("Rapid restart")
-    editor.shows("approve the spec")
+    editor.shows("needs you: rapid approve spec")
     assert editor.lua("#vim.lsp.get_clients({ bufnr = 0 })") == 1
     editor.command("Rapid approve")
     editor.shows(r"^\$ rapid approve spec")
@@ -215,7 +217,7 @@ def test_the_status_survives_the_editors_own_restart(neovim, project):
     editor.until(lambda: not shop.is_alive(server))
 
     shop.propose(project)
-    editor.shows("approve the spec")
+    editor.shows("needs you: rapid approve spec")
     editor.command(f"edit {DELTA}")
     editor.shows("Waiting for you")
     assert len(shop.language_servers(editor.process)) == 1

@@ -34,7 +34,7 @@ def test_a_broken_delta_is_marked_before_saving_and_the_quick_fix_clears_it(open
     shop.propose(shop.create(project))
     saved = project.read(DELTA)
     window = open_window(project, file=DELTA)
-    window.shows(STATUS, "approve the spec")
+    window.shows(STATUS, "needs you: rapid approve spec")
 
     window.line("Requirement: Cart total").click()
     for key in ("End", "ArrowLeft", "Backspace"):
@@ -53,10 +53,10 @@ def test_a_gate_that_fails_in_a_hook_appears_on_the_source_line(open_window, pro
 
     assert shop.edit_as_agent(project, shop.BROKEN_CODE) == 2
     eventually(lambda: window.squiggles() == ["return sum(prices) - discount"])
-    window.shows(STATUS, "lint failing")
+    window.shows(STATUS, "failing: lint")
 
     assert shop.edit_as_agent(project, shop.CODE) == 0
-    window.hides(STATUS, "lint failing")
+    window.hides(STATUS, "failing: lint")
     eventually(lambda: window.squiggles() == [])
 
 
@@ -66,32 +66,32 @@ def test_the_status_follows_a_run_and_the_person_approves_in_the_terminal(open_w
     window.page.locator(STATUS).click()
 
     shop.succeed(project, "start", CHANGE)
-    window.shows(STATUS, f"{CHANGE}: writing the spec")
+    window.shows(STATUS, f"{CHANGE}: write the spec")
     project.write_all(shop.CHANGE_FILES)
-    window.shows(STATUS, f"{CHANGE}: approve the spec · 0/2")
-    window.shows(RUN_VIEW, r"^spec\s*pending")
+    window.shows(STATUS, f"{CHANGE}: 0/2 tasks · needs you: rapid approve spec")
+    window.shows(RUN_VIEW, r"^spec\s*waiting for a person")
 
-    window.answer(f"{CHANGE} is waiting for you to approve the spec.", "Approve in Terminal")
+    window.answer(f"{CHANGE} is waiting for your spec approval.", "Approve in Terminal")
     window.shows(TERMINAL, r"^\$ rapid approve spec -C '")
     assert "Type `" not in window.text(TERMINAL)
     assert shop.next_kind(project) == "await_approval"
     approve_in_terminal(window)
-    window.shows(STATUS, f"{CHANGE}: task 1.1 · 0/2")
+    window.shows(STATUS, f"{CHANGE}: 0/2 tasks · task 1.1")
     window.shows(RUN_VIEW, r"^spec\s*approved by tester@")
 
     shop.succeed(project, "task", "done", "1.1")
-    window.shows(STATUS, "task 1.2 · 1/2")
+    window.shows(STATUS, "1/2 tasks · task 1.2")
     window.row("Take it off").click()
     window.line("1.2 Take it off").wait_for()
     window.shows('[id="status.editor.selection"]', "Ln 4,")
 
     shop.succeed(project, "task", "done", "1.2")
-    window.shows(STATUS, "ready for sign-off · 2/2")
+    window.shows(STATUS, "2/2 tasks · sign off")
     window.command("Rapid: Run Sign-off Checks")
-    window.shows(STATUS, "approve the code")
+    window.shows(STATUS, "needs you: rapid approve final")
     approve(project, "final")
     shop.succeed(project, "finish")
-    window.shows(STATUS, f"{CHANGE}: finished · PASS")
+    window.shows(STATUS, f"{CHANGE}: PASS")
 
 
 def test_checks_run_from_a_command_a_lens_or_the_view_and_can_be_cancelled(open_window, project):
@@ -107,7 +107,7 @@ def test_checks_run_from_a_command_a_lens_or_the_view_and_can_be_cancelled(open_
     window.command("Rapid: Show Run")
     window.shows(RUN_VIEW, r"^lint\s*passed$")
     project.write(SOURCE, shop.CODE + "\n\nVAT = 20\n")
-    window.shows(RUN_VIEW, r"^lint\s*passed earlier$")
+    window.shows(RUN_VIEW, r"^lint\s*passed earlier; not on this content$")
 
     window.row("slow").hover()
     window.row("slow").get_by_role("button", name="Run").click()
@@ -122,7 +122,9 @@ def test_several_projects_in_one_window_and_their_text_stays_text(open_window, p
     window.shows(STATUS, "web: no run")
 
     shop.propose(odd).replace(TASKS, "Read the discount code", f"{shop.MARKUP} \u202e")
-    window.shows(STATUS, re.escape(f"{shop.MARKUP}/{CHANGE}: approve the spec"))
+    window.shows(
+        STATUS, re.escape(f"{shop.MARKUP}/{CHANGE}: 0/2 tasks · needs you: rapid approve spec")
+    )
     window.command("Rapid: Show Run")
     window.shows(RUN_VIEW, re.escape(rf"1.1 {shop.MARKUP} \u{{202e}}"))
     window.shows(RUN_VIEW, "^web")
@@ -132,7 +134,7 @@ def test_several_projects_in_one_window_and_their_text_stays_text(open_window, p
     window.command("Rapid: Approve in Terminal")
     window.shows(TERMINAL, r"^\$ rapid approve spec -C '")
     approve_in_terminal(window)
-    window.hides(STATUS, "approve the spec")
+    window.hides(STATUS, "needs you: rapid approve spec")
     assert shop.next_kind(odd) == "implement_task"
 
     (web.root / "rapid.toml").unlink()
@@ -147,7 +149,7 @@ def test_a_missing_server_is_explained_and_a_configured_one_is_used(open_window,
     window.shows(".part.sidebar", "pipx install")
 
     project.write(".vscode/settings.json", f'{{"rapid.server.path": "{BIN / "rapid-lsp"}"}}')
-    window.shows(STATUS, "approve the spec")
+    window.shows(STATUS, "needs you: rapid approve spec")
     window.command("Rapid: Approve in Terminal")
     window.shows(TERMINAL, r"^\$ rapid approve spec")
     approve_in_terminal(window)

@@ -40,7 +40,8 @@ async def test_unsaved_text_gets_exact_ranges_and_a_fix_however_it_is_written(
         assert editor.covered(DELTA, found.range) == typo
 
         fix, *_ = await quick_fixes(editor, DELTA, found)
-        assert (fix.kind, fix.is_preferred, *fix.diagnostics) == ("quickfix", True, found)
+        assert (fix.kind, *fix.diagnostics) == ("quickfix", found)
+        assert fix.is_preferred
         repaired = editor.edited(DELTA, fix.edit.changes[editor.uri(DELTA)])
         assert repaired == dress(modifying(LOGIN))
         assert not await quick_fixes(editor, DELTA, found, only=["refactor"])

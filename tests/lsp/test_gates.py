@@ -73,12 +73,12 @@ async def test_the_check_command_reports_progress_and_gives_the_json(project, st
 
     report = await editor.check()
     statuses = {gate["name"]: gate["status"] for gate in report["gates"]}
-    assert (report["passed"], statuses) == (
-        False,
-        {"specs": "passed", "lint": "failed", "tests": "failed"},
-    )
+    assert statuses == {"specs": "passed", "lint": "failed", "tests": "failed"}
+    assert not report["passed"]
+    assert report["label"] == "lint failed, tests failed"
     ((begin, *reports, end),) = editor.client.progress_reports.values()
-    assert (begin.kind, begin.cancellable, end.kind) == ("begin", True, "end")
+    assert (begin.kind, end.kind) == ("begin", "end")
+    assert begin.cancellable
     assert "lint: running" in [each.message for each in reports]
     assert reports[-1].percentage == 100
 
@@ -89,9 +89,14 @@ async def test_the_check_command_reports_progress_and_gives_the_json(project, st
         (4, "Run lint", "rapid.check", here | {"gate": "lint"}),
         (4, "failed, 1 finding", "rapid.showRun", here),
     ]
+    await editor.type("rapid.toml", project.read("rapid.toml") + "# Unsaved.\n")
+    assert (await editor.lenses("rapid.toml"))[3][1] == "failed, 1 finding (before your edits)"
+    editor.close("rapid.toml")
     project.write(APP, "")
     await editor.status(lambda status: status["gates"][1]["stale"])
-    assert (await editor.lenses("rapid.toml"))[3][1] == "failed, 1 finding, stale"
+    assert (await editor.lenses("rapid.toml"))[3][
+        1
+    ] == "failed earlier; not on this content, 1 finding"
     assert bool(editor.lens_refreshes) == (client == "visual-studio-code")
 
     editor.client.progress_reports["mine"] = []

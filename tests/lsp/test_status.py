@@ -96,6 +96,8 @@ async def test_a_broken_config_or_ledger_is_a_message_and_specs_go_on(project, s
     editor = await start(project, client)
     status = await editor.status()
     assert "rapid.toml:" in status.pop("error")
+    summary = status.pop("summary")
+    assert summary == {"label": "status unavailable", "tone": "bad", "tasks": "", "failing": ""}
     empty = {"run": None, "next": None, "tasks": [], "gates": [], "approvals": []}
     assert status == empty | {"directory": str(project.root)}
     await until(lambda: editor.messages and "config" in editor.codes("rapid.toml"))
@@ -109,7 +111,8 @@ async def test_a_broken_config_or_ledger_is_a_message_and_specs_go_on(project, s
     await editor.status(lambda status: "damaged" in (status["error"] or ""))
     assert await editor.type(DELTA, modifying(LOGIN)) == []
     assert (await editor.lenses(TASKS))[0][1] == "1 of 2 tasks done"
-    assert ["rapid.toml" in editor.messages[0], "damaged" in editor.messages[1]] == [True, True]
+    assert "rapid.toml" in editor.messages[0]
+    assert "damaged" in editor.messages[1]
     assert len(editor.messages) == 2
 
     (project.root / ".git/rapid/ledger").rename(project.root / ".git/rapid/damaged")

@@ -3,9 +3,8 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { approveLine } from "./approveLine";
-import { approvalKind, awaited, projectName, subject } from "./describe";
 import { findServer } from "./discovery";
-import type { Projects } from "./projects";
+import { approvalKind, awaited, type Projects } from "./projects";
 import type { ApprovalKind, Status } from "./protocol";
 import { inert } from "./text";
 
@@ -41,9 +40,8 @@ export function announceWaits(projects: Projects): vscode.Disposable {
 
 async function announce(projects: Projects, status: Status, kind: ApprovalKind): Promise<void> {
   if (!vscode.workspace.getConfiguration("rapid").get("notifyWhenWaiting")) return;
-  const name = [projects.all.length > 1 && projectName(status), status.run?.change];
   const choice = await vscode.window.showInformationMessage(
-    inert(`${name.filter(Boolean).join("/")} is waiting for you to approve ${subject(kind)}.`),
+    inert(`${projects.name(status)} is waiting for your ${kind} approval.`),
     "Approve in Terminal",
     "Show Run",
   );

@@ -7,7 +7,6 @@ import {
   type LanguageClient,
   WorkDoneProgress,
 } from "vscode-languageclient/node";
-import { blocks } from "./describe";
 import type { Projects } from "./projects";
 import { CHECK_COMMAND, type CheckReport, type CheckRequest } from "./protocol";
 import type { Server } from "./server";
@@ -59,12 +58,9 @@ function runWithProgress(
   });
 }
 
-async function showReport({ passed, gates }: CheckReport, unsaved: boolean): Promise<void> {
-  const states = (passed ? gates : gates.filter(blocks)).map(
-    ({ name, status }) => `${name} ${status}`,
-  );
+async function showReport({ passed, label }: CheckReport, unsaved: boolean): Promise<void> {
   const caveat = unsaved ? " Unsaved edits were not checked." : "";
-  const message = inert(`Rapid: ${states.join(", ")}.${caveat}`);
+  const message = inert(`Rapid: ${label}.${caveat}`);
   if (passed) {
     void vscode.window.showInformationMessage(message);
   } else if (await vscode.window.showWarningMessage(message, "Show Problems")) {

@@ -3,8 +3,7 @@
 import { realpathSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { projectName, step } from "./describe";
-import type { Removal, Status } from "./protocol";
+import { APPROVALS, type ApprovalKind, type Removal, type Status } from "./protocol";
 import { inert } from "./text";
 
 export class Projects {
@@ -18,6 +17,12 @@ export class Projects {
 
   get(directory: string): Status | undefined {
     return this.statuses.get(directory);
+  }
+
+  /** What to call a project's run: its change, and with several projects its folder too. */
+  name(status: Status): string {
+    const parts = [this.statuses.size > 1 && projectName(status), status.run?.change];
+    return parts.filter(Boolean).join("/") || "Rapid";
   }
 
   update(status: Status | Removal): void {
@@ -45,12 +50,25 @@ export class Projects {
     if (candidates.length < 2) return candidates[0];
     const items = candidates.map((status) => ({
       label: inert(projectName(status)),
-      description: inert(step(status)),
+      description: inert(status.summary.label),
       detail: inert(status.directory),
       status,
     }));
     return (await vscode.window.showQuickPick(items, { placeHolder: "Which project?" }))?.status;
   }
+}
+
+export function projectName(status: Status): string {
+  return path.basename(status.directory);
+}
+
+/** The approval that the run is waiting for, if it is one that this extension knows. */
+export function awaited({ next }: Status): ApprovalKind | undefined {
+  return next?.kind === "await_approval" ? approvalKind(next.approval) : undefined;
+}
+
+export function approvalKind(name: unknown): ApprovalKind | undefined {
+  return APPROVALS.find((kind) => kind === name);
 }
 
 function resolved(file: string): string {

@@ -8,6 +8,14 @@ export const APPROVALS = ["spec", "final", "policy", "protected"] as const;
 
 export type ApprovalKind = (typeof APPROVALS)[number];
 
+export type Tone = "good" | "warning" | "bad" | "waiting" | "outdated" | "neutral";
+
+/** The server words every state. The extension only chooses an icon for its tone. */
+export interface Labelled {
+  label: string;
+  tone: Tone;
+}
+
 export interface Status {
   directory: string;
   error: string | null;
@@ -16,6 +24,7 @@ export interface Status {
   gates: Gate[];
   approvals: Approval[];
   next: Action | null;
+  summary: Labelled & { tasks: string; failing: string };
 }
 
 export interface Removal {
@@ -23,12 +32,10 @@ export interface Removal {
   removed: true;
 }
 
-export interface Run {
+export interface Run extends Labelled {
   id: string;
   change: string;
-  mode: string;
   state: "active" | "finished" | "aborted";
-  verdict: string | null;
 }
 
 export interface Task {
@@ -39,24 +46,17 @@ export interface Task {
   line: number;
 }
 
-export interface Gate {
+export interface Gate extends Labelled {
   name: string;
-  status: string;
-  stale: boolean;
   findings: number;
-  known: number;
-  waived: boolean;
 }
 
-export interface Approval {
+export interface Approval extends Labelled {
   kind: string;
-  state: "approved" | "pending" | "lapsed" | "rejected" | "upcoming";
-  by: string | null;
-  signed: boolean;
   reason: string | null;
 }
 
-export interface Action {
+export interface Action extends Labelled {
   kind: string;
   instructions: string;
   task: Task | null;
@@ -79,5 +79,5 @@ export interface CheckRequest {
 
 export interface CheckReport {
   passed: boolean;
-  gates: { name: string; status: string }[];
+  label: string;
 }

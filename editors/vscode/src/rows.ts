@@ -2,8 +2,8 @@
 
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { awaited, blocks, failing, gateState, projectName, step, tasksDone } from "./describe";
-import type { Approval, Finding, Gate, Status, Task } from "./protocol";
+import { awaited, projectName } from "./projects";
+import type { Approval, Finding, Gate, Status, Task, Tone } from "./protocol";
 import { inert, inertLines, joined } from "./text";
 
 /** A row is also the argument of the commands on its buttons. */
@@ -42,19 +42,15 @@ interface Content {
   children?: Row[];
 }
 
-const GOOD = icon("pass-filled", "testing.iconPassed");
-const BAD = icon("error", "testing.iconFailed");
-const WAITING = icon("bell-dot", "list.warningForeground");
-const OUTDATED = icon("history", "testing.iconUnset");
-const OPEN = icon("circle-large-outline", "testing.iconUnset");
-const CURRENT = icon("arrow-circle-right", "charts.blue");
-const APPROVAL_ICONS: Record<Approval["state"], vscode.ThemeIcon> = {
-  approved: GOOD,
-  pending: WAITING,
-  lapsed: OUTDATED,
-  rejected: BAD,
-  upcoming: OPEN,
+const ICONS: Record<Tone, vscode.ThemeIcon> = {
+  good: icon("pass-filled", "testing.iconPassed"),
+  warning: icon("warning", "list.warningForeground"),
+  bad: icon("error", "testing.iconFailed"),
+  waiting: icon("bell-dot", "list.warningForeground"),
+  outdated: icon("history", "testing.iconUnset"),
+  neutral: icon("circle-large-outline", "testing.iconUnset"),
 };
+const CURRENT = icon("arrow-circle-right", "charts.blue");
 
 export function rows(statuses: Status[]): Row[] {
   if (statuses.length === 1) return statuses.flatMap(sections);
@@ -71,16 +67,16 @@ export function rows(statuses: Status[]): Row[] {
 }
 
 function sections(status: Status): Row[] {
-  const failed = failing(status).length;
+  const { tasks, failing } = status.summary;
   const lists: Content[] = [
     {
       label: "Tasks",
-      description: `${tasksDone(status)} done`,
+      description: tasks && `${tasks} done`,
       children: status.tasks.map((task) => taskRow(status, task)),
     },
     {
       label: "Gates",
-      description: failed > 0 ? `${failed} failing` : "",
+      description: failing,
       kind: "checkable",
       children: status.gates.map((gate) => gateRow(status, gate)),
     },
@@ -94,9 +90,9 @@ function sections(status: Status): Row[] {
 }
 
 function runRow(status: Status): Row {
-  const { run, next, error } = status;
+  const { run, next, summary, error } = status;
   if (!next) {
-    return new Row(status, "run", { label: "Status unavailable", tooltip: error ?? "", icon: BAD });
+    return new Row(status, "run", { label: summary.label, tooltip: error ?? "", icon: ICONS.bad });
   }
   const feedback = next.feedback.map(
     (label, index) => new Row(status, `feedback ${index}`, { label, icon: icon("comment") }),
@@ -104,9 +100,9 @@ function runRow(status: Status): Row {
   const findings = next.findings.map((finding, index) => findingRow(status, finding, index));
   return new Row(status, "run", {
     label: run?.change ?? "No run",
-    description: run ? step(status) : "rapid start <change>",
+    description: run ? (run.state === "active" ? next : run).label : "rapid start <change>",
     tooltip: next.instructions,
-    icon: awaited(status) ? WAITING : icon("shield"),
+    icon: next.tone === "waiting" ? ICONS.waiting : icon("shield"),
     kind: awaited(status) && "waiting",
     children: [...feedback, ...findings],
   });
@@ -116,7 +112,7 @@ function findingRow(status: Status, finding: Finding, index: number): Row {
   return new Row(status, `finding ${index}`, {
     label: finding.message,
     description: [finding.path, finding.line].filter(Boolean).join(":"),
-    icon: BAD,
+    icon: ICONS.bad,
     command: finding.path ? opening(status, finding.path, finding.line ?? 1) : undefined,
   });
 }
@@ -125,7 +121,7 @@ function taskRow(status: Status, task: Task): Row {
   const current = status.next?.task?.id === task.id;
   return new Row(status, `task ${task.path}:${task.line}`, {
     label: `${task.id} ${task.title}`,
-    icon: task.done ? GOOD : current ? CURRENT : OPEN,
+    icon: task.done ? ICONS.good : current ? CURRENT : ICONS.neutral,
     command: opening(status, task.path, task.line),
   });
 }
@@ -134,30 +130,19 @@ function gateRow(status: Status, gate: Gate): Row {
   const problems = { title: "Show Problems", command: "workbench.actions.view.problems" };
   return new Row(status, `gate ${gate.name}`, {
     label: gate.name,
-    description: gateState(gate),
-    icon: gateIcon(gate),
+    description: gate.label,
+    icon: ICONS[gate.tone],
     kind: "checkable",
     gate: gate.name,
     command: gate.findings > 0 ? problems : undefined,
   });
 }
 
-function gateIcon(gate: Gate): vscode.ThemeIcon {
-  if (blocks(gate)) return gate.waived ? icon("circle-slash", "list.warningForeground") : BAD;
-  if (gate.status !== "passed" && gate.status !== "known") return OPEN;
-  return gate.stale ? OUTDATED : GOOD;
-}
-
-function approvalRow(status: Status, { kind, state, by, signed, reason }: Approval): Row {
-  const decided = state === "approved" || state === "rejected";
+function approvalRow(status: Status, { kind, label, tone, reason }: Approval): Row {
   return new Row(status, `approval ${kind}`, {
     label: kind,
-    description: joined(
-      decided && by ? `${state} by ${by}` : state,
-      decided && signed && "signed",
-      reason,
-    ),
-    icon: awaited(status) === kind ? WAITING : APPROVAL_ICONS[state],
+    description: joined(label, reason),
+    icon: ICONS[tone],
     kind: awaited(status) === kind ? "waiting" : undefined,
   });
 }

@@ -1,8 +1,7 @@
 // The side bar's view of each run.
 
 import * as vscode from "vscode";
-import { awaited } from "./describe";
-import type { Projects } from "./projects";
+import { awaited, type Projects } from "./projects";
 import { type Row, rows } from "./rows";
 import { counted, sentences } from "./text";
 

@@ -1,11 +1,10 @@
 // The run at a glance.
 
 import * as vscode from "vscode";
-import { awaited, failing, gateState, projectName, step, tasksDone } from "./describe";
-import type { Projects } from "./projects";
-import type { Status } from "./protocol";
+import { awaited, type Projects } from "./projects";
+import type { Status, Tone } from "./protocol";
 import type { Server, ServerState } from "./server";
-import { inert, inertLines, joined } from "./text";
+import { inert, inertLines } from "./text";
 
 interface Look {
   icon: string;
@@ -21,13 +20,18 @@ const SERVER_LOOKS: Record<ServerState, Look | undefined> = {
   stopped: { icon: "error", text: "Rapid: server stopped", background: "error" },
 };
 
+const TONE_LOOKS: Partial<Record<Tone, Pick<Look, "icon" | "background">>> = {
+  bad: { icon: "error" },
+  waiting: { icon: "bell-dot", background: "warning" },
+};
+
 export function showStatusBar(projects: Projects, server: Server): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left, 10);
   item.name = "Rapid";
   const render = () => {
     const status = mostRelevant(projects);
     const look = status
-      ? projectLook(status, projects.all.length > 1)
+      ? projectLook(status, projects.name(status))
       : server.state && SERVER_LOOKS[server.state];
     if (!look) return item.hide();
     item.text = `$(${look.icon}) ${inert(look.text)}`;
@@ -56,18 +60,13 @@ function mostRelevant(projects: Projects): Status | undefined {
   return all.find(awaited) ?? current ?? all.find(({ run }) => run?.state === "active") ?? all[0];
 }
 
-function projectLook(status: Status, oneOfSeveral: boolean): Look {
-  const name = [oneOfSeveral && projectName(status), status.run?.change].filter(Boolean).join("/");
-  const failed = failing(status);
-  const text = joined(
-    `${name || "Rapid"}: ${step(status)}`,
-    status.run?.state === "active" && status.tasks.length > 0 && tasksDone(status),
-    failed.length > 0 &&
-      `${failed.length > 1 ? `${failed.length} gates` : failed[0]?.name} failing`,
-  );
-  const gates = status.gates.map((gate) => `${inert(gate.name)}: ${gateState(gate)}`);
-  const tooltip = [status.error ?? status.next?.instructions, "", ...gates].join("\n").trim();
-  if (status.error) return { icon: "error", text, tooltip, background: "error" };
-  if (awaited(status)) return { icon: "bell-dot", text, tooltip, background: "warning" };
-  return { icon: failed.length > 0 ? "error" : "shield", text, tooltip };
+function projectLook({ summary, gates, next, error }: Status, name: string): Look {
+  const states = gates.map((gate) => inert(`${gate.name}: ${gate.label}`));
+  return {
+    icon: "shield",
+    text: `${name}: ${summary.label}`,
+    tooltip: [error ?? next?.instructions, "", ...states].join("\n").trim(),
+    background: error ? "error" : undefined,
+    ...TONE_LOOKS[summary.tone],
+  };
 }

@@ -1,6 +1,5 @@
 -- Calling the person when a run waits, and handing them the command. Nothing here approves.
 
-local describe = require('rapid.describe')
 local projects = require('rapid.projects')
 local text = require('rapid.text')
 
@@ -13,12 +12,11 @@ local announced = {}
 
 ---Announce each wait once, however often the status changes while it lasts.
 function M.announce(status)
-  local kind = describe.awaited(status)
+  local kind = projects.awaited(status)
   local wait = kind and (status.run and status.run.id or '') .. kind
   local wanted = vim.g.rapid_notify ~= false and vim.g.rapid_notify ~= 0
   if wait and wait ~= announced[status.directory] and wanted then
-    local name = describe.name(status, #projects.all() > 1)
-    text.mention(name .. ' waits for you', 'Use :Rapid approve')
+    text.mention(projects.name(status) .. ' waits for you', 'Use :Rapid approve')
   end
   announced[status.directory] = wait
 end
@@ -59,7 +57,7 @@ end
 
 ---Always in a new terminal: an old one may hold an agent, or a prompt that is still open.
 function M.type_command(directory, kind)
-  assert(describe.SUBJECTS[kind], 'unknown kind of approval')
+  assert(vim.list_contains(projects.APPROVALS, kind), 'unknown kind of approval')
   vim.cmd('botright ' .. math.floor(vim.o.lines * 0.7) .. 'new')
   local buffer, timer = vim.api.nvim_get_current_buf(), assert(vim.uv.new_timer())
   local job

@@ -1,6 +1,5 @@
 -- Running a project's gates when the person asks.
 
-local describe = require('rapid.describe')
 local projects = require('rapid.projects')
 local server = require('rapid.server')
 local text = require('rapid.text')
@@ -23,11 +22,8 @@ local function has_unsaved_edits(directory)
 end
 
 local function show_report(report, unsaved)
-  local states = vim.tbl_map(function(gate)
-    return gate.name .. ' ' .. gate.status
-  end, report.passed and report.gates or vim.tbl_filter(describe.blocks, report.gates))
   local caveat = unsaved and ' Unsaved edits were not checked.' or ''
-  local message = table.concat(states, ', ') .. '.' .. caveat
+  local message = report.label .. '.' .. caveat
   if report.passed then
     text.notify(message)
   else

@@ -1,6 +1,5 @@
 -- :Rapid and its subcommands.
 
-local describe = require('rapid.describe')
 local projects = require('rapid.projects')
 local server = require('rapid.server')
 local text = require('rapid.text')
@@ -32,7 +31,7 @@ end
 
 ---Hand over the command for this kind of approval, or else for the one that is awaited.
 function M.approve(kind, status)
-  if kind and not describe.SUBJECTS[kind] then
+  if kind and not vim.list_contains(projects.APPROVALS, kind) then
     local kinds = 'spec, final, policy or protected'
     return text.notify(('an approval is %s, not "%s".'):format(kinds, kind), vim.log.levels.WARN)
   end
@@ -40,12 +39,12 @@ function M.approve(kind, status)
   if #candidates == 0 then
     return text.notify(M.why_no_project(), vim.log.levels.WARN)
   end
-  candidates = kind and candidates or vim.tbl_filter(describe.awaited, candidates)
+  candidates = kind and candidates or vim.tbl_filter(projects.awaited, candidates)
   if #candidates == 0 then
     return text.notify('nothing is waiting for your approval.')
   end
   projects.choose(candidates, function(chosen)
-    require('rapid.approve').type_command(chosen.directory, kind or describe.awaited(chosen))
+    require('rapid.approve').type_command(chosen.directory, kind or projects.awaited(chosen))
   end)
 end
 
@@ -102,7 +101,7 @@ end
 function M.complete(lead, line)
   local subcommand = line:match('Rapid%s+(%S+)%s')
   local words = not subcommand and sorted_keys(SUBCOMMANDS)
-    or subcommand == 'approve' and sorted_keys(describe.SUBJECTS)
+    or subcommand == 'approve' and projects.APPROVALS
     or subcommand == 'check' and gate_names()
     or {}
   return vim.tbl_filter(function(word)

@@ -1,4 +1,3 @@
-local describe = require('rapid.describe')
 local text = require('rapid.text')
 
 local M = {}
@@ -31,7 +30,7 @@ local function check_projects(server)
   end
   for _, status in ipairs(require('rapid.projects').all()) do
     local report = status.error and vim.health.error or vim.health.ok
-    report(text.inert(status.directory .. ': ' .. (status.error or describe.step(status))))
+    report(text.inert(status.directory .. ': ' .. (status.error or status.summary.label)))
   end
 end
 

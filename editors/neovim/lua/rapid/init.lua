@@ -4,14 +4,13 @@ local M = {}
 ---@return string
 function M.statusline()
   local projects = require('rapid.projects')
-  local describe = require('rapid.describe')
   local text = require('rapid.text')
   local status, problem = projects.most_relevant(), require('rapid.server').problem
   if not status then
     return problem and 'Rapid: ' .. problem or ''
   end
   local checking = require('rapid.check').progress(status.directory) and 'checking…'
-  local summary = text.joined(describe.summary(status, #projects.all() > 1), checking)
+  local summary = text.joined(projects.name(status) .. ': ' .. status.summary.label, checking)
   return (text.inert(summary):gsub('%%', '%%%%'))
 end
 

@@ -1,9 +1,10 @@
 -- The latest status of each project, and which of them the person means.
 
-local describe = require('rapid.describe')
 local text = require('rapid.text')
 
 local M = {}
+
+M.APPROVALS = { 'spec', 'final', 'policy', 'protected' }
 
 local statuses = {}
 
@@ -13,6 +14,23 @@ function M.all()
     return a.directory < b.directory
   end)
   return all
+end
+
+---What to call a project's run: its change, and with several projects its folder too.
+function M.name(status)
+  local change = status.run and status.run.change
+  if vim.tbl_count(statuses) > 1 then
+    return vim.fs.basename(status.directory) .. (change and '/' .. change or '')
+  end
+  return change or 'Rapid'
+end
+
+---The approval that the run is waiting for, if it is one that this plugin knows.
+function M.awaited(status)
+  local step = status.next
+  if step and step.kind == 'await_approval' and vim.list_contains(M.APPROVALS, step.approval) then
+    return step.approval
+  end
 end
 
 function M.update(status)
@@ -45,13 +63,13 @@ end
 ---A run that waits for the person comes before the project they are editing.
 function M.most_relevant()
   local all, current = M.all(), M.holding(0)
-  if current and describe.awaited(current) then
+  if current and M.awaited(current) then
     return current
   end
   local active = vim.iter(all):find(function(status)
     return status.run and status.run.state == 'active'
   end)
-  return vim.iter(all):find(describe.awaited) or current or active or all[1]
+  return vim.iter(all):find(M.awaited) or current or active or all[1]
 end
 
 ---Call `use` with the candidate that is being edited, or the only one, or the one the person picks.
@@ -66,7 +84,7 @@ function M.choose(candidates, use)
     prompt = 'Which project?',
     format_item = function(status)
       local place = vim.fn.fnamemodify(status.directory, ':~:.')
-      return text.inert(text.joined(place, describe.step(status)))
+      return text.inert(text.joined(place, status.summary.label))
     end,
   }, function(status)
     if status then

@@ -1,20 +1,21 @@
 -- The lines of the run view. A row is a list of {text, highlight} pieces, with what it stands for.
 
 local check = require('rapid.check')
-local describe = require('rapid.describe')
+local projects = require('rapid.projects')
 local text = require('rapid.text')
 
 local M = {}
 
-local GOOD = { '✓ ', 'DiagnosticOk' }
-local BAD = { '✗ ', 'DiagnosticError' }
-local WAITING = { '● ', 'DiagnosticWarn' }
-local WAIVED = { '- ', 'DiagnosticWarn' }
-local OUTDATED = { '~ ', 'Comment' }
-local OPEN = { '○ ', 'Comment' }
+-- The server words every state, and gives it one of these tones.
+local MARKS = {
+  good = { '✓ ', 'DiagnosticOk' },
+  warning = { '! ', 'DiagnosticWarn' },
+  bad = { '✗ ', 'DiagnosticError' },
+  waiting = { '● ', 'DiagnosticWarn' },
+  outdated = { '~ ', 'Comment' },
+  neutral = { '○ ', 'Comment' },
+}
 local CURRENT = { '→ ', 'DiagnosticInfo' }
-local APPROVAL_MARKS =
-  { approved = GOOD, pending = WAITING, lapsed = OUTDATED, rejected = BAD, upcoming = OPEN }
 
 local function item(mark, label, description, target)
   local row = { { '  ' }, mark, { label }, description and { '  ' .. description, 'Comment' } }
@@ -33,11 +34,12 @@ local function heading(rows, title, description)
   table.insert(rows, { { title, 'Title' }, description and { '  ' .. description, 'Comment' } })
 end
 
-local function add_run(rows, status, one_of_several)
-  local kind = describe.awaited(status)
+local function add_run(rows, status)
+  local kind, run = projects.awaited(status), status.run
+  local step = run and (run.state == 'active' and status.next or run) or status.summary
   table.insert(rows, {
-    { describe.name(status, one_of_several), 'Title' },
-    { '  ' .. describe.step(status), kind and 'DiagnosticWarn' },
+    { projects.name(status), 'Title' },
+    { '  ' .. step.label, step.tone == 'waiting' and 'DiagnosticWarn' or nil },
     target = kind and { approval = kind },
   })
   if status.error then
@@ -50,28 +52,19 @@ local function add_run(rows, status, one_of_several)
     local place = finding.path and finding.path .. ':' .. (finding.line or 1)
     table.insert(
       rows,
-      item(BAD, finding.message, place, { path = finding.path, line = finding.line })
+      item(MARKS.bad, finding.message, place, { path = finding.path, line = finding.line })
     )
   end
 end
 
 local function add_tasks(rows, status)
-  heading(rows, 'Tasks', describe.tasks_done(status) .. ' done')
+  heading(rows, 'Tasks', status.summary.tasks ~= '' and status.summary.tasks .. ' done')
   for _, task in ipairs(status.tasks) do
     local current = vim.tbl_get(status, 'next', 'task', 'id') == task.id
-    local mark = task.done and GOOD or current and CURRENT or OPEN
+    local mark = task.done and MARKS.good or current and CURRENT or MARKS.neutral
     local target = { path = task.path, line = task.line }
     table.insert(rows, item(mark, task.id .. ' ' .. task.title, nil, target))
   end
-end
-
-local function gate_mark(gate)
-  if describe.blocks(gate) then
-    return gate.waived and WAIVED or BAD
-  elseif gate.status ~= 'passed' and gate.status ~= 'known' then
-    return OPEN
-  end
-  return gate.stale and OUTDATED or GOOD
 end
 
 local function add_gates(rows, status)
@@ -79,28 +72,22 @@ local function add_gates(rows, status)
   heading(rows, 'Gates', progress and 'checking: ' .. progress)
   for _, gate in ipairs(status.gates) do
     local target = { gate = gate.name }
-    table.insert(rows, item(gate_mark(gate), gate.name, describe.gate_state(gate), target))
+    table.insert(rows, item(MARKS[gate.tone], gate.name, gate.label, target))
   end
 end
 
 local function add_approvals(rows, status)
   heading(rows, 'Approvals')
   for _, approval in ipairs(status.approvals) do
-    local decided = approval.state == 'approved' or approval.state == 'rejected'
-    local state = text.joined(
-      approval.state .. (decided and approval.by and ' by ' .. approval.by or ''),
-      decided and approval.signed and 'signed',
-      approval.reason
-    )
-    local waiting = describe.awaited(status) == approval.kind
-    local mark = waiting and WAITING or APPROVAL_MARKS[approval.state] or OPEN
-    table.insert(rows, item(mark, approval.kind, state, waiting and { approval = approval.kind }))
+    local target = projects.awaited(status) == approval.kind and { approval = approval.kind }
+    local state = text.joined(approval.label, approval.reason)
+    table.insert(rows, item(MARKS[approval.tone], approval.kind, state, target))
   end
 end
 
-function M.of(status, one_of_several)
+function M.of(status)
   local rows = {}
-  add_run(rows, status, one_of_several)
+  add_run(rows, status)
   if #status.tasks > 0 then
     add_tasks(rows, status)
   end

@@ -30,10 +30,6 @@ function M.inert(text)
   return (line:gsub('[\194-\244][\128-\191]+', spell_out))
 end
 
-function M.counted(count, noun)
-  return ('%d %s%s'):format(count, noun, count == 1 and '' or 's')
-end
-
 ---The parts that are there, as one phrase.
 function M.joined(...)
   local parts = {}

@@ -16,7 +16,7 @@ local rows = {}
 local function current_rows()
   local all, fresh = projects.all(), {}
   for _, status in ipairs(all) do
-    vim.list_extend(fresh, require('rapid.rows').of(status, #all > 1))
+    vim.list_extend(fresh, require('rapid.rows').of(status))
   end
   table.insert(fresh, { { #all > 0 and HELP or commands.why_no_project(), 'Comment' } })
   return fresh
