@@ -9,9 +9,9 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 from pygls.workspace import PositionCodec
 
-from rapid_core.specs.file_cache import MAX_FILE_BYTES
 from rapid_core.specs.findings import Range
 from rapid_core.specs.markdown import BOM, split_lines
+from rapid_core.specs.tree import MAX_FILE_BYTES
 from rapid_lsp.roots import holds, resolve_links
 
 

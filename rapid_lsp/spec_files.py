@@ -1,7 +1,6 @@
 """The parsed file at a path in `openspec/`, if it is of the kind asked for."""
 
-from rapid_core.specs.model import Delta, Spec
-from rapid_core.specs.parse import parse_delta, parse_spec
+from rapid_core.specs.model import Delta, Spec, parse_delta, parse_spec
 from rapid_core.specs.tasks import Checkbox, parse_tasks
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.layout import classify

@@ -4,11 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rapid_core.errors import Refused
-from rapid_core.guard.outcome.outstanding import (
-    ProtectedChange,
-    accept_changes,
-    outstanding_changes,
-)
+from rapid_core.guard.outcome.change_log import ProtectedChange, accept_changes, outstanding_changes
 from rapid_core.ledger.streams import now
 from rapid_core.runs import events
 from rapid_core.runs.approvals import evidence, signing

@@ -1,24 +1,17 @@
 """Foreseeing what a shell command will do. No part of it is run."""
 
-import contextlib
 import posixpath
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from rapid_core.guard.programs.call import ProgramCall
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.programs.table import PROGRAMS
+from rapid_core.guard.shell import limits
 from rapid_core.guard.shell.builtins import BUILTINS
 from rapid_core.guard.shell.interpreter import interpret
-from rapid_core.guard.shell.limits import (
-    MAX_BYTES,
-    MAX_NESTING,
-    Budget,
-    BudgetExhausted,
-    CommandTooLarge,
-)
 from rapid_core.guard.shell.state import Forecast, Invocation, Shell, UnreadSource, Write
-from rapid_core.guard.shell.values import Result, Stream
+from rapid_core.guard.shell.values import Result, Stream, silent_result
 from rapid_core.guard.shell.virtual_disk import VirtualDisk
 from rapid_core.guard.zones import Zones
 
@@ -31,19 +24,21 @@ _ALIASES = {"rapid_core": "rapid", "rapid-governance": "rapid"}
 
 def forecast(command: str, cwd: str, zones: Zones, environment: Mapping[str, str]) -> Forecast:
     """Foresee a command's effects. Raises CommandTooLarge if it is past a limit."""
-    if len(command.encode(errors="replace")) > MAX_BYTES:
-        raise CommandTooLarge("is over the limit of 1 MB")
-    foreseen, budget = Forecast(), Budget()
-    shell = Shell(
-        foreseen, VirtualDisk(zones, budget), budget, environment, _execute, interpret, cwd
-    )
+    if len(command.encode(errors="replace")) > limits.MAX_BYTES:
+        raise limits.CommandTooLarge("is over the limit of 1 MB")
+    foreseen, budget = Forecast(), limits.Budget()
+    disk = VirtualDisk(zones, budget)
+    shell = Shell(foreseen, disk, budget, environment, _execute, interpret, cwd)
     if environment.get("SHELL", "").endswith("zsh"):
         shell.options = frozenset(["globstar"])
+    recursion_limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(recursion_limit, limits.MAX_NESTING * _FRAMES_PER_LEVEL))
     try:
-        with _room_to_nest():
-            interpret(shell, command, Stream())
-    except (BudgetExhausted, RecursionError):
+        interpret(shell, command, Stream())
+    except (limits.BudgetExhausted, RecursionError):
         foreseen.effects.append(UnreadSource(command, cwd))
+    finally:
+        sys.setrecursionlimit(recursion_limit)
     if foreseen.sweeps:  # Otherwise even an idle write was aimed at guarded files.
         foreseen.effects = [x for x in foreseen.effects if not (isinstance(x, Write) and x.idle)]
     return foreseen
@@ -53,7 +48,7 @@ def _execute(shell: Shell, argv: list[str], stdin: Stream) -> Result:
     shell.budget.spend(1 + len(argv) / 10, text="".join(argv))
     spelled, *args = argv or ["true"]
     if builtin := BUILTINS.get(spelled):
-        return builtin(shell, args, stdin)
+        return builtin(shell, args, stdin) or silent_result(True)
     written = shell.disk.pending_content(shell.locate(spelled)) if "/" in spelled else None
     name = _name(spelled)
     if written:
@@ -85,13 +80,3 @@ def _look_for_wrapped(shell: Shell, args: list[str]) -> None:
     for index, arg in enumerate(args):
         if (name := _name(arg)) in _GOVERNED:
             shell.foresee(Invocation(name, tuple(args[index + 1 : index + 20])))
-
-
-@contextlib.contextmanager
-def _room_to_nest() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, MAX_NESTING * _FRAMES_PER_LEVEL))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)

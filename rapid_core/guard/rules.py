@@ -9,14 +9,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from rapid_core.guard.options import parse
-from rapid_core.guard.shell.state import (
-    ClearedEnvironment,
-    Effect,
-    Invocation,
-    UnreadSource,
-    Unset,
-    Write,
-)
+from rapid_core.guard.shell import state
+from rapid_core.guard.shell.state import Effect, Invocation, UnreadSource, Write
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import CLUTTER, GuardedPath, Zone, Zones
 from rapid_core.text import inert_line, listed
@@ -87,13 +81,13 @@ class Rules:
                 return self._on_invocation(effect)
             case UnreadSource():
                 return self._on_unread(effect)
-            case Unset(variable) if variable in self.agent_variables:
+            case state.Unset(variable) if variable in self.agent_variables:
                 return Ruling(
                     "deny",
                     f"{variable} tells Rapid that an agent is at work, so it stays set. What only "
                     "a person may do, such as `rapid approve`, they run in another terminal.",
                 )
-            case ClearedEnvironment(kept) if kept.isdisjoint(self.agent_variables):
+            case state.ClearedEnvironment(kept) if kept.isdisjoint(self.agent_variables):
                 return Ruling(
                     "deny",
                     "`env -i` would unset the variables that tell Rapid an agent is at work. Keep "

@@ -1,20 +1,69 @@
 """Which paths are guarded, and as what."""
 
 import contextlib
+import fnmatch
 import functools
 import os
 import posixpath
+from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from rapid_core.guard.protect import ProtectGlobs
+import bracex
+
 from rapid_core.workspace.files import STAGING_PREFIX
+from rapid_core.workspace.globs import matcher
 from rapid_core.workspace.layout import ARCHIVE, SPECS
 from rapid_core.workspace.project import CONFIG_FILE, Project, Repository
 
+# `**` doesn't search these. They are large, and what they hold is not the project's own.
+UNSEARCHED = frozenset((".git", ".tox", ".venv", "__pycache__", "node_modules"))
 RAPID_FOLDER = ".rapid"
 CLUTTER = (".DS_Store", STAGING_PREFIX)  # Names that begin so come and go without the agent.
+
+
+@dataclass(frozen=True)
+class ProtectGlobs:
+    """Where the `[guard] protect` globs can match. Methods take paths relative to the project."""
+
+    globs: tuple[str, ...]
+
+    def matches(self, path: str) -> bool:
+        return self._could_match(path, search=False) and matcher(self.globs)(path)
+
+    def may_hold(self, path: str) -> bool:
+        """Whether `path`, or something below it, could match."""
+        return self._could_match(path, search=True)
+
+    def spells_out(self, folder: str) -> bool:
+        """Whether a glob reaches `folder` without the help of a wildcard."""
+        names = folder.split("/")
+        return any(parts[: len(names)] == names[: len(parts)] for parts in self._segments)
+
+    @functools.cached_property
+    def _segments(self) -> list[list[str]]:
+        wanted = [glob for glob in self.globs if not glob.startswith("!")]
+        if self.globs and not wanted:
+            wanted = ["**"]
+        return [
+            choice.removeprefix("./").rstrip("/").split("/")
+            for glob in wanted
+            for choice in (bracex.expand(glob) if "{" in glob else [glob])
+        ]
+
+    def _could_match(self, path: str, *, search: bool) -> bool:
+        names = path.split("/") if path else []
+        return any(_segments_match(segments, names, search=search) for segments in self._segments)
+
+
+def _segments_match(segments: list[str], names: list[str], *, search: bool) -> bool:
+    for index, (segment, name) in enumerate(zip(segments, names, strict=False)):
+        if segment == "**":
+            return not search or UNSEARCHED.isdisjoint(names[index:])
+        if segment != name and (segment.isalnum() or not fnmatch.fnmatchcase(name, segment)):
+            return False
+    return True
 
 
 class Zone(Enum):
@@ -43,11 +92,6 @@ class GuardedPath(NamedTuple):
     zone: Zone
     path: str  # As shown to people.
     within: str = ""  # From the zone's own folder.
-
-
-class _ZoneRoot(NamedTuple):
-    path: str
-    zone: Zone
 
 
 _IN_PROJECT = {
@@ -102,7 +146,7 @@ class Zones:
         return [(top.as_posix(), (top / self.project.prefix).as_posix()) for top in ordered]
 
     @functools.cached_property
-    def _zone_roots(self) -> list[_ZoneRoot]:
+    def _zone_roots(self) -> list[tuple[str, Zone]]:
         repository = self.project.repository
         cache = repository.cache_dir if repository else self.project.cache_dir
         own = {self.project.data_dir.as_posix(): Zone.LEDGER, cache.as_posix(): Zone.CACHE}
@@ -113,7 +157,7 @@ class Zones:
                 | {posixpath.join(root, name): zone for name, zone in _IN_PROJECT.items()}
             )
         linked = {os.path.realpath(path).replace(os.sep, "/"): zone for path, zone in own.items()}
-        return [_ZoneRoot(self._key(path), zone) for path, zone in (own | others | linked).items()]
+        return [(self._key(path), zone) for path, zone in (own | others | linked).items()]
 
     @functools.cached_property
     def _ancestors(self) -> set[str]:
@@ -121,7 +165,7 @@ class Zones:
         other_tops = {self._key(top) for top, root in self._trees if root != self.root}
         own_top = self._key(self.top)
         found = set()
-        for path in (*scripts, *(zone_root.path for zone_root in self._zone_roots)):
+        for path in (*scripts, *(zone_root for zone_root, _ in self._zone_roots)):
             while path != (path := posixpath.dirname(path)):
                 if path in other_tops and _below(own_top, path) is None:
                     break
@@ -130,10 +174,9 @@ class Zones:
 
     @functools.cached_property
     def _ignores_case(self) -> bool:
+        swapped = self.root.swapcase()
         with contextlib.suppress(OSError):
-            return self.root.swapcase() != self.root and os.path.samefile(
-                self.root, self.root.swapcase()
-            )
+            return swapped != self.root and os.path.samefile(self.root, swapped)
         return False
 
     def _key(self, path: str) -> str:

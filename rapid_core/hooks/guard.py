@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rapid_core.errors import RapidError, as_rapid_error
-from rapid_core.guard.outcome import reports
+from rapid_core.guard.outcome import check
 from rapid_core.guard.outcome.check import BeforeCall, OutcomeCheck, PendingCall
 from rapid_core.guard.policy import load_policy
-from rapid_core.guard.protect import ProtectGlobs
 from rapid_core.guard.rules import Rules, Ruling, deny_unread
 from rapid_core.guard.shell.limits import CommandTooLarge
 from rapid_core.guard.shell.state import Forecast, Write
 from rapid_core.guard.shell.values import UNKNOWN
-from rapid_core.guard.zones import AgentSetup, Zone, Zones
+from rapid_core.guard.zones import AgentSetup, ProtectGlobs, Zone, Zones
 from rapid_core.hooks.events import Reply, ShellCall
 from rapid_core.runs.approvals.person import AGENT_VARIABLES
 from rapid_core.workspace.project import Project
@@ -80,8 +79,8 @@ class Guard:
             outcome = watch.end(start, call.command, call.seconds)
             if call.background:
                 watch.note_background(self._session)
-            for_agent.append(reports.for_agent(tree, outcome))
-            self._notices.append(reports.for_person(tree, outcome))
+            for_agent.append(check.report_for_agent(tree, outcome))
+            self._notices.append(check.report_for_person(tree, outcome))
         pending.drop()
         return self._reply(None)._replace(objection="\n".join(for_agent).strip())
 
@@ -92,7 +91,7 @@ class Guard:
 
     def _begin(self, tree: Project) -> BeforeCall:
         baseline, outcome = OutcomeCheck(tree, self._agent).begin(self._globs(tree), self._session)
-        self._notices.append(reports.for_person(tree, outcome))
+        self._notices.append(check.report_for_person(tree, outcome))
         return baseline
 
     def _read_globs(self, tree: Project) -> tuple[str, ...]:

@@ -10,10 +10,7 @@ from rapid_core.config.models import Config, load_config
 from rapid_core.gates.plan import SIGNOFF_PROFILES, gates_in, spec_gates
 from rapid_core.gates.store import read_verdicts
 from rapid_core.gates.verdict import Verdict
-from rapid_core.guard.outcome.outstanding import (
-    ProtectedChange,
-    outstanding_changes,
-)
+from rapid_core.guard.outcome.change_log import ProtectedChange, outstanding_changes
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import policy
 from rapid_core.runs.approvals import rule, signing

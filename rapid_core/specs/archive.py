@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import chain, takewhile, zip_longest
 
+from rapid_core.specs.checks import merging
 from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
-from rapid_core.specs.checks.merging import MergeTarget, check_conflicts, check_result
 from rapid_core.specs.checks.requirement import keyword_pattern
-from rapid_core.specs.checks.retirement import check_retirement
 from rapid_core.specs.findings import quote
 from rapid_core.specs.markdown import SPACE, split_lines
 from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START, merge, merged_text, new_spec
-from rapid_core.specs.parse import parse_delta, parse_spec
+from rapid_core.specs.model import parse_delta, parse_spec
 
 
 class ArchiveRefuses(Exception):
@@ -27,12 +26,11 @@ def unexplained_difference(
     """
     # A new spec's placeholder Purpose holds the change's name, which the deltas do not.
     placeholder = _PLACEHOLDER.search(after or "")
+    change = placeholder[1] if placeholder else "x"
     expected = before
     try:
         for delta in deltas:
-            expected = apply_delta(
-                capability, expected, delta, placeholder[1] if placeholder else "x"
-            )
+            expected = apply_delta(capability, expected, delta, change)
     except ArchiveRefuses as refusal:
         return f"A delta for {capability} does not apply. {refusal}"
     if expected is None:
@@ -49,16 +47,16 @@ def apply_delta(capability: str, before: str | None, delta_text: str, change: st
     delta = parse_delta(delta_text)
     spec = None if before is None else parse_spec(before)
     merged = merge(spec, delta)
-    target = MergeTarget("", capability, delta, spec, merged)
+    target = merging.MergeTarget("", capability, delta, spec, merged)
     faults = check_delta("", delta, keyword_pattern())
     if delta.has_entries:
-        faults = chain(faults, check_conflicts(target, {}))
+        faults = chain(faults, merging.check_conflicts(target, {}))
         if spec:
             faults = chain(faults, check_scenarios_kept("", delta, spec))
         if not target.is_emptied:
-            faults = chain(faults, check_result(target))
+            faults = chain(faults, merging.check_result(target))
         elif spec:
-            faults = chain(faults, check_retirement(target, spec, allowed=True))
+            faults = chain(faults, merging.check_retirement(target, spec, allowed=True))
     for fault in faults:
         if fault.level == "ERROR" and fault.code != "unknown-removal":
             raise ArchiveRefuses(fault.message)

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from rapid_core.specs.merge import retitle
-from rapid_core.specs.model import Delta, Operation, Spec
-from rapid_core.specs.parse import parse_delta, parse_spec
+from rapid_core.specs.model import Delta, Operation, Spec, parse_delta, parse_spec
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.layout import ARCHIVE, spec_path
 

@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-Level = Literal["ERROR", "WARNING", "INFO"]
+from rapid_core.specs.rules import RULES, Level
+
 ItemType = Literal["spec", "change"]
 
 
@@ -53,6 +54,20 @@ class ItemReport(NamedTuple):
 
 
 FILE_START = Range(1, 1, 1, 1)
+
+
+def finding(
+    code: str,
+    path: str,
+    where: Range,
+    message: str,
+    *fixes: Fix | None,
+    subject: str = "",
+    certain: bool = True,
+) -> SpecFinding:
+    """A finding at its rule's level, or a warning if the author may have meant it."""
+    level = RULES[code].level if certain else "WARNING"
+    return SpecFinding(level, code, path, where, message, tuple(filter(None, fixes)), subject)
 
 
 def make_fix(title: str, path: str, where: Range, text: str) -> Fix:

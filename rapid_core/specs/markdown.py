@@ -1,7 +1,9 @@
 """Lines, fences and headings, as OpenSpec sees them. This is not CommonMark."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from rapid_core.specs.findings import Range
@@ -56,6 +58,13 @@ class Document(NamedTuple):
         for number in range(first, last + 1):
             if line := self.prose[number - 1].strip(SPACE):
                 yield number, line
+
+    def headings_within(self, first: int, last: int) -> list[Heading]:
+        start = bisect_right(self.headings, first - 1, key=_LINE)
+        return self.headings[start : bisect_right(self.headings, last, key=_LINE)]
+
+    def first_titled(self, title: str) -> Heading | None:
+        return next((h for h in self.headings if h.title.lower() == title), None)
 
     def last_filled(self, first: int, last: int) -> int:
         while last > first and not self.lines[last - 1].strip(SPACE):
@@ -151,5 +160,6 @@ def _headings(prose: list[str]) -> list[Heading]:
 
 
 _HEADING = re.compile(f"(#{{1,6}})[{SPACE}](?:([{SPACE}]++|[{SPACE}]*+[^\u2028\u2029]++)$)?")
+_LINE = attrgetter("line")
 _FENCE = re.compile(f"[{SPACE}]*+(`{{3,}}|~{{3,}})")
 _COMMENT_MARK = re.compile("`[^`]*`|<!--|-->")

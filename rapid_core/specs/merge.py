@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+from rapid_core.specs import model
 from rapid_core.specs.markdown import SPACE, commented_lines
 from rapid_core.specs.model import Delta, Operation, Reference, Requirement, Spec, fold_name
-from rapid_core.specs.parse import headings_within, parse_spec
 
 PLACEHOLDER_START = "TBD - created by archiving change "
 PLACEHOLDER_END = ". Update Purpose after archive."
@@ -83,7 +83,7 @@ def merged_text(spec: Spec, blocks: list[MergedBlock]) -> tuple[str, list[int]]:
 def new_spec(capability: str, delta: Delta, change: str) -> Spec:
     """The empty spec that archive starts a new capability from."""
     purpose = carried_purpose(delta) or f"{PLACEHOLDER_START}{change}{PLACEHOLDER_END}"
-    return parse_spec(_skeleton(capability, purpose))
+    return model.parse_spec(_skeleton(capability, purpose))
 
 
 def written_purpose(delta: Delta) -> tuple[int, str] | None:
@@ -93,7 +93,7 @@ def written_purpose(delta: Delta) -> tuple[int, str] | None:
     titled = (s for s in delta.sections if s.title.lower() == "purpose" and s.line not in hidden)
     if (section := next(titled, None)) is None:
         return None
-    below = headings_within(document, section.line + 1, section.end)
+    below = document.headings_within(section.line + 1, section.end)
     end = next((heading.line - 1 for heading in below if heading.level == 2), section.end)
     return section.line, document.text(section.line + 1, end).strip(SPACE)
 
@@ -103,7 +103,7 @@ def carried_purpose(delta: Delta) -> str | None:
     line, text = written_purpose(delta) or (0, "")
     if not text or "<!--" in text or (line == 1 and delta.document.has_bom):
         return None
-    spec = parse_spec(_skeleton("", text))
+    spec = model.parse_spec(_skeleton("", text))
     has_prose = any(map(str.strip, spec.document.prose[3:-2]))
     readable = spec.section and spec.purpose and spec.document.content(spec.purpose)
     return text if has_prose and readable and not spec.outside else None
@@ -150,9 +150,8 @@ class _Draft:
             self._take(entry.name)
             self.steps.append(MergeStep("REMOVED", entry, before, None))
         else:
-            self.conflicts.append(
-                MergeConflict("unknown", "REMOVED", entry, self._near(entry.name))
-            )
+            near = self._near(entry.name)
+            self.conflicts.append(MergeConflict("unknown", "REMOVED", entry, near))
 
     def modify(self, block: Requirement) -> None:
         entry = Reference(block.name, block.range)
@@ -160,9 +159,8 @@ class _Draft:
             self._put(MergedBlock(block, from_delta=True), self._take(block.name))
             self.steps.append(MergeStep("MODIFIED", entry, before, block))
         else:
-            self.conflicts.append(
-                MergeConflict("unknown", "MODIFIED", entry, self._near(block.name))
-            )
+            near = self._near(block.name)
+            self.conflicts.append(MergeConflict("unknown", "MODIFIED", entry, near))
 
     def add(self, block: Requirement) -> None:
         entry = Reference(block.name, block.range)

@@ -26,16 +26,10 @@ def parse_tasks(text: str) -> list[Checkbox]:
         if match := _BOX.match(line):
             title = line[match.end() :].strip(SPACE)
             label = _ID.match(title)
-            tasks.append(
-                Checkbox(
-                    id=label[1] if label else None,
-                    title=title[label.end() :].lstrip(SPACE) if label else title,
-                    done=match["mark"] in ("x", "X"),
-                    line=number,
-                    group=group,
-                    box=Range(number, match.start("box") + 1, number, match.end("box") + 1),
-                )
-            )
+            title = title[label.end() :].lstrip(SPACE) if label else title
+            done = match["mark"] in ("x", "X")
+            box = Range(number, match.start("box") + 1, number, match.end("box") + 1)
+            tasks.append(Checkbox(label[1] if label else None, title, done, number, group, box))
         elif heading := _GROUP.match(line):
             group = line[heading.end() :].strip(SPACE)
     return tasks

@@ -10,12 +10,11 @@ from rapid_core.specs.checks.near_misses import check_spec_markup
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_spec
 from rapid_core.specs.checks.tasks import check_done
-from rapid_core.specs.file_cache import Source, unreadable_finding
-from rapid_core.specs.findings import FILE_START, Item, ItemReport, ItemType, SpecFinding
+from rapid_core.specs.findings import FILE_START, Item, ItemReport, ItemType, SpecFinding, finding
+from rapid_core.specs.model import parse_spec
 from rapid_core.specs.neighbourhood import Neighbourhood
-from rapid_core.specs.parse import parse_spec
-from rapid_core.specs.rules import RULES, finding
-from rapid_core.specs.tree import SpecTree
+from rapid_core.specs.rules import RULES
+from rapid_core.specs.tree import Source, SpecTree, unreadable_finding
 from rapid_core.specs.validate_change import ChangeCheck
 from rapid_core.workspace.layout import ARCHIVE, change_path, spec_path
 

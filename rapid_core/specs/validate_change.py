@@ -3,30 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from rapid_core.specs.checks import merging, neighbours, tasks
-from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
+from rapid_core.specs.checks import delta as delta_checks
+from rapid_core.specs.checks import merging, tasks
 from rapid_core.specs.checks.losses import check_losses
 from rapid_core.specs.checks.merging import MergeTarget
 from rapid_core.specs.checks.near_misses import check_delta_markup
-from rapid_core.specs.checks.retirement import check_retirement
-from rapid_core.specs.checks.stray_files import check_lookalike, check_other_markdown
-from rapid_core.specs.file_cache import unreadable_finding
-from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, make_fix
+from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, finding, make_fix
 from rapid_core.specs.markdown import read_document
 from rapid_core.specs.merge import merge
 from rapid_core.specs.metadata import SKIP_KEY
-from rapid_core.specs.model import Delta, Spec
-from rapid_core.specs.neighbourhood import Neighbourhood
-from rapid_core.specs.parse import parse_delta, parse_spec
-from rapid_core.specs.rules import RULES, finding
-from rapid_core.workspace.layout import (
-    CHANGES,
-    METADATA_FILE,
-    PROPOSAL_FILE,
-    TASKS_FILE,
-    change_path,
-    spec_path,
-)
+from rapid_core.specs.model import Delta, Spec, parse_delta, parse_spec
+from rapid_core.specs.neighbourhood import Neighbourhood, check_overlaps
+from rapid_core.specs.rules import RULES
+from rapid_core.specs.tree import unreadable_finding
+from rapid_core.workspace import layout
 
 
 class ChangeCheck:
@@ -38,8 +28,8 @@ class ChangeCheck:
         self._neighbourhood = neighbourhood
         self._tree = neighbourhood.tree
         self._name = name
-        self._folder = change_path(name)
-        self._metadata_path = f"{self._folder}/{METADATA_FILE}"
+        self._folder = layout.change_path(name)
+        self._metadata_path = f"{self._folder}/{layout.METADATA_FILE}"
         self._keyword = keyword
         self._compat = compat
 
@@ -47,7 +37,7 @@ class ChangeCheck:
         if nested := self._nested_change():
             message = (
                 f"This folder is not a change, and OpenSpec does not see the one in {nested}. "
-                f"Move that directly into {CHANGES}/."
+                f"Move that directly into {layout.CHANGES}/."
             )
             return [finding("nested-change", self._folder, FILE_START, message)]
         found: list[SpecFinding] = []
@@ -66,7 +56,7 @@ class ChangeCheck:
                 has_entries = has_entries or delta.has_entries
                 found += self._check_delta(path, name.removesuffix("/spec.md"), delta)
             else:
-                found += check_other_markdown(path, name, parse_delta(source.text))
+                found += delta_checks.check_other_markdown(path, name, parse_delta(source.text))
         explained = has_entries or any(item.code in _EXPLAINS_NO_DELTAS for item in found)
         if not self._compat:
             explained = explained or any(item.code in _EMPTY_FILES for item in found)
@@ -82,7 +72,7 @@ class ChangeCheck:
                 names += (f"{folder}/{n}" for n in self._tree.files(f"{self._folder}/{folder}"))
         for path in (f"{self._folder}/{name}" for name in names):
             if _NEARLY_SPEC_FILE.search(path) and (source := self._tree.read(path)):
-                yield from check_lookalike(path, parse_delta(source.text))
+                yield from delta_checks.check_lookalike(path, parse_delta(source.text))
 
     def _nested_change(self) -> str | None:
         entries = self._tree.entries(self._folder).items()
@@ -106,12 +96,13 @@ class ChangeCheck:
         )
 
     def _check_delta(self, path: str, capability: str, delta: Delta) -> list[SpecFinding]:
-        found = list(check_delta(path, delta, self._keyword))
-        source = self._tree.read(spec_path(capability))
-        fault = source and unreadable_finding(spec_path(capability), source, compat=self._compat)
+        found = list(delta_checks.check_delta(path, delta, self._keyword))
+        spec_path = layout.spec_path(capability)
+        source = self._tree.read(spec_path)
+        fault = source and unreadable_finding(spec_path, source, compat=self._compat)
         spec = parse_spec(source.text) if source and not fault else None
         if spec:
-            found += check_scenarios_kept(path, delta, spec)
+            found += delta_checks.check_scenarios_kept(path, delta, spec)
         if not self._compat:
             found += check_delta_markup(path, delta, spec)
         if not delta.has_entries:
@@ -122,10 +113,8 @@ class ChangeCheck:
         is_sound = not any(RULES[item.code].openspec_level == "ERROR" for item in found)
         if not self._compat:
             clashes = {item.range for item in found if item.code in _CLASHES}
-            return [
-                *found,
-                *(f for f in self._check_merge(target, is_sound) if f.range not in clashes),
-            ]
+            found += (f for f in self._check_merge(target, is_sound) if f.range not in clashes)
+            return found
         refusals = (f for f in merging.check_conflicts(target, {}) if RULES[f.code].openspec_level)
         first = next(refusals, None) if is_sound else None
         return [*found, first] if first else found
@@ -142,7 +131,7 @@ class ChangeCheck:
         conflicts = list(merging.check_conflicts(target, providers, similar))
         yield from conflicts
         if claims:
-            yield from neighbours.check_overlaps(path, self._name, delta, claims)
+            yield from check_overlaps(path, self._name, delta, claims)
         yield from check_losses(path, delta, spec or parse_spec(""), merged, self._keyword)
         if any(item.code in ("missing-spec", "broken-spec") for item in conflicts):
             return
@@ -167,7 +156,7 @@ class ChangeCheck:
         allowed = self._tree.metadata(self._folder).retire_capabilities
         if spec:
             fix = self._fix_by_setting("retire_capabilities")
-            yield from check_retirement(target, spec, allowed=allowed, fix=fix)
+            yield from merging.check_retirement(target, spec, allowed=allowed, fix=fix)
         else:
             found = merging.missing_spec(target, target.delta.removed[0].range, similar)
             yield found._replace(level="WARNING") if allowed else found
@@ -191,7 +180,7 @@ class ChangeCheck:
         if not has_deltas:
             message = (
                 "This change has no delta. Write one in specs/<capability>/spec.md, or set "
-                f"`skip_specs: true` in {METADATA_FILE} if no behaviour changes."
+                f"`skip_specs: true` in {layout.METADATA_FILE} if no behaviour changes."
             )
             entries = self._tree.entries(self._folder)
             files = (f"{self._folder}/{n}" for n in _CHANGE_FILES if entries.get(n) == "file")
@@ -242,7 +231,7 @@ def _skip_key_range(text: str) -> Range:
     return next(map(document.line_range, lines), FILE_START)
 
 
-_CHANGE_FILES = (PROPOSAL_FILE, METADATA_FILE, TASKS_FILE, "design.md")
+_CHANGE_FILES = (layout.PROPOSAL_FILE, layout.METADATA_FILE, layout.TASKS_FILE, "design.md")
 _NEARLY_SPECS = ("spec", "delta", "deltas")
 _NEARLY_SPEC_FILE = re.compile(r"/specs?\.(?:md|mdx|markdown|txt|md\.txt)$")
 _EXPLAINS_NO_DELTAS = ("misplaced-delta", "unreadable-file")

@@ -36,12 +36,10 @@ class _CoreConstructor(SafeConstructor):
         return SafeConstructor.yaml_constructors[node.tag](self, node)
 
 
-for _name in ("int", "float"):
-    _CoreConstructor.add_constructor(
-        f"tag:yaml.org,2002:{_name}", _CoreConstructor.construct_number
-    )
-for _tag in (None, *(f"tag:yaml.org,2002:{name}" for name in ("timestamp", "merge", "value"))):
-    _CoreConstructor.add_constructor(_tag, _CoreConstructor.construct_untagged)
+for _tag in ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float"):
+    _CoreConstructor.add_constructor(_tag, _CoreConstructor.construct_number)
+for _other in (None, *(f"tag:yaml.org,2002:{name}" for name in ("timestamp", "merge", "value"))):
+    _CoreConstructor.add_constructor(_other, _CoreConstructor.construct_untagged)
 
 # YAML allows a tab between tokens; this reader does not.
 _TABS_AFTER_TEXT = re.compile(r"(?<=\S) *+\t[ \t]*+")

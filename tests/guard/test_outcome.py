@@ -6,10 +6,7 @@ import time
 
 import pytest
 
-from rapid_core.guard.outcome.outstanding import (
-    accept_changes,
-    outstanding_changes,
-)
+from rapid_core.guard.outcome.change_log import accept_changes, outstanding_changes
 from rapid_core.ledger.streams import ledger_of
 from tests.support.guard import AUTH, BILLING, Shop, told_person, verdict
 

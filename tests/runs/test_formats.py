@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rapid_core.guard.outcome.outstanding import outstanding_changes
+from rapid_core.guard.outcome.change_log import outstanding_changes
 from rapid_core.ledger.streams import Ledger
 from rapid_core.runs.approvals.signing import is_signed_by
 from rapid_core.runs.events import EVENTS

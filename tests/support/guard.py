@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rapid_core.agents.hook import answer
 from rapid_core.agents.registry import DEFAULT_AGENT
-from rapid_core.guard.outcome.outstanding import outstanding_changes
+from rapid_core.guard.outcome.change_log import outstanding_changes
 from rapid_core.hooks.dispatch import GuardHook
 from rapid_core.workspace.worktrees import find_project_or_folder
 from tests.support import guard_fixture

@@ -7,15 +7,11 @@ import posixpath
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from rapid_core.guard.outcome.versions import (
-    PathChange,
-    Version,
-    folders_above,
-    is_folder,
-    read_version,
-)
+from rapid_core.guard.outcome import versions
+from rapid_core.guard.outcome.versions import PathChange, Version, folders_above, is_folder
+from rapid_core.ledger.contents import contents_of
 from rapid_core.ledger.streams import ledger_of, stream_name
 from rapid_core.workspace import git
 from rapid_core.workspace.project import Project
@@ -141,7 +137,9 @@ class ChangeLog:
         found: dict[str, Version | None] = {}
         for path in sorted(self._incidents):
             behind = any(x in found and not is_folder(found[x]) for x in folders_above([path]))
-            found[path] = None if behind else read_version(f"{self._project.root}/{path}")[0]
+            found[path] = (
+                None if behind else versions.read_version(f"{self._project.root}/{path}")[0]
+            )
         return found
 
     def _is_leftover(self, path: str, incident: _Incident, now: Version | None) -> bool:
@@ -165,9 +163,8 @@ class ChangeLog:
 
     def _stream(self, family: str) -> str:
         repository = self._project.repository
-        return stream_name(
-            family, repository.worktree_name if repository else "", self._project.prefix
-        )
+        worktree = repository.worktree_name if repository else ""
+        return stream_name(family, worktree, self._project.prefix)
 
     def _data(self, changes: list[PathChange]) -> dict[str, Any]:
         return {"branch": self._branch(), "time": time.time(), "changes": changes}
@@ -176,3 +173,52 @@ class ChangeLog:
 def _changes(data: Any) -> Iterable[PathChange]:
     for path, before, after in data["changes"]:
         yield PathChange(path, before and Version(*before), after and Version(*after))
+
+
+class ProtectedChange(NamedTuple):
+    """A file, symlink or empty folder that is not as it was before the agent changed it.
+
+    Content is None where there is nothing to show: the path is absent, a folder, or too large.
+    """
+
+    change: PathChange
+    before: bytes | None
+    after: bytes | None
+
+    @property
+    def path(self) -> str:
+        """The path from the project's root."""
+        return self.change.path
+
+    @property
+    def before_mode(self) -> int | None:
+        """The earlier `st_mode`; None if the path was absent."""
+        return self.change.before.mode if self.change.before else None
+
+    @property
+    def after_mode(self) -> int | None:
+        return self.change.after.mode if self.change.after else None
+
+
+def outstanding_changes(project: Project) -> list[ProtectedChange]:
+    """The changes whose content is neither back nor accepted. This writes nothing."""
+    found = []
+    for path, before, after in versions.without_implied_folders(ChangeLog(project).outstanding()):
+        now, content = versions.read_version(str(project.root / path)) if after else (None, None)
+        earlier = contents_of(project).get(before.digest) if before and before.digest else None
+        found.append(ProtectedChange(PathChange(path, before, now), earlier, content))
+    return found
+
+
+def accept_changes(project: Project, changes: list[ProtectedChange]) -> None:
+    """Record that exactly this content is accepted. A file edited since stays outstanding."""
+    log = ChangeLog(project)
+    for content in (change.after for change in changes):
+        if content is not None:
+            contents_of(project).put(content)
+    standing = log.outstanding()
+    above = folders_above([change.path for change in changes])
+    implied = {*standing} - {*versions.without_implied_folders(standing)}
+    folders = sorted(change for change in implied if change.path in above)
+    log.add("accepted", [*(change.change for change in changes), *folders])
+    log.close_what_is_back()

@@ -1,4 +1,4 @@
-"""Comparing protected files before and after a shell call.
+"""Comparing protected files before and after a shell call, and reporting what changed.
 
 Its state lives with the ledger, not in the cache, which a command may delete as it runs.
 """
@@ -6,24 +6,28 @@ Its state lives with the ledger, not in the cache, which a command may delete as
 import contextlib
 import hashlib
 import os
+import posixpath
 import shutil
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.errors import RapidError, as_rapid_error
-from rapid_core.guard.outcome import history
+from rapid_core.guard.outcome import history, versions
 from rapid_core.guard.outcome.change_log import ChangeLog
 from rapid_core.guard.outcome.snapshots import ProtectedSnapshot, SnapshotTaker
 from rapid_core.guard.outcome.versions import PathChange, folders_above, is_folder
 from rapid_core.guard.zones import AgentSetup
 from rapid_core.ledger.contents import contents_of
+from rapid_core.text import inert_line
 from rapid_core.workspace import cache
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import BASELINE_FILE, Project
 
 _REMEMBERED_CALLS = 64  # A call that the person refuses never ends, so old ones are dropped.
 _REMEMBERED_SESSIONS = 16
 _HOOK_DELAY_SECONDS = 10
+_MOST_SHOWN = 10
 
 
 class BeforeCall(NamedTuple):
@@ -61,7 +65,7 @@ class OutcomeCheck:
             changes = self._changes(last)[1] if self.has_background(session, last.session) else []
             outcome = self._record(CallOutcome([], changes), last.time)
         if last is None or last._replace(time=now.time) != now:
-            self._remember(now)
+            _store(self._folder / "last", [now])
         return now, outcome
 
     def end(self, start: BeforeCall, command: str, seconds: float) -> CallOutcome:
@@ -80,7 +84,7 @@ class OutcomeCheck:
                 (outcome.unattributed if earlier else outcome.by_agent).append(change)
         outcome = self._record(outcome, start.time)
         if outcome.failure is None:
-            self._remember(now)
+            _store(self._folder / "last", [now])
         return outcome
 
     def last(self) -> BeforeCall | None:
@@ -95,15 +99,11 @@ class OutcomeCheck:
             cache.store(self._folder / "background", [*sessions, session][-_REMEMBERED_SESSIONS:])
 
     def _look(
-        self,
-        globs: tuple[str, ...],
-        linked: tuple[str, ...],
-        earlier: BeforeCall | None,
-        session: str,
+        self, globs: tuple[str, ...], linked: tuple[str, ...], last: BeforeCall | None, session: str
     ) -> BeforeCall:
         started = time.time()
         position = history.reflog_position(
-            self._project.repository, earlier.position if earlier else None
+            self._project.repository, last.position if last else None
         )
         snapshot = self._snapshots.take(globs, linked)
         return BeforeCall(str(self._project.root), snapshot, position, started, session)
@@ -145,9 +145,6 @@ class OutcomeCheck:
                 status = os.lstat(self._project.root / name)
                 times.append(max(status.st_ctime, status.st_mtime))
         return max(times) if os.name == "posix" else 0
-
-    def _remember(self, before: BeforeCall) -> None:
-        _store(self._folder / "last", [before])
 
     def _clear_removed_worktrees(self) -> None:
         """Delete the state kept for worktrees that are gone."""
@@ -201,3 +198,52 @@ def _load(file: Path) -> list[BeforeCall]:
         BeforeCall(root, ProtectedSnapshot(*snapshot), history.ReflogPosition(*position), *rest)
         for root, snapshot, position, *rest in cache.load(file) or []
     ]
+
+
+def report_for_agent(project: Project, outcome: CallOutcome) -> str:
+    if not outcome.by_agent:
+        return ""
+    return (
+        f"This command changed protected files:\n{_listing(project, outcome.by_agent)}\n"
+        "Nothing was reverted, and no run can finish while this stands. Tell the person, who runs "
+        f"`{spell_command(project, 'restore')}` or "
+        f"`{spell_command(project, 'approve', 'protected')}` in another terminal. "
+        "Changes to a spec belong in openspec/changes/<change>/specs/."
+    )
+
+
+def report_for_person(project: Project, outcome: CallOutcome) -> str:
+    notices = []
+    if outcome.by_agent:
+        notices.append(
+            f"Rapid: the agent's command changed protected files:\n"
+            f"{_listing(project, outcome.by_agent)}\n"
+            f"In another terminal, undo that with `{spell_command(project, 'restore')}` or "
+            f"accept it with `{spell_command(project, 'approve', 'protected')}`."
+        )
+    if outcome.unattributed:
+        notices.append(
+            "Rapid: unattributed changes to protected files, made by you or by something running "
+            f"in the background:\n{_listing(project, outcome.unattributed)}\n"
+            f"To undo one, run `{spell_command(project, 'restore', 'PATH')}` in another terminal."
+        )
+    if outcome.failure:
+        notices.append(f"Rapid could not update its record of protected files. {outcome.failure}")
+    return "\n".join(notices)
+
+
+def _kind(change: PathChange) -> str:
+    if change.before is None or change.after is None:
+        return "deleted" if change.before else "added"
+    return "mode changed" if change.before.digest == change.after.digest else "modified"
+
+
+def _listing(project: Project, changes: list[PathChange]) -> str:
+    changes = versions.without_implied_folders(changes)
+    lines = [
+        f"  {inert_line(posixpath.normpath(project.prefix + change.path)[:300])} ({_kind(change)})"
+        for change in changes[:_MOST_SHOWN]
+    ]
+    if more := len(changes) - len(lines):
+        lines.append(f"  and {more:,} more")
+    return "\n".join(lines)

@@ -194,10 +194,10 @@ class _Trees:
 
     def _list(self, commit: str) -> dict[str, Entry] | None:
         """A commit's entries; None if there is no such commit."""
+        if not commit.strip("0"):
+            return {}
         try:
-            return (
-                git.list_tree(self._top, commit, self._scope).entries() if commit.strip("0") else {}
-            )
+            return git.list_tree(self._top, commit, self._scope).entries()
         except git.GitError:
             return None
 

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.guard.outcome.versions import PathChange, Version, is_folder, read_version
-from rapid_core.guard.protect import ProtectGlobs
-from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentSetup
+from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentSetup, ProtectGlobs
 from rapid_core.workspace import cache
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.identity import is_settled, signature
@@ -69,14 +68,11 @@ class SnapshotTaker:
         scan = _Scan(self._root, self._folder, earlier_stamps, earlier)
         found_links = self._scan_watched(scan, ProtectGlobs(globs), linked)
         rows = [(path, *version) for path, version in sorted(scan.versions.items())]
-        # Version 2 of the format gives equal values equal bytes.
-        snapshot = ProtectedSnapshot(
-            globs, tuple(sorted({*found_links, *linked})), marshal.dumps(rows, 2)
-        )
+        packed = marshal.dumps(rows, 2)  # Version 2 of the format gives equal values equal bytes.
+        snapshot = ProtectedSnapshot(globs, tuple(sorted({*found_links, *linked})), packed)
         paths, hashes = os.fsencode("\0".join(scan.stamps)), array("q", scan.stamps.values())
-        cache.store(
-            self._folder / "survey", (paths, hashes.tobytes(), found_links, tuple(snapshot))
-        )
+        survey = (paths, hashes.tobytes(), found_links, tuple(snapshot))
+        cache.store(self._folder / "survey", survey)
         if snapshot.packed != earlier.packed:
             self._drop_spare_copies(earlier, snapshot)
         return snapshot
@@ -134,11 +130,12 @@ class SnapshotTaker:
         """Delete a copy a day after its version was replaced, when no call can need it."""
         wanted = {version.digest for version in current.versions.values()}
         replaced = {version.digest for version in earlier.versions.values()} - wanted
+        expired = time.time() - _SPARE_COPY_SECONDS
         with contextlib.suppress(OSError):
             for copy in (self._folder / "copies").iterdir():
                 if copy.name in replaced:
                     copy.touch()
-                elif copy.name not in wanted and _age(copy) > _SPARE_COPY_SECONDS:
+                elif copy.name not in wanted and copy.stat().st_mtime < expired:
                     copy.unlink()
 
 
@@ -208,7 +205,3 @@ class _Scan:
 
 def _is_real_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
-
-
-def _age(path: Path) -> float:
-    return time.time() - path.stat().st_mtime

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.guard.options import parse
-from rapid_core.guard.programs.call import ProgramCall
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.shell.patterns import compile_search
 from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, concatenate, safe_replace

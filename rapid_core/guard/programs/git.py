@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from rapid_core.guard.programs.call import ProgramCall
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN, as_lines
 from rapid_core.guard.shell.virtual_disk import is_glob
@@ -59,14 +59,12 @@ def stash(call: ProgramCall) -> None:
 
 
 def clean(call: ProgramCall) -> None:
-    paths = call.operands or ["."]
     ignored: Literal["without", "with", "only"] = (
         "with" if call.given.has("-x") else "only" if call.given.has("-X") else "without"
     )
     exclude = call.given.values("-e --exclude")
-    untracked = _ask_git(
-        call, paths, partial(git.untracked_files, ignored=ignored, exclude=exclude)
-    )
+    query = partial(git.untracked_files, ignored=ignored, exclude=exclude)
+    untracked = _ask_git(call, call.operands or ["."], query)
     call.shell.forecast.effects += (Write(path, removal=True) for path in untracked)
 
 
@@ -74,9 +72,8 @@ def list_files(call: ProgramCall) -> str:
     if call.given.has("-o --others -m --modified -d --deleted"):
         return UNKNOWN
     here = call.shell.locate(".")
-    return as_lines(
-        posixpath.relpath(path, here) for path in _matching_files(call, call.operands or ["."])
-    )
+    paths = _matching_files(call, call.operands or ["."])
+    return as_lines(posixpath.relpath(path, here) for path in paths)
 
 
 def differences(call: ProgramCall) -> str:

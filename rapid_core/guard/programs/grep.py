@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.guard.options import is_selected
-from rapid_core.guard.programs.call import ProgramCall
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.shell.patterns import Search, compile_search
 from rapid_core.guard.shell.values import UNKNOWN, Result, as_lines, silent_result
 

@@ -2,7 +2,7 @@
 
 import re
 
-from rapid_core.guard.programs.call import ProgramCall
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.shell.state import Write
 from rapid_core.guard.shell.values import UNKNOWN
 

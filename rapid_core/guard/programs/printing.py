@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rapid_core.guard.programs.call import ProgramCall
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.shell.values import UNKNOWN, as_lines, concatenate, safe_replace, unescape
 
 _CONVERSION = re.compile(r"(%[-+ #\d.]*+[a-zA-Z%])")

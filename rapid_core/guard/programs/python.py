@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Iterable
 from posixpath import basename, dirname, join, splitext
 
-from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.programs.inline_code import WRITE_MODE, run_file_function
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, safe_replace
 
 # A tuple holds the paths that a search of the disk found; what the code spells out is a list.

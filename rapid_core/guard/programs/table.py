@@ -4,20 +4,12 @@ A key lists, separated by commas, the names that share an entry. A program that 
 taken to write nothing, and the outcome check sees what it really did.
 """
 
-from rapid_core.guard.programs import (
-    archives,
-    find,
-    git,
-    grep,
-    inline_code,
-    printing,
-    transfers,
-    wrappers,
-)
-from rapid_core.guard.programs.call import ProgramCall
-from rapid_core.guard.programs.program import AFTER_FIRST, ALL, FIRST, LAST, SECOND, Program
+from rapid_core.guard.programs import find, git, grep, inline_code, printing, transfers, wrappers
+from rapid_core.guard.programs.program import Program, ProgramCall
 from rapid_core.guard.programs.python import python
 
+ALL, AFTER_FIRST = slice(None), slice(1, None)
+FIRST, SECOND, LAST = slice(1), slice(1, 2), slice(-1, None)
 _TRANSFER = f"{transfers.TARGET} -S --suffix"
 _DRY_RUN = "-n --dry-run"
 _OUTPUT = "-o --output"
@@ -79,9 +71,9 @@ _EDITORS = {
         outputs=_OUTPUT,
         folder="-d --directory",
         valued="-p --strip -i --input -F -r -B -z",
-        does=archives.patch,
+        does=transfers.patch,
     ),
-    "apply_patch": Program(does=archives.apply_patch),
+    "apply_patch": Program(does=transfers.apply_patch),
     "sqlite3": Program(
         unless="-readonly --readonly", valued="-cmd -init -separator", does=inline_code.sqlite
     ),
@@ -127,9 +119,9 @@ _CONVERTERS = {
         recursive="-r --recursive",
         outputs="-o",
     ),
-    "tar, bsdtar": Program(valued=archives.TAR_VALUED, does=archives.tar),
-    "zip": Program(FIRST, does=archives.zip_and_move),
-    "unzip": Program(unless="-l -p -t -v -Z", valued="-d -x", does=archives.unzip),
+    "tar, bsdtar": Program(valued=transfers.TAR_VALUED, does=transfers.tar),
+    "zip": Program(FIRST, does=transfers.zip_and_move),
+    "unzip": Program(unless="-l -p -t -v -Z", valued="-d -x", does=transfers.unzip),
 }
 
 _GIT = {
@@ -144,11 +136,11 @@ _GIT = {
     "git apply, git am": Program(
         unless="--check --cached --abort --continue --skip",
         valued="-p -C --directory --include --exclude",
-        does=archives.git_apply,
+        does=transfers.git_apply,
     ),
     "git diff, git log, git show": Program(outputs="--output", prints=git.differences),
     "git archive": Program(
-        outputs=_OUTPUT, valued="--format --prefix", prints=archives.git_members
+        outputs=_OUTPUT, valued="--format --prefix", prints=transfers.git_members
     ),
     "git format-patch": Program(outputs="-o --output-directory", prints=git.differences),
     "git merge-file": Program(FIRST, unless="-p --stdout", valued="-L"),
@@ -167,10 +159,7 @@ _RUNNERS = {
         valued="-e --eval -p --print -r", does=inline_code.script
     ),
     "env": Program(
-        folder="-C --chdir",
-        valued="-u --unset -S --split-string",
-        in_order=True,
-        does=wrappers.env,
+        folder="-C --chdir", valued="-u --unset -S --split-string", in_order=True, does=wrappers.env
     ),
     "sudo, doas, cross-env": Program(
         folder="-D --chdir", valued="-u --user -g -p", in_order=True, does=wrappers.env

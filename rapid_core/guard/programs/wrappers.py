@@ -2,8 +2,8 @@
 
 import re
 
-from rapid_core.guard.programs.call import ProgramCall
 from rapid_core.guard.programs.printing import program_path
+from rapid_core.guard.programs.program import ProgramCall
 from rapid_core.guard.shell.state import ClearedEnvironment, Invocation
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, join_results, safe_replace
 

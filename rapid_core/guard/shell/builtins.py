@@ -11,7 +11,7 @@ from rapid_core.guard.shell.state import Shell, Unset
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, silent_result
 from rapid_core.guard.shell.virtual_disk import absolute
 
-Builtin = Callable[[Shell, list[str], Stream], Result]
+Builtin = Callable[[Shell, list[str], Stream], Result | None]  # None: it succeeds in silence.
 _KINDS_PASSING = {"-d": ["folder"], "-e": ["file", "folder", "other"], "-f": ["file"]}
 
 
@@ -46,20 +46,18 @@ def _popd(shell: Shell, _: list[str], stdin: Stream) -> Result:
     return _cd(shell, [*top] or ["."], stdin)
 
 
-def _declare(shell: Shell, args: list[str], _: Stream) -> Result:
+def _declare(shell: Shell, args: list[str], _: Stream) -> None:
     """Foresee `export -n` and `declare +x`. The interpreter has made the assignments."""
     if "-n" in args or "+x" in args:
         shell.forecast.effects += map(Unset, args)
-    return silent_result(True)
 
 
-def _unset(shell: Shell, args: list[str], _: Stream) -> Result:
+def _unset(shell: Shell, args: list[str], _: Stream) -> None:
     for name in parse(args).operands:
         shell.assign(name, [])
-    return silent_result(True)
 
 
-def _set(shell: Shell, args: list[str], _: Stream) -> Result:
+def _set(shell: Shell, args: list[str], _: Stream) -> None:
     given = parse(args, valued="-o")
     if "--" in args:
         shell.arguments = shell.arguments[:1] + args[args.index("--") + 1 :]
@@ -67,19 +65,16 @@ def _set(shell: Shell, args: list[str], _: Stream) -> Result:
         shell.options |= {"noglob"}
     if "+f" in args:
         shell.options -= {"noglob"}
-    return silent_result(True)
 
 
-def _shopt(shell: Shell, args: list[str], _: Stream) -> Result:
+def _shopt(shell: Shell, args: list[str], _: Stream) -> None:
     named = {"dotglob", "globstar", "nullglob"}.intersection(args)
     shell.options = shell.options - named if "-u" in args else shell.options | named
-    return silent_result(True)
 
 
-def _shift(shell: Shell, args: list[str], _: Stream) -> Result:
+def _shift(shell: Shell, args: list[str], _: Stream) -> None:
     count = int(args[0]) if args and re.fullmatch(r"[0-9]{1,4}", args[0]) else 1
     shell.arguments = shell.arguments[:1] + shell.arguments[1 + count :]
-    return silent_result(True)
 
 
 def _read(shell: Shell, args: list[str], stdin: Stream) -> Result:
@@ -96,13 +91,12 @@ def _read(shell: Shell, args: list[str], stdin: Stream) -> Result:
     return silent_result(True)
 
 
-def _mapfile(shell: Shell, args: list[str], stdin: Stream) -> Result:
+def _mapfile(shell: Shell, args: list[str], stdin: Stream) -> None:
     names = parse(args, valued="-d -n -O -s -u").operands or ["MAPFILE"]
     shell.variables[names[0]] = stdin.lines()
-    return silent_result(True)
 
 
-def _test(shell: Shell, args: list[str], stdin: Stream) -> Result:
+def decide_test(shell: Shell, args: list[str], stdin: Stream) -> Result:
     """Decide the simple tests, which is how loops usually skip the archive."""
     match [arg for arg in args if arg != "]"]:
         case words if UNKNOWN in "".join(words):
@@ -117,7 +111,7 @@ def _test(shell: Shell, args: list[str], stdin: Stream) -> Result:
             kind = shell.disk.kind(shell.locate(path))
             return silent_result(kind in _KINDS_PASSING[operator])
         case ["!", _, *_] as words:
-            return _test(shell, words[1:], stdin).negate()
+            return decide_test(shell, words[1:], stdin).negate()
     return silent_result()
 
 
@@ -131,16 +125,14 @@ def _source(shell: Shell, args: list[str], stdin: Stream) -> Result:
     return shell.interpret(shell, written.text(), stdin) if written else silent_result()
 
 
-def _trap(shell: Shell, args: list[str], stdin: Stream) -> Result:
+def _trap(shell: Shell, args: list[str], stdin: Stream) -> None:
     for handler in parse(args).operands[:1]:
         shell.interpret(shell.fork(), f"({handler}\n)", stdin)
-    return silent_result(True)
 
 
-def _alias(shell: Shell, args: list[str], _: Stream) -> Result:
+def _alias(shell: Shell, args: list[str], _: Stream) -> None:
     for name, _equals, source in (arg.partition("=") for arg in args if "=" in arg):
         shell.functions[name] = parse_script(f'{source} "$@"', shell.budget, shell.depth).body
-    return silent_result(True)
 
 
 def _jump(keyword: str) -> Builtin:
@@ -153,9 +145,9 @@ def _jump(keyword: str) -> Builtin:
 DECLARATIONS = ("declare", "export", "local", "readonly", "typeset")
 BUILTINS: dict[str, Builtin] = {
     **dict.fromkeys(DECLARATIONS, _declare),
-    **dict.fromkeys((":", "true"), lambda *_: silent_result(True)),
+    **dict.fromkeys((":", "true"), lambda *_: None),
     **dict.fromkeys((".", "source"), _source),
-    **dict.fromkeys(("[", "test"), _test),
+    **dict.fromkeys(("[", "test"), decide_test),
     **dict.fromkeys(("mapfile", "readarray"), _mapfile),
     **{keyword: _jump(keyword) for keyword in ("break", "continue", "exit", "return")},
     "alias": _alias,

@@ -166,12 +166,8 @@ def _at_home(shell: Shell, marked: str) -> str:
 
 def _matches(shell: Shell, field: str) -> list[str]:
     if is_glob(field) and UNKNOWN not in field and "noglob" not in shell.options:
-        found = shell.disk.glob(
-            shell.cwd,
-            _pattern(shell, field),
-            recursive="globstar" in shell.options,
-            hidden="dotglob" in shell.options,
-        )
+        deep, hidden = "globstar" in shell.options, "dotglob" in shell.options
+        found = shell.disk.glob(shell.cwd, _pattern(shell, field), recursive=deep, hidden=hidden)
         if found or "nullglob" in shell.options:
             return found
     return [field.translate(_UNQUOTE)]

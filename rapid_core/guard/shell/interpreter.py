@@ -7,20 +7,13 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 
-from rapid_core.guard.shell import expansion, syntax
-from rapid_core.guard.shell.builtins import BUILTINS, DECLARATIONS, Jump
+from rapid_core.guard.shell import expansion, syntax, values
+from rapid_core.guard.shell.builtins import DECLARATIONS, Jump, decide_test
 from rapid_core.guard.shell.limits import Budget, check_nesting
 from rapid_core.guard.shell.parser import parse_script
 from rapid_core.guard.shell.state import Shell, UnreadSource
 from rapid_core.guard.shell.syntax import Redirect, Statement, Word
-from rapid_core.guard.shell.values import (
-    UNKNOWN,
-    Result,
-    Stream,
-    join_results,
-    limit_size,
-    silent_result,
-)
+from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, join_results, silent_result
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=", re.ASCII)
 _WRITING = (">", ">>", ">|", "&>", "&>>", "<>", ">&")
@@ -33,9 +26,8 @@ def interpret(shell: Shell, script: str | Statement, stdin: Stream) -> Result:
         check_nesting(shell.depth)
         shell.budget.spend(5, text=script)
         # The outermost reading has its own budget, so that a long command's start is followed.
-        script, unread = parse_script(
-            script, shell.budget if shell.depth else Budget(), shell.depth
-        )
+        budget = shell.budget if shell.depth else Budget()
+        script, unread = parse_script(script, budget, shell.depth)
     shell.depth += 1
     result = _run_branch(shell, script, stdin)
     shell.depth -= 1
@@ -168,9 +160,7 @@ def _command(shell: Shell, command: syntax.Command, stdin: Stream) -> Result:
         return _double_brackets(shell, words[1:-1], stdin)
     if first in DECLARATIONS:
         words = [word for word in words if not _assign(shell, word)]
-    count = next(
-        (index for index, word in enumerate(words) if not _match_assignment(word)), len(words)
-    )
+    count = next((i for i, word in enumerate(words) if not _match_assignment(word)), len(words))
     argv = expansion.arguments(shell, words[count:])
     with _temporary_assignments(shell, words[:count] if argv else []):
         for word in words[:count]:
@@ -184,7 +174,7 @@ def _double_brackets(shell: Shell, words: list[Word], stdin: Stream) -> Result:
     if len(words) == 3 and syntax.bare(words[1]) in ("=", "==", "!="):
         same = expansion.matches_pattern(shell, expansion.string(shell, words[0]), words[2])
         return silent_result(None if same is None else same == (syntax.bare(words[1]) != "!="))
-    return BUILTINS["test"](shell, [expansion.string(shell, word) for word in words], stdin)
+    return decide_test(shell, [expansion.string(shell, word) for word in words], stdin)
 
 
 def _call(shell: Shell, argv: list[str], stdin: Stream) -> Result:
@@ -210,13 +200,13 @@ def _assign(shell: Shell, word: Word) -> bool:
     name, subscript, adding = match.groups()
     old = shell.variables.get(name, []) if adding or subscript else []
     if isinstance(word[-1], syntax.Array):
-        values = old + expansion.arguments(shell, list(word[-1].words))
+        items = old + expansion.arguments(shell, list(word[-1].words))
     else:
         start = syntax.Text(match.string[match.end() :], quoted=False)
         value = expansion.string(shell, (start, *word[1:]))
-        values = [*old, value] if subscript else [limit_size("".join(old[:1]) + value)]
-    shell.budget.spend(len(values) / 50, text="".join(values[:1]))
-    shell.assign(name, values)
+        items = [*old, value] if subscript else [values.limit_size("".join(old[:1]) + value)]
+    shell.budget.spend(len(items) / 50, text="".join(items[:1]))
+    shell.assign(name, items)
     return True
 
 
@@ -226,10 +216,10 @@ def _temporary_assignments(shell: Shell, assignments: list[Word]) -> Iterator[No
     names = [match[1] for word in assignments if (match := _match_assignment(word))]
     earlier = {name: shell.variables.get(name) for name in names}
     yield
-    for name, values in earlier.items():
+    for name, items in earlier.items():
         shell.variables.pop(name, None)
-        if values is not None:
-            shell.variables[name] = values
+        if items is not None:
+            shell.variables[name] = items
 
 
 def _with_redirects(

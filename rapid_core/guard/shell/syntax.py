@@ -110,19 +110,8 @@ class Function(NamedTuple):
     body: Statement
 
 
-Statement = (
-    Command
-    | Redirected
-    | Sequence
-    | Subshell
-    | Pipeline
-    | Chain
-    | If
-    | While
-    | For
-    | Case
-    | Function
-)
+_Control = If | Case | While | For
+Statement = Command | Redirected | Sequence | Subshell | Pipeline | Chain | Function | _Control
 
 
 def spelling(word: Word) -> str:

@@ -6,16 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Self
 
+from rapid_core.guard.shell import syntax
 from rapid_core.guard.shell.limits import Budget, check_nesting
-from rapid_core.guard.shell.syntax import (
-    Computed,
-    Parameter,
-    Part,
-    Statement,
-    Substitution,
-    Text,
-    Word,
-)
+from rapid_core.guard.shell.syntax import Part, Statement, Text, Word
 from rapid_core.guard.shell.values import unescape
 
 _PLAIN = re.compile(r"""[^\s|&;()<>'"\\$`]+|[^\S \t\n]""")
@@ -63,7 +56,7 @@ class WordParser(abc.ABC):
         """The body of a here-document in which the shell expands things."""
         return self._within(body)._parts(_PLAIN_IN_DOCUMENT, escapable="$`\\")
 
-    def arithmetic(self, opening: str) -> Computed | None:
+    def arithmetic(self, opening: str) -> syntax.Computed | None:
         """`((...))` or `$((...))`, unless the brackets turn out to be two subshells."""
         if not self.source.startswith(opening, self.at):
             return None
@@ -76,7 +69,7 @@ class WordParser(abc.ABC):
                 if not self.source.startswith("))", bracket.start()):
                     return None
                 self.at = bracket.start() + 2
-                return Computed(self.document(self.source[start : bracket.start()]))
+                return syntax.Computed(self.document(self.source[start : bracket.start()]))
         return None
 
     @contextlib.contextmanager
@@ -123,34 +116,34 @@ class WordParser(abc.ABC):
             self.at += 1
             return (Text(self.source[self.at - 1 : self.at], quoted=True),)
         if self.skip("<(") or self.skip(">("):
-            return (Substitution(self._subshell(), quoted=True, as_file=True),)
+            return (syntax.Substitution(self._subshell(), quoted=True, as_file=True),)
         if self.take(_EXTENDED_GLOB):
-            return (Computed(()),)
+            return (syntax.Computed(()),)
         if self.skip("'"):
             raise ShellSyntaxError
         return ()
 
     def _expansion(self, *, quoted: bool) -> Part | None:
         if match := self.take(_PARAMETER):
-            return Parameter(match[1], quoted)
+            return syntax.Parameter(match[1], quoted)
         if match := self.take(_BRACED):
             with self.nest():
                 operand = self._parts(_PLAIN_IN_BRACES)
             self.expect("}")
             indirect, name, subscript, operator = match.groups("")
             if indirect or (operand and not operator):
-                return Computed(operand)
-            return Parameter(name, quoted, subscript, operator, operand)
+                return syntax.Computed(operand)
+            return syntax.Parameter(name, quoted, subscript, operator, operand)
         if arithmetic := self.arithmetic("$(("):
             return arithmetic
         if self.skip("$("):
-            return Substitution(self._subshell(), quoted)
+            return syntax.Substitution(self._subshell(), quoted)
         if match := self.take(_BACKQUOTED):
             inner = self._within(re.sub(r"\\([$`\\])", r"\1", match[1]))
             try:
-                return Substitution(inner.statements("")[0], quoted)
+                return syntax.Substitution(inner.statements("")[0], quoted)
             except ShellSyntaxError:  # The shell reports it, and goes on with the outer command.
-                return Computed(())
+                return syntax.Computed(())
         if self.skip("`"):
             raise ShellSyntaxError
         return Text("$", quoted=True) if self.skip("$") else None

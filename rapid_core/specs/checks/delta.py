@@ -1,14 +1,14 @@
-"""OpenSpec's rules for one delta file."""
+"""The rules for one delta file, and for files in a change that archive never merges."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from rapid_core.specs.checks.requirement import check_repeats, check_statement, missing_scenario
-from rapid_core.specs.findings import SpecFinding, make_fix, quote
+from rapid_core.specs.findings import SpecFinding, finding, make_fix, quote
 from rapid_core.specs.model import Delta, Reference, Requirement, Scenario, Spec, fold_name
-from rapid_core.specs.parse import headings_within
-from rapid_core.specs.rules import finding
+
+_ADVICE = "Archive reads only specs/<capability>/spec.md, so move"
 
 
 def check_delta(path: str, delta: Delta, keyword: re.Pattern[str]) -> Iterator[SpecFinding]:
@@ -59,7 +59,7 @@ def _check_sections(path: str, delta: Delta) -> Iterator[SpecFinding]:
     for section in sections:
         if section.operation not in ("ADDED", "MODIFIED"):
             continue
-        for heading in headings_within(document, section.line, section.end):
+        for heading in document.headings_within(section.line, section.end):
             if heading.level == 3 and heading.line not in blocks and not heading.is_bare:
                 message = "This is not a requirement. Write `### Requirement: <name>` if it is one."
                 yield finding("stray-heading", path, document.line_range(heading.line), message)
@@ -143,3 +143,26 @@ def _unmatched_scenarios(
         if available[scenario.name] < 0:
             unmatched.append(scenario)
     return unmatched
+
+
+def check_other_markdown(path: str, name: str, delta: Delta) -> Iterator[SpecFinding]:
+    """Report a `.md` file at `name` below the change's `specs/` that is not a delta."""
+    if delta.has_sections or name == "spec.md":
+        yield _misplaced_delta("misplaced-delta", path, delta)
+    elif delta.outside:
+        message = f"{_ADVICE} these requirements there, under a delta section."
+        yield finding("ignored-file", path, delta.outside[0].range, message)
+    elif not path.lower().endswith("/readme.md"):
+        message = f"{_ADVICE} this text into a delta, or the file out of specs/."
+        yield finding("ignored-file", path, delta.document.line_range(1), message, certain=False)
+
+
+def check_lookalike(path: str, delta: Delta) -> Iterator[SpecFinding]:
+    """Warn of a delta that OpenSpec never opens, such as `spec/a/spec.md`. It may be a draft."""
+    if delta.has_entries:
+        yield _misplaced_delta("ignored-file", path, delta)._replace(level="WARNING")
+
+
+def _misplaced_delta(code: str, path: str, delta: Delta) -> SpecFinding:
+    line = next((section.line for section in delta.sections if section.operation), 1)
+    return finding(code, path, delta.document.line_range(line), f"{_ADVICE} this delta there.")

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.specs.checks.requirement import STEPS
-from rapid_core.specs.findings import Range, SpecFinding, make_fix, quote
-from rapid_core.specs.intent import MARKER
+from rapid_core.specs.findings import Range, SpecFinding, finding, make_fix, quote
 from rapid_core.specs.markdown import Document
 from rapid_core.specs.merge import Merge, MergeStep
 from rapid_core.specs.model import Delta, Requirement, Scenario, Spec
-from rapid_core.specs.parse import headings_within
-from rapid_core.specs.rules import finding
+from rapid_core.specs.spelling import MARKER
 
 
 def check_losses(
@@ -31,7 +29,9 @@ def check_losses(
         if before:
             yield from _check_dropped_notes(path, spec, step, before)
         if before and after and before.statement != after.statement:
-            yield from _check_dropped_statements(path, delta, before, after, moved, keyword)
+            lost = _lost_sentences(before, after, moved, keyword)
+            if lost := lost or _lost_items(before, after, moved, keyword):
+                yield _dropped_statement(path, delta.document, after, lost)
 
 
 def _check_open_fence(path: str, spec: Spec, merged: Merge) -> Iterator[SpecFinding]:
@@ -86,7 +86,7 @@ def _check_dropped_notes(
     path: str, spec: Spec, step: MergeStep, before: Requirement
 ) -> Iterator[SpecFinding]:
     kept = set(step.after.text.split("\n")) if step.after else set()
-    for heading in headings_within(spec.document, before.line + 1, before.end):
+    for heading in spec.document.headings_within(before.line + 1, before.end):
         if heading.level <= 3 and spec.document.lines[heading.line - 1] not in kept:
             message = (
                 f"{quote(heading.title)}, on line {heading.line} of the spec, is part of this "
@@ -96,27 +96,18 @@ def _check_dropped_notes(
             return
 
 
-def _check_dropped_statements(
-    path: str,
-    delta: Delta,
-    before: Requirement,
-    after: Requirement,
-    moved: set[str],
-    keyword: re.Pattern[str],
-) -> Iterator[SpecFinding]:
-    lost = _lost_sentences(before, after, moved, keyword) or _lost_items(
-        before, after, moved, keyword
+def _dropped_statement(
+    path: str, document: Document, after: Requirement, lost: list[str]
+) -> SpecFinding:
+    more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+    message = (
+        f"{quote(after.name)} drops {quote(lost[0])}{more}. "
+        "MODIFIED replaces the whole block, so copy in what should stay."
     )
-    if lost:
-        more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
-        message = (
-            f"{quote(after.name)} drops {quote(lost[0])}{more}. "
-            "MODIFIED replaces the whole block, so copy in what should stay."
-        )
-        last = after.scenarios[0].line - 1 if after.scenarios else after.end
-        end = delta.document.end_of(delta.document.last_filled(after.line, last))
-        fix = make_fix("Copy from the spec", path, end, "".join(f"\n{s}" for s in lost))
-        yield finding("dropped-statement", path, after.range, message, fix, subject=after.name)
+    last = after.scenarios[0].line - 1 if after.scenarios else after.end
+    end = document.end_of(document.last_filled(after.line, last))
+    fix = make_fix("Copy from the spec", path, end, "".join(f"\n{s}" for s in lost))
+    return finding("dropped-statement", path, after.range, message, fix, subject=after.name)
 
 
 def _lost_sentences(

@@ -1,23 +1,17 @@
 """What would make `openspec archive` refuse a delta, or skip part of it."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from rapid_core.specs import merge
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_purpose, check_spec, check_structure
-from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, make_fix, quote
-from rapid_core.specs.merge import (
-    Merge,
-    MergeConflict,
-    carried_purpose,
-    merged_text,
-    new_spec,
-    written_purpose,
-)
-from rapid_core.specs.model import Delta, Spec, fold_name
-from rapid_core.specs.parse import headings_within, read_spec
-from rapid_core.specs.rules import finding
+from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, finding, make_fix, quote
+from rapid_core.specs.markdown import SPACE
+from rapid_core.specs.merge import Merge, MergeConflict
+from rapid_core.specs.model import Delta, Spec, fold_name, read_spec
 from rapid_core.specs.spelling import is_misspelling, nearest
 
 MOST_SUGGESTIONS = 10  # Each compares a name with all the others.
@@ -45,7 +39,7 @@ class MergeTarget(NamedTuple):
         if self.merged.blocks or spec is None or spec.section is None:
             return not self.merged.blocks
         first = spec.requirements[0].line if spec.requirements else spec.section.end + 1
-        return not headings_within(spec.document, spec.section.line + 1, first - 1)
+        return not spec.document.headings_within(spec.section.line + 1, first - 1)
 
 
 def check_conflicts(
@@ -98,7 +92,9 @@ def missing_spec(target: MergeTarget, where: Range, similar: str | None) -> Spec
 def check_result(target: MergeTarget) -> Iterator[SpecFinding]:
     """Validate the merged spec as archive does, pointing at the side that each error came from."""
     path, capability, delta, spec, merged = target
-    text, starts = merged_text(spec or new_spec(capability, delta, "this"), merged.blocks)
+    text, starts = merge.merged_text(
+        spec or merge.new_spec(capability, delta, "this"), merged.blocks
+    )
     for fault in check_spec(path, read_spec(text), keyword_pattern()):
         if fault.level != "ERROR":
             continue
@@ -123,7 +119,7 @@ def check_result(target: MergeTarget) -> Iterator[SpecFinding]:
 
 def check_delta_purpose(target: MergeTarget) -> Iterator[SpecFinding]:
     path, capability, delta, spec, _ = target
-    line, text = written_purpose(delta) or (0, "")
+    line, text = merge.written_purpose(delta) or (0, "")
     where = delta.document.line_range(line) if line else target.start
     if spec:
         approved = spec.document.content(spec.purpose) if spec.purpose else ""
@@ -141,9 +137,9 @@ def check_delta_purpose(target: MergeTarget) -> Iterator[SpecFinding]:
         start = Range(where.line, 1, where.line, 1)
         fix = None if line else make_fix("Add a Purpose", path, start, "## Purpose\nTODO\n\n")
         yield finding("new-spec-purpose", path, where, message, fix)
-    elif not carried_purpose(delta):
+    elif not merge.carried_purpose(delta):
         yield _lost_purpose(path, delta, where)
-    elif (new := new_spec(capability, delta, "")).purpose:
+    elif (new := merge.new_spec(capability, delta, "")).purpose:
         for fault in check_purpose(path, new.document, new.purpose):
             yield finding("new-spec-purpose", path, where, fault.message)
 
@@ -199,3 +195,72 @@ def _shift_fix(fix: Fix, lines: int) -> Fix:
         return at._replace(line=at.line + lines, end_line=at.end_line + lines)
 
     return fix._replace(edits=tuple(edit._replace(range=move(edit.range)) for edit in fix.edits))
+
+
+def check_retirement(
+    target: MergeTarget, spec: Spec, *, allowed: bool, fix: Fix | None = None
+) -> Iterator[SpecFinding]:
+    """Check a merge that leaves no requirement: archive deletes the spec, or refuses."""
+    where = target.delta.removed[-1].range if target.delta.removed else target.start
+    start = f"This leaves {target.capability} with no requirement"
+    if not allowed:
+        message = (
+            f"{start}. To delete its spec, set `retire_capabilities: true` "
+            "in a valid .openspec.yaml, beside its `schema`."
+        )
+        yield finding("last-requirement", target.path, where, message, fix)
+    elif not spec.requirements or not (spec.purpose and spec.document.content(spec.purpose)):
+        message = f"{start}, and archive will not retire a spec this incomplete. Delete it by hand."
+        yield finding("last-requirement", target.path, where, message)
+    elif line := _first_unaccounted(spec):
+        message = (
+            f"{start}, but archive will not delete a spec with other content, such as "
+            f"{quote(spec.document.lines[line - 1])} on line {line}. Have that removed first."
+        )
+        yield finding("last-requirement", target.path, where, message)
+
+
+def _first_unaccounted(spec: Spec) -> int | None:
+    """The first line that is not the title, the Purpose, a statement or a scenario's steps."""
+    document = spec.document
+    home = spec.section.line if spec.section else 0
+    purpose = next((s for s in spec.sections if s.title.lower() == "purpose"), None)
+    title = next((n for n, line in document.prose_lines(1, home) if line.startswith("# ")), 0)
+    tops = {heading.line for heading in document.headings if heading.level == 1}
+    expected = {home, title}
+    if purpose and purpose.line < home:
+        end = min([purpose.end, *(line - 1 for line in tops if line > purpose.line)])
+        expected.update(n for n in range(purpose.line, end + 1) if not _is_underlined(spec, n))
+    for block in spec.requirements:
+        expected.update(_accounted(spec, block.line, block.end))
+    lines = document.prose_lines(1, len(document.lines))
+    return next((number for number, _ in lines if number not in expected), None)
+
+
+def _accounted(spec: Spec, first: int, last: int) -> Iterator[int]:
+    yield first
+    state = "statement"
+    prose = spec.document.prose
+    for number in range(first + 1, last + 1):
+        line = prose[number - 1].strip(SPACE)
+        if not line:
+            ends_steps = state == "steps" and not spec.document.lines[number - 1].strip(SPACE)
+            state = "closed" if ends_steps else state
+        elif _SCENARIO.match(line):
+            state = "scenario"
+            yield number
+        elif _is_underlined(spec, number) or _OTHER_MARKUP.match(line):
+            continue
+        elif state in ("statement", "steps") or (state == "scenario" and _STEP.match(line)):
+            state = "steps" if state == "scenario" else state
+            yield number
+
+
+def _is_underlined(spec: Spec, line: int) -> bool:
+    return any(map(_UNDERLINE.fullmatch, spec.document.prose[line : line + 1]))
+
+
+_SCENARIO = re.compile(r"####\s++scenario:", re.IGNORECASE)
+_STEP = re.compile(r"([-*+]|[0-9]++[.)])\s")
+_OTHER_MARKUP = re.compile(r"#{1,6}(\s|$)|[|><]|[-*+]$")
+_UNDERLINE = re.compile(r" {0,3}(-++|=++)\s*+")

@@ -4,11 +4,9 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 
-from rapid_core.specs.findings import Fix, Range, SpecFinding, TextEdit, make_fix, quote
+from rapid_core.specs.findings import Fix, Range, SpecFinding, TextEdit, finding, make_fix, quote
 from rapid_core.specs.markdown import Document, Heading
 from rapid_core.specs.model import Reference, Requirement
-from rapid_core.specs.parse import headings_within
-from rapid_core.specs.rules import finding
 
 
 @functools.lru_cache(maxsize=16)
@@ -41,7 +39,7 @@ def missing_scenario(
     path: str, document: Document, name: str, where: Range, last: int
 ) -> SpecFinding:
     """The finding for a requirement with no scenario, from its heading `where` to line `last`."""
-    below = headings_within(document, where.line + 1, last)
+    below = document.headings_within(where.line + 1, last)
     misplaced = [h for h in below if h.level != 4 and h.title.lower().startswith("scenario")]
     empty = next((h for h in below if h.level == 4), None)
     divider = below[0] if empty and below[0].level < 4 else None

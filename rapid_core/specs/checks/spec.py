@@ -7,18 +7,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from rapid_core.specs.checks.requirement import (
-    as_bold_text,
-    check_repeats,
-    check_statement,
-    missing_scenario,
-)
-from rapid_core.specs.findings import FILE_START, SpecFinding, make_fix, quote
+from rapid_core.specs.checks import requirement
+from rapid_core.specs.findings import FILE_START, SpecFinding, finding, make_fix, quote
 from rapid_core.specs.markdown import SPACE, Document, Heading, utf16_length
 from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START
-from rapid_core.specs.model import Reference, Requirement, Spec
-from rapid_core.specs.parse import first_titled, statement
-from rapid_core.specs.rules import finding
+from rapid_core.specs.model import Reference, Requirement, Spec, statement
 
 MIN_PURPOSE = 50
 MAX_STATEMENT = 500
@@ -26,7 +19,7 @@ MAX_STATEMENT = 500
 
 def check_spec(path: str, spec: Spec, keyword: re.Pattern[str]) -> Iterator[SpecFinding]:
     document = spec.document
-    requirements = first_titled(document, "requirements")
+    requirements = document.first_titled("requirements")
     if spec.purpose is None or not document.content(spec.purpose):
         yield _missing_purpose(path, spec)
         return
@@ -37,7 +30,7 @@ def check_spec(path: str, spec: Spec, keyword: re.Pattern[str]) -> Iterator[Spec
     yield from _check_tree(path, spec, requirements)
     yield from check_structure(path, spec)
     for block in spec.requirements:
-        yield from check_statement(path, document, block, keyword)
+        yield from requirement.check_statement(path, document, block, keyword)
 
 
 def check_structure(path: str, spec: Spec) -> Iterator[SpecFinding]:
@@ -71,7 +64,7 @@ def check_structure(path: str, spec: Spec) -> Iterator[SpecFinding]:
             "Move it into that section."
         )
         yield finding("requirement-outside-section", path, entry.range, message)
-    yield from check_repeats(path, inside, "a requirement")
+    yield from requirement.check_repeats(path, inside, "a requirement")
 
 
 def check_purpose(path: str, document: Document, purpose: Heading) -> Iterator[SpecFinding]:
@@ -139,14 +132,14 @@ def _heading_without_scenario(
     path: str, document: Document, heading: Heading, block: Requirement | None
 ) -> SpecFinding:
     if block:
-        return missing_scenario(path, document, block.name, block.range, block.end)
+        return requirement.missing_scenario(path, document, block.name, block.range, block.end)
     where = document.line_range(heading.line)
     if heading.title.lower().startswith("scenario"):
         advice = "Give it four `#`"
         fix = make_fix("Make it level 4", path, where, f"#### {heading.title}")
     else:
         advice = "Add a scenario, or make it plain text if it is a divider"
-        fix = as_bold_text(path, document, heading)
+        fix = requirement.as_bold_text(path, document, heading)
     message = (
         f"{quote(heading.title)} counts as a requirement, as every heading at this level does, "
         f"and has no scenario. {advice}."

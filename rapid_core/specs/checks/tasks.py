@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from rapid_core.specs.findings import Range, SpecFinding, make_fix, quote
+from rapid_core.specs.findings import Range, SpecFinding, finding, make_fix, quote
 from rapid_core.specs.markdown import BOM, SPACE, Document, commented_lines, read_document
-from rapid_core.specs.rules import finding
 from rapid_core.specs.tasks import LIST_MARKER, Checkbox, parse_tasks, task_lines
 from rapid_core.text import counted
 
