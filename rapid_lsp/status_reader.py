@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rapid_core.api.status import status_and_verdicts
-from rapid_core.config.key_lines import KeyLines
 from rapid_core.config.models import load_config
-from rapid_core.config.toml_file import ConfigError
+from rapid_core.config.toml_file import ConfigError, KeyLines
 from rapid_core.errors import as_rapid_error
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.gates.store import read_verdicts

@@ -17,9 +17,9 @@ from rapid_core.workspace.project import (
     existing_folder,
     find_project,
     find_repository,
+    worktree_holding,
 )
 from rapid_core.workspace.snapshot import uses_git
-from rapid_core.workspace.worktrees import worktree_holding
 
 
 def choose_project(home: Path, directory: str | None, *, afresh: bool = False) -> Project:

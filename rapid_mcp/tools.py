@@ -1,29 +1,49 @@
 """The five tools. Each converts its arguments, calls `api`, and gives the command line's JSON."""
 
+import contextlib
+import math
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import anyio
 from anyio.to_thread import run_sync
 
 from rapid_core.agents.registry import hooks_warning
-from rapid_core.api.attach import attach
 from rapid_core.api.check import check
 from rapid_core.api.status import next_step, status
-from rapid_core.api.tasks import show_task
+from rapid_core.api.tasks import attach, show_task
 from rapid_core.errors import RapidError
-from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.views.check import report_json
+from rapid_core.views.progress import Progress, Update
 from rapid_core.workspace.project import Project
 from rapid_mcp.arguments import Arguments, AttachArguments, CheckArguments, TaskArguments
 from rapid_mcp.directories import choose_project
-from rapid_mcp.progress import Report, reporting
 
+Report = Callable[[float, float, str], Awaitable[None]]
+"""Takes how many gates are done, how many there are, and a message."""
 A = TypeVar("A", bound=Arguments)
 Json = Mapping[str, Any]
+
+
+@contextlib.asynccontextmanager
+async def reporting(report: Report) -> AsyncIterator[Observer]:
+    """An observer whose every update has been sent by the time the block ends."""
+    sender, updates = anyio.create_memory_object_stream[Update](math.inf)
+
+    async def forward() -> None:
+        with updates:
+            async for update in updates:
+                await report(*update)
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(forward)
+        with sender:
+            yield Progress(sender.send_nowait)
 
 
 @dataclass(frozen=True)

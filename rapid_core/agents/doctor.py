@@ -17,9 +17,8 @@ from rapid_core.hooks.sessions import last_firing
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
-from rapid_core.workspace.project import CONFIG_FILE, Project
+from rapid_core.workspace.project import CONFIG_FILE, Project, project_in_worktree
 from rapid_core.workspace.snapshot import uses_git
-from rapid_core.workspace.worktrees import project_in_worktree
 
 _SCRIPT_BYTES = 4096
 

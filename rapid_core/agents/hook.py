@@ -13,7 +13,7 @@ from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.hooks.dispatch import CheckHook, GuardHook, dispatch, refuse_unreadable
 from rapid_core.hooks.events import UnreadableEvent
 from rapid_core.text import inert
-from rapid_core.workspace.worktrees import find_project_or_folder
+from rapid_core.workspace.project import find_project_or_folder
 
 
 def main(argv: list[str], stdin: bytes) -> HookOutput:

@@ -7,7 +7,7 @@ from rapid_core.errors import Refused
 from rapid_core.guard.outcome.change_log import ProtectedChange, accept_changes, outstanding_changes
 from rapid_core.ledger.streams import now
 from rapid_core.runs import events
-from rapid_core.runs.approvals import evidence, signing
+from rapid_core.runs.approvals import rule, signing
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.approvals.statements import (
     REPRODUCE,
@@ -183,7 +183,7 @@ def _approval_claim(context: RunContext, kind: ApprovalKind) -> _Claim:
         waivers=[decision.id for decision in facts.waivers.values()],
         includes=_earlier_runs(context),
     )
-    return final, evidence.of_final(context.flaky_gates, context.snapshot.nested)
+    return final, rule.of_final(context.flaky_gates, context.snapshot.nested)
 
 
 def _refuse_spec_of_chore(context: RunContext, kind: ApprovalKind) -> None:
@@ -207,7 +207,7 @@ def _waiver_claim(context: RunContext, gate: str) -> _Claim:
     final = facts.approved.get("final")
     follows = final.id if final else None
     waiver = Waiver(kind="waiver", gate=gate, snapshot=context.snapshot.digest, follows=follows)
-    return waiver, [evidence.of_failure(failures[gate])] if gate in failures else []
+    return waiver, [rule.of_failure(failures[gate])] if gate in failures else []
 
 
 def _earlier_runs(context: RunContext) -> list[str]:

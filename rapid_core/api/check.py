@@ -11,8 +11,7 @@ from rapid_core.runs.events import TaskDone
 from rapid_core.runs.evidence import check_and_record, outcomes
 from rapid_core.runs.journal import require_active_run
 from rapid_core.specs.tree import SpecTree
-from rapid_core.workspace.project import Project
-from rapid_core.workspace.worktrees import path_to_check
+from rapid_core.workspace.project import Project, path_to_check
 
 
 async def check(

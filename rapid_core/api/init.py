@@ -9,10 +9,9 @@ from rapid_core.api.baseline import record_results
 from rapid_core.config.models import load_config
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import Observer
-from rapid_core.setup.config_text import config_text
 from rapid_core.setup.gitignore import missing_ignore_lines
 from rapid_core.setup.project_files import ProjectFiles, read_project_files
-from rapid_core.setup.proposal import Proposal, Stack
+from rapid_core.setup.proposal import Proposal, Stack, config_text
 from rapid_core.setup.schedule import Trial, schedule_gate
 from rapid_core.setup.stacks import (
     SPEC_GATES,

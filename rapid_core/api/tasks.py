@@ -1,17 +1,25 @@
-"""Showing a task with its requirements and evidence."""
+"""A run's tasks and evidence: showing a task, and attaching a file."""
 
+from pathlib import Path
 from typing import Any, TypedDict
 
-from rapid_core.errors import Refused
+from rapid_core.errors import RapidError, Refused
+from rapid_core.ledger.contents import contents_of
+from rapid_core.runs.approvals.statements import Attachment
 from rapid_core.runs.change import Change, Task
 from rapid_core.runs.context import RunContext, load_run_context
-from rapid_core.runs.events import TaskDone
-from rapid_core.runs.journal import require_run
+from rapid_core.runs.events import Attached, TaskDone
+from rapid_core.runs.journal import require_active_run, require_run
 from rapid_core.specs.changes import requirement_changes
+from rapid_core.specs.tree import SpecTree
 from rapid_core.text import inert_line, listed
 from rapid_core.views.shapes import ActionView, TaskView
 from rapid_core.views.status import next_view, task_view
 from rapid_core.workspace.project import Project
+from rapid_core.workspace.snapshot import take_snapshot
+
+LARGEST_ATTACHMENT = 25 * 1024 * 1024
+_LONGEST_NOTE = 2000
 
 
 class RequirementView(TypedDict):
@@ -85,3 +93,32 @@ def _evidence(context: RunContext, task: Task) -> list[dict[str, Any]]:
             given = {"kind": "attachment", "source": "agent", **event.attachment.model_dump()}
             evidence.append({**given, "current": event.snapshot == now})
     return evidence
+
+
+def attach(
+    project: Project, file: Path, task: str | None = None, note: str | None = None
+) -> dict[str, Any]:
+    """`file` is absolute or relative to the project, and must lie inside it."""
+    journal = require_active_run(project)
+    if task:
+        find_task(Change(SpecTree(project.root), journal.run.change), task)
+    if note and len(note) > _LONGEST_NOTE:
+        raise Refused(
+            f"A note may have {_LONGEST_NOTE:,} characters.", "Put the rest in the file itself."
+        )
+    name, shown = project.relative(file), inert_line(str(file))
+    if name is None or ".git" in name.casefold().split("/"):
+        raise Refused(
+            f"{shown} is not one of the project's files.",
+            f"Copy it into {project.root} first; a folder that git ignores will do.",
+        )
+    if not (project.root / name).is_file():
+        raise RapidError(f"{shown} is not a file.", "Name a file that exists.")
+    with (project.root / name).open("rb") as source:
+        content = source.read(LARGEST_ATTACHMENT + 1)
+    if len(content) > LARGEST_ATTACHMENT:
+        raise Refused(f"{shown} is over the 25 MB limit for attachments.", "Attach an excerpt.")
+    stored = contents_of(project).put(content)
+    attachment = Attachment(name=name, sha256=stored, size=len(content), task=task, note=note)
+    journal.record(Attached(snapshot=take_snapshot(project).digest, attachment=attachment))
+    return {"attachment": {**attachment.model_dump(), "source": "agent"}}

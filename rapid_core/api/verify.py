@@ -12,7 +12,7 @@ from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import policy
-from rapid_core.runs.approvals.evidence import excuses
+from rapid_core.runs.approvals.rule import excuses
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.journal import require_repository
 from rapid_core.runs.receipts.committed import added_receipts, merged_receipts, stray_receipts

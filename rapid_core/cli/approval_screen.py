@@ -1,27 +1,33 @@
-"""The approval screen.
+"""The approval screen, and its prompt.
 
 All text that came from files or from the agent is set behind an indent and folded by us, so that
 no line of it can pass for one of Rapid's own.
 """
 
+import contextlib
 import difflib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
 from collections.abc import Sequence
 from itertools import chain
 
 from rapid_core.api.approve import Question
-from rapid_core.cli.folding import fold
-from rapid_core.cli.output import Line, Style, Styled, mark
+from rapid_core.cli.output import Line, Style, Styled, fold, mark, render, say, show, wants_colour
 from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.review import Review
 from rapid_core.specs.changes import RequirementChange
-from rapid_core.text import inert_line, shorten
-from rapid_core.views.labels import gate_label, gate_tone
-from rapid_core.views.review import (
+from rapid_core.text import counted, inert_line, shorten
+from rapid_core.views.labels import (
     ATTACHED,
     REPRODUCED,
     attachment_row,
     file_facts,
     finding_row,
+    gate_label,
+    gate_tone,
     requirement_row,
 )
 
@@ -30,6 +36,47 @@ _LONGEST_INLINE_DIFF = 40
 _LONGEST_PROSE = 300
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 _OPERATIONS: dict[str, Style] = {"ADDED": "green", "REMOVED": "red"}
+
+
+def ask(question: Question) -> bool:
+    review, phrase = question.review, f"approve {question.name}"
+    show(summary(question))
+    views = {"d": lambda: everything(review)}
+    offer = "`d` shows the whole diff"
+    if since := review.since:
+        views["s"] = lambda: diff(since)
+        offer = "`s` shows what is new, `d` the whole diff"
+    while True:
+        say()
+        if review.flags:
+            say(Styled(f"{counted(len(review.flags), 'weakening flag')} above.", "yellow"))
+        say(Styled(f"{offer}. Anything else leaves it undecided.", "dim"))
+        verb = "sign" if question.signed else "confirm"
+        answer = _read(f"Type `{inert_line(phrase)}` to {verb} > ")
+        if answer not in views:
+            return answer == phrase
+        _page(views[answer]())
+
+
+def ask_reason() -> str:
+    return _read("Reason > ")
+
+
+def _read(prompt: str) -> str:
+    print(prompt, end="", flush=True)
+    return sys.stdin.readline().strip()
+
+
+def _page(lines: list[Line]) -> None:
+    """A long diff could scroll out of the terminal's memory unseen."""
+    pager = shlex.split(os.environ.get("PAGER", "less"))
+    if len(lines) < shutil.get_terminal_size().lines or not pager or not shutil.which(pager[0]):
+        show(lines)
+        return
+    text = "".join(render(line, colour=wants_colour(sys.stdout)) + "\n" for line in lines)
+    with contextlib.suppress(KeyboardInterrupt):
+        options = f"{os.environ.get('LESS', 'FX')} -R"
+        subprocess.run(pager, input=text.encode(), env=os.environ | {"LESS": options})
 
 
 def summary(question: Question) -> list[Line]:

@@ -10,7 +10,7 @@ from rapid_core import __version__
 Option = tuple[str, dict[str, Any]]
 
 
-class Command(NamedTuple):
+class Subcommand(NamedTuple):
     """`module` has a function named `run_COMMAND`, and is imported only to call that."""
 
     module: str
@@ -120,49 +120,49 @@ SHELLS = ("bash", "zsh", "fish", "powershell")
 _PERSON = "(a person, in a terminal)"
 
 COMMANDS = {
-    "init": Command(
+    "init": Subcommand(
         "init", "detect the project's tools, write rapid.toml and install the hooks", _INIT
     ),
-    "check": Command("gates", "run the gates", _CHECK),
-    "validate": Command("validate", "validate OpenSpec specs and changes", _VALIDATE),
-    "start": Command("runs", "start a run for an OpenSpec change", _START),
-    "next": Command("status", "say what to do next", [_JSON]),
-    "status": Command("status", "show the run, its tasks, gates and approvals", _STATUS),
-    "task": Command(
+    "check": Subcommand("gates", "run the gates", _CHECK),
+    "validate": Subcommand("validate", "validate OpenSpec specs and changes", _VALIDATE),
+    "start": Subcommand("runs", "start a run for an OpenSpec change", _START),
+    "next": Subcommand("status", "say what to do next", [_JSON]),
+    "status": Subcommand("status", "show the run, its tasks, gates and approvals", _STATUS),
+    "task": Subcommand(
         "task",
         "show a task, or check and tick it",
         [_option("words", "[done] ID", _TASK, nargs="*"), _JSON],
     ),
-    "attach": Command("runs", "add a file to the run's evidence", _ATTACH),
-    "approve": Command("person", f"approve, reject or waive {_PERSON}", _APPROVE),
-    "finish": Command("runs", "close the run and write its receipt", [_JSON]),
-    "abort": Command(
+    "attach": Subcommand("runs", "add a file to the run's evidence", _ATTACH),
+    "approve": Subcommand("person", f"approve, reject or waive {_PERSON}", _APPROVE),
+    "finish": Subcommand("runs", "close the run and write its receipt", [_JSON]),
+    "abort": Subcommand(
         "person", f"abandon the run {_PERSON}", [_option("--reason", "TEXT", "why, for the log")]
     ),
-    "log": Command("runs", "show what happened in the run", [_RUN, _JSON]),
-    "report": Command("runs", "write Markdown for a pull request", [_JSON]),
-    "verify": Command("verify", "check a branch against its receipts, as CI does", _VERIFY),
-    "enrol": Command("person", f"add your SSH key to the signers {_PERSON}", _ENROL),
-    "restore": Command(
+    "log": Subcommand("runs", "show what happened in the run", [_RUN, _JSON]),
+    "report": Subcommand("runs", "write Markdown for a pull request", [_JSON]),
+    "verify": Subcommand("verify", "check a branch against its receipts, as CI does", _VERIFY),
+    "enrol": Subcommand("person", f"add your SSH key to the signers {_PERSON}", _ENROL),
+    "restore": Subcommand(
         "person",
         f"put protected files back {_PERSON}",
         [_option("paths", "PATH", _PATHS, nargs="*", type=Path)],
     ),
-    "baseline": Command("gates", "record today's findings as known", _BASELINE),
-    "integrate": Command("integrate", "install or remove an agent's hooks", _INTEGRATE),
-    "doctor": Command("doctor", "check the set-up, with a remedy for each finding", [_JSON]),
-    "schema": Command(
+    "baseline": Subcommand("gates", "record today's findings as known", _BASELINE),
+    "integrate": Subcommand("integrate", "install or remove an agent's hooks", _INTEGRATE),
+    "doctor": Subcommand("doctor", "check the set-up, with a remedy for each finding", [_JSON]),
+    "schema": Subcommand(
         "plumbing",
         "print the JSON Schema of rapid.toml",
         epilog="Save it, and name the file in a first line of rapid.toml: #:schema ./FILE",
     ),
-    "completion": Command(
+    "completion": Subcommand(
         "plumbing",
         "print the shell completion script",
         [_option("shell", None, "by default, the one in $SHELL", nargs="?", choices=SHELLS)],
         'For bash or zsh, add this to its start-up file: eval "$(rapid completion)"',
     ),
-    "hook": Command("plumbing", "answer an agent's hook event"),
+    "hook": Subcommand("plumbing", "answer an agent's hook event"),
 }
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import TONE_STYLES, Line, Style, Styled, mark
+from rapid_core.cli.output import TONE_STYLES, Line, Style, Styled, mark, paragraphs
 from rapid_core.text import inert_line, located
 from rapid_core.views.shapes import (
     ActionView,

@@ -8,9 +8,8 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from rapid_core.config.key_lines import Key, KeyLines
 from rapid_core.config.rules import LONGEST_TIMEOUT, InvalidValue
-from rapid_core.config.toml_file import ConfigError
+from rapid_core.config.toml_file import ConfigError, Key, KeyLines
 
 _A_TABLE = ("a table", "Write it as a [{key}] header, with its keys on the lines below.")
 _EXPECTED = {

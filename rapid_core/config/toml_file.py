@@ -1,8 +1,9 @@
-"""Reading rapid.toml as plain TOML, which is far cheaper than loading its models."""
+"""Reading rapid.toml as plain TOML, with its keys' lines. That is far cheaper than its models."""
 
+import contextlib
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,9 @@ _SYNTAX_REMEDIES = (
     (r"Expected newline", "Put the value in quotes, and use the other kind of quote inside it."),
     ("", "Write each line as `key = value`, or as a [table] header."),
 )
+Key = tuple[str, ...]
+
+_MAY_END_A_VALUE = re.compile(r"""[]}]|'''|\"\"\"""")
 
 
 class ConfigError(RapidError):
@@ -75,3 +79,45 @@ def _syntax_error(message: str, text: str, file: str) -> ConfigError:
     source, message = lines[line - 1].strip()[:80], message[: place.start() if place else None]
     remedy = next(r for sign, r in _SYNTAX_REMEDIES if re.search(sign, f"{source}\n{message}"))
     return ConfigError(file, line, f"`{source}` is not valid TOML: {message}", remedy)
+
+
+class KeyLines:
+    """The places of the keys in a TOML text, as far as it can be read."""
+
+    def __init__(self, text: str) -> None:
+        self._lines = text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+        self._spans: dict[Key, range] = {}
+        table: Key = ()
+        for span, statement in self._statements():
+            keys = list(_keys(statement))
+            if self._lines[span.start].lstrip().startswith("["):
+                table = keys[-1]
+            else:
+                keys = [(*table, *key) for key in keys]
+            for key in keys:
+                self._spans.setdefault(key, span)
+
+    def line_of(self, key: Key, item: object = None) -> int:
+        """The line, from 1, of `key` or of an `item` in its list; else of the table around it."""
+        while key and key not in self._spans:
+            key = key[:-1]
+        span = self._spans.get(key, range(1))
+        spellings = (f'"{item}"', f"'{item}'") if isinstance(item, str) else ()
+        holding = (n for n in span if any(spelling in self._lines[n] for spelling in spellings))
+        return next(holding, span.start) + 1
+
+    def _statements(self) -> Iterator[tuple[range, dict[str, Any]]]:
+        """Each statement's lines and value. A statement is the fewest lines that parse alone."""
+        start = 0
+        for end, line in enumerate(self._lines, 1):
+            if end == start + 1 or _MAY_END_A_VALUE.search(line):
+                with contextlib.suppress(ValueError, RecursionError):
+                    yield range(start, end), tomllib.loads("\n".join(self._lines[start:end]))
+                    start = end
+
+
+def _keys(table: dict[str, Any], above: Key = ()) -> Iterator[Key]:
+    for name, value in table.items():
+        yield (*above, name)
+        if isinstance(value, dict) and len(above) < 8:
+            yield from _keys(value, (*above, name))

@@ -1,21 +1,32 @@
-"""Running one program, in bounded time and memory."""
+"""Running one program, in bounded time and memory, and ending everything that it started."""
 
 import contextlib
+import os
+import signal
 import subprocess
+import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import anyio
 from anyio.abc import ByteReceiveStream
 
-from rapid_core.gates.process_tree import ProcessTree
+if TYPE_CHECKING:
+    import psutil
 
 KEPT_BYTES = 2 * 1024 * 1024
 # How long a pipe may stay open after the program ends, for the sake of a filter such as `tee`.
 _DRAIN_SECONDS = 0.5
 _CHUNK_BYTES = 256 * 1024
+# An agent may kill a hook as soon as 1.5 s after asking it to stop.
+_GRACE_SECONDS = 1.0
+_POLL_SECONDS = 0.02
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_running: set["ProcessTree"] = set()
 
 
 class ProcessResult(NamedTuple):
@@ -97,3 +108,135 @@ class _Output:
             self._tail_size += len(rest)
             while self._tail_size - len(self._tail[0]) >= KEPT_BYTES:
                 self._tail_size -= len(self._tail.popleft())
+
+
+class ProcessTree:
+    """A session's leader and its offspring.
+
+    One that leaves the session and loses its parent is still known by `marker`, an environment
+    variable that it inherits.
+    """
+
+    def __init__(self) -> None:
+        self.leader: int | None = None
+        self._lifeline: tuple[int, ...] = ()
+        self.marker = {f"RAPID_GATE_{os.urandom(6).hex().upper()}": "1"}
+        self._seen: set[psutil.Process] = set()
+        self._ended = False
+
+    def __enter__(self) -> Self:
+        _running.add(self)
+        _swap_handlers(signal.SIG_DFL, _stop_with_gates)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._kill()
+        for end in self._lifeline:
+            os.close(end)
+        _running.discard(self)
+        if not _running:
+            _swap_handlers(_stop_with_gates, signal.SIG_DFL)
+
+    def follow(self, leader: int) -> None:
+        """On Linux, also have the kernel kill the leader's group should Rapid be killed outright.
+
+        Whichever end of this pipe closes first, the other sends the signal.
+        """
+        self.leader = leader
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # The gate may have ended already.
+                self._lifeline = os.pipe()
+                for end in self._lifeline:
+                    fcntl.fcntl(end, fcntl.F_SETOWN, -leader)
+                    fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
+                    fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
+
+    def release(self) -> None:
+        """After a clean end: stop the group's leftovers, but spare a daemon such as Gradle's."""
+        if sys.platform != "win32" and self.leader:
+            with contextlib.suppress(OSError):
+                os.killpg(self.leader, signal.SIGKILL)
+        self._ended = True
+
+    async def end(self) -> None:
+        """Ask every process to stop, and kill those that don't."""
+        if self._ended:
+            return
+        self._terminate()
+        with anyio.move_on_after(_GRACE_SECONDS):
+            while self._alive():
+                await anyio.sleep(_POLL_SECONDS)
+        self._kill()
+
+    def _terminate(self) -> None:
+        for process in self._find():
+            with _if_still_there():
+                process.terminate()
+
+    def _kill(self) -> None:
+        """Repeat, since a process may fork between being found and being killed."""
+        give_up = time.monotonic() + _GRACE_SECONDS
+        while not self._ended:
+            members = self._find()
+            if not members or time.monotonic() > give_up:
+                self.release()
+            for process in members:
+                with _if_still_there():
+                    process.kill()
+
+    def _find(self) -> list["psutil.Process"]:
+        import psutil  # A gate that ends cleanly never needs it.
+
+        children: dict[int, list[psutil.Process]] = {}
+        for pid in psutil.pids():
+            with _if_still_there():
+                process = psutil.Process(pid)
+                children.setdefault(process.ppid(), []).append(process)
+                if self._in_session(pid) or self.marker.keys() <= process.environ().keys():
+                    self._seen.add(process)
+        members = self._alive()
+        for member in members:  # The list grows as it is walked.
+            offspring = [child for child in children.pop(member.pid, []) if child not in self._seen]
+            self._seen.update(offspring)
+            members.extend(offspring)
+        return self._alive()
+
+    def _in_session(self, pid: int) -> bool:
+        return self.leader == (pid if sys.platform == "win32" else os.getsid(pid))
+
+    def _alive(self) -> list["psutil.Process"]:
+        alive = []
+        for process in self._seen:
+            with _if_still_there():
+                if process.is_running() and process.status() != "zombie":
+                    alive.append(process)
+        return alive
+
+
+def _if_still_there() -> contextlib.suppress:
+    import psutil
+
+    return contextlib.suppress(psutil.Error, OSError)
+
+
+def _swap_handlers(old: object, new: "signal._HANDLER") -> None:
+    """Leave alone a signal that the program handles or ignores itself."""
+    if threading.current_thread() is threading.main_thread():
+        for number in _STOP_SIGNALS:
+            if signal.getsignal(number) is old:
+                signal.signal(number, new)
+
+
+def _stop_with_gates(number: int, _frame: object) -> None:
+    trees = [tree for tree in _running if not tree._ended]
+    for tree in trees:
+        tree._terminate()
+    give_up = time.monotonic() + _GRACE_SECONDS
+    while any(tree._alive() for tree in trees) and time.monotonic() < give_up:
+        time.sleep(_POLL_SECONDS)
+    for tree in trees:
+        tree._kill()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from rapid_core.workspace import cache
 from rapid_core.workspace.identity import Signature, signature
 from rapid_core.workspace.listing import Snapshot
-from rapid_core.workspace.plain_folder import is_skipped_folder
 from rapid_core.workspace.project import Project
+from rapid_core.workspace.snapshot import is_skipped_folder
 
 # What compilers, editors and running programs leave behind, and no gate takes its orders from.
 _LITTER = re.compile(

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rapid_core.errors import RapidError
 from rapid_core.hooks.events import EventKind, HookEvent, Reply, UnreadableEvent
 from rapid_core.hooks.sessions import AgentSession
-from rapid_core.workspace.project import CONFIG_FILE, Project
-from rapid_core.workspace.worktrees import project_in_worktree
+from rapid_core.workspace.project import CONFIG_FILE, Project, project_in_worktree
 
 if TYPE_CHECKING:
     from rapid_core.guard.zones import AgentSetup

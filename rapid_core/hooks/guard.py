@@ -16,8 +16,7 @@ from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import AgentSetup, ProtectGlobs, Zone, Zones
 from rapid_core.hooks.events import Reply, ShellCall
 from rapid_core.runs.approvals.person import AGENT_VARIABLES
-from rapid_core.workspace.project import Project
-from rapid_core.workspace.worktrees import project_in_worktree
+from rapid_core.workspace.project import Project, project_in_worktree
 
 _MOST_FOLDERS = 20
 

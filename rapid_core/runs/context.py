@@ -28,11 +28,10 @@ from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.change import Change
 from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.events import Rejected
-from rapid_core.runs.format_1 import signoff_records
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
 from rapid_core.runs.receipts.receipt import Receipt, id_prefix, receipt_path, receipts_of
-from rapid_core.runs.state import Run
+from rapid_core.runs.state import Run, signoff_records
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options
 from rapid_core.workspace.commands import spell_command

@@ -2,12 +2,14 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal, NamedTuple
 
-from rapid_core.gates.results import blocks
+from rapid_core.gates.records import Conditions, GateRecord
+from rapid_core.gates.results import Finding, blocks
 from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import ApprovalKind, Decision, GateOutcome, Mode, Waiver
+from rapid_core.runs.events import SignedOff
 
 
 class TimedEvent(NamedTuple):
@@ -131,3 +133,14 @@ def _apply_lifecycle(run: Run, event: events.Event) -> None:
                 run.approvals = {k: v for k, v in run.approvals.items() if k == "spec"}
                 run.shown = {k: v for k, v in run.shown.items() if k == "spec"}
                 run.waivers, run.attachments, run.reproduced = [], [], None
+
+
+def signoff_records(event: SignedOff, gate: str, definition: str) -> list[GateRecord]:
+    """The gate's part in it, if any. The policy must be the one that the sign-off ran under."""
+    findings = tuple(
+        Finding(**{key: value for key, value in problem.items() if key != "gate"})
+        for problem in event.problems
+        if problem["gate"] == gate
+    )
+    results = (replace(g.as_result(), findings=findings) for g in event.gates if g.name == gate)
+    return [GateRecord.of(r, "signoff", event.snapshot, Conditions(definition)) for r in results]

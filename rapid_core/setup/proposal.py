@@ -1,11 +1,34 @@
-"""What detection proposes."""
+"""The gates that detection proposes, and their text in rapid.toml."""
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+import shlex
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 ABOUT_TESTS = "The tests, at the end of a turn."
 ABOUT_FORMAT = "Formatting is checked at the end of a turn, and never rewritten."
 ABOUT_TYPES = "{}, on the whole project, since an edit can break the files that import it."
+_HEADER = """\
+# Rapid's gates: what is checked after each of the agent's edits, and when its turn ends.
+# Commands run in this folder, without a shell, and must leave the project's files as they are.
+# `rapid check` runs them, and `rapid schema` describes every key.
+"""
+_EXAMPLE = """\
+# A gate is any command that exits 0 when all is well:
+#
+# [gates.lint]
+# command = "my-linter ."
+#
+# [gates.lint.partial]              # After an edit, check only the edited file.
+# match = ["src/**"]
+# command = "my-linter {paths}"
+#
+# [gates.tests]
+# command = "make test"
+# on_edit = false                   # Only at the end of a turn.
+"""
 
 
 @dataclass(frozen=True)
@@ -49,3 +72,48 @@ class Stack:
     gates: Sequence[Proposal]
     outputs: Sequence[str] = ()
     """What its tools write, as .gitignore lines."""
+
+
+def config_text(proposals: Sequence[Proposal]) -> str:
+    blocks = ["\n".join(_gate_lines(proposal)) + "\n" for proposal in proposals]
+    example = [] if any(proposal.command for proposal in proposals) else [_EXAMPLE]
+    return "\n".join([_HEADER, *example, *blocks])
+
+
+def command_text(words: Sequence[str]) -> str:
+    return " ".join(w if re.fullmatch(r"[\w@%+=:,./{}-]+", w) else shlex.quote(w) for w in words)
+
+
+def _gate_lines(gate: Proposal) -> Iterator[str]:
+    for comment in (gate.about, gate.remark):
+        yield from textwrap.wrap(comment, 98, initial_indent="# ", subsequent_indent="# ")
+    yield f"[gates.{gate.name}]"
+    if gate.uses:
+        yield f"uses = {_toml(gate.uses)}"
+        return
+    yield f"command = {_toml(command_text(gate.command))}"
+    if gate.env:
+        pairs = ", ".join(f"{name} = {_toml(value)}" for name, value in gate.env.items())
+        yield f"env = {{ {pairs} }}"
+    if not gate.enabled:
+        yield "enabled = false"
+    if gate.signoff_only:
+        yield 'profiles = ["signoff"]'
+    if gate.timeout:
+        yield f"timeout = {gate.timeout}"
+    if gate.parallel:
+        yield "parallel = true"
+    if not gate.runs_on_edit:
+        yield "on_edit = false"
+    if gate.match:
+        yield f"\n[gates.{gate.name}.partial]"
+        yield f"match = {_toml(list(gate.match))}"
+        if gate.full:
+            yield f"full = {_toml(list(gate.full))}"
+        if gate.partial_command:
+            yield f"command = {_toml(command_text(gate.partial_command))}"
+
+
+def _toml(value: str | list[str]) -> str:
+    """A value in TOML, whose strings and lists are JSON's."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -9,10 +9,9 @@ from rapid_core.gates.baseline import NO_BASELINE
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.runner import run_check
-from rapid_core.setup.config_text import config_text
 from rapid_core.setup.gitignore import add_ignore_lines, ignore_line_for
 from rapid_core.setup.project_files import ProjectFiles
-from rapid_core.setup.proposal import Proposal
+from rapid_core.setup.proposal import Proposal, config_text
 from rapid_core.setup.schedule import EDIT_SECONDS, TURN_SECONDS, Trial
 from rapid_core.workspace import git
 from rapid_core.workspace.globs import matcher

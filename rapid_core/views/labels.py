@@ -1,7 +1,10 @@
-"""How a gate, an approval, a step and a changed file are put in words, and in what tone."""
+"""How a gate, an approval, a step and the rows of a review are put in words, and in what tone."""
 
-from rapid_core.gates.results import GateResult
-from rapid_core.text import counted
+from rapid_core.gates.results import Finding, GateResult
+from rapid_core.runs.approvals.statements import Attachment
+from rapid_core.runs.diffs import FileDiff
+from rapid_core.specs.changes import RequirementChange
+from rapid_core.text import counted, located, shorten
 from rapid_core.views.shapes import ApprovalState, Tone
 
 _STEPS = {
@@ -19,6 +22,8 @@ APPROVAL_TONES: dict[ApprovalState, Tone] = {
     "pending": "waiting",
     "upcoming": "neutral",
 }
+ATTACHED = "Attached by the agent, and not checked"
+REPRODUCED = "Seen to fail before the fix"
 
 
 def gate_tone(result: GateResult, *, stale: bool = False, waived: bool = False) -> Tone:
@@ -61,3 +66,25 @@ def step_label(kind: str, approval: str | None, task: str | None) -> str:
     if kind == "await_approval":
         return f"{approval} approval by a person"
     return f"task {task}" if task else _STEPS.get(kind, kind)
+
+
+def requirement_row(change: RequirementChange) -> str:
+    name = f"{change.old_name} → {change.name}" if change.old_name else change.name
+    return f"{change.operation} {change.capability}: {name}"
+
+
+def attachment_row(file: Attachment, most: int | None = None) -> str:
+    note = f": {shorten(file.note, most)}" if file.note else ""
+    return f"{file.name} ({file.size:,} bytes, SHA-256 {file.sha256[:12]}){note}"
+
+
+def finding_row(finding: Finding, most: int | None = None) -> str:
+    """A long message keeps its end, since it is often the tail of a tool's output."""
+    message = f"…{finding.message[-most:]}" if most and finding.message[most:] else finding.message
+    return f"{located(finding.path, finding.line)} {finding.rule} {message}".strip()
+
+
+def file_facts(file: FileDiff) -> str:
+    state = "deleted" if file.after is None else "new" if file.before is None else ""
+    size = "not shown" if file.hidden else f"+{len(file.added)} -{len(file.removed)}"
+    return ", ".join(filter(None, (size, state, file.remark)))

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from rapid_core.runs.review import Review
 from rapid_core.text import inert_line, shorten
-from rapid_core.views.labels import gate_label
-from rapid_core.views.review import (
+from rapid_core.views.labels import (
     ATTACHED,
     REPRODUCED,
     attachment_row,
     file_facts,
+    gate_label,
     requirement_row,
 )
 from rapid_core.views.shapes import ApprovalView, StatusView

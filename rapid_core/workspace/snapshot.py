@@ -1,5 +1,6 @@
 """Taking snapshots. This writes no git object and never alters the index, refs or stash."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -22,7 +23,6 @@ from rapid_core.workspace.listing import (
     is_receipt,
     without_receipts,
 )
-from rapid_core.workspace.plain_folder import folder_snapshot
 from rapid_core.workspace.project import Project, Repository, find_repository
 
 # A sandbox mounts empty files over these names for as long as a command runs.
@@ -32,6 +32,8 @@ _PLACEHOLDER = re.compile(
 )
 _ATTEMPTS = 4
 _in_memory: dict[Path, Any] = {}
+# With no ignore rules to ask, skip the usual homes of dependencies and build output.
+_SKIPPED = frozenset(("__pycache__", "build", "dist", "node_modules", "target", "venv"))
 
 
 def take_snapshot(project: Project, *, read_only: bool = False) -> Snapshot:
@@ -183,3 +185,24 @@ def _remember(file: Path, value: object, read_only: bool) -> None:
     _in_memory[file] = value
     if not read_only:
         cache.store(file, value)
+
+
+def folder_snapshot(top: Path) -> Snapshot:
+    entries: dict[bytes, Entry | None] = {}
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = [s for s in subfolders if not is_skipped_folder(s)]
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(top).parts)
+        for name in names:
+            if not _is_hidden(name):
+                with contextlib.suppress(FileNotFoundError):
+                    facts = signature(os.lstat(os.path.join(folder, name)))
+                    entries[os.fsencode(prefix + name)] = Entry(FILE, "-".join(map(str, facts)))
+    return Snapshot().with_changes(entries)
+
+
+def is_skipped_folder(name: str) -> bool:
+    return name in _SKIPPED or _is_hidden(name)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") and name != ".rapid"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lsprotocol.types import CodeLens, Command
 
-from rapid_core.config.key_lines import KeyLines
+from rapid_core.config.toml_file import KeyLines
 from rapid_core.text import counted, inert_line
 from rapid_core.views.shapes import StatusView
 from rapid_core.workspace.project import CONFIG_FILE

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rapid_core.workspace import git
 from rapid_core.workspace.layout import CHANGES, CONFIG_FILES, OPENSPEC, SCHEMAS, SPECS
-from rapid_core.workspace.plain_folder import is_skipped_folder
 from rapid_core.workspace.project import CONFIG_FILE, find_repository
+from rapid_core.workspace.snapshot import is_skipped_folder
 
 
 class IgnoredPaths:

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rapid_core.agents import json_file
-from rapid_core.agents.claude_code.events import read_event
-from rapid_core.agents.claude_code.replies import word_reply
+from rapid_core.agents.claude_code.protocol import read_event, word_reply
 from rapid_core.agents.registry import hooks_warning
 from rapid_core.hooks.events import Reply, UnreadableEvent
 from rapid_core.hooks.feedback import MOST_CHARACTERS, FeedbackSection, compose

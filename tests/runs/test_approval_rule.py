@@ -5,8 +5,14 @@ import json
 import pytest
 
 from rapid_core.gates.results import Finding, GateResult
-from rapid_core.runs.approvals.evidence import excuses, of_failure
-from rapid_core.runs.approvals.rule import Content, approval_holds, is_trusted, waivers_that_hold
+from rapid_core.runs.approvals.rule import (
+    Content,
+    approval_holds,
+    excuses,
+    is_trusted,
+    of_failure,
+    waivers_that_hold,
+)
 from rapid_core.runs.approvals.statements import Files, GateOutcome
 from rapid_core.runs.receipts.receipt import inconsistencies, parse_receipt, receipt_for
 from tests.runs.values import approval, decision, final, snapshot, waiver, work

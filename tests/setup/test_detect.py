@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.config.models import parse_config
 from rapid_core.gates.results import GateResult
-from rapid_core.setup.config_text import config_text
 from rapid_core.setup.gitignore import ignore_line_for
 from rapid_core.setup.project_files import ProjectFiles
-from rapid_core.setup.proposal import Proposal
+from rapid_core.setup.proposal import Proposal, config_text
 from rapid_core.setup.schedule import Trial, schedule_gate
 from rapid_core.setup.stacks import detect_stacks, other_projects
 from rapid_core.workspace.globs import matcher

@@ -9,7 +9,7 @@ from rapid_core.agents.hook import answer
 from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.guard.outcome.change_log import outstanding_changes
 from rapid_core.hooks.dispatch import GuardHook
-from rapid_core.workspace.worktrees import find_project_or_folder
+from rapid_core.workspace.project import find_project_or_folder
 from tests.support import guard_fixture
 from tests.support.claude import captured
 from tests.support.project import Scratch

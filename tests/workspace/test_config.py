@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rapid_core.config.key_lines import KeyLines
 from rapid_core.config.models import argv, parse_config
-from rapid_core.config.toml_file import ConfigError
+from rapid_core.config.toml_file import ConfigError, KeyLines
 from rapid_core.workspace.globs import matcher
 
 GATE = '# Checks\n[gates.lint]\ncommand = "lint"\n'

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from rapid_core.agents import json_file
-from rapid_core.agents.claude_code import events, heartbeat, registrations, replies
+from rapid_core.agents.claude_code import heartbeat, protocol, registrations
 from rapid_core.agents.claude_code.paths import (
     LOCAL_SETTINGS_FILE,
     MCP_FILE,
@@ -35,8 +35,8 @@ class ClaudeCode:
     config_files: tuple[str, ...] = (SETTINGS_FILE, MCP_FILE)
     start_caveat = "It loads no hooks in a subfolder, or with --bare or --safe-mode."
 
-    read_event = staticmethod(events.read_event)
-    word_reply = staticmethod(replies.word_reply)
+    read_event = staticmethod(protocol.read_event)
+    word_reply = staticmethod(protocol.word_reply)
     hooks_warning = staticmethod(heartbeat.hooks_warning)
 
     def guard_setup(self, project: Project) -> "AgentSetup":
@@ -72,6 +72,6 @@ class ClaudeCode:
         return config.plan_removal(self, project, drop)
 
     def check_settings(self, project: Project) -> Iterable["Diagnosis"]:
-        from rapid_core.agents.claude_code.doctor import check_settings
+        from rapid_core.agents.claude_code.config import check_settings
 
         return check_settings(project)

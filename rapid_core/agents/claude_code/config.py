@@ -1,18 +1,23 @@
-"""Planning the changes to Claude Code's settings and to `.mcp.json`."""
+"""Claude Code's settings and `.mcp.json`: planning changes, and finding what turns Rapid off."""
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rapid_core.agents import json_file
 from rapid_core.agents.adapter import Agent
-from rapid_core.agents.claude_code import registrations, shared_entries
-from rapid_core.agents.claude_code.paths import MCP_FILE, SETTINGS_FILE
-from rapid_core.agents.claude_code.shared_entries import OWNERSHIP
+from rapid_core.agents.claude_code import paths, registrations, shared_entries
+from rapid_core.agents.claude_code.paths import LOCAL_SETTINGS_FILE, MCP_FILE, SETTINGS_FILE
+from rapid_core.agents.claude_code.shared_entries import OWNERSHIP, SERVER
 from rapid_core.agents.files import FileChange, InstallConflict, plan_json, read_json
 from rapid_core.agents.json_file import Json
 from rapid_core.agents.scripts import HookScript, name_of
+from rapid_core.api.doctor import Diagnosis
 from rapid_core.workspace.project import Project
+
+_MANAGED_LOCKS = ("allowManagedHooksOnly", "strictPluginOnlyCustomization")
+_ASK_ADMINISTRATOR = "Ask your administrator to lift it."
 
 
 def plan(
@@ -69,3 +74,43 @@ def _commands_folder(top: Path) -> str | None:
     if os.name == "posix" and environment.name == ".venv" and environment.is_relative_to(top):
         return f"{environment.relative_to(top).as_posix()}/bin"
     return None
+
+
+def check_settings(project: Project) -> Iterator[Diagnosis]:
+    shared, local = project.top / SETTINGS_FILE, project.top / LOCAL_SETTINGS_FILE
+    strongest_first = [
+        *map(Path, paths.MANAGED_SETTINGS),
+        local,
+        shared,
+        Path(paths.user_settings()),
+    ]
+    layers = {file: json_file.load_or_empty(file) for file in strongest_first}
+    yield from _find_switches(layers)
+    for key in registrations.mistyped_keys(layers[shared]):
+        message = f"`{key}` in {SETTINGS_FILE} has the wrong type, which can stop other hooks too."
+        yield Diagnosis("settings", "error", message, "Correct it; a timeout is a number.")
+
+
+def _find_switches(layers: dict[Path, Json]) -> Iterator[Diagnosis]:
+    deciding = next((file for file in layers if "disableAllHooks" in layers[file]), None)
+    if deciding and layers[deciding]["disableAllHooks"] is not False:
+        message = f"{deciding} sets `disableAllHooks`, so no hook runs."
+        yield Diagnosis("settings", "error", message, _remedy(deciding, "Remove that key."))
+    for file, settings in layers.items():
+        for key in _MANAGED_LOCKS if _is_managed(file) else ():
+            lock = settings.get(key)
+            if lock is True or (isinstance(lock, list) and "hooks" in lock):
+                message = f"{file} sets `{key}`, so no project's hook runs."
+                yield Diagnosis("settings", "error", message, _ASK_ADMINISTRATOR)
+        disabled = settings.get("disabledMcpjsonServers")
+        if isinstance(disabled, list) and SERVER in disabled:
+            message = f"{file} lists `{SERVER}` in `disabledMcpjsonServers`."
+            yield Diagnosis("settings", "error", message, _remedy(file, "Take it off that list."))
+
+
+def _remedy(file: Path, remedy: str) -> str:
+    return _ASK_ADMINISTRATOR if _is_managed(file) else remedy
+
+
+def _is_managed(file: Path) -> bool:
+    return file in map(Path, paths.MANAGED_SETTINGS)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rapid_core.agents.claude_code.events import EDIT_TOOLS, EVENT_KINDS
+from rapid_core.agents.claude_code.protocol import EDIT_TOOLS, EVENT_KINDS
 from rapid_core.agents.json_file import Json, MalformedJson
 from rapid_core.agents.scripts import CHECKS, GUARD, HookScript
 from rapid_core.hooks.events import EventKind

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rapid_core.agents.claude_code.events import EVENT_KINDS
 from rapid_core.agents.claude_code.paths import MCP_FILE
+from rapid_core.agents.claude_code.protocol import EVENT_KINDS
 from rapid_core.agents.json_file import Json, MalformedJson
 
 SERVER = "rapid"

@@ -12,8 +12,13 @@ from rapid_core.agents.files import FileChange
 from rapid_core.agents.registry import AGENTS
 from rapid_core.cli.output import Line, Style, Styled, print_json, say, show
 from rapid_core.errors import RapidError
-from rapid_core.workspace.project import Project, existing_folder, find_project, find_repository
-from rapid_core.workspace.worktrees import find_project_or_folder
+from rapid_core.workspace.project import (
+    Project,
+    existing_folder,
+    find_project,
+    find_project_or_folder,
+    find_repository,
+)
 
 _DONE = {"create": "created", "update": "updated", "remove": "removed"}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}

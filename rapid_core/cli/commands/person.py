@@ -7,14 +7,17 @@ from rapid_core.api.enrol import enrol
 from rapid_core.api.restore import restore
 from rapid_core.api.start import abort
 from rapid_core.api.status import next_step
-from rapid_core.cli.approval_prompt import ask, ask_reason
-from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import Styled, say, show
+from rapid_core.cli.approval_screen import ask, ask_reason
+from rapid_core.cli.output import Styled, paragraphs, say, show
 from rapid_core.cli.status_screen import action_lines
 from rapid_core.errors import RapidError
 from rapid_core.text import inert_line
-from rapid_core.workspace.project import SIGNERS_FILE, existing_folder, find_project
-from rapid_core.workspace.worktrees import find_project_or_folder
+from rapid_core.workspace.project import (
+    SIGNERS_FILE,
+    existing_folder,
+    find_project,
+    find_project_or_folder,
+)
 
 
 def run_approve(args: argparse.Namespace) -> int:

@@ -4,13 +4,12 @@ import argparse
 import itertools
 from datetime import datetime
 
-from rapid_core.api.attach import attach
 from rapid_core.api.finish import finish
 from rapid_core.api.report import log, report
 from rapid_core.api.start import start
 from rapid_core.api.status import next_step
-from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import Line, Style, Styled, print_json, reply, say
+from rapid_core.api.tasks import attach
+from rapid_core.cli.output import Line, Style, Styled, paragraphs, print_json, reply, say
 from rapid_core.cli.status_screen import action_lines
 from rapid_core.text import inert_line
 from rapid_core.views.markdown import markdown

@@ -6,8 +6,7 @@ import time
 from typing import NoReturn
 
 from rapid_core.api.status import all_statuses, next_step, parked_runs, status
-from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import Line, Styled, print_json, reply, say, show
+from rapid_core.cli.output import Line, Styled, paragraphs, print_json, reply, say, show
 from rapid_core.cli.status_screen import action_lines, short_status, status_lines
 from rapid_core.errors import RapidError
 from rapid_core.text import inert_line

@@ -4,8 +4,7 @@ import argparse
 
 from rapid_core.api.status import next_step
 from rapid_core.api.tasks import show_task
-from rapid_core.cli.folding import paragraphs
-from rapid_core.cli.output import Line, Styled, print_json, say, show
+from rapid_core.cli.output import Line, Styled, paragraphs, print_json, say, show
 from rapid_core.cli.status_screen import action_lines, task_line
 from rapid_core.errors import RapidError
 from rapid_core.text import inert_line

@@ -1,16 +1,15 @@
 """Typed answers from git. No other package builds a git command line or parses its output."""
 
-from rapid_core.workspace.git.config import set_setting, setting
-from rapid_core.workspace.git.contents import diff_contents, merge_contents
-from rapid_core.workspace.git.index import Index, read_index
 from rapid_core.workspace.git.objects import (
+    diff_contents,
     files_changed_between,
     hash_content,
     hash_files,
     list_tree,
+    merge_contents,
     read_objects,
 )
-from rapid_core.workspace.git.process import LOCATING_VARIABLES, GitError
+from rapid_core.workspace.git.process import LOCATING_VARIABLES, GitError, set_setting, setting
 from rapid_core.workspace.git.refs import (
     branch,
     commit_id,
@@ -26,9 +25,11 @@ from rapid_core.workspace.git.refs import (
     was_ever_committed,
 )
 from rapid_core.workspace.git.worktree import (
+    Index,
     ignore_rule,
     ignored_paths,
     is_ignored,
+    read_index,
     start_status,
     tracked_files,
     uncommitted_files,

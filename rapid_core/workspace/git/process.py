@@ -1,10 +1,11 @@
-"""Running git, so that it never touches the user's index and never prompts."""
+"""Running git, so that it never touches the user's index and never prompts; and its settings."""
 
 import os
 import subprocess
 from pathlib import Path
 
 from rapid_core.errors import RapidError
+from rapid_core.workspace.project import Repository
 
 # Git sets these for its own hooks; inherited, they would point us at another index or tree.
 LOCATING_VARIABLES = frozenset(
@@ -60,3 +61,14 @@ def finish(
         said = errors.decode(errors="replace").strip() or f"exit status {process.returncode}"
         raise GitError(f"git failed: {said}", "Fix what git reports, then try again.")
     return output
+
+
+def setting(repository: Repository, key: str, *, kind: str | None = None) -> str:
+    """A value of git's configuration, or nothing. `kind` is a --type, such as `bool`."""
+    typed = [f"--type={kind}"] if kind else []
+    return text(repository.worktree, "config", *typed, "--get", key, ok=(0, 1))
+
+
+def set_setting(repository: Repository, key: str, value: str) -> None:
+    """Set a value in the repository's own configuration."""
+    run(repository.worktree, "config", "--local", key, value)

@@ -1,11 +1,14 @@
-"""Reading Claude Code's hook events."""
+"""Claude Code's hook protocol: reading its events, and wording the replies."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
+from rapid_core.agents.adapter import HookOutput
 from rapid_core.agents.claude_code.heartbeat import process_alias
 from rapid_core.agents.payload import absolute_path, optional, read_fields, required, unreadable
-from rapid_core.hooks.events import EventKind, HookEvent, ShellCall
+from rapid_core.hooks.events import EventKind, HookEvent, Reply, ShellCall
+from rapid_core.text import inert
 
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 EVENT_KINDS: dict[str, EventKind] = {
@@ -63,3 +66,30 @@ def _shell_call(fields: dict[str, Any], tool: str, arguments: dict[str, Any]) ->
 def _is_running_subagent(task: Any) -> bool:
     is_subagent = isinstance(task, dict) and task.get("type") in ("subagent", "workflow")
     return is_subagent and task.get("status") == "running"
+
+
+def word_reply(kind: EventKind, reply: Reply) -> HookOutput:
+    """A tool call is never answered with `allow`, which would skip the person's own prompts."""
+    objection, question, advice, notice = map(inert, reply)
+    fields: dict[str, object] = {}
+    error = ""
+    if kind == "before_tool" and (objection or question):
+        fields = _specific(
+            kind,
+            permissionDecision="deny" if objection else "ask",
+            permissionDecisionReason=objection or question,
+        )
+    elif kind == "turn_end" and objection:
+        fields = {"decision": "block", "reason": objection}
+    elif objection:
+        error = f"{objection}\n"
+    elif advice:
+        fields = _specific(kind, additionalContext=advice)
+    if notice:
+        fields["systemMessage"] = notice
+    return HookOutput(2 if error else 0, f"{json.dumps(fields)}\n" if fields else "", error)
+
+
+def _specific(kind: EventKind, **fields: str) -> dict[str, object]:
+    event = next(name for name in EVENT_KINDS if EVENT_KINDS[name] == kind)
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
