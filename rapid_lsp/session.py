@@ -18,8 +18,7 @@ from rapid_lsp.documents import Documents
 from rapid_lsp.open_project import OpenProject
 from rapid_lsp.status import ProjectStatus, StatusFeed
 from rapid_lsp.watching.notifier import SETTLE_SECONDS, batch_reports
-from rapid_lsp.watching.paths import PathWatcher
-from rapid_lsp.watching.records import IGNORE_RULES, is_affected
+from rapid_lsp.watching.paths import IGNORE_RULES, PathWatcher, is_affected
 from rapid_lsp.watching.trees import TreeWatcher
 
 _MOST_DIAGNOSTICS_PER_FILE = 500

@@ -15,7 +15,7 @@ from rapid_core.gates.results import Finding
 from rapid_core.text import inert
 from rapid_core.views.shapes import StatusView
 from rapid_core.workspace.project import Project
-from rapid_lsp.watching.records import record_paths
+from rapid_lsp.watching.paths import record_paths
 
 NOTIFICATION = "rapid/status"
 _NO_STATUS: dict[str, Any] = {

@@ -7,20 +7,9 @@ from rapid_core.errors import Refused
 from rapid_core.guard.outcome.change_log import ProtectedChange, accept_changes, outstanding_changes
 from rapid_core.ledger.streams import now
 from rapid_core.runs import events
-from rapid_core.runs.approvals import rule, signing
+from rapid_core.runs.approvals import rule, signing, statements
 from rapid_core.runs.approvals.person import person_name, require_person
-from rapid_core.runs.approvals.statements import (
-    REPRODUCE,
-    STATEMENT_VERSION,
-    ApprovalKind,
-    Evidence,
-    Files,
-    Final,
-    Statement,
-    Subject,
-    Waiver,
-    fingerprints,
-)
+from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind
 from rapid_core.runs.context import RunContext, as_diff, load_run_context
 from rapid_core.runs.diffs import add_diff_lines
 from rapid_core.runs.evidence import outcomes
@@ -47,7 +36,7 @@ class Question:
 
 
 Ask = Callable[[Question], bool]
-_Claim = tuple[Subject, list[Evidence]]
+_Claim = tuple[statements.Subject, list[statements.Evidence]]
 
 
 def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask: Ask) -> str:
@@ -76,7 +65,14 @@ def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) 
     findings = failure.explanation if failure else ()
     shown = replace(review(context, "final"), findings=findings, since=None)
     reason = _require_reason(get_reason())
-    _decide(context, lambda now: _waiver_claim(now, gate), f"Waiver of {gate}", shown, reason, ask)
+    _decide(
+        context,
+        lambda now: _waiver_claim(now, gate),
+        f"statements.Waiver of {gate}",
+        shown,
+        reason,
+        ask,
+    )
     return f"Waived: {gate}."
 
 
@@ -112,8 +108,8 @@ def _decide(
         signing.signing_key(context.repository)  # Fail before the person has read anything.
     _require_yes(ask(Question(title, run.change, shown, run.mode, context.base, signed)))
     _require_unchanged(context, claim, claim_of)
-    statement = Statement(
-        version=STATEMENT_VERSION,
+    statement = statements.Statement(
+        version=statements.STATEMENT_VERSION,
         project=project.prefix,
         run=run.id,
         change=run.change,
@@ -172,8 +168,8 @@ def _approval_claim(context: RunContext, kind: ApprovalKind) -> _Claim:
     if not ready:
         raise Refused(f"No {kind} approval is due yet.", f"Next: {action.instructions}")
     if kind != "final":
-        return Files(kind=kind, files=fingerprints(context.files(kind))), []
-    final = Final(
+        return statements.Files(kind=kind, files=statements.fingerprints(context.files(kind))), []
+    final = statements.Final(
         kind="final",
         work=context.work,
         base=context.base,
@@ -206,7 +202,9 @@ def _waiver_claim(context: RunContext, gate: str) -> _Claim:
         )
     final = facts.approved.get("final")
     follows = final.id if final else None
-    waiver = Waiver(kind="waiver", gate=gate, snapshot=context.snapshot.digest, follows=follows)
+    waiver = statements.Waiver(
+        kind="waiver", gate=gate, snapshot=context.snapshot.digest, follows=follows
+    )
     return waiver, [rule.of_failure(failures[gate])] if gate in failures else []
 
 

@@ -12,7 +12,6 @@ from rapid_core.gates.request import Observer
 from rapid_core.setup.gitignore import missing_ignore_lines
 from rapid_core.setup.project_files import ProjectFiles, read_project_files
 from rapid_core.setup.proposal import Proposal, Stack, config_text
-from rapid_core.setup.schedule import Trial, schedule_gate
 from rapid_core.setup.stacks import (
     SPEC_GATES,
     check_manifests,
@@ -20,7 +19,7 @@ from rapid_core.setup.stacks import (
     enclosing_project,
     other_projects,
 )
-from rapid_core.setup.trial_run import TrialRunner
+from rapid_core.setup.trial_run import Trial, TrialRunner, schedule_gate
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import CONFIG_FILE, Project, existing_folder, find_repository
 

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rapid_core.errors import RapidError
-from rapid_core.guard.outcome.versions import (
-    PathChange,
-    without_implied_folders,
-)
+from rapid_core.guard.outcome.versions import PathChange, without_implied_folders
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs.approvals.person import require_person
 from rapid_core.text import listed

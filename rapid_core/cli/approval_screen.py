@@ -20,16 +20,8 @@ from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.review import Review
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, inert_line, shorten
-from rapid_core.views.labels import (
-    ATTACHED,
-    REPRODUCED,
-    attachment_row,
-    file_facts,
-    finding_row,
-    gate_label,
-    gate_tone,
-    requirement_row,
-)
+from rapid_core.views import labels
+from rapid_core.views.labels import ATTACHED, attachment_row, file_facts, finding_row
 
 _MOST_ROWS = 12
 _LONGEST_INLINE_DIFF = 40
@@ -146,13 +138,13 @@ def _bounded(rows: Sequence[list[Line]]) -> list[Line]:
 def _gates(review: Review) -> list[Line]:
     width = max((len(gate.name) for gate in review.gates), default=0)
     lines: list[Line] = [
-        ["  ", mark(g.status, gate_tone(g)), f" {g.name:<{width}}  {gate_label(g)}"]
+        ["  ", mark(g.status, labels.gate_tone(g)), f" {g.name:<{width}}  {labels.gate_label(g)}"]
         for g in review.gates
     ]
     for gate, reason in review.waived.items():
         lines += _warning(f"{gate} is waived: {reason}")
     for test in review.reproduced_by[:3]:
-        lines += _prose(f"{REPRODUCED}: {test}")
+        lines += _prose(f"{labels.REPRODUCED}: {test}")
     return lines
 
 
@@ -169,7 +161,7 @@ def _requirements(changes: Sequence[RequirementChange], *, whole: bool) -> list[
 
 def _requirement(change: RequirementChange, *, whole: bool) -> list[Line]:
     style = _OPERATIONS.get(change.operation, "yellow")
-    lines = _prose(requirement_row(change), style=style)
+    lines = _prose(labels.requirement_row(change), style=style)
     if whole:
         before, after = (
             (text or "").strip().split("\n")[1:] for text in (change.before, change.after)

@@ -1,15 +1,25 @@
-"""A check's results, for a person."""
+"""A check's results for a person: live on a terminal while it runs, and in full afterwards."""
 
+import contextlib
 import os
+import sys
+import time
 from collections import Counter
-from typing import get_args
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, get_args
 
-from rapid_core.cli.output import Line, Style, Styled, mark
+from rapid_core.cli.output import Line, Style, Styled, mark, render, wants_colour
+from rapid_core.gates.request import Observer
 from rapid_core.gates.results import CheckReport, Finding, GateResult, Status
 from rapid_core.text import inert_line
 from rapid_core.views.labels import gate_facts, gate_tone
 
+if TYPE_CHECKING:
+    from rich.text import Text
+
 _MOST_FINDINGS = 50
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_FRAMES_A_SECOND = 10
 
 
 def report_lines(report: CheckReport) -> list[Line]:
@@ -66,3 +76,63 @@ def _verdict(report: CheckReport) -> Line:
 
 def _nearby(path: str) -> str:
     return path.removeprefix(os.getcwd() + os.sep)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Observer]:
+    """An observer that draws on stderr if that is a terminal, and otherwise does nothing."""
+    if not sys.stderr.isatty():
+        yield Observer()
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    board, console = _Board(), Console(stderr=True)
+    with Live(
+        console=console,
+        get_renderable=board.frame,
+        refresh_per_second=_FRAMES_A_SECOND,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ):
+        console.show_cursor()  # A signal that ends us would leave it hidden.
+        yield board
+
+
+class _Board(Observer):
+    def __init__(self) -> None:
+        # Each gate's result, the time it started, or what it is waiting for.
+        self._states: dict[str, GateResult | float | str] = {}
+
+    def planned(self, names: Sequence[str]) -> None:
+        self._states = dict.fromkeys(names, "queued")
+
+    def waiting(self, name: str) -> None:
+        self._states[name] = "waiting for another check that is running it"
+
+    def started(self, name: str) -> None:
+        self._states[name] = time.monotonic()
+
+    def finished(self, result: GateResult) -> None:
+        self._states[result.name] = result
+
+    def frame(self) -> "Text":
+        from rich.text import Text
+
+        states = dict(self._states)  # Another thread draws.
+        width = max((len(inert_line(name)) for name in states), default=0)
+        colour = wants_colour(sys.stderr)
+        rows = (render(_row(name, state, width), colour=colour) for name, state in states.items())
+        return Text.from_ansi("\n".join(rows), no_wrap=True, overflow="ellipsis")
+
+
+def _row(name: str, state: GateResult | float | str, width: int) -> Line:
+    if isinstance(state, GateResult):
+        return headline(state, width)
+    label = f" {inert_line(name):<{width}}  "
+    if isinstance(state, str):
+        return [Styled(f" {label}{state}", "dim")]
+    elapsed = time.monotonic() - state
+    frame = _SPINNER[int(elapsed * _FRAMES_A_SECOND) % len(_SPINNER)]
+    return [Styled(frame, "cyan"), label, "running", Styled(f"  {elapsed:.1f} s", "dim")]

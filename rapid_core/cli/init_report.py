@@ -12,7 +12,7 @@ from rapid_core.api.init import Plan, SetUp
 from rapid_core.cli.check_report import details, headline
 from rapid_core.cli.output import Line, Styled, fold, paragraphs
 from rapid_core.setup.proposal import Proposal, command_text
-from rapid_core.setup.schedule import Trial
+from rapid_core.setup.trial_run import Trial
 from rapid_core.text import counted, listed
 from rapid_core.workspace.project import BASELINE_FILE, CONFIG_FILE, Project
 

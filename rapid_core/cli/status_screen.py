@@ -5,12 +5,7 @@ from typing import Any
 
 from rapid_core.cli.output import TONE_STYLES, Line, Style, Styled, mark, paragraphs
 from rapid_core.text import inert_line, located
-from rapid_core.views.shapes import (
-    ActionView,
-    Labelled,
-    StatusView,
-    TaskView,
-)
+from rapid_core.views.shapes import ActionView, Labelled, StatusView, TaskView
 
 _MOST_FINDINGS = 20
 _MOST_TASKS = 15

@@ -8,16 +8,10 @@ from rapid_core.gates.learning import take_prompts
 from rapid_core.gates.plan import gates_in, select_gates, spec_gates
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.results import GateResult
+from rapid_core.hooks import feedback
 from rapid_core.hooks.context import HookContext
 from rapid_core.hooks.events import Reply
-from rapid_core.hooks.feedback import (
-    NEEDS_THE_PERSON,
-    ByAudience,
-    FeedbackSection,
-    clip,
-    compose,
-    error_section,
-)
+from rapid_core.hooks.feedback import NEEDS_THE_PERSON, ByAudience, FeedbackSection, compose
 from rapid_core.workspace import layout
 from rapid_core.workspace.project import CONFIG_FILE
 
@@ -41,13 +35,13 @@ def after_edit(context: HookContext, *, learn_after: int | None, exclude_spec: b
         shares = context.divide([result for result in results if result not in unwritten])
         advice += take_prompts(context.project, learn_after) if learn_after else []
     except Exception as error:
-        shares = ByAudience([], [error_section(error)])
+        shares = ByAudience([], [feedback.error_section(error)])
         if CONFIG_FILE in paths and isinstance(error, ConfigError):
             advice = [f"No gate can run with {CONFIG_FILE} as it is now. {error}"]
 
     notice = compose(NEEDS_THE_PERSON, _news(context, shares.person))
     if not shares.agent:
-        return Reply(advice=clip("\n".join(advice)), notice=notice)
+        return Reply(advice=feedback.clip("\n".join(advice)), notice=notice)
     opening = f"Rapid found new problems after this edit. Fix them.{context.whereabouts}"
     return Reply(objection=compose(opening, shares.agent, advice), notice=notice)
 

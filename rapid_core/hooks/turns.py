@@ -9,17 +9,10 @@ from typing import TYPE_CHECKING
 
 from rapid_core.errors import RapidError
 from rapid_core.gates.unseen import unseen_state
+from rapid_core.hooks import feedback
 from rapid_core.hooks.context import HookContext
 from rapid_core.hooks.events import Reply
-from rapid_core.hooks.feedback import (
-    NEEDS_THE_PERSON,
-    ByAudience,
-    FeedbackSection,
-    clip,
-    compose,
-    error_reply,
-    error_section,
-)
+from rapid_core.hooks.feedback import NEEDS_THE_PERSON, ByAudience, FeedbackSection, compose
 from rapid_core.hooks.sessions import SessionMemory
 from rapid_core.workspace import git
 from rapid_core.workspace.identity import signature_of
@@ -51,10 +44,10 @@ def begin_session(context: HookContext) -> Reply:
     try:
         select_gates(load_config(project), CheckRequest(turn_end=True))
     except Exception as error:
-        notices.append(error_section(error))
+        notices.append(feedback.error_section(error))
     action = None if notices else _next_action(project, notices)
     return Reply(
-        advice=clip(_next_step(project, action)) if action else "",
+        advice=feedback.clip(_next_step(project, action)) if action else "",
         notice=compose(NEEDS_THE_PERSON, notices, _waiting(action)),
     )
 
@@ -92,7 +85,7 @@ def _judge(context: HookContext, *, may_block: bool) -> Reply:
         results = context.check(load_config(context.project), CheckRequest(turn_end=True))
         shares = context.divide(results)
     except Exception as error:
-        return error_reply(error)
+        return feedback.error_reply(error)
     action = _next_action(context.project, shares.person)
     if not may_block:
         opening = "Rapid: the turn has ended, and these have not passed."
@@ -161,7 +154,7 @@ def _next_action(project: Project, notices: list[FeedbackSection]) -> "Action | 
         journal = active_journal(project)
         return next_action(load_run_context(project, journal).facts) if journal else None
     except Exception as error:
-        notices.append(error_section(error))
+        notices.append(feedback.error_section(error))
         return None
 
 

@@ -14,13 +14,7 @@ from rapid_core.guard.outcome.change_log import ProtectedChange, outstanding_cha
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import policy
 from rapid_core.runs.approvals import rule, signing
-from rapid_core.runs.approvals.statements import (
-    ApprovalKind,
-    Decision,
-    Work,
-    digest,
-    fingerprints,
-)
+from rapid_core.runs.approvals.statements import ApprovalKind, Decision, Work, digest, fingerprints
 from rapid_core.runs.approvals.work import Difference, SameChange, difference, work_of
 from rapid_core.runs.archiving import CHANGES, Reader
 from rapid_core.runs.base import current_base

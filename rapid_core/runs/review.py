@@ -5,11 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.runs import weakening
-from rapid_core.runs.approvals.statements import (
-    ApprovalKind,
-    Attachment,
-    with_line_feeds,
-)
+from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, with_line_feeds
 from rapid_core.runs.blobs import Transition, parse_entry
 from rapid_core.runs.change import Task
 from rapid_core.runs.changed_files import changed_files, since_last_final

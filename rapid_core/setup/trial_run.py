@@ -1,8 +1,9 @@
-"""Trying proposed gates, one at a time, so that time and written files have one cause."""
+"""Trying proposed gates one at a time, and scheduling each by how its trial went."""
 
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from rapid_core.config.models import parse_config
 from rapid_core.gates.baseline import NO_BASELINE
@@ -12,16 +13,69 @@ from rapid_core.gates.runner import run_check
 from rapid_core.setup.gitignore import add_ignore_lines, ignore_line_for
 from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import Proposal, config_text
-from rapid_core.setup.schedule import EDIT_SECONDS, TURN_SECONDS, Trial
+from rapid_core.text import listed
 from rapid_core.workspace import git
 from rapid_core.workspace.globs import matcher
 from rapid_core.workspace.project import CONFIG_FILE, Project
 from rapid_core.workspace.snapshot import uses_git
 
+EDIT_SECONDS = 5
+TURN_SECONDS = 30
+_SLOW_TIMEOUT = 3600
 # How long a person is kept waiting for one gate, and for one that must first build everything.
 _PATIENCE, _PATIENCE_TO_BUILD = 90, 300
 # A tool brings these up to date once, and they are meant to be committed.
 _LOCK_FILES = ("Cargo.lock", "go.sum", "go.work.sum")
+
+
+class Trial(NamedTuple):
+    """How trying a gate went. `result` is of its last whole run."""
+
+    result: GateResult
+    edit_seconds: float
+    wrote: Sequence[str] = ()
+    """Files that it created once, and that git does not ignore."""
+    rewrote: Sequence[str] = ()
+    """Files that were there before and that it changed, or that it changes on every run."""
+
+    @property
+    def lacks_something(self) -> bool:
+        """A tool, or a package that the tests import, is not installed."""
+        said = (self.result.note, *(finding.message for finding in self.result.findings))
+        unimportable = self.result.blocks and any("ModuleNotFoundError" in text for text in said)
+        return self.result.status == "unavailable" or unimportable
+
+    @property
+    def is_broken(self) -> bool:
+        """It fails in a way that no baseline can hold."""
+        return self.result.status == "failed" and not self.result.complete and not self.rewrote
+
+
+def schedule_gate(gate: Proposal, trial: Trial, *, lacks_tools: bool) -> Proposal:
+    """The gate, set to run where its trial shows that it belongs.
+
+    With `lacks_tools`, a failure is put down to dependencies that are not installed yet.
+    """
+    result = trial.result
+    if gate.uses or result.status == "unavailable":
+        return gate
+    if trial.rewrote:
+        remark = f"Off, because it changed {listed(list(trial.rewrote), 3)}. A gate may only read."
+        return replace(gate, enabled=False, remark=remark)
+    if result.status == "timeout" or result.seconds > TURN_SECONDS:
+        over = "over " if result.status == "timeout" else ""
+        remark = f"It took {over}{result.seconds:.0f} s, so it runs only at sign-off."
+        return replace(gate, signoff_only=True, timeout=_SLOW_TIMEOUT, remark=remark)
+    if trial.is_broken and not lacks_tools:
+        remark = (
+            "It already fails, in a way that cannot be recorded as known, so it runs only at "
+            "sign-off. Once it is fixed, remove its `profiles` line."
+        )
+        return replace(gate, signoff_only=True, remark=remark)
+    if gate.runs_on_edit and trial.edit_seconds > EDIT_SECONDS:
+        remark = f"It took {trial.edit_seconds:.0f} s, so it waits for the end of a turn."
+        return replace(gate, on_edit=False, remark=remark)
+    return gate
 
 
 @dataclass

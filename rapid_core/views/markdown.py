@@ -5,14 +5,7 @@ from collections.abc import Iterable
 
 from rapid_core.runs.review import Review
 from rapid_core.text import inert_line, shorten
-from rapid_core.views.labels import (
-    ATTACHED,
-    REPRODUCED,
-    attachment_row,
-    file_facts,
-    gate_label,
-    requirement_row,
-)
+from rapid_core.views import labels
 from rapid_core.views.shapes import ApprovalView, StatusView
 
 _MOST_ITEMS = 100
@@ -36,19 +29,23 @@ def markdown(status: StatusView, review: Review) -> str:
         _section("Approvals", map(_approval, status["approvals"])),
         _section(
             "Sign-off, before a rebase or the archive" if review.gates_are_earlier else "Sign-off",
-            [f"{_text(gate.name)}: {gate_label(gate)}" for gate in review.gates]
+            [f"{_text(gate.name)}: {labels.gate_label(gate)}" for gate in review.gates]
             or ["Not run on this content."],
         ),
-        _section(REPRODUCED, map(_text, review.reproduced_by)),
+        _section(labels.REPRODUCED, map(_text, review.reproduced_by)),
         _section(
             "Requirements",
-            (_text(requirement_row(change)) for change in review.requirements),
+            (_text(labels.requirement_row(change)) for change in review.requirements),
         ),
         _section(
             "Tasks", (f"[{'x' if t.done else ' '}] {t.id} {_text(t.title)}" for t in review.tasks)
         ),
-        _section(ATTACHED, (_text(attachment_row(file)) for file in review.attachments)),
-        _section("Files", (f"{_text(file.path)}: {file_facts(file)}" for file in review.files)),
+        _section(
+            labels.ATTACHED, (_text(labels.attachment_row(file)) for file in review.attachments)
+        ),
+        _section(
+            "Files", (f"{_text(file.path)}: {labels.file_facts(file)}" for file in review.files)
+        ),
     ]
     return "\n\n".join(filter(None, blocks))
 

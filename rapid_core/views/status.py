@@ -10,20 +10,9 @@ from rapid_core.runs.change import Task
 from rapid_core.runs.context import RunContext
 from rapid_core.runs.next import Action, next_action
 from rapid_core.text import listed
-from rapid_core.views import labels
+from rapid_core.views import labels, shapes
 from rapid_core.views.check import finding_json
-from rapid_core.views.shapes import (
-    ActionView,
-    ApprovalState,
-    ApprovalView,
-    GateView,
-    NextView,
-    RunView,
-    StatusView,
-    SummaryView,
-    TaskView,
-    Tone,
-)
+from rapid_core.views.shapes import ActionView, GateView, RunView, StatusView, TaskView, Tone
 
 
 def status_view(context: RunContext) -> StatusView:
@@ -37,7 +26,7 @@ def status_without_run(verdicts: Mapping[str, Verdict], action: Action) -> Statu
     return _status(None, [], _gate_views(verdicts, waived=()), [], action)
 
 
-def next_view(context: RunContext) -> NextView:
+def next_view(context: RunContext) -> shapes.NextView:
     return {"run": _run_view(context), "action": action_view(next_action(context.facts))}
 
 
@@ -68,7 +57,7 @@ def _status(
     run: RunView | None,
     tasks: list[TaskView],
     gates: list[GateView],
-    approvals: list[ApprovalView],
+    approvals: list[shapes.ApprovalView],
     action: Action,
 ) -> StatusView:
     step = action_view(action)
@@ -84,7 +73,7 @@ def _status(
 
 def _summary(
     run: RunView | None, tasks: list[TaskView], gates: list[GateView], step: ActionView
-) -> SummaryView:
+) -> shapes.SummaryView:
     done = f"{sum(task['done'] for task in tasks)}/{len(tasks)}" if tasks else ""
     failing = [gate["name"] for gate in gates if gate["blocks"]]
     flaky = [gate["name"] for gate in gates if gate["flaky"]]
@@ -155,7 +144,7 @@ def _gate_view(name: str, verdict: Verdict, waived: bool) -> GateView:
     }
 
 
-def _approval_views(context: RunContext, action: Action) -> list[ApprovalView]:
+def _approval_views(context: RunContext, action: Action) -> list[shapes.ApprovalView]:
     run = context.run
     usual: list[ApprovalKind] = ["final"] if run.mode == "chore" else ["spec", "final"]
     pending = action.approval if action.kind == "await_approval" else None
@@ -163,8 +152,10 @@ def _approval_views(context: RunContext, action: Action) -> list[ApprovalView]:
     return [_approval_view(context, kind, is_pending=kind == pending) for kind in kinds]
 
 
-def _approval_view(context: RunContext, kind: ApprovalKind, *, is_pending: bool) -> ApprovalView:
-    state: ApprovalState = "upcoming"
+def _approval_view(
+    context: RunContext, kind: ApprovalKind, *, is_pending: bool
+) -> shapes.ApprovalView:
+    state: shapes.ApprovalState = "upcoming"
     by, at, signed, reason = None, None, False, None
     if rejection := context.run.rejections.get(kind):
         state, by, reason = "rejected", rejection.by, rejection.reason

@@ -9,20 +9,11 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from rapid_core.workspace import cache, git
+from rapid_core.workspace import cache, git, listing
 from rapid_core.workspace.files import STAGING_PREFIX
 from rapid_core.workspace.git import Index
 from rapid_core.workspace.identity import is_settled, signature, signature_of
-from rapid_core.workspace.listing import (
-    EXECUTABLE,
-    FILE,
-    SUBMODULE,
-    SYMLINK,
-    Entry,
-    Snapshot,
-    is_receipt,
-    without_receipts,
-)
+from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Snapshot
 from rapid_core.workspace.project import Project, Repository, find_repository
 
 # A sandbox mounts empty files over these names for as long as a command runs.
@@ -56,7 +47,7 @@ def commit_snapshot(repository: Repository, commit: str | None) -> Snapshot:
     """The content of a commit; None stands for the time before the first one."""
     if commit is None:
         return Snapshot()
-    return without_receipts(git.list_tree(repository.worktree, commit).records)
+    return listing.without_receipts(git.list_tree(repository.worktree, commit).records)
 
 
 def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
@@ -113,7 +104,9 @@ def _changes(
     differing = {path: code for path, code in report.items() if code[1:] not in (b" ", b"!")}
     files: dict[bytes, os.stat_result] = {}
     for path, code in (dict.fromkeys(index.unwatched, b" M") | differing).items():
-        if is_receipt(path) or path.endswith(b"/"):  # Git lists a nested repository as a folder.
+        if listing.is_receipt(path) or path.endswith(
+            b"/"
+        ):  # Git lists a nested repository as a folder.
             continue
         changes[path] = None
         location = repository.worktree / os.fsdecode(path)

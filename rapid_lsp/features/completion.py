@@ -8,9 +8,8 @@ from rapid_core.specs.findings import Range
 from rapid_core.specs.model import OPERATIONS, Delta, Operation, Requirement
 from rapid_core.text import inert_line
 from rapid_core.workspace.layout import spec_path
-from rapid_lsp.features.markup import markup
-from rapid_lsp.features.request import FileRequest
-from rapid_lsp.spec_files import delta_at, spec_at
+from rapid_lsp.features.request import FileRequest, markup
+from rapid_lsp.live_specs import delta_at, spec_at
 
 _LABEL = "### Requirement: "
 _STARTED_SECTION = re.compile(r"#{0,2}|## [A-Za-z ]*")

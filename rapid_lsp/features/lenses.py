@@ -9,7 +9,7 @@ from rapid_core.text import counted, inert_line
 from rapid_core.views.shapes import StatusView
 from rapid_core.workspace.project import CONFIG_FILE
 from rapid_lsp.features.request import FileRequest
-from rapid_lsp.spec_files import tasks_at
+from rapid_lsp.live_specs import tasks_at
 
 
 def lenses(request: FileRequest, _: object) -> list[CodeLens]:

@@ -8,9 +8,8 @@ from lsprotocol import types
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.specs.model import Delta, Reference, Requirement
 from rapid_core.workspace.layout import ARCHIVE, change_path, classify, delta_path, spec_path
-from rapid_lsp.features.markup import markup
-from rapid_lsp.features.request import FileRequest
-from rapid_lsp.spec_files import delta_at, spec_at
+from rapid_lsp.features.request import FileRequest, markup
+from rapid_lsp.live_specs import delta_at, spec_at
 
 _VERBS = {"ADDED": "adds", "MODIFIED": "modifies", "REMOVED": "removes", "RENAMED": "renames"}
 

@@ -1,11 +1,14 @@
-"""What every answer about one file starts from."""
+"""What the answers about one file share: the request, and text that cannot become a link."""
 
 import functools
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
+from rapid_core.text import inert, inert_line
 from rapid_core.workspace.layout import capability_of
 from rapid_lsp.open_project import OpenProject
 
@@ -26,3 +29,20 @@ class FileRequest:
         return functools.reduce(
             lambda o, n: o and getattr(o, n), name.split("."), self._capabilities
         )
+
+
+def markup(
+    parts: Iterable[tuple[str, str]], language: str, formats: Sequence[types.MarkupKind] | None
+) -> types.MarkupContent:
+    """Sentences, each with a quotation in `language`, in one of the client's `formats`."""
+    is_markdown = types.MarkupKind.Markdown in (formats or ())
+    blocks = []
+    for sentence, quotation in parts:
+        sentence, quotation = inert_line(sentence), inert(quotation)
+        if is_markdown:
+            sentence = re.sub(r"[\\`*_\[\]<>&~|$]", r"\\\g<0>", sentence)
+            fence = "`" + max(re.findall("``+", quotation), key=len, default="``")
+            quotation = quotation and f"{fence}{language}\n{quotation}\n{fence}"
+        blocks += [sentence, quotation]
+    kind = types.MarkupKind.Markdown if is_markdown else types.MarkupKind.PlainText
+    return types.MarkupContent(kind, "\n\n".join(filter(None, blocks)))

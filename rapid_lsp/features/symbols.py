@@ -15,8 +15,8 @@ from rapid_core.text import inert_line
 from rapid_core.workspace.layout import change_path, spec_path
 from rapid_lsp.documents import FileText
 from rapid_lsp.features.request import FileRequest
+from rapid_lsp.live_specs import delta_at, spec_at, tasks_at
 from rapid_lsp.open_project import OpenProject
-from rapid_lsp.spec_files import delta_at, spec_at, tasks_at
 
 _MOST_FOUND = 200
 

@@ -12,8 +12,8 @@ from rapid_core.gates.results import GateResult
 from rapid_core.setup.gitignore import ignore_line_for
 from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import Proposal, config_text
-from rapid_core.setup.schedule import Trial, schedule_gate
 from rapid_core.setup.stacks import detect_stacks, other_projects
+from rapid_core.setup.trial_run import Trial, schedule_gate
 from rapid_core.workspace.globs import matcher
 
 

@@ -4,13 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from rapid_core.agents import json_file
-from rapid_core.agents.claude_code import heartbeat, protocol, registrations
-from rapid_core.agents.claude_code.paths import (
-    LOCAL_SETTINGS_FILE,
-    MCP_FILE,
-    SETTINGS_FILE,
-    user_settings,
-)
+from rapid_core.agents.claude_code import heartbeat, paths, protocol, registrations
 from rapid_core.agents.scripts import CHECKS, GUARD, HookScript
 from rapid_core.hooks.events import EventKind
 from rapid_core.workspace.project import Project
@@ -32,7 +26,7 @@ class ClaudeCode:
     title = "Claude Code"
     hooks_folder = ".claude/hooks"
     skill_file = ".claude/skills/rapid/SKILL.md"
-    config_files: tuple[str, ...] = (SETTINGS_FILE, MCP_FILE)
+    config_files: tuple[str, ...] = (paths.SETTINGS_FILE, paths.MCP_FILE)
     start_caveat = "It loads no hooks in a subfolder, or with --bare or --safe-mode."
 
     read_event = staticmethod(protocol.read_event)
@@ -42,14 +36,14 @@ class ClaudeCode:
     def guard_setup(self, project: Project) -> "AgentSetup":
         from rapid_core.guard.zones import AgentSetup
 
-        shared = (SETTINGS_FILE, LOCAL_SETTINGS_FILE)
-        settings = (*shared, *(project.prefix + name for name in shared), user_settings())
+        shared = (paths.SETTINGS_FILE, paths.LOCAL_SETTINGS_FILE)
+        settings = (*shared, *(project.prefix + name for name in shared), paths.user_settings())
         return AgentSetup(
             self.hooks_folder, (CHECKS.stem, GUARD.stem), settings, "! ", _ARCHIVING_SKILLS
         )
 
     def timeouts(self, project: Project, script: HookScript) -> dict[EventKind, float]:
-        settings = json_file.load_or_empty(project.top / SETTINGS_FILE)
+        settings = json_file.load_or_empty(project.top / paths.SETTINGS_FILE)
         return registrations.timeouts(settings, script, script.path(self, project))
 
     def projects(self, project: Project) -> list[str]:

@@ -7,9 +7,8 @@ import anyio
 
 from rapid_core.api.baseline import BaselineOutcome, GateBaseline, record_baseline
 from rapid_core.api.check import check
-from rapid_core.cli.check_report import details, report_lines
+from rapid_core.cli.check_report import details, progress, report_lines
 from rapid_core.cli.output import Line, Styled, reply
-from rapid_core.cli.progress import progress
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.results import GateResult
 from rapid_core.text import counted, inert_line

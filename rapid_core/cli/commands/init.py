@@ -9,9 +9,9 @@ from rapid_core.agents import install
 from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.api.init import Plan, SetUp, plan_project, project_at, set_up
 from rapid_core.cli import init_report as report
+from rapid_core.cli.check_report import progress
 from rapid_core.cli.commands.integrate import describe
 from rapid_core.cli.output import print_json, say, show
-from rapid_core.cli.progress import progress
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import Project
 

@@ -48,8 +48,7 @@ def _complete(project: Project, task_id: str, *, as_json: bool) -> int:
     import anyio
 
     from rapid_core.api.check import complete_task
-    from rapid_core.cli.check_report import report_lines
-    from rapid_core.cli.progress import progress
+    from rapid_core.cli.check_report import progress, report_lines
     from rapid_core.views.check import report_json
 
     with progress() as observer:

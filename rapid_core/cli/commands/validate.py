@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from rich.cells import cell_len
 
 from rapid_core.api.validate import open_specs, spec_options, validate
-from rapid_core.cli.folding import fold
 from rapid_core.cli.output import Line, Style, Styled, fold, print_json, show
-from rapid_core.specs.findings import ItemReport, Level, Range, SpecFinding
+from rapid_core.specs.findings import ItemReport, Range, SpecFinding
 from rapid_core.specs.markdown import split_lines
 from rapid_core.specs.rules import Level
 from rapid_core.specs.tree import SpecTree

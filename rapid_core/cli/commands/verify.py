@@ -6,9 +6,8 @@ from functools import partial
 import anyio
 
 from rapid_core.api.verify import Verification, verify
-from rapid_core.cli.check_report import report_lines
+from rapid_core.cli.check_report import progress, report_lines
 from rapid_core.cli.output import Line, Styled, paragraphs, reply
-from rapid_core.cli.progress import progress
 from rapid_core.text import counted, inert_line
 from rapid_core.views.check import report_json
 
