@@ -16,7 +16,7 @@ _LIMITS = ((200, 8_000), (50, LONGEST_TEXT), (20, 2_000), (10, 1_000), (5, 500),
 _KEPT_WHOLE = ("gates", "directory", "action.command", "next.command")
 
 
-def bounded(result: Mapping[str, Any]) -> dict[str, Any]:
+def fit_result(result: Mapping[str, Any]) -> dict[str, Any]:
     """The result with its text made inert. `omitted` counts the items cut from each list."""
     for kept_whole in (_KEPT_WHOLE, ()):
         for items, characters in _LIMITS:
@@ -33,7 +33,7 @@ def compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def shortened(text: str, most: int) -> str:
+def cut_middle(text: str, most: int) -> str:
     """Its beginning and its end, since a tool's output ends with its summary."""
     text = inert(text)
     if len(text) <= most:
@@ -49,7 +49,7 @@ class _Cutter:
     def cut(self, value: Any, place: str) -> Any:
         whole = place in self._kept_whole
         if isinstance(value, str):
-            return inert(value) if whole else shortened(value, self._characters)
+            return inert(value) if whole else cut_middle(value, self._characters)
         if isinstance(value, Mapping):
             return {k: self.cut(v, f"{place}.{k}" if place else k) for k, v in value.items()}
         if isinstance(value, list | tuple):

@@ -37,7 +37,7 @@ def choose_project(home: Path, directory: str | None, *, afresh: bool = False) -
     else:
         folder = existing_folder(home / directory)
         _require_served(folder, home, repository)
-        candidates = _holding(folder, repository) or _below(folder)
+        candidates = _project_holding(folder, repository) or _below(folder)
     if len(candidates) > 1:
         raise RapidError(
             "More than one project could be meant.",
@@ -60,7 +60,7 @@ def _require_served(folder: Path, home: Path, repository: Repository | None) -> 
         served = str(repository.worktree) + " and its worktrees"
         inside = worktree_holding(repository, folder) is not None
     else:
-        root = next((project.root for project in _holding(home, None)), home)
+        root = next((project.root for project in _project_holding(home, None)), home)
         served, inside = str(root), folder.is_relative_to(root)
     if not inside:
         raise RapidError(
@@ -70,15 +70,15 @@ def _require_served(folder: Path, home: Path, repository: Repository | None) -> 
 
 
 def _around(folder: Path) -> list[Project]:
-    return list(dict.fromkeys(_holding(folder, None) + _below(folder)))
+    return list(dict.fromkeys(_project_holding(folder, None) + _below(folder)))
 
 
-def _holding(folder: Path, repository: Repository | None) -> list[Project]:
+def _project_holding(folder: Path, repository: Repository | None) -> list[Project]:
     with contextlib.suppress(NoProject):
         return [find_project(folder)]
     inner = find_repository(folder)
     if repository and inner and inner.common_dir != repository.common_dir:
-        return _holding(inner.worktree.parent, repository)
+        return _project_holding(inner.worktree.parent, repository)
     return []
 
 

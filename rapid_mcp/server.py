@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from rapid_core import __version__
 from rapid_core.errors import as_rapid_error
 from rapid_core.text import inert
-from rapid_mcp.bounds import LONGEST_TEXT, bounded, compact, shortened
+from rapid_mcp.bounds import LONGEST_TEXT, compact, cut_middle, fit_result
 from rapid_mcp.tools import TOOLS, Tool
 
 INSTRUCTIONS = """\
@@ -55,10 +55,10 @@ async def serve(home: Path) -> None:
 
 
 async def _list_tools(*_: object) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=[_described(name, tool) for name, tool in TOOLS.items()])
+    return types.ListToolsResult(tools=[_describe(name, tool) for name, tool in TOOLS.items()])
 
 
-def _described(name: str, tool: Tool[Any]) -> types.Tool:
+def _describe(name: str, tool: Tool[Any]) -> types.Tool:
     return types.Tool(
         name=name,
         title=tool.title,
@@ -91,9 +91,9 @@ async def _call_tool(
         if os.environ.get("RAPID_DEBUG"):
             traceback.print_exc()
         error = as_rapid_error(failure)
-        text = "\n".join(shortened(part, LONGEST_TEXT) for part in (error.cause, error.remedy))
+        text = "\n".join(cut_middle(part, LONGEST_TEXT) for part in (error.cause, error.remedy))
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-    result = bounded(answer)
+    result = fit_result(answer)
     return types.CallToolResult(
         content=[types.TextContent(text=compact(result))], structured_content=result
     )

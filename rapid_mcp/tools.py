@@ -31,7 +31,7 @@ Json = Mapping[str, Any]
 
 
 @contextlib.asynccontextmanager
-async def reporting(report: Report) -> AsyncIterator[Observer]:
+async def report_progress(report: Report) -> AsyncIterator[Observer]:
     """An observer whose every update has been sent by the time the block ends."""
     sender, updates = anyio.create_memory_object_stream[Update](math.inf)
 
@@ -75,7 +75,7 @@ async def _task(project: Project, arguments: TaskArguments, _: Report) -> Json:
 
 async def _check(project: Project, arguments: CheckArguments, report: Report) -> Json:
     request = CheckRequest(**arguments.model_dump(exclude={"directory"}, exclude_unset=True))
-    async with reporting(report) as observer:
+    async with report_progress(report) as observer:
         outcome = await check(project, request, observer)
     return await _with_next_step(project, report_json(outcome))
 

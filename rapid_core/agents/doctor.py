@@ -10,7 +10,7 @@ from functools import partial
 
 from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
-from rapid_core.agents.files import InstallConflict
+from rapid_core.agents.install import InstallConflict
 from rapid_core.agents.scripts import CHECKS, GUARD
 from rapid_core.api.doctor import Diagnosis, Examination
 from rapid_core.hooks.sessions import last_firing
@@ -73,9 +73,8 @@ def _has_hooks(program: str) -> bool:
 def _hooks(agent: Agent, project: Project) -> Iterator[Diagnosis]:
     remedy = f"Run `{spell_command(project, 'integrate', agent.name)}`."
     if not install.is_installed(agent, project):
-        yield Diagnosis(
-            "hooks", "error", f"The {agent.title} integration is not installed.", remedy
-        )
+        message = f"The {agent.title} integration is not installed."
+        yield Diagnosis("hooks", "error", message, remedy)
         return
     changes = install.plan(agent, project)
     for change in changes:

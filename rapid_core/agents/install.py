@@ -1,16 +1,83 @@
 """Installing, refreshing and removing an agent's integration: plan every change, then write."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal, NamedTuple
 
+from rapid_core.agents import json_file
 from rapid_core.agents.adapter import Agent
-from rapid_core.agents.files import MOVE_IT, FileChange, InstallConflict, apply_change, read_target
+from rapid_core.agents.json_file import Json
 from rapid_core.agents.scripts import CHECKS, GUARD, MARKER, HookScript, name_of, project_of
-from rapid_core.workspace.files import STAGING_PREFIX
+from rapid_core.errors import Refused
+from rapid_core.workspace.files import (
+    STAGING_PREFIX,
+    read_if_present,
+    with_line_feeds,
+    write_atomically,
+)
 from rapid_core.workspace.project import Project
 
+MOVE_IT = "Move it out of the way, then try again."
 _NOT_OURS = "exists, and Rapid did not write it"
+
+
+class FileChange(NamedTuple):
+    """`path` is relative to the repository's root. None stands for no file."""
+
+    path: str
+    old: bytes | None
+    new: bytes | None
+    executable: bool = False
+
+    @property
+    def action(self) -> Literal["create", "update", "remove"]:
+        return "create" if self.old is None else "remove" if self.new is None else "update"
+
+
+class InstallConflict(Refused):
+    def __init__(self, path: str, problem: str, remedy: str) -> None:
+        super().__init__(f"{path} {problem}. Nothing was changed.", remedy)
+        self.problem = f"{path} {problem}."
+
+
+def read_target(top: Path, path: str) -> bytes | None:
+    """Read a file, after making sure that one could be written there."""
+    for step in (*reversed(Path(path).parents[:-1]), Path(path)):
+        kind, fits = ("file", Path.is_file) if step == Path(path) else ("folder", Path.is_dir)
+        if os.path.lexists(top / step) and not fits(top / step):
+            raise InstallConflict(step.as_posix(), f"is not a {kind}", MOVE_IT)
+    return read_if_present(top / path)
+
+
+def read_json(top: Path, path: str, *checks: Callable[[Json], None]) -> Json:
+    """Read a JSON target. It is a conflict if it is malformed, or if a check says so."""
+    try:
+        value = json_file.parse(read_target(top, path))
+        for check in checks:
+            check(value)
+    except json_file.MalformedJson as error:
+        raise InstallConflict(path, str(error), "Correct that file, then try again.") from None
+    return value
+
+
+def plan_json(top: Path, path: str, value: Json) -> list[FileChange]:
+    """The change that makes a file hold `value`, unless it does."""
+    old = read_target(top, path)
+    if json_file.parse(old) == value:
+        return []
+    return [FileChange(path, old, json_file.rewrite(old, value))]
+
+
+def apply_change(top: Path, change: FileChange) -> None:
+    if change.new is not None:
+        write_atomically(top / change.path, change.new, mode=0o755 if change.executable else None)
+        return
+    (top / change.path).unlink()
+    with contextlib.suppress(OSError):  # Stop at the first folder that holds something else.
+        for folder in Path(change.path).parents[:-1]:
+            (top / folder).rmdir()
 
 
 def integrate(agent: Agent, project: Project, guard: bool | None = None) -> list[FileChange]:
@@ -62,7 +129,7 @@ def _plan_script(agent: Agent, project: Project, script: HookScript) -> FileChan
             raise InstallConflict(path, _NOT_OURS, MOVE_IT)
         remedy = "Rename one of the two folders, so that their scripts get different names."
         raise InstallConflict(path, f"already serves the project {owner}", remedy)
-    current = old == new or (os.name == "nt" and _with_line_feeds(old) == new)
+    current = old == new or (os.name == "nt" and with_line_feeds(old or b"") == new)
     if current and os.access(project.top / path, os.X_OK):
         return None
     return FileChange(path, old, new, executable=True)
@@ -89,17 +156,13 @@ def _plan_skill(agent: Agent, project: Project) -> FileChange | None:
     old = read_target(project.top, agent.skill_file)
     if old is not None and not _is_generated(old):
         raise InstallConflict(agent.skill_file, _NOT_OURS, MOVE_IT)
-    if _with_line_feeds(old) == _with_line_feeds(new):
+    if with_line_feeds(old or b"") == with_line_feeds(new):
         return None
     return FileChange(agent.skill_file, old, new)
 
 
 def _is_generated(skill: bytes) -> bool:
     return f"<!-- {MARKER}".encode() in skill
-
-
-def _with_line_feeds(content: bytes | None) -> bytes | None:
-    return content and content.replace(b"\r\n", b"\n")
 
 
 def _carry_out(

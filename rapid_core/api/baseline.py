@@ -13,13 +13,12 @@ from rapid_core.gates.baseline import (
     load_baseline,
 )
 from rapid_core.gates.known import apply_baseline, prune_findings, record_findings
-from rapid_core.gates.lock import holding
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.plan import enabled_gates
 from rapid_core.gates.records import Conditions, GateRecord
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import GateResult
-from rapid_core.gates.runner import run_check
+from rapid_core.gates.runner import hold_lock, run_check
 from rapid_core.gates.store import add_record, gate_file
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import BASELINE_FILE, Project
@@ -95,7 +94,7 @@ async def _record(
             )
         known[result.name] = after
         judged = apply_baseline(result, after, source)
-        async with holding(gate_file(project, "locks", result.name), on_wait=lambda: None):
+        async with hold_lock(gate_file(project, "locks", result.name), on_wait=lambda: None):
             # Writing the baseline changes the content, so this speaks for no snapshot.
             add_record(
                 project, result.name, GateRecord.of(judged, "baseline", None, Conditions(""))

@@ -21,7 +21,7 @@ from rapid_core.setup.stacks import (
 )
 from rapid_core.setup.trial_run import Trial, TrialRunner, schedule_gate
 from rapid_core.workspace.files import write_atomically
-from rapid_core.workspace.project import CONFIG_FILE, Project, existing_folder, find_repository
+from rapid_core.workspace.project import CONFIG_FILE, Project, folder_as_project
 
 
 class Plan(NamedTuple):
@@ -50,8 +50,7 @@ class SetUp(NamedTuple):
 
 def project_at(directory: Path) -> Project:
     """The project whose root is `directory`, whether or not it has a rapid.toml yet."""
-    folder = existing_folder(directory)
-    project = Project(folder, find_repository(folder))
+    project = folder_as_project(directory)
     if project.top == Path(os.path.realpath(Path.home())):
         raise RapidError(
             f"{project.top} is your home folder, where hooks would apply to all that you do.",

@@ -1,10 +1,10 @@
 """Putting back the protected files that the agent changed."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from rapid_core.errors import RapidError
+from rapid_core.guard.outcome import restoring
 from rapid_core.guard.outcome.versions import PathChange, without_implied_folders
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs.approvals.person import require_person
@@ -12,17 +12,12 @@ from rapid_core.text import listed
 from rapid_core.workspace.project import Project
 
 
-@dataclass(frozen=True)
-class Restored:
-    change: PathChange
-    kept_at: Path | None  # The copy of what was replaced.
+def restore(project: Project, paths: list[Path]) -> dict[PathChange, Path | None]:
+    """Put back what is outstanding, or only `paths`, which are absolute. For a person only.
 
-
-def restore(project: Project, paths: list[Path]) -> list[Restored]:
-    """Put back what is outstanding, or only `paths`, which are absolute. For a person only."""
+    Gives each change that was undone, with the copy of what it replaced.
+    """
     require_person("rapid restore")
-    from rapid_core.guard.outcome import restoring
-
     # The last name is not resolved, because a symlink may be the very thing to undo.
     located = (Path(os.path.realpath(path.parent), path.name) for path in paths)
     names = [Path(os.path.relpath(path, project.root)).as_posix() for path in located]
@@ -33,9 +28,4 @@ def restore(project: Project, paths: list[Path]) -> list[Restored]:
             "Run `rapid restore` alone to undo all that the agent changed.",
         )
     kept = contents_of(project).path
-    return [
-        Restored(
-            change, kept(change.after.digest) if change.after and change.after.digest else None
-        )
-        for change in changes
-    ]
+    return {c: kept(c.after.digest) if c.after and c.after.digest else None for c in changes}

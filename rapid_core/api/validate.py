@@ -60,15 +60,17 @@ def validate(
 ) -> list[ItemReport]:
     """`names` are ids, or paths from `directory`. With none, every item is validated."""
     if archived and not (everything and not options.compat):
-        return _archived(tree, options, names)
-    items = dict.fromkeys(item for name in names for item in _named(tree, name, directory, kind))
+        return _validate_archived(tree, options, names)
+    items = dict.fromkeys(
+        item for name in names for item in _find_items(tree, name, directory, kind)
+    )
     if items and not everything:
         return [validate_item(tree, item, options) for item in items]
     reports = validate_all(tree, options, kind)
     return [*reports, *validate_archived(tree, options)] if archived else reports
 
 
-def _named(tree: SpecTree, name: str, directory: Path, kind: ItemType | None) -> list[Item]:
+def _find_items(tree: SpecTree, name: str, directory: Path, kind: ItemType | None) -> list[Item]:
     """A name that is both a change and a spec means both."""
     bare = name.rstrip("/")
     items = [item for item in (Item(bare, "change"), Item(bare, "spec")) if tree.has_item(item)]
@@ -90,7 +92,7 @@ def _named(tree: SpecTree, name: str, directory: Path, kind: ItemType | None) ->
     raise _unknown(name, kind or "spec or active change", known)
 
 
-def _archived(tree: SpecTree, options: Options, names: Sequence[str]) -> list[ItemReport]:
+def _validate_archived(tree: SpecTree, options: Options, names: Sequence[str]) -> list[ItemReport]:
     folders = tree.archived_changes()
     for name in names:
         if not any(name in (folder, without_date(folder)) for folder in folders):

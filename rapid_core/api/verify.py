@@ -25,12 +25,10 @@ from rapid_core.workspace.listing import Snapshot, without_receipts
 from rapid_core.workspace.project import (
     BASELINE_FILE,
     CONFIG_FILE,
-    POLICY_FILES,
     SIGNERS_FILE,
     Project,
     Repository,
-    existing_folder,
-    find_repository,
+    folder_as_project,
 )
 from rapid_core.workspace.snapshot import take_snapshot
 
@@ -54,10 +52,10 @@ async def verify(
     directory: Path, base_ref: str, *, allow_unsigned: bool, observer: Observer | None = None
 ) -> Verification:
     """Verify the project that, at the base, is at or above `directory`."""
-    folder = existing_folder(directory)
-    repository = require_repository(Project(folder, find_repository(folder)))
+    here = folder_as_project(directory)
+    repository = require_repository(here)
     tip, head, fork = _commits(repository, base_ref)
-    project = _project_at(repository, folder, tip, base_ref)
+    project = _project_at(repository, here.root, tip, base_ref)
     trusted = policy.policy_at(project, tip)
     signers = trusted[SIGNERS_FILE]
     receipts, faults = added_receipts(
@@ -69,7 +67,7 @@ async def verify(
     refused = policy.departures_from_base(proposed, before, approved)
     in_force = {
         name: trusted[name] if proposed[name] == before[name] or name in refused else proposed[name]
-        for name in POLICY_FILES
+        for name in trusted
     }
     config = parse_config(in_force[CONFIG_FILE] or b"", f"{CONFIG_FILE} (the policy in force)")
     required = matcher(tuple(config.verify.require))

@@ -87,10 +87,10 @@ def summary(question: Question) -> list[Line]:
     if flags or review.gates:
         lines += _section("Weakening", flags or [[Styled("  None seen.", "dim")]])
     findings = [_warning(finding_row(found, _LONGEST_PROSE)) for found in review.findings]
-    lines += _section("Findings", _bounded(findings))
+    lines += _section("Findings", _first_rows(findings))
     lines += _section("Gates", _gates(review))
     attachments = [_prose(attachment_row(file, _LONGEST_PROSE)) for file in review.attachments]
-    lines += _section(ATTACHED, _bounded(attachments))
+    lines += _section(ATTACHED, _first_rows(attachments))
     if review.since is not None:
         unchanged: list[Line] = [[Styled("  Nothing.", "dim")]]
         lines += _section("Changed since you last decided", _files(review.since) or unchanged)
@@ -99,7 +99,7 @@ def summary(question: Question) -> list[Line]:
     first_reading = not review.gates and review.since is None
     lines += _section("Requirements", _requirements(review.requirements, whole=first_reading))
     if not review.gates:
-        lines += _section("Tasks", _bounded([_prose(f"{t.id} {t.title}") for t in review.tasks]))
+        lines += _section("Tasks", _first_rows([_prose(f"{t.id} {t.title}") for t in review.tasks]))
     inline = not review.tasks and review.since is None
     return lines + _section(f"Files: {_totals(review.files)}", _files(review.files, inline=inline))
 
@@ -128,7 +128,7 @@ def _section(title: str, body: list[Line]) -> list[Line]:
     return [[], [Styled(title, "bold")], *body] if body else []
 
 
-def _bounded(rows: Sequence[list[Line]]) -> list[Line]:
+def _first_rows(rows: Sequence[list[Line]]) -> list[Line]:
     lines = [line for row in rows[:_MOST_ROWS] for line in row]
     if len(rows) > _MOST_ROWS:
         lines.append([Styled(f"  and {len(rows) - _MOST_ROWS:,} more; `d` shows them", "dim")])
@@ -156,7 +156,7 @@ def _requirements(changes: Sequence[RequirementChange], *, whole: bool) -> list[
     lines = [line for change in changes for line in _requirement(change, whole=True)]
     if whole and len(lines) <= _LONGEST_INLINE_DIFF:
         return lines
-    return _bounded([_requirement(change, whole=False) for change in changes])
+    return _first_rows([_requirement(change, whole=False) for change in changes])
 
 
 def _requirement(change: RequirementChange, *, whole: bool) -> list[Line]:
@@ -175,7 +175,7 @@ def _files(files: Sequence[FileDiff], *, inline: bool = True) -> list[Line]:
     rows = [_prose(f"{file.path}  {file_facts(file)}") for file in files]
     if inline and sum(len(file.lines) for file in files) <= _LONGEST_INLINE_DIFF:
         rows = [row + _diff_lines(file) for row, file in zip(rows, files, strict=True)]
-    return _bounded(rows)
+    return _first_rows(rows)
 
 
 def _totals(files: Sequence[FileDiff]) -> str:

@@ -129,7 +129,7 @@ COMMANDS = {
     "next": Subcommand("status", "say what to do next", [_JSON]),
     "status": Subcommand("status", "show the run, its tasks, gates and approvals", _STATUS),
     "task": Subcommand(
-        "task",
+        "status",
         "show a task, or check and tick it",
         [_option("words", "[done] ID", _TASK, nargs="*"), _JSON],
     ),

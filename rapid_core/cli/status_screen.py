@@ -20,10 +20,8 @@ def status_lines(status: StatusView) -> list[Line]:
         lines = [[Styled(inert_line(run["change"]), "bold"), where, "  ", state]]
     sections = {
         f"Tasks {status['summary']['tasks']}": _task_lines(status["tasks"]),
-        "Gates": _aligned([(gate["name"], gate["status"], gate) for gate in status["gates"]]),
-        "Approvals": _aligned(
-            [(each["kind"], each["state"], each) for each in status["approvals"]]
-        ),
+        "Gates": _align([(gate["name"], gate["status"], gate) for gate in status["gates"]]),
+        "Approvals": _align([(each["kind"], each["state"], each) for each in status["approvals"]]),
     }
     for title, body in sections.items():
         if body:
@@ -73,7 +71,7 @@ def _task_lines(tasks: Sequence[TaskView]) -> list[Line]:
     return [*map(task_line, shown), *(rest if len(shown) < len(tasks) else [])]
 
 
-def _aligned(rows: Sequence[tuple[str, str, Labelled]]) -> list[Line]:
+def _align(rows: Sequence[tuple[str, str, Labelled]]) -> list[Line]:
     """Each row is a name, a state, and its view."""
     width = max((len(name) for name, _, _ in rows), default=0)
     return [

@@ -9,7 +9,7 @@ from pathlib import Path
 from rapid_core.config.models import Gate, argv
 from rapid_core.gates.toolchains import node, python
 from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
-from rapid_core.gates.toolchains.python_overlay import moved, overlay
+from rapid_core.gates.toolchains.python_overlay import move_path, overlay
 from rapid_core.workspace.git import LOCATING_VARIABLES
 from rapid_core.workspace.project import Project
 
@@ -38,7 +38,7 @@ def project_environment(project: Project) -> dict[str, str]:
         env.pop("PYTHONHOME", None)
     if main and "PYTHONPATH" in env:
         entries = env["PYTHONPATH"].split(os.pathsep)
-        env["PYTHONPATH"] = os.pathsep.join(moved(entry, project, main) for entry in entries)
+        env["PYTHONPATH"] = os.pathsep.join(move_path(entry, project, main) for entry in entries)
     if not found and (sources := python.worktree_sources(project)):
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(sources), env.get("PYTHONPATH")]))
     first += node.program_folders(project)

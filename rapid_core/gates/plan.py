@@ -50,7 +50,7 @@ def select_gates(config: Config, request: CheckRequest) -> dict[str, Gate]:
         default = {name: gate for name, gate in gates_in(config, "default").items() if gate.command}
         chosen = default | spec_gates(config)
     elif request.gates:
-        chosen = _named(config, request.gates, request.profile)
+        chosen = _gates_by_name(config, request.gates, request.profile)
     else:
         chosen = gates_in(config, request.profile)
     if not chosen:
@@ -108,7 +108,7 @@ def stages(jobs: Iterable[Job]) -> list[list[Job]]:
     return grouped
 
 
-def _named(config: Config, names: Sequence[str], profile: str) -> dict[str, Gate]:
+def _gates_by_name(config: Config, names: Sequence[str], profile: str) -> dict[str, Gate]:
     for name in names:
         if name not in config.gates:
             known = listed(list(config.gates), most=20) or "none"

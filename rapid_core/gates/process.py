@@ -117,10 +117,10 @@ class ProcessTree:
     variable that it inherits.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, token: str = "") -> None:
         self.leader: int | None = None
         self._lifeline: tuple[int, ...] = ()
-        self.marker = {f"RAPID_GATE_{os.urandom(6).hex().upper()}": "1"}
+        self.marker = {f"RAPID_GATE_{token or os.urandom(6).hex().upper()}": "1"}
         self._seen: set[psutil.Process] = set()
         self._ended = False
 
@@ -130,7 +130,7 @@ class ProcessTree:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._kill()
+        self.kill()
         for end in self._lifeline:
             os.close(end)
         _running.discard(self)
@@ -168,15 +168,15 @@ class ProcessTree:
         with anyio.move_on_after(_GRACE_SECONDS):
             while self._alive():
                 await anyio.sleep(_POLL_SECONDS)
-        self._kill()
+        self.kill()
 
     def _terminate(self) -> None:
         for process in self._find():
             with _if_still_there():
                 process.terminate()
 
-    def _kill(self) -> None:
-        """Repeat, since a process may fork between being found and being killed."""
+    def kill(self) -> None:
+        """Kill them all, repeatedly, since one may fork between being found and being killed."""
         give_up = time.monotonic() + _GRACE_SECONDS
         while not self._ended:
             members = self._find()
@@ -237,6 +237,6 @@ def _stop_with_gates(number: int, _frame: object) -> None:
     while any(tree._alive() for tree in trees) and time.monotonic() < give_up:
         time.sleep(_POLL_SECONDS)
     for tree in trees:
-        tree._kill()
+        tree.kill()
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)

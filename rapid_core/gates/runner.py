@@ -1,15 +1,17 @@
 """A check: running the planned gates in order, recording each, and never passing the unseen."""
 
+import contextlib
 import math
 import os
 import posixpath
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import anyio
 import anyio.lowlevel
+from filelock import FileLock, Timeout
 
 from rapid_core.config.models import Config
 from rapid_core.gates import unseen
@@ -20,7 +22,6 @@ from rapid_core.gates.execute import Launch, execute
 from rapid_core.gates.inputs import inputs_digest, tools_digest
 from rapid_core.gates.known import apply_baseline
 from rapid_core.gates.learning import count_episodes
-from rapid_core.gates.lock import holding
 from rapid_core.gates.narrowing import explain_narrowing, without_narrowing
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.plan import Job, plan_jobs, stages
@@ -31,6 +32,8 @@ from rapid_core.gates.store import add_record, forget_other_gates, gate_file, re
 from rapid_core.gates.verdict import reusable, verdict
 from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.project import Project
+
+_POLL_SECONDS = 0.025
 
 
 async def run_check(
@@ -94,7 +97,7 @@ class _Check:
     async def _run_job(self, job: Job, stage: anyio.CancelScope) -> None:
         await anyio.lowlevel.checkpoint_if_cancelled()
         lock = gate_file(self.project, "locks", job.name)
-        async with holding(lock, on_wait=lambda: self.observer.waiting(job.name)):
+        async with hold_lock(lock, on_wait=lambda: self.observer.waiting(job.name)):
             self.observer.started(job.name)
             result = await (self._run_narrowed(job) if job.paths else self._run_whole(job))
         self._finish(result)
@@ -197,3 +200,25 @@ def _from_root(project: Project, path: str) -> str:
     location = project.root / path
     relative = project.relative(location) or os.path.relpath(location, project.root)
     return Path(relative).as_posix() + ("/" if os.path.isdir(location) else "")
+
+
+@contextlib.asynccontextmanager
+async def hold_lock(file: Path, on_wait: Callable[[], None]) -> AsyncIterator[None]:
+    """Wait for the lock. Where its folder is read-only, go on without one."""
+    lock = FileLock(file, blocking=False)
+    try:
+        if not _try_lock(lock):
+            on_wait()
+            while not _try_lock(lock):
+                await anyio.sleep(_POLL_SECONDS)
+        yield
+    finally:
+        lock.release()
+
+
+def _try_lock(lock: FileLock) -> bool:
+    try:
+        lock.acquire()
+    except OSError as error:
+        return not isinstance(error, Timeout)
+    return True

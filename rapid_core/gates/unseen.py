@@ -6,6 +6,7 @@ no result could ever be reused.
 
 import contextlib
 import hashlib
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -87,11 +88,9 @@ def _edited(project: Project, snapshot: Snapshot) -> list[str]:
 
 def _small_folder(project: Project, folder: str) -> list[str]:
     """An ignored folder's files; none if it is large, as one of data or build output is."""
-    files = []
-    for path in _walk(f"{project.top}/", folder):
-        files.append(path)
-        if len(files) > _MOST_IN_A_FOLDER:
-            return []
+    files = list(itertools.islice(_walk(f"{project.top}/", folder), _MOST_IN_A_FOLDER + 1))
+    if len(files) > _MOST_IN_A_FOLDER:
+        return []
     return [path for path in files if not path.endswith("/")]
 
 

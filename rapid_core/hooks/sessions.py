@@ -51,12 +51,7 @@ class AgentSession:
             self.remember(memory._replace(scope="edited"))
 
     def recall(self) -> SessionMemory:
-        stored = cache.load(self._file)
-        return (
-            SessionMemory(*stored)
-            if stored and len(stored) == len(SessionMemory._fields)
-            else SessionMemory()
-        )
+        return SessionMemory(*cache.load(self._file) or ())
 
     def remember(self, memory: SessionMemory) -> None:
         is_new = self.fired_at() is None

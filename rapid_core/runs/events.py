@@ -4,14 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from rapid_core.runs.approvals.statements import (
-    ApprovalKind,
-    Attachment,
-    Decision,
-    GateOutcome,
-    Mode,
-    Stored,
-)
+from rapid_core.runs.approvals import statements
+from rapid_core.runs.approvals.statements import ApprovalKind, GateOutcome, Mode, Stored
 
 Copies = dict[str, str | None]
 """For each path, where the content store keeps what it held; None for no file."""
@@ -95,12 +89,12 @@ class TaskDone(Event):
 class Attached(Event):
     KIND = "attached"
     snapshot: str
-    attachment: Attachment
+    attachment: statements.Attachment
 
 
 class Decided(Event):
     KIND = "decided"
-    decision: Decision
+    decision: statements.Decision
     copies: Copies
     tasks: list[str]
 

@@ -13,16 +13,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from rapid_core.errors import RapidError, Refused
+from rapid_core.ledger import streams
 from rapid_core.ledger.database import FILE_NAME, LedgerDamaged, LedgerTooNew
-from rapid_core.ledger.streams import (
-    BEGINNING,
-    Ledger,
-    Mark,
-    Record,
-    ledger_of,
-    mark_of,
-    stream_name,
-)
+from rapid_core.ledger.streams import Ledger, Mark, Record, ledger_of
 from rapid_core.runs.events import EVENTS, Event, Started
 from rapid_core.runs.state import Run, TimedEvent, fold
 from rapid_core.workspace import git
@@ -117,12 +110,14 @@ def journals(project: Project, *, past: bool = False) -> Iterator[tuple[str, Jou
 
 
 def slot_mark(project: Project, branch: str | None) -> Mark:
-    return mark_of(ledger_of(project).last(_slot(project, branch)))
+    return streams.mark_of(ledger_of(project).last(_slot(project, branch)))
 
 
 def open_stream(project: Project, started: Started) -> str:
-    stream = stream_name("run", started.id)
-    ledger_of(project).append(stream, started.KIND, started.model_dump(), only_after=BEGINNING)
+    stream = streams.stream_name("run", started.id)
+    ledger_of(project).append(
+        stream, started.KIND, started.model_dump(), only_after=streams.BEGINNING
+    )
     return stream
 
 
@@ -133,7 +128,7 @@ def occupy_slot(project: Project, branch: str | None, stream: str, seen: Mark) -
 
 def _slot(project: Project, branch: str | None) -> str:
     assert project.repository
-    return stream_name("slot", project.prefix, project.repository.worktree_name, branch)
+    return streams.stream_name("slot", project.prefix, project.repository.worktree_name, branch)
 
 
 def _load(ledger: Ledger, stream: str) -> Journal:
@@ -156,7 +151,7 @@ def _load(ledger: Ledger, stream: str) -> Journal:
         raise LedgerDamaged(ledger.folder, f"{stream} has no beginning")
     if len(_remembered) >= _MOST_REMEMBERED:
         _remembered.clear()
-    journal = Journal(ledger, stream, run, mark_of(records[-1]))
+    journal = Journal(ledger, stream, run, streams.mark_of(records[-1]))
     _remembered[key] = (journal, version)
     return journal
 

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 
 from rapid_core.ledger.contents import contents_of
-from rapid_core.runs.approvals.statements import fingerprints, with_line_feeds
+from rapid_core.runs.approvals.statements import fingerprints
 from rapid_core.workspace import git
-from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.files import read_if_present, with_line_feeds
 from rapid_core.workspace.project import BASELINE_FILE, POLICY_FILES, Project
 
 Policy = Mapping[str, bytes | None]

@@ -1,22 +1,26 @@
-"""What a person is shown before deciding."""
+"""What a person is shown before deciding: the changed files, the gates' results and the flags."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.runs import weakening
-from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, with_line_feeds
-from rapid_core.runs.blobs import Transition, parse_entry
+from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, Work
+from rapid_core.runs.approvals.work import lapsed_paths
+from rapid_core.runs.blobs import Transition, format_entry, parse_entry
 from rapid_core.runs.change import Task
-from rapid_core.runs.changed_files import changed_files, since_last_final
 from rapid_core.runs.context import RunContext
 from rapid_core.runs.diffs import FileDiff, add_diff_lines
 from rapid_core.runs.policy import departures_from_base, kept_copies
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.commands import spell_command
-from rapid_core.workspace.listing import SUBMODULE
+from rapid_core.workspace.files import with_line_feeds
+from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK
 from rapid_core.workspace.project import CONFIG_FILE
+
+_MODES = {FILE: "file", EXECUTABLE: "executable", SYMLINK: "symlink", SUBMODULE: "submodule"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def _content(context: RunContext, kind: ApprovalKind) -> Review:
     if kind == "protected":
         return Review(files=_protected(context))
     now = context.files(kind)
-    shown = Review(_compared(_earlier(context, kind), now), _since(context, kind, now))
+    shown = Review(_compare(_earlier(context, kind), now), _since(context, kind, now))
     if kind != "spec":
         return shown
     return replace(
@@ -68,7 +72,7 @@ def _content(context: RunContext, kind: ApprovalKind) -> Review:
     )
 
 
-def _compared(
+def _compare(
     before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]
 ) -> list[FileDiff]:
     def content(files: Mapping[str, bytes | None], name: str) -> bytes | None:
@@ -159,7 +163,7 @@ def _since(
         return None
     last = kept_copies(context.project, context.run.shown[kind])
     earlier = _earlier(context, kind)
-    return _compared({**earlier, **last}, {**earlier, **now} if kind != "spec" else now)
+    return _compare({**earlier, **last}, {**earlier, **now} if kind != "spec" else now)
 
 
 def _dropped_tasks(context: RunContext) -> list[str]:
@@ -180,3 +184,87 @@ def _flags_for_verify(context: RunContext) -> Iterator[str]:
         what = "The policy differs from the base's" if kind == "policy" else "Approved specs edited"
         command = inert_line(spell_command(context.project, "approve", kind))
         yield f"{what}: {listed(paths)}. `rapid verify` refuses that without `{command}`"
+
+
+class _Lapse(NamedTuple):
+    base_moved: bool
+    mode_remark: str
+
+
+def changed_files(context: RunContext, paths: Mapping[str, Transition]) -> list[FileDiff]:
+    wanted = ((path, entry) for path, change in paths.items() for entry in change if entry)
+    contents, files = context.read(wanted), []
+    for path, (before, after) in paths.items():
+        old, new = (
+            contents.get(entry, entry.encode()) if entry else None for entry in (before, after)
+        )
+        unread = any(entry and entry not in contents for entry in (before, after))
+        files.append(FileDiff(path, old, new, _mode_remark(before, after), hidden=unread))
+    return add_diff_lines(files)
+
+
+def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[FileDiff] | None:
+    """What is new among `files` since the last final approval or rejection, if there was one."""
+    if "final" not in context.run.shown:
+        return None
+    last = kept_copies(context.project, context.run.shown["final"])
+    approval = context.run.approvals.get("final")
+    if approval is None:
+        paths = [*(file.path for file in files), *last]
+        compared = (_against(last, file) for file in _diffs_for(context, files, paths))
+        return add_diff_lines([file for file in compared if file.before != file.after])
+    lapses, news = _lapsed_since(context, approval.final.work), []
+    for file in _diffs_for(context, files, lapses):
+        lapse = lapses[file.path]
+        if lapse.base_moved:  # Against the last copy, undoing the base's progress would not show.
+            news.append(_add_remark(file, "all of it, as the base changed too"))
+        else:
+            news.append(_add_remark(_against(last, file), lapse.mode_remark))
+    return add_diff_lines(news)
+
+
+def _diffs_for(
+    context: RunContext, files: Sequence[FileDiff], paths: Iterable[str]
+) -> list[FileDiff]:
+    """A diff for each path, even one that no longer differs from the base."""
+    known, wanted = {file.path: file for file in files}, dict.fromkeys(paths)
+    entries = {
+        path: format_entry(context.snapshot.get(path)) for path in wanted if path not in known
+    }
+    for file in changed_files(context, {path: (e, e) for path, e in entries.items()}):
+        known[file.path] = _add_remark(file, "as at the base again")
+    return [known[path] for path in wanted]
+
+
+def _against(last: Mapping[str, bytes | None], file: FileDiff) -> FileDiff:
+    before, after = last.get(file.path, file.before), file.after and with_line_feeds(file.after)
+    return replace(file, before=before, after=after, lines=())
+
+
+def _add_remark(file: FileDiff, remark: str) -> FileDiff:
+    return replace(file, remark=", ".join(dict.fromkeys(filter(None, (file.remark, remark)))))
+
+
+def _lapsed_since(context: RunContext, approved: Work) -> dict[str, _Lapse]:
+    """Each path that keeps an approval from holding. A clean rebase leaves a path out."""
+    work, lapses = context.work, {}
+    for path in lapsed_paths(approved, work, context.snapshot, context.same):
+        entry = format_entry(context.snapshot.get(path))
+        base, _ = work.paths.get(path, (entry, entry))
+        old_base, signed = approved.paths.get(path, (base, base))
+        lapses[path] = _Lapse(base != old_base, _mode_remark(signed, entry))
+    folder = f"{context.project.prefix}{context.change.folder}/"
+    for name in sorted(approved.change_files | work.change_files):
+        signed, entry = approved.change_files.get(name), work.change_files.get(name)
+        if signed != entry:
+            lapses[folder + name] = _Lapse(False, _mode_remark(signed, entry))
+    return lapses
+
+
+def _mode_remark(before: str | None, after: str | None) -> str:
+    old, new = (
+        _MODES.get(parse_entry(entry).mode, "file") if entry else None for entry in (before, after)
+    )
+    if old and new and old != new:
+        return f"{old} to {new}"
+    return new if new and new != "file" and not old else ""

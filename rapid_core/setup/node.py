@@ -10,10 +10,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rapid_core.setup import package_json
-from rapid_core.setup.node_tests import detect_tests
-from rapid_core.setup.package_json import drop_flags, find_command, may_rewrite, member_packages
 from rapid_core.setup.project_files import ProjectFiles, table
-from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TYPES, Proposal, Stack
+from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TESTS, ABOUT_TYPES, Proposal, Stack
 
 _LOCK_FILES = {
     "pnpm-lock.yaml": "pnpm",
@@ -32,6 +30,10 @@ _ESLINT_OPTIONS = (
     r"|parser-options|resolve-plugins-relative-to|global|flag|concurrency|suppressions-location"
     r"|report-unused-disable-directives-severity|report-unused-inline-configs)"
 )
+# Commands of a test script that another gate covers, or that the tests do not depend on.
+_CHECKERS = frozenset(("biome", "eslint", "oxlint", "prettier"))
+# Options such as `--coverageDirectory out` stay: they do nothing once coverage is off.
+_UNWANTED = r"--(?:watch(?:All)?|coverage(?:\.enabled)?|ui|run|update[\w-]*|ci|json)|-[uw]"
 
 
 def detect(files: ProjectFiles) -> Stack | None:
@@ -64,7 +66,9 @@ def _script(
     """The project's own script, for a tool that Rapid doesn't know how to narrow."""
     for name in names:
         tools = {call.words[0] for call in package_json.script_commands(package, name)}
-        if tools - {"prettier", "tsc"} and not may_rewrite(package, name, member_packages(files)):
+        if tools - {"prettier", "tsc"} and not package_json.may_rewrite(
+            package, name, package_json.member_packages(files)
+        ):
             about = f"The `{name}` script, at the end of a turn."
             return [Proposal(gate, about, [manager, "run", name])]
     return []
@@ -84,16 +88,20 @@ def _linter(files: ProjectFiles, package: dict[str, Any], declared: set[str]) ->
             partial_command=[*lint, "--no-errors-on-unmatched", "{paths}"],
         )
     elif "oxlint" in declared:
-        words, env = find_command(package, "oxlint", *_LINT_SCRIPTS)
-        command = [*drop_flags(words, r"--fix[\w-]*", "-f|--format"), "--format", "unix"]
+        words, env = package_json.find_command(package, "oxlint", *_LINT_SCRIPTS)
+        command = [
+            *package_json.drop_flags(words, r"--fix[\w-]*", "-f|--format"),
+            "--format",
+            "unix",
+        ]
         yield Proposal("lint", "Oxlint.", command, match=[f"**/{_SOURCES}"], env=env)
 
 
 def _eslint(files: ProjectFiles, package: dict[str, Any]) -> Proposal:
-    words, env = find_command(package, "eslint", *_LINT_SCRIPTS)
+    words, env = package_json.find_command(package, "eslint", *_LINT_SCRIPTS)
     dropped = "-[fo]|--(?:format|output-file|fix-type|cache-location|cache-strategy)"
-    words = drop_flags(words, "--fix|--fix-dry-run|--cache|--color", dropped)
-    targets = drop_flags(words[1:], "-.*", _ESLINT_OPTIONS)
+    words = package_json.drop_flags(words, "--fix|--fix-dry-run|--cache|--color", dropped)
+    targets = package_json.drop_flags(words[1:], "-.*", _ESLINT_OPTIONS)
     options = [word for word in words if word not in targets]
     targets = targets or ["."]
     lint = [*options, "--format", "json", "--output-file", "{report}"]
@@ -135,12 +143,12 @@ def _type_checker(
     files: ProjectFiles, package: dict[str, Any], declared: set[str]
 ) -> Iterator[Proposal]:
     tool = "vue-tsc" if "vue-tsc" in declared else "tsc"
-    words, env = find_command(package, tool, *_TYPE_SCRIPTS)
+    words, env = package_json.find_command(package, tool, *_TYPE_SCRIPTS)
     if words == [tool] and "tsconfig.json" not in files:
         return
     if not {"typescript", "vue-tsc"} & declared and not files.is_installed(tool):
         return
-    words = drop_flags(words, "-w|--watch|--pretty|--noEmit")
+    words = package_json.drop_flags(words, "-w|--watch|--pretty|--noEmit")
     references = _references(files, "tsconfig.json")
     if references and not {"-p", "--project", "-b", "--build"} & set(words):
         words.insert(1, "--build")  # Without it, tsc checks none of the referenced projects.
@@ -183,10 +191,84 @@ def _formatter(
 ) -> Iterator[Proposal]:
     """Prettier, if a script runs it, since that says which files it is meant for."""
     names = sorted(package_json.scripts(package), key=lambda name: "check" not in name)
-    words, env = find_command(package, "prettier", *names)
+    words, env = package_json.find_command(package, "prettier", *names)
     if "prettier" in declared and len(words) > 1:
-        words = drop_flags(words, "-[wlc]|--(?:write|check|list-different|cache)", "--log-?level")
+        words = package_json.drop_flags(
+            words, "-[wlc]|--(?:write|check|list-different|cache)", "--log-?level"
+        )
         # Rapid's own files are not in Prettier's style, and the agent may not change them.
         ours = [f"!{folder}/**" for folder in (".rapid", *files.agent_folders)]
         ours += [f"!{path}" for path in files.agent_files if "/" not in path]
         yield Proposal("format", ABOUT_FORMAT, [*words, *ours, "--check"], env=env, fatal_exits=[2])
+
+
+def detect_tests(
+    files: ProjectFiles, package: dict[str, Any], declared: set[str], manager: str
+) -> Iterator[Proposal]:
+    scripts = package_json.scripts(package)
+    script = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
+    found = [
+        call for call in package_json.script_commands(package, "test") if not _only_checks(call)
+    ]
+    if not script and files.matching("*.test.*", "*.spec.*", "*__tests__/*"):
+        runners = (["vitest"], ["jest"], ["bun", "test"])
+        found = [
+            package_json.ScriptCommand(words, {})
+            for words in runners
+            if words[0] in {*declared, manager}
+        ]
+    is_direct = len(found) == 1 or (found and not script)
+    # With CI set, no runner watches for changes or writes a missing snapshot.
+    about, env = ABOUT_TESTS, {"CI": "true"}
+    if is_direct and (command := _with_report(found[0].words)):
+        command += _skip_agent_folders(files, command[0])
+        yield Proposal("tests", about, command, env=found[0].env | env)
+    elif script and found:
+        rewrites = package_json.may_rewrite(package, "test", package_json.member_packages(files))
+        remark = "Off, because the script may change files or never end." if rewrites else ""
+        command = [manager, "run", "test"]
+        yield Proposal(
+            "tests", about, command, env=env, parallel=False, enabled=not rewrites, remark=remark
+        )
+
+
+def _only_checks(call: package_json.ScriptCommand) -> bool:
+    return call.words[0] in _CHECKERS or (call.words[0] == "tsc" and "--noEmit" in call.words)
+
+
+def _skip_agent_folders(files: ProjectFiles, tool: str) -> list[str]:
+    """The options that keep a runner from testing the agent's worktrees too."""
+    option = "modulePathIgnorePatterns"  # As a flag, it would replace the project's own.
+    if tool == "jest" and option not in files.text("package.json", "jest.config.*"):
+        return [f"--{option}=<rootDir>/{folder}/" for folder in files.agent_folders]
+    if tool == "vitest":
+        return [word for folder in files.agent_folders for word in ("--exclude", f"{folder}/**")]
+    return []
+
+
+def _with_report(words: list[str]) -> list[str] | None:
+    """The runner's command, made to run once, to go on after a failure and to write a report."""
+    tool, *arguments = words
+    if tool == "vitest":
+        rest = package_json.drop_flags(
+            arguments, f"run|watch|dev|{_UNWANTED}", "--reporter|--outputFile|--bail"
+        )
+        return [tool, "run", *rest, "--reporter=junit", "--outputFile={report}"]
+    if tool == "jest":
+        rest = package_json.drop_flags(arguments, f"{_UNWANTED}|--bail|-b", "--outputFile")
+        return [tool, *rest, "--ci", "--json", "--testLocationInResults", "--outputFile={report}"]
+    if any("*" in word for word in arguments) and tool != "mocha":  # The shell expands it.
+        return None
+    if tool == "mocha":
+        rest = package_json.drop_flags(arguments, "--watch|-w|--bail|-b", "--reporter|-R")
+        return [tool, *rest, "--reporter=xunit", "--reporter-option=output={report}"]
+    if tool == "bun" and arguments[:1] == ["test"]:
+        return [
+            *package_json.drop_flags(words, _UNWANTED),
+            "--reporter=junit",
+            "--reporter-outfile={report}",
+        ]
+    if tool == "node" and "--test" in arguments:
+        rest = package_json.drop_flags(arguments, "--watch", "--test-reporter(?:-destination)?")
+        return [tool, "--test-reporter=junit", "--test-reporter-destination={report}", *rest]
+    return None

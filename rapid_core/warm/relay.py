@@ -65,7 +65,7 @@ def _ask(
         if connection.recv(1) != channel.READY:
             return None
         connection.settimeout(None)
-        token = os.urandom(8).hex()
+        token = os.urandom(8).hex().upper()
         channel.send(connection, (argv, stdin, os.getcwdb(), environment, umask, token))
     except OSError:
         connection.close()
@@ -73,9 +73,9 @@ def _ask(
     try:
         answer: Answer = marshal.loads(channel.receive(connection))
     except OSError:
-        from rapid_core.warm.strays import end_strays
+        from rapid_core.gates.process import ProcessTree
 
-        end_strays(token)
+        ProcessTree(token).kill()  # What a killed worker left must end before the event runs again.
         return None
     return answer
 

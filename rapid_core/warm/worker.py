@@ -12,10 +12,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 
+from rapid_core.gates.process import ProcessTree
 from rapid_core.warm import channel
 from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.in_process import answer_here
-from rapid_core.warm.strays import EVENT_VARIABLE
 
 TAKEN = b"t"
 """Asks the server for the next worker. One that ends without saying this stops the server."""
@@ -38,7 +38,7 @@ def work(
     caller.sendall(channel.READY)
     argv, stdin, folder, environment, umask, token = marshal.loads(channel.receive(caller))
     _become_caller(folder, environment, umask)
-    os.environ[EVENT_VARIABLE] = token
+    os.environ.update(ProcessTree(token).marker)
     with _ending_with(caller):
         answer = answer_here(argv, stdin)
     channel.send(caller, answer)

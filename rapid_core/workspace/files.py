@@ -57,6 +57,11 @@ def read_if_present(path: Path) -> bytes | None:
         return None
 
 
+def with_line_feeds(content: bytes) -> bytes:
+    """Text with CRLF as LF, so that every platform's checkout reads the same."""
+    return content if b"\0" in content else content.replace(b"\r\n", b"\n")
+
+
 def stored_size(path: str | Path) -> int:
     """How much a regular file holds; 0 for anything else.
 

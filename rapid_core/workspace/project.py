@@ -111,6 +111,12 @@ def find_project(start: Path) -> Project:
     )
 
 
+def folder_as_project(path: Path) -> Project:
+    """The project whose root is this folder, whether or not it has a rapid.toml."""
+    folder = existing_folder(path)
+    return Project(folder, find_repository(folder))
+
+
 def existing_folder(path: Path) -> Path:
     folder = Path(os.path.realpath(path))
     if not folder.is_dir():

@@ -10,7 +10,7 @@ from rapid_core.hooks.events import EventKind
 from rapid_core.workspace.project import Project
 
 if TYPE_CHECKING:
-    from rapid_core.agents.files import FileChange
+    from rapid_core.agents.install import FileChange
     from rapid_core.api.doctor import Diagnosis
     from rapid_core.guard.zones import AgentSetup
 

@@ -10,7 +10,7 @@ from rapid_core.agents.adapter import Agent
 from rapid_core.agents.claude_code import paths, registrations, shared_entries
 from rapid_core.agents.claude_code.paths import LOCAL_SETTINGS_FILE, MCP_FILE, SETTINGS_FILE
 from rapid_core.agents.claude_code.shared_entries import OWNERSHIP, SERVER
-from rapid_core.agents.files import FileChange, InstallConflict, plan_json, read_json
+from rapid_core.agents.install import FileChange, InstallConflict, plan_json, read_json
 from rapid_core.agents.json_file import Json
 from rapid_core.agents.scripts import HookScript, name_of
 from rapid_core.api.doctor import Diagnosis

@@ -15,11 +15,8 @@ _CLOCK_SLACK_SECONDS = 2
 def hooks_warning(project: Project, env: Mapping[str, str]) -> str | None:
     """What to tell the agent if no hook has fired in the session that started this process."""
     session_id = env.get("CLAUDE_CODE_SESSION_ID")
-    if (
-        not session_id
-        or AgentSession(project, session_id).fired_at()
-        or _fired_in_ancestor(project)
-    ):
+    fired = session_id and AgentSession(project, session_id).fired_at()
+    if not session_id or fired or _fired_in_ancestor(project):
         return None
     return (
         "No Rapid hook has fired in this session, so edits are not being checked. Call `check` "

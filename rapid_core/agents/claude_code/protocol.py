@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from rapid_core.agents.adapter import HookOutput
+from rapid_core.agents import adapter
+from rapid_core.agents.adapter import HookOutput, optional, required, unreadable
 from rapid_core.agents.claude_code.heartbeat import process_alias
-from rapid_core.agents.payload import absolute_path, optional, read_fields, required, unreadable
 from rapid_core.hooks.events import EventKind, HookEvent, Reply, ShellCall
 from rapid_core.text import inert
 
@@ -21,7 +21,7 @@ EVENT_KINDS: dict[str, EventKind] = {
 
 
 def read_event(payload: bytes, env: Mapping[str, str]) -> HookEvent | None:
-    fields = read_fields(payload)
+    fields = adapter.read_fields(payload)
     name = required(fields, "hook_event_name")
     if name not in EVENT_KINDS:
         return None
@@ -29,7 +29,7 @@ def read_event(payload: bytes, env: Mapping[str, str]) -> HookEvent | None:
     event = HookEvent(
         EVENT_KINDS[name],
         session=optional(fields, "session_id", ""),
-        cwd=absolute_path(optional(fields, "cwd", "")),
+        cwd=adapter.absolute_path(optional(fields, "cwd", "")),
         session_alias=process_alias(pid) if (pid := env.get("CLAUDE_PID")) else "",
         mid_turn=optional(fields, "source", "") == "compact",
         blocked_before=optional(fields, "stop_hook_active", False),
@@ -42,7 +42,7 @@ def read_event(payload: bytes, env: Mapping[str, str]) -> HookEvent | None:
     arguments: dict[str, Any] = optional(fields, "tool_input", {})
     if tool in EDIT_TOOLS and name != "PostToolUseFailure":
         key = "notebook_path" if "notebook_path" in arguments else "file_path"
-        return event._replace(files=(absolute_path(required(arguments, key), event.cwd),))
+        return event._replace(files=(adapter.absolute_path(required(arguments, key), event.cwd),))
     if tool in ("Bash", "Monitor"):
         return event._replace(shell=_shell_call(fields, tool, arguments))
     if tool == "Skill":

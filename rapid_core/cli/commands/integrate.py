@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
-from rapid_core.agents.files import FileChange
+from rapid_core.agents.install import FileChange
 from rapid_core.agents.registry import AGENTS
 from rapid_core.cli.output import Line, Style, Styled, print_json, say, show
 from rapid_core.errors import RapidError

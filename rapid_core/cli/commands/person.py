@@ -74,11 +74,11 @@ def run_enrol(args: argparse.Namespace) -> int:
 def run_restore(args: argparse.Namespace) -> int:
     paths = [(args.directory / path).absolute() for path in args.paths]
     restored = restore(find_project_or_folder(existing_folder(args.directory)), paths)
-    for each in restored:
-        verb = "restored " if each.change.before else "removed  "
-        say(Styled(verb, "green"), inert_line(each.change.path))
-        if each.kept_at:
-            say(Styled(f"  what was there is kept in {each.kept_at}", "dim"))
+    for change, kept_at in restored.items():
+        verb = "restored " if change.before else "removed  "
+        say(Styled(verb, "green"), inert_line(change.path))
+        if kept_at:
+            say(Styled(f"  what was there is kept in {kept_at}", "dim"))
     if not restored:
         say("Nothing to restore: no change of the agent's to a protected file stands.")
     return 0

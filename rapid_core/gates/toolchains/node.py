@@ -38,7 +38,7 @@ def module_folders(project: Project) -> list[Path]:
 def _node_modules(project: Project) -> list[Path]:
     own = _installed(project)
     main = main_checkout(project)
-    return own or (_lent(project, main) if main else [])
+    return own or (_borrow_modules(project, main) if main else [])
 
 
 def _installed(project: Project) -> list[Path]:
@@ -52,7 +52,7 @@ def _has_packages(modules: Path) -> bool:
         return any(entry.name == ".bin" or not entry.name.startswith(".") for entry in entries)
 
 
-def _lent(project: Project, main: Project) -> list[Path]:
+def _borrow_modules(project: Project, main: Project) -> list[Path]:
     """The main checkout's packages, if they are right for this worktree.
 
     Node must reach them, which it does from a worktree inside the main checkout. And none may be

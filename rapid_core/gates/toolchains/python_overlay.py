@@ -27,7 +27,7 @@ def overlay(environment: Path, project: Project, main: Project) -> Path:
         return environment
     sites = site_packages(environment)
     pointers = {
-        file: _repointed(file, environment, project, main)
+        file: _repoint(file, environment, project, main)
         for site in sites
         for file in site.iterdir()
         if file.suffix == ".pth" or (file.suffix == ".py" and "editable" in file.name)
@@ -51,7 +51,7 @@ def overlay(environment: Path, project: Project, main: Project) -> Path:
     return generated_folder(project.cache_dir / "python", inputs, build)
 
 
-def moved(path: str, project: Project, main: Project) -> str:
+def move_path(path: str, project: Project, main: Project) -> str:
     """The worktree's counterpart of a path in the main checkout; any other path as it is."""
     real = Path(os.path.realpath(path))
     if not os.path.isabs(path) or real.is_relative_to(project.top):
@@ -59,9 +59,9 @@ def moved(path: str, project: Project, main: Project) -> str:
     return str(project.top / real.relative_to(main.top)) if real.is_relative_to(main.top) else path
 
 
-def _repointed(file: Path, environment: Path, project: Project, main: Project) -> str:
+def _repoint(file: Path, environment: Path, project: Project, main: Project) -> str:
     def repoint(path: str) -> str:
-        return path if Path(path).is_relative_to(environment) else moved(path, project, main)
+        return path if Path(path).is_relative_to(environment) else move_path(path, project, main)
 
     def repoint_line(line: str) -> str:
         if file.suffix == ".py" or not line or line.startswith(("#", "import ", "import\t")):

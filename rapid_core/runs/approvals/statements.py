@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
 from rapid_core.gates.results import GateResult, Status, TestCounts
+from rapid_core.workspace.files import with_line_feeds
 
 Mode = Literal["feature", "bugfix", "chore"]
 ApprovalKind = Literal["spec", "final", "policy", "protected"]
@@ -155,11 +156,6 @@ def fingerprints(files: Mapping[str, bytes | None]) -> dict[str, str | None]:
         name: None if content is None else hashlib.sha256(with_line_feeds(content)).hexdigest()
         for name, content in files.items()
     }
-
-
-def with_line_feeds(content: bytes) -> bytes:
-    """Text with CRLF as LF, so that every platform's checkout has the same fingerprint."""
-    return content if b"\0" in content else content.replace(b"\r\n", b"\n")
 
 
 def digest(value: object) -> str:
