@@ -82,10 +82,6 @@ class Delta(NamedTuple):
     outside: tuple[Reference, ...]
 
     @property
-    def has_sections(self) -> bool:
-        return any(section.operation for section in self.sections)
-
-    @property
     def has_entries(self) -> bool:
         return bool(self.added or self.modified or self.removed or self.renamed)
 

@@ -50,10 +50,6 @@ def first_lines(call: ProgramCall) -> str:
     return as_lines(lines[: int(count)] if call.name == "head" else lines[-int(count) :])
 
 
-def working_folder(call: ProgramCall) -> str:
-    return f"{call.shell.cwd}\n"
-
-
 def base_name(call: ProgramCall) -> str:
     path, suffix, *_ = (*call.operands, "", "")
     return f"{posixpath.basename(path.rstrip('/')).removesuffix(suffix)}\n"

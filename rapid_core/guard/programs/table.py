@@ -203,7 +203,7 @@ _READERS = {
     "printf": Program(in_order=True, prints=printing.printf),
     "cat, tac": Program(prints=printing.contents),
     "head, tail": Program(valued="-n --lines -c", prints=printing.first_lines),
-    "pwd": Program(prints=printing.working_folder),
+    "pwd": Program(prints=lambda call: f"{call.shell.cwd}\n"),
     "basename": Program(prints=printing.base_name),
     "dirname": Program(prints=printing.folder_name),
     "realpath, readlink": Program(prints=printing.real_path),

@@ -147,7 +147,7 @@ def _unmatched_scenarios(
 
 def check_other_markdown(path: str, name: str, delta: Delta) -> Iterator[SpecFinding]:
     """Report a `.md` file at `name` below the change's `specs/` that is not a delta."""
-    if delta.has_sections or name == "spec.md":
+    if any(section.operation for section in delta.sections) or name == "spec.md":
         yield _misplaced_delta("misplaced-delta", path, delta)
     elif delta.outside:
         message = f"{_ADVICE} these requirements there, under a delta section."
