@@ -68,7 +68,7 @@ def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) 
     _decide(
         context,
         lambda now: _waiver_claim(now, gate),
-        f"statements.Waiver of {gate}",
+        f"Waiver of {gate}",
         shown,
         reason,
         ask,

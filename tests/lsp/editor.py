@@ -9,7 +9,7 @@ import attrs
 import pytest_lsp
 from lsprotocol import types as lsp
 
-from tests.support.project import BIN
+from tests.support import forks
 
 EDITORS = {"neovim": "utf-8", "visual-studio-code": "utf-16-le"}
 PATIENCE_SECONDS = 60
@@ -31,7 +31,7 @@ class Editor:
         self.statuses, self.diagnostics, self.lens_refreshes = [], {}, 0
 
     async def launch(self):
-        command = [str(BIN / "rapid-lsp"), "--stdio"]
+        command = [str(forks.program("rapid-lsp", self.scratch.env)), "--stdio"]
         config = pytest_lsp.ClientServerConfig(command, server_env=self.scratch.env)
         self.client = client = await config.start()
         self.process = client._server

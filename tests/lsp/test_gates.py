@@ -96,7 +96,7 @@ async def test_the_check_command_reports_progress_and_gives_the_json(project, st
     await editor.status(lambda status: status["gates"][1]["stale"])
     assert (await editor.lenses("rapid.toml"))[3][
         1
-    ] == "failed earlier; not on this content, 1 finding"
+    ] == "failed earlier, 1 finding; not on this content"
     assert bool(editor.lens_refreshes) == (client == "visual-studio-code")
 
     editor.client.progress_reports["mine"] = []

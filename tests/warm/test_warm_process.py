@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import anyio
 import psutil
 import pytest
 
@@ -293,9 +294,9 @@ def installation(tmp_path, steady_code):
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     (packages,) = venv.glob("lib/*/site-packages")
-    for package in (steady_code / "rapid_core", Path(psutil.__file__).parent):
+    for package in (steady_code / "rapid_core", Path(anyio.__file__).parent):
         shutil.copytree(package, packages / package.name)
-    (packages / "libraries.pth").write_text(str(Path(psutil.__file__).parents[1]))
+    (packages / "libraries.pth").write_text(str(Path(anyio.__file__).parents[1]))
     return [venv / "bin/python", "-I", "-m", "rapid_core"], packages
 
 
@@ -317,7 +318,7 @@ def test_each_environment_is_served_its_own_current_code(hooked, installation):
     eventually(lambda: hooked.edit(other)["warm"])
     assert "usage: edited hook" in usage(other)
 
-    (packages / "psutil-99.0.dist-info").mkdir()
+    (packages / "anyio-99.0.dist-info").mkdir()
     assert not hooked.edit(other)["warm"]
 
 

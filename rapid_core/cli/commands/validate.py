@@ -5,8 +5,6 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 
-from rich.cells import cell_len
-
 from rapid_core.api.validate import open_specs, spec_options, validate
 from rapid_core.cli.output import Line, Style, Styled, fold, print_json, show
 from rapid_core.specs.findings import ItemReport, Range, SpecFinding
@@ -74,6 +72,8 @@ def _finding_lines(found: SpecFinding, source: list[str]) -> Iterator[Line]:
 
 def _excerpt(line: str, where: Range) -> tuple[str, int, int]:
     """The part of the line around the range, and the range's offset and width on a terminal."""
+
+    from rich.cells import cell_len  # Slow to import, and valid specs need no excerpt.
 
     start = where.column - 1
     left = start - 20 if start > _EXCERPT_WIDTH - 20 and len(line) > _EXCERPT_WIDTH else 0
