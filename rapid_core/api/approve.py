@@ -1,9 +1,11 @@
 """A person's decisions: approving, rejecting and waiving."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rapid_core.errors import Refused
+from rapid_core.gates.secrets import Secrets, mask_note
 from rapid_core.guard.outcome.change_log import ProtectedChange, accept_changes, outstanding_changes
 from rapid_core.ledger.streams import now
 from rapid_core.runs import events
@@ -85,7 +87,7 @@ def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[],
         raise Refused(f"There is no {kind} change to reject.", "`rapid status` shows what is due.")
     subject = context.rejection_subject(kind)
     copies = _keep(context, kind, review(context, kind))
-    reason = _require_reason(get_reason())
+    reason = mask_note(project, _require_reason(get_reason()))
     rejection = events.Rejected(
         approval=kind, by=person_name(project), reason=reason, subject=subject, copies=copies
     )
@@ -116,7 +118,7 @@ def _decide(
         mode=run.mode,
         by=person_name(project),
         at=now(),
-        reason=reason,
+        reason=reason and mask_note(project, reason),
         subject=subject,
         evidence=shown_evidence,
     )
@@ -218,8 +220,11 @@ def _earlier_runs(context: RunContext) -> list[str]:
 
 
 def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copies:
-    files = final_contents(shown.files) if kind == "final" else context.files(kind)
-    return keep_copies(context.project, files)
+    if kind != "final":
+        return keep_copies(context.project, context.files(kind))
+    # These only serve to show what is new, and the work may hold a `.env` that git doesn't ignore.
+    mask, files = Secrets(context.project.root, os.environ).mask, final_contents(shown.files)
+    return keep_copies(context.project, {name: text and mask(text) for name, text in files.items()})
 
 
 def _accept_without_run(project: Project, changes: list[ProtectedChange], ask: Ask) -> str:

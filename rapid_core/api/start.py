@@ -4,6 +4,7 @@ from typing import Literal
 
 from rapid_core.config.models import load_config
 from rapid_core.errors import Refused
+from rapid_core.gates.secrets import mask_note
 from rapid_core.runs import events, journal
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.approvals.statements import Mode
@@ -50,6 +51,7 @@ def abort(project: Project, reason: str | None) -> str:
     """End the run without a receipt, leaving every file as it is. Gives the change's name."""
     require_person(spell_command(project, "abort"))
     active = require_active_run(project)
+    reason = reason and mask_note(project, reason)
     active.record(events.Aborted(by=person_name(project), reason=reason))
     return active.run.change
 

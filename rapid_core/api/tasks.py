@@ -1,9 +1,11 @@
 """A run's tasks and evidence: showing a task, and attaching a file."""
 
+import os
 from pathlib import Path
 from typing import Any, TypedDict
 
 from rapid_core.errors import RapidError, Refused
+from rapid_core.gates.secrets import Secrets, is_env_file, mask_note
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs.approvals.statements import Attachment
 from rapid_core.runs.change import Change, Task
@@ -114,11 +116,28 @@ def attach(
         )
     if not (project.root / name).is_file():
         raise RapidError(f"{shown} is not a file.", "Name a file that exists.")
+    if is_env_file(file.name) or is_env_file(Path(name).name):
+        raise Refused(f"{shown} is where secrets are kept.", "Name the settings in a note instead.")
     with (project.root / name).open("rb") as source:
         content = source.read(LARGEST_ATTACHMENT + 1)
     if len(content) > LARGEST_ATTACHMENT:
         raise Refused(f"{shown} is over the 25 MB limit for attachments.", "Attach an excerpt.")
+    content = _without_secrets(project, content, shown)
+    name, note = mask_note(project, name), note and mask_note(project, note)
     stored = contents_of(project).put(content)
     attachment = Attachment(name=name, sha256=stored, size=len(content), task=task, note=note)
     journal.record(Attached(snapshot=take_snapshot(project).digest, attachment=attachment))
     return {"attachment": {**attachment.model_dump(), "source": "agent"}}
+
+
+def _without_secrets(project: Project, content: bytes, shown: str) -> bytes:
+    mask = Secrets(project.root, os.environ).mask
+    if b"\0" not in content:
+        return mask(content)
+    text = content.replace(b"\0", b"")  # So that UTF-16 is seen too.
+    if mask(text) != text:
+        raise Refused(
+            f"{shown} holds a secret, and masking it would damage the file.",
+            "Attach it as UTF-8 text, or make it again without the secret.",
+        )
+    return content

@@ -19,6 +19,7 @@ from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.plan import Job
 from rapid_core.gates.process import KEPT_BYTES, ProcessResult, run_process
 from rapid_core.gates.results import GateResult
+from rapid_core.gates.secrets import Secrets
 from rapid_core.text import counted
 
 _REPORT = "{report}"
@@ -31,6 +32,7 @@ _NOT_INSTALLED = re.compile(
     r"|npx canceled due to missing packages|is not recognized as an internal or external command",
     re.MULTILINE,
 )
+_BARE_BYTES = 200
 _SHELL_CANNOT_RUN = (126, 127)
 _INSTALL = "Install it, or correct the gate's command in rapid.toml."
 
@@ -83,6 +85,10 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
             cause = f"`{launch.argv[0]}` could not be started: {error}."
             return replace(result, note=f"{cause} Check its first line, or install it again.")
         reports = _read_reports(Path(report)) if report else []
+    if reports or not _is_bare_pass(launch, process):  # Before anything reads or keeps them.
+        mask = Secrets(launch.folder, launch.env).mask
+        process = process._replace(output=mask(process.output))
+        reports = reports and list(map(mask, reports))
     if process.exit_code != 0 or not job.paths:
         result = replace(result, log=_write_log(log, process.output))
     text = plain_text(process.output)
@@ -99,6 +105,14 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
     return _judge(
         result, process.exit_code, replace(parsed, incomplete_reason=incomplete_reason), text
     )
+
+
+def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:
+    """Whether none of the output will be kept, as after most edits, so no secret need be sought."""
+    if process.exit_code != 0 or not launch.job.paths or len(process.output) > _BARE_BYTES:
+        return False
+    parsed = parse_output(plain_text(process.output), [], Sources(launch.folder))
+    return not (parsed.findings or parsed.cases or parsed.failures)
 
 
 def _judge(result: GateResult, exit_code: int, parsed: ParsedOutput, text: str) -> GateResult:

@@ -21,6 +21,7 @@ _REQUIREMENT = (
 _FILES = {
     ".git/HEAD": "ref: refs/heads/main\n",
     ".gitignore": "*\n",  # TMPDIR may lie inside someone's repository.
+    ".env": "DATABASE_URL=postgres://app:made-up#1@db/app\n",
     "rapid.toml": """
         [gates.lint]
         command = "/bin/sh"

@@ -2,7 +2,7 @@
 
 import re
 
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-9A-Z])")
+ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-9A-Z])")
 _TAIL_LINES = 20
 _TAIL_CHARACTERS = 2_000
 
@@ -12,7 +12,7 @@ def plain_text(output: bytes) -> str:
 
 
 def without_escapes(text: str) -> str:
-    text = _ESCAPE.sub("", text)
+    text = ESCAPE.sub("", text)
     if "\r" not in text:
         return text
     # A progress bar returns to the start of its line, and what follows covers it.
