@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from rapid_core.errors import Refused
 from rapid_core.gates.secrets import Secrets, mask_note
@@ -20,7 +21,7 @@ from rapid_core.runs.next import next_action
 from rapid_core.runs.policy import keep_copies
 from rapid_core.runs.review import Review, final_contents, review, signoff_results
 from rapid_core.text import inert_line, listed
-from rapid_core.workspace import git
+from rapid_core.workspace import git, sparse
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 
@@ -212,11 +213,11 @@ def _waiver_claim(context: RunContext, gate: str) -> _Claim:
 
 def _earlier_runs(context: RunContext) -> list[str]:
     """The runs whose receipts are here but not at the base."""
-    files = (context.project.root / RECEIPTS_FOLDER).glob("*.json")
-    folder = f"{context.base}:{context.project.prefix}{RECEIPTS_FOLDER}"
-    runs = {f"{folder}/{file.name}": file.stem for file in files if file.stem != context.run.id}
-    merged = git.read_objects(context.repository, runs) if context.base else {}
-    return sorted(run for name, run in runs.items() if name not in merged)
+    project, folder = context.project, f"{RECEIPTS_FOLDER}/"
+    here = {folder + file.name for file in (project.root / folder).glob("*.json")}
+    merged = git.list_tree(project.root, context.base, [folder]).entries() if context.base else {}
+    added = here.union(sparse.left_out(project, folder)).difference(merged)
+    return sorted({PurePosixPath(path).stem for path in added} - {context.run.id})
 
 
 def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copies:

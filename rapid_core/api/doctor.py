@@ -13,6 +13,7 @@ from rapid_core.gates.plan import Job, enabled_gates, select_gates
 from rapid_core.gates.request import CheckRequest
 from rapid_core.ledger.streams import ledger_of
 from rapid_core.text import counted
+from rapid_core.workspace import git
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 
@@ -81,8 +82,9 @@ def _git(project: Project) -> Iterator[Diagnosis]:
     elif project.repository is None:
         yield Diagnosis("git", "warning", f"This is no repository. {without}", "Run `git init`.")
     else:
+        version = ".".join(map(str, git.require_version()))
         take_snapshot(project, read_only=True)
-        yield Diagnosis("git", "ok", f"the worktree is {project.top}")
+        yield Diagnosis("git", "ok", f"version {version}; the worktree is {project.top}")
 
 
 def _ledger(project: Project) -> Iterator[Diagnosis]:

@@ -8,9 +8,9 @@ from rapid_core.errors import RapidError
 from rapid_core.runs.approvals import signing
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.journal import require_repository
-from rapid_core.workspace import git
+from rapid_core.workspace import git, sparse
 from rapid_core.workspace.commands import spell_command
-from rapid_core.workspace.files import read_if_present, write_atomically
+from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import SIGNERS_FILE, Project
 
 
@@ -33,7 +33,7 @@ def enrol(project: Project, key_file: Path | None, signer: str | None) -> Enrolm
     if key_file:
         git.set_setting(repository, signing.KEY_SETTING, key)
     file = project.root / SIGNERS_FILE
-    content = read_if_present(file) or b""
+    content = sparse.read_project_file(project, SIGNERS_FILE) or b""
     added = not any(public.encode() in line for line in signing.signer_lines(content))
     if added:
         newline = b"\r\n" if b"\r\n" in content else b"\n"

@@ -20,6 +20,7 @@ from rapid_core.setup.stacks import (
     other_projects,
 )
 from rapid_core.setup.trial_run import Trial, TrialRunner, schedule_gate
+from rapid_core.workspace import sparse
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import CONFIG_FILE, Project, folder_as_project
 
@@ -64,6 +65,7 @@ def plan_project(project: Project, agent_files: Sequence[str]) -> Plan | None:
     if os.path.lexists(project.root / CONFIG_FILE):
         load_config(project)
         return None
+    sparse.require_checked_out(project, CONFIG_FILE)
     files = read_project_files(project, agent_files)
     has_specs = (project.root / "openspec").is_dir()
     if not has_specs and (above := enclosing_project(files)):

@@ -14,7 +14,7 @@ from rapid_core.runs.journal import require_active_run, require_repository
 from rapid_core.runs.policy import keep_copies, working_policy
 from rapid_core.runs.receipts.receipt import new_run_id, receipt_path
 from rapid_core.specs.tree import SpecTree
-from rapid_core.workspace import git
+from rapid_core.workspace import git, sparse
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.layout import CHANGES
 from rapid_core.workspace.project import Project, Repository
@@ -26,6 +26,7 @@ def start(project: Project, name: str, mode: Mode | None, base: str | None) -> O
     repository = require_repository(project)
     load_config(project)
     check_name(name, project.root)
+    sparse.require_checked_out(project, f"{CHANGES}/{name}/")
     branch = git.branch(repository)
     seen = journal.slot_mark(project, branch)
     if active := journal.active_journal(project):

@@ -13,13 +13,14 @@ from rapid_core.gates.results import CheckReport
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import policy
 from rapid_core.runs.approvals.rule import excuses
-from rapid_core.runs.blobs import is_same_change, read_entries
+from rapid_core.runs.approvals.work import across_renames
+from rapid_core.runs.blobs import fetch_bases, is_same_change, read_entries
 from rapid_core.runs.journal import require_repository
 from rapid_core.runs.receipts.committed import added_receipts, merged_receipts, stray_receipts
 from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.runs.receipts.unapproved_paths import Branch, Fault, edited_specs, unapproved_paths
 from rapid_core.text import inert_line, listed
-from rapid_core.workspace import git
+from rapid_core.workspace import git, sparse
 from rapid_core.workspace.globs import matcher
 from rapid_core.workspace.listing import Snapshot, without_receipts
 from rapid_core.workspace.project import (
@@ -82,11 +83,14 @@ async def verify(
         requires=lambda path: path not in refused and (path in departed or required(path)),
         read=partial(read_entries, repository),
         same=partial(is_same_change, repository),
+        across_renames=partial(across_renames, repository, fork),
     )
+    steps = ((path, step) for path, steps in branch.approved.items() for step in steps)
+    fetch_bases(repository, ((step, branch.changed.get(path, step)) for path, step in steps))
     faults += [_policy_fault(project, name, before, proposed) for name in refused]
     faults += [*edited_specs(branch), *unapproved_paths(branch)]
     faults += stray_receipts(project, whole_fork, whole_head)
-    faults += _uncommitted(project, branch.head)
+    faults += [*_uncommitted(project, branch.head), *_left_out(project, branch, set(before))]
     waived = {d.waiver.gate for receipt in branch.live for d in receipt.of_kind("waiver")}
     baseline = Baseline(in_force[BASELINE_FILE], f"{BASELINE_FILE} (the policy in force)")
     report = await run_check(
@@ -160,6 +164,14 @@ def _uncommitted(project: Project, head: Snapshot) -> list[Fault]:
     return [
         Fault("uncommitted", path, message) for path in take_snapshot(project).changes_since(head)
     ]
+
+
+def _left_out(project: Project, branch: Branch, policy_files: set[str]) -> Iterator[Fault]:
+    """The gates cannot judge a changed file that a sparse checkout leaves out."""
+    for path in sparse.left_out(project, ""):
+        if project.prefix + path in branch.changed and path not in policy_files:
+            remedy = f"run `{sparse.add_command(project, path)}`, so the gates see it"
+            yield Fault("uncommitted", project.prefix + path, f"is not checked out; {remedy}")
 
 
 def _gate_faults(report: CheckReport, receipts: list[Receipt]) -> Iterator[Fault]:

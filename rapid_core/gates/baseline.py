@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rapid_core.errors import RapidError
-from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace import sparse
 from rapid_core.workspace.project import BASELINE_FILE, Project
 
 FORMAT_VERSION = 1
@@ -108,7 +108,7 @@ NO_BASELINE = Baseline(None)
 
 
 def load_baseline(project: Project) -> Baseline:
-    return Baseline(read_if_present(project.root / BASELINE_FILE))
+    return Baseline(sparse.read_project_file(project, BASELINE_FILE))
 
 
 def excuses_no_more(new: bytes | None, *, than: bytes | None) -> bool:

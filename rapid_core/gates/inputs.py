@@ -4,6 +4,7 @@ import contextlib
 import os
 import posixpath
 import re
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -49,7 +50,8 @@ def inputs_digest(
     else:
         files = digest_of(snapshot.digest, unseen_state(project, snapshot))
     variables = sorted(item for item in env.items() if not _CIRCUMSTANTIAL.fullmatch(item[0]))
-    return files and digest_of(files, str(project.root), variables, _cache_id(project))
+    place = (str(project.root), zlib.crc32(snapshot.left_out))
+    return files and digest_of(files, place, variables, _cache_id(project))
 
 
 def input_matcher(project: Project, gate: Gate) -> Matcher:

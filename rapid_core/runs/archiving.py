@@ -69,6 +69,9 @@ def hand_edits(
 ) -> dict[str, str]:
     """The approved specs that archiving those folders does not account for, each with why."""
     folders, edits = sorted(archived), {}
+    specs = [path for path in changed if is_approved_spec(path, prefix)] if folders else []
+    if len(specs) > 1:  # So that a partial clone connects once, and not for each.
+        read([(path, before) for path in specs if (before := changed[path][0])])
     for path, transition in changed.items():
         if not is_approved_spec(path, prefix):
             continue

@@ -11,7 +11,7 @@ from rapid_core.workspace.project import Repository
 
 _USUAL_TARGETS = ("main", "master", "trunk")
 _MADE_HERE = re.compile(r"commit|cherry-pick|revert|am\b|.*: Merge made by")
-_REBASED = re.compile(r".*\(finish\): .* onto ([0-9a-f]+)$")
+_REBASED = re.compile(r".*(?:\(finish\)| finished): .* onto ([0-9a-f]+)$")
 _FAST_FORWARD = re.compile(r"merge (\S+): Fast-forward")
 
 
@@ -70,11 +70,14 @@ def _follow_base(
     branches: tuple[str | None, ...],
     _version: Hashable,
 ) -> str:
-    known = [first, *targets]
+    # Where the target has a remote, a commit that is only on its local branch has not reached it.
+    remote = [ref for ref in targets if ref.startswith("refs/remotes/")]
+    known = [first, *(remote or targets)]
     try:
         reached = _fork_point(repository, known)
     except git.GitError:  # A target was deleted, or the first base was rebased away and pruned.
-        known = _existing_refs(repository, known)
+        local = [] if _existing_refs(repository, remote) else targets
+        known = _existing_refs(repository, list(dict.fromkeys([*known, *local])))
         reached = _fork_point(repository, known) if known else None
         if first not in known:
             return reached or first

@@ -1,11 +1,14 @@
 """Reading the content behind snapshot entries, and telling a rebased change from a new one."""
 
+import contextlib
 import functools
 import os
 import stat
 from collections.abc import Iterable
 
+from rapid_core.runs.merging import clean_merges, guesses_before_merge
 from rapid_core.workspace import git
+from rapid_core.workspace.files import stored_size
 from rapid_core.workspace.identity import blob_id
 from rapid_core.workspace.listing import SUBMODULE, Entry
 from rapid_core.workspace.project import Repository
@@ -24,25 +27,43 @@ def parse_entry(text: str) -> Entry:
     return Entry(mode, object_id)
 
 
-def read_entries(repository: Repository, wanted: Iterable[tuple[str, str]]) -> dict[str, bytes]:
+def read_entries(
+    repository: Repository, wanted: Iterable[tuple[str, str]], *, fetch: bool = True
+) -> dict[str, bytes]:
     """The content of each (path, entry), by entry, from git or else from the working file.
 
-    A file that is too large, or no longer holds that content, is left out.
+    A file that is too large, or no longer holds that content, is left out. With `fetch`, a
+    partial clone gets the rest from its remote.
     """
     entries = {text: (path, parse_entry(text)) for path, text in wanted}
-    ids = [entry.id for _, entry in entries.values() if entry.mode != SUBMODULE]
-    stored = git.read_objects(repository, ids, largest=LARGEST_READ)
+    ids = {entry.id for _, entry in entries.values() if entry.mode != SUBMODULE}
+    remote = git.unfetched(repository, ids)
+    stored = git.read_objects(repository, ids - remote, largest=LARGEST_READ)
+    for path, entry in entries.values():
+        if entry.id in ids and entry.id not in stored:
+            if (content := _working_content(repository, path, entry)) is not None:
+                stored[entry.id] = content
+            elif entry.id in remote and _is_large_working_file(repository, path, entry):
+                remote.remove(entry.id)
+    if fetch:
+        stored |= git.read_objects(repository, remote - stored.keys(), largest=LARGEST_READ)
     found = {}
-    for text, (path, entry) in entries.items():
+    for text, (_, entry) in entries.items():
         if entry.mode == SUBMODULE:
             commit, _, changes = entry.id.partition("+")
             state = f" with uncommitted changes {changes[:12]}" if changes else ""
             found[text] = f"Submodule at {commit}{state}\n".encode()
         elif entry.id in stored:
             found[text] = stored[entry.id]
-        elif (content := _working_content(repository, path, entry)) is not None:
-            found[text] = content
     return found
+
+
+def fetch_bases(repository: Repository, changes: Iterable[tuple[Transition, Transition]]) -> None:
+    """Have a partial clone fetch at once what `is_same_change` will need for each pair."""
+    moved = ((approved[0], now[0]) for approved, now in changes if approved[0] != now[0])
+    entries = [parse_entry(text) for pair in moved for text in pair if text]
+    with contextlib.suppress(git.GitError):  # A base that was rewritten may be gone for good.
+        git.fetch_objects(repository, (entry.id for entry in entries if entry.mode != SUBMODULE))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -63,15 +84,23 @@ def is_same_change(
     old, signed, new, current = map(parse_entry, texts)
     if current.mode != (new.mode if signed.mode == old.mode else signed.mode):
         return False
-    contents = read_entries(repository, [(path, text) for text in texts])
+    fetch_bases(repository, [(approved, now)])
+    contents = read_entries(repository, [(path, text) for text in texts], fetch=False)
     old_base, wanted, new_base, present = map(contents.get, texts)
+    if present is None:  # Outside a sparse checkout.
+        present = read_entries(repository, [(path, now[1])]).get(now[1])
     if old_base is None or new_base is None or present is None:
         return False
     if wanted is None:
-        wanted = git.merge_contents(present, new_base, old_base)
-        if wanted is None or blob_id(wanted, like=signed.id) != signed.id:
-            return False
-    return git.merge_contents(wanted, old_base, new_base) == present
+        guesses = guesses_before_merge(old_base, new_base, present)
+        wanted = next((g for g in guesses if blob_id(g, like=signed.id) == signed.id), None)
+    return wanted is not None and present in clean_merges(old_base, wanted, new_base)
+
+
+def _is_large_working_file(repository: Repository, path: str, entry: Entry) -> bool:
+    if stored_size(repository.worktree / path) <= LARGEST_READ:
+        return False
+    return entry.id in git.hash_files(repository.worktree, [os.fsencode(path)], bool).values()
 
 
 def _working_content(repository: Repository, path: str, entry: Entry) -> bytes | None:

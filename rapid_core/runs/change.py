@@ -18,9 +18,11 @@ from rapid_core.specs.metadata import BUILT_IN_SCHEMA
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options, validate_item
 from rapid_core.text import inert_line
+from rapid_core.workspace import sparse
 from rapid_core.workspace.files import read_if_present, write_atomically
-from rapid_core.workspace.layout import ARCHIVE, CHANGES, METADATA_FILE
+from rapid_core.workspace.layout import ARCHIVE, CHANGES, METADATA_FILE, SPECS
 from rapid_core.workspace.listing import Snapshot
+from rapid_core.workspace.project import Project
 
 _PROPOSAL = """\
 ## Why
@@ -136,6 +138,15 @@ class Change:
 
     def _error(self, rule: str, message: str) -> Finding:
         return Finding(rule, "error", message, self.folder)
+
+
+def require_checked_out(project: Project, change: Change) -> None:
+    """A sparse checkout must hold the change, and the approved specs that its deltas are for."""
+    sparse.require_checked_out(project, f"{change.folder}/")
+    if sparse.left_out(project, f"{SPECS}/"):
+        for name in change.names:
+            if name.startswith("specs/"):
+                sparse.require_checked_out(project, f"{SPECS}/{name.removeprefix('specs/')}")
 
 
 def check_name(name: str, root: Path) -> None:

@@ -14,12 +14,25 @@ from rapid_core.guard.outcome.change_log import ProtectedChange, outstanding_cha
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import policy
 from rapid_core.runs.approvals import rule, signing
-from rapid_core.runs.approvals.statements import ApprovalKind, Decision, Work, digest, fingerprints
-from rapid_core.runs.approvals.work import Difference, SameChange, difference, work_of
+from rapid_core.runs.approvals.statements import (
+    ApprovalKind,
+    Decision,
+    Final,
+    Work,
+    digest,
+    fingerprints,
+)
+from rapid_core.runs.approvals.work import (
+    Difference,
+    SameChange,
+    across_renames,
+    difference,
+    work_of,
+)
 from rapid_core.runs.archiving import CHANGES, Reader
 from rapid_core.runs.base import current_base
 from rapid_core.runs.blobs import is_same_change, read_entries
-from rapid_core.runs.change import Change
+from rapid_core.runs.change import Change, require_checked_out
 from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.events import Rejected
 from rapid_core.runs.journal import Journal
@@ -28,12 +41,12 @@ from rapid_core.runs.receipts.receipt import Receipt, id_prefix, receipt_path, r
 from rapid_core.runs.state import Run, signoff_records
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options
+from rapid_core.workspace import sparse
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import (
     CONFIG_FILE,
-    RECEIPTS_FOLDER,
     SIGNERS_FILE,
     Project,
     Repository,
@@ -75,7 +88,8 @@ class RunContext:
             has_default_gates=bool(gates_in(self.config, "default")),
             verdicts={name: self.verdicts[name] for name in signoff_gates},
             waivers=self.waivers,
-            has_receipt=not active and (self.project.root / receipt_path(run.id)).exists(),
+            has_receipt=not active
+            and bool(sparse.read_project_file(self.project, receipt_path(run.id))),
         )
 
     @property
@@ -89,7 +103,9 @@ class RunContext:
 
     @cached_property
     def change(self) -> Change:
-        return Change(SpecTree(self.project.root), self.run.change)
+        change = Change(SpecTree(self.project.root), self.run.change)
+        require_checked_out(self.project, change)
+        return change
 
     @cached_property
     def base(self) -> str | None:
@@ -138,6 +154,9 @@ class RunContext:
         by_agent = {change.path: change.after for change in self.protected_changes}
         return {name: read_if_present(self.project.root / name) for name in edited} | by_agent
 
+    def across_renames(self, final: Final) -> Work:
+        return across_renames(self.repository, self.base, self.work.paths, final)
+
     def files(self, kind: ApprovalKind) -> Mapping[str, bytes | None]:
         """What an approval other than the final one covers."""
         return self.spec if kind == "spec" else self.policy if kind == "policy" else self.protected
@@ -156,6 +175,7 @@ class RunContext:
             lambda kind: fingerprints(self.files(kind)),
             lambda: self.work,
             self.same,
+            self.across_renames,
         )
         given = self.run.approvals.items()
         return {kind: d for kind, d in given if self.is_trusted(d) and rule.approval_holds(d, now)}
@@ -278,5 +298,4 @@ def _remembered_difference(
 
 
 def _receipts_here(project: Project, name: str) -> list[Receipt]:
-    files = sorted((project.root / RECEIPTS_FOLDER).glob(f"{id_prefix(name)}*.json"))
-    return receipts_of(name, map(read_if_present, files))
+    return receipts_of(name, sparse.read_receipts(project, id_prefix(name)))

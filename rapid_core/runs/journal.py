@@ -66,6 +66,7 @@ def active_journal(project: Project) -> Journal | None:
 def require_repository(project: Project) -> Repository:
     if shutil.which("git") is None:
         raise RapidError("Runs need git, which is not on PATH.", "Install git.")
+    git.require_version()
     if project.repository is None:
         raise RapidError(
             f"Runs need git, and {project.root} is not in a repository.", "Run `git init` there."

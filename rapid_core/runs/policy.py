@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from rapid_core.ledger.contents import contents_of
 from rapid_core.runs.approvals.statements import fingerprints
-from rapid_core.workspace import git
-from rapid_core.workspace.files import read_if_present, with_line_feeds
+from rapid_core.workspace import git, sparse
+from rapid_core.workspace.files import with_line_feeds
 from rapid_core.workspace.project import BASELINE_FILE, POLICY_FILES, Project
 
 Policy = Mapping[str, bytes | None]
@@ -14,7 +14,7 @@ Fingerprints = Mapping[str, str | None]
 
 
 def working_policy(project: Project) -> Policy:
-    return {name: read_if_present(project.root / name) for name in POLICY_FILES}
+    return {name: sparse.read_project_file(project, name) for name in POLICY_FILES}
 
 
 @functools.lru_cache(maxsize=16)

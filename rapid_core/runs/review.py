@@ -213,7 +213,7 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
         paths = [*(file.path for file in files), *last]
         compared = (_against(last, file) for file in _diffs_for(context, files, paths))
         return add_diff_lines([file for file in compared if file.before != file.after])
-    lapses, news = _lapsed_since(context, approval.final.work), []
+    lapses, news = _lapsed_since(context, context.across_renames(approval.final)), []
     for file in _diffs_for(context, files, lapses):
         lapse = lapses[file.path]
         if lapse.base_moved:  # Against the last copy, undoing the base's progress would not show.

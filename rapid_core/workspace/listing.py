@@ -31,6 +31,10 @@ class Snapshot:
     """What a worktree also holds but git ignores. A folder that is ignored whole ends in `/`."""
     nested: tuple[str, ...] = field(default=(), compare=False)
     """The folders, each ending in `/`, of other repositories inside a worktree."""
+    left_out: bytes = field(default=b"", compare=False)
+    """The paths that a sparse checkout leaves out, each between two NULs."""
+    unstaged: tuple[bytes, ...] = field(default=(), compare=False)
+    """The paths of a worktree that were read, because the index could not vouch for them."""
 
     @cached_property
     def digest(self) -> str:

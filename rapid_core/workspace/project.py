@@ -42,6 +42,11 @@ class Repository:
         return self.git_dir / "rapid-cache"
 
     @property
+    def may_be_sparse(self) -> bool:
+        """Whether this is a sparse checkout, or has been one."""
+        return (self.git_dir / "info/sparse-checkout").exists()
+
+    @property
     def worktree_name(self) -> str:
         """Git's name for a linked worktree, which survives a move; empty for the main one."""
         return "" if self.git_dir == self.common_dir else self.git_dir.name
@@ -103,6 +108,10 @@ def find_project(start: Path) -> Project:
     for candidate in (folder, *folder.parents):
         if (candidate / CONFIG_FILE).exists():
             return Project(candidate, repository)
+        if repository and repository.may_be_sparse:
+            from rapid_core.workspace import sparse
+
+            sparse.require_checked_out(Project(candidate, repository), CONFIG_FILE)
         if repository and candidate == repository.worktree:
             break
     raise NoProject(
@@ -153,7 +162,7 @@ def find_project_or_folder(directory: Path) -> Project:
     """The project at or above `directory`; failing that, one there whose rapid.toml is gone."""
     folder = Path(os.path.realpath(directory))
     if folder.is_dir():
-        with contextlib.suppress(NoProject):
+        with contextlib.suppress(RapidError):
             return find_project(folder)
     return Project(folder, find_repository(folder))
 

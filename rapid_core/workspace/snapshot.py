@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import stat
+import time
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ _PLACEHOLDER = re.compile(
     rb"|mcp\.json|idea|vscode|claude(?:/[^/]+)?)\Z"
 )
 _ATTEMPTS = 4
+_SMALL_LISTING = 50_000  # About 600 files.
 _in_memory: dict[Path, Any] = {}
 # With no ignore rules to ask, skip the usual homes of dependencies and build output.
 _SKIPPED = frozenset(("__pycache__", "build", "dist", "node_modules", "target", "venv"))
@@ -50,6 +52,35 @@ def commit_snapshot(repository: Repository, commit: str | None) -> Snapshot:
     return listing.without_receipts(git.list_tree(repository.worktree, commit).records)
 
 
+def left_out_paths(repository: Repository) -> bytes:
+    """The paths that a sparse checkout leaves out, each between two NULs."""
+    if not repository.may_be_sparse:
+        return b""
+    return _index(repository, signature_of(repository.git_dir / "index"), read_only=True).left_out
+
+
+def written_since(project: Project, snapshot: Snapshot, since_ns: int) -> set[str]:
+    """The snapshot's files that were written after a time, even if their content is back."""
+    now = time.time_ns()
+
+    def is_recent(path: str, margin: int = 0) -> bool:
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return False
+        times = () if stat.S_ISDIR(status.st_mode) else (status.st_mtime_ns, status.st_ctime_ns)
+        return any(since_ns - margin < each <= now for each in times)
+
+    repository, paths = project.repository, None
+    # Git finds the suspects faster, but only by an index that is over a second older than they.
+    if repository and uses_git(project) and len(snapshot.records) > _SMALL_LISTING:
+        paths = [*git.rewritten_files(project.top), *map(os.fsdecode, snapshot.unstaged)]
+        if is_recent(f"{repository.git_dir}/index", margin=2_000_000_000):
+            paths = None
+    suspects = snapshot.entries() if paths is None else filter(snapshot.get, paths)
+    return {path for path in suspects if is_recent(f"{project.top}/{path}")}
+
+
 def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
     """Take a snapshot, again if the index is rewritten or a file vanishes meanwhile."""
     index_file = repository.git_dir / "index"
@@ -69,7 +100,8 @@ def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
         if signature_of(index_file) == version:
             ignored = tuple(os.fsdecode(path) for path, code in report.items() if code == b"!!")
             records = index.snapshot.with_changes(changes).records
-            return Snapshot(records, ignored, _nested_repositories(repository, report))
+            nested = _nested_repositories(repository, report)
+            return Snapshot(records, ignored, nested, index.left_out, tuple(changes))
     raise git.GitError("Git's index keeps changing.", "Let the other git command end, then retry.")
 
 
@@ -85,14 +117,15 @@ def _nested_repositories(repository: Repository, report: dict[bytes, bytes]) -> 
 
 
 def _index(repository: Repository, version: object, read_only: bool) -> Index:
-    file = repository.cache_dir / "index"
+    """The index. Keeping it for one git also spares a hook the check of git's version."""
+    file, key = repository.cache_dir / "index", (version, git.program_signature())
     for recall in (_in_memory.get, cache.load):
-        if (kept := recall(file)) and kept[0] == version:
+        if (kept := recall(file)) and kept[0] == key:
             _in_memory[file] = kept
-            return Index(Snapshot(kept[1]), kept[2], lasting=True)
+            return Index(Snapshot(kept[1]), *kept[2:])
     index = git.read_index(repository)
     if index.lasting and signature_of(repository.git_dir / "index") == version:
-        _remember(file, (version, index.snapshot.records, index.unwatched), read_only)
+        _remember(file, (key, index.snapshot.records, *index[1:]), read_only)
     return index
 
 
@@ -103,7 +136,8 @@ def _changes(
     changes: dict[bytes, Entry | None] = {}
     differing = {path: code for path, code in report.items() if code[1:] not in (b" ", b"!")}
     files: dict[bytes, os.stat_result] = {}
-    for path, code in (dict.fromkeys(index.unwatched, b" M") | differing).items():
+    unwatched = [*index.unwatched, *_appeared(repository, index)]
+    for path, code in (dict.fromkeys(unwatched, b" M") | differing).items():
         if listing.is_receipt(path) or path.endswith(
             b"/"
         ):  # Git lists a nested repository as a folder.
@@ -122,6 +156,13 @@ def _changes(
             files[path] = status
     ids, modes = _object_ids(repository, index, files, read_only), _modes(repository, index, files)
     return changes | {path: Entry(modes[path], ids[path]) for path in files}
+
+
+def _appeared(repository: Repository, index: Index) -> list[bytes]:
+    """The files that are there although a sparse checkout leaves them out, unnoticed by git."""
+    top = os.fsencode(repository.worktree) + b"/"
+    folders = (paths for folder, paths in index.if_present.items() if os.path.isdir(top + folder))
+    return [path for paths in folders for path in paths if os.path.lexists(top + path)]
 
 
 def _is_transient(path: bytes, status: os.stat_result) -> bool:
@@ -145,14 +186,18 @@ def _modes(
     repository: Repository, index: Index, files: dict[bytes, os.stat_result]
 ) -> dict[bytes, str]:
     on_disk = {p: EXECUTABLE if s.st_mode & stat.S_IXUSR else FILE for p, s in files.items()}
-    staged = {
-        path: EXECUTABLE if entry and entry.mode == EXECUTABLE else FILE
-        for path in files
-        for entry in [index.snapshot.get(os.fsdecode(path))]
-    }
-    if on_disk == staged or git.setting(repository, "core.fileMode", kind="bool") == "false":
-        return staged
-    return on_disk
+    entries = {path: index.snapshot.get(os.fsdecode(path)) for path in files}
+    staged = {p: EXECUTABLE if e and e.mode == EXECUTABLE else FILE for p, e in entries.items()}
+    ignores_bit = on_disk != staged and _is_off(repository, "core.fileMode")
+    modes = staged if ignores_bit else on_disk
+    links = [path for path, entry in entries.items() if entry and entry.mode == SYMLINK]
+    if links and _is_off(repository, "core.symlinks"):  # Then a plain file stands for each.
+        modes |= dict.fromkeys(links, SYMLINK)
+    return modes
+
+
+def _is_off(repository: Repository, key: str) -> bool:
+    return git.setting(repository, key, kind="bool") == "false"
 
 
 def _object_ids(

@@ -82,6 +82,33 @@ def test_a_clean_rebase_keeps_the_final_approval_and_a_moved_line_does_not(shop)
         assert shop.step == "approve final"
 
 
+@pytest.mark.parametrize("renamer", ["main", "work"])
+def test_a_rebase_across_a_rename_keeps_the_final_approval(shop, renamer):
+    shop.propose("--mode", "chore").implement()
+    if renamer == "work":
+        shop.git("mv", "cart.py", "basket.py")
+    shop.ok("check", "--signoff")
+    approve(shop)
+    shop.commit()
+    shop.upstream("cart.py", "RATE_1 = 1\n", "RATE_1 = 100\n")
+    if renamer == "main":
+        shop.git("switch", "-q", "main")
+        shop.git("mv", "cart.py", "basket.py")
+        shop.commit()
+    shop.git("rebase", "-q", "main", "work")
+    shop.ok("check", "--signoff")
+    shop.ok("finish")
+    shop.commit()
+    verify = ("verify", "--base", "main", "--allow-unsigned")
+    shop.ok(*verify)
+
+    rebased = shop.read("basket.py")
+    for content in (rebased + "MORE = 1\n", rebased.replace("= 100", "= 1")):
+        shop.write("basket.py", content)
+        shop.commit()
+        assert "differs from what was approved" in shop.rapid(*verify).out
+
+
 def test_a_policy_that_the_target_brings_needs_no_approval(shop):
     approve(shop.propose())
     shop.commit()
@@ -201,3 +228,28 @@ def test_a_run_is_verified_in_a_partial_clone_or_beside_a_submodule(shop, tmp_pa
     clone.git("switch", "-qc", "work")
     clone.propose("--mode", "chore").implement().conclude().commit()
     clone.ok("verify", "--base", "origin/main", "--allow-unsigned")
+
+
+@pytest.mark.parametrize("update", [["rebase", "-q"], ["merge", "-q", "--no-edit"]])
+def test_a_commit_on_the_local_target_is_the_runs_until_it_is_pushed(shop, tmp_path, update):
+    shop.git("switch", "-q", "main")
+    shop.git("clone", "-q", ".", tmp_path / "clone")
+    clone = Shop(tmp_path / "clone", shop.env)
+    clone.git("switch", "-qc", "feature")
+    first = base(clone.propose("--mode", "chore").implement())
+    clone.commit()
+    local = clone.upstream(SPEC_FILE, "add up", "sum")
+    clone.git(*update, "main")
+    assert base(clone) == first
+    assert SPEC_FILE in clone.ok("report").out
+    shop.git("switch", "-q", "work")
+    clone.git("push", "-q", "origin", "main")
+    assert base(clone) == local
+
+
+def test_it_stays_behind_commits_that_were_rebased_by_patches(shop):
+    shop.propose().commit()
+    upstream = shop.upstream("cart.py", "RATE_1 = 1", "RATE_1 = 100")
+    shop.git("rebase", "-q", "--apply", "main")
+    shop.git("branch", "-f", "main", "HEAD")
+    assert base(shop) == upstream

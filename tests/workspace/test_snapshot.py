@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rapid_core.workspace.listing import FILE, Entry, Snapshot
 from rapid_core.workspace.project import find_project
-from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot
+from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot, written_since
 
 pytestmark = pytest.mark.usefixtures("in_process")
 ODD_NAMES = ["a b.txt", "é.txt", 'q"uote', "new\nline", "tab\t", "-dash", "back\\slash", ":(top)*"]
@@ -112,14 +112,45 @@ def test_it_sees_through_submodules(repo, tmp_path):
     assert len(digests) == 4
 
 
-def test_a_sparse_checkout_keeps_the_files_it_leaves_out(repo):
-    repo.write_all({"in/a": "a", "out/b": "b"})
+@pytest.mark.parametrize("kind", ["--cone", "--no-cone", "--sparse-index", "assumed unchanged"])
+def test_a_sparse_checkout_keeps_the_files_it_leaves_out(repo, kind):
+    repo.write_all({"in/a": "a", "out/deep/b": "b"})
     repo.commit()
     before = snapshot(repo)
-    repo.git("sparse-checkout", "set", "--sparse-index", "in")
+    options = ["--cone", *([kind] if kind == "--sparse-index" else [])]
+    if repo.run("git", "sparse-checkout", "init", *options).code:
+        pytest.skip("This git has no sparse index.")
+    if kind == "--no-cone":
+        repo.git("config", "--worktree", "core.sparseCheckoutCone", "false")
+    repo.git("sparse-checkout", "set", "in", *(["rapid.toml"] if kind == "--no-cone" else []))
+    if kind == "assumed unchanged":
+        repo.git("update-index", "--assume-unchanged", "out/deep/b")
     assert changed(repo, before) == []
-    repo.write("out/b", "edited")
-    assert changed(repo, before) == ["out/b"]
+    repo.write_all({"out/deep/b": "edited", "out/new": ""})
+    assert changed(repo, before) == ["out/deep/b", "out/new"]
+
+
+def test_a_symlink_that_is_checked_out_as_a_file_stays_a_symlink(repo):
+    (repo.root / "link").symlink_to("a.txt")
+    repo.commit()
+    repo.git("config", "core.symlinks", "false")
+    (repo.root / "link").unlink()
+    repo.write("link", "elsewhere")
+    assert_commit_keeps_snapshot(repo)
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_a_write_that_was_undone_is_seen(repo, monkeypatch, large):
+    monkeypatch.setattr("rapid_core.workspace.snapshot._SMALL_LISTING", 0 if large else 10**6)
+    repo.write("new.txt", "x")
+    time.sleep(0.02)
+    project, before, began = find_project(repo.root), snapshot(repo), time.time_ns()
+    assert written_since(project, before, began) == set()
+    time.sleep(0.02)
+    repo.write_all({"a.txt": "one\n", "new.txt": "x", "ignored": ""})
+    assert written_since(project, before, began) == {"a.txt", "new.txt"}
+    repo.git("add", "-A")
+    assert written_since(project, before, began) == {"a.txt", "new.txt"}
 
 
 def test_a_merge_in_progress_reads_the_files(repo):

@@ -16,6 +16,7 @@ from rapid_core.runs.approvals.statements import (
     ApprovalKind,
     Decision,
     Evidence,
+    Final,
     Mode,
     Work,
 )
@@ -33,6 +34,7 @@ class Content(NamedTuple):
     """Those of the files that a `spec`, `policy` or `protected` approval would cover."""
     work: Callable[[], Work]
     same_change: SameChange
+    across_renames: Callable[[Final], Work] = lambda final: final.work
 
 
 def is_trusted(
@@ -53,7 +55,9 @@ def approval_holds(approval: Decision, now: Content) -> bool:
     if approval.statement.mode != now.mode or subject.work.spec != now.fingerprints("spec"):
         return False
     untouched = (subject.base, subject.snapshot) == (now.base, now.snapshot.digest)
-    return untouched or is_same_work(subject.work, now.work(), now.snapshot, now.same_change)
+    return untouched or is_same_work(
+        now.across_renames(subject), now.work(), now.snapshot, now.same_change
+    )
 
 
 def waivers_that_hold(

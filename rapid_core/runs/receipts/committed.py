@@ -85,7 +85,7 @@ def _signature_faults(
 def _reuse(project: Project, tip: str, receipt: Receipt, path: str) -> Iterator[str]:
     """Work that was merged and then reverted must not return on its old approval."""
     assert project.repository
-    if git.was_ever_committed(project.root, tip, path):
+    if git.was_ever_committed(project.repository, tip, project.prefix + path):
         yield "it is reused from an earlier merge. If that was a squash, rebase onto the base"
     began = receipt.final.base
     if began and (project.repository.common_dir / "shallow").exists():

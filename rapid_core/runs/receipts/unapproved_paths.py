@@ -1,13 +1,13 @@
 """Whether receipts account for all that a branch changed."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from rapid_core.runs import archiving
-from rapid_core.runs.approvals.statements import fingerprints
+from rapid_core.runs.approvals.statements import Final, Work, fingerprints
 from rapid_core.runs.approvals.work import SameChange
 from rapid_core.runs.blobs import Transition, format_entry
 from rapid_core.runs.receipts.receipt import Receipt
@@ -35,6 +35,7 @@ class Branch:
     """Whether a project path needs cover."""
     read: archiving.Reader
     same: SameChange
+    across_renames: Callable[[Mapping[str, Transition], Final], Work] = lambda _, final: final.work
 
     @cached_property
     def changed(self) -> dict[str, Transition]:
@@ -55,7 +56,7 @@ class Branch:
         """What the live receipts did to each path."""
         steps: dict[str, list[Transition]] = {}
         for receipt in self.live:
-            for path, transition in receipt.final.work.paths.items():
+            for path, transition in self.across_renames(self.changed, receipt.final).paths.items():
                 steps.setdefault(path, []).append(transition)
         return steps
 

@@ -1,15 +1,30 @@
 """Typed answers from git. No other package builds a git command line or parses its output."""
 
-from rapid_core.workspace.git.objects import (
+from rapid_core.workspace.git.contents import (
+    ALGORITHMS,
+    Edit,
     diff_contents,
+    line_edits,
+    split_lines,
+)
+from rapid_core.workspace.git.objects import (
+    fetch_objects,
     files_changed_between,
     hash_content,
     hash_files,
     list_tree,
-    merge_contents,
     read_objects,
+    renames_between,
+    unfetched,
 )
-from rapid_core.workspace.git.process import LOCATING_VARIABLES, GitError, set_setting, setting
+from rapid_core.workspace.git.process import (
+    LOCATING_VARIABLES,
+    GitError,
+    program_signature,
+    require_version,
+    set_setting,
+    setting,
+)
 from rapid_core.workspace.git.refs import (
     branch,
     commit_id,
@@ -30,6 +45,7 @@ from rapid_core.workspace.git.worktree import (
     ignored_paths,
     is_ignored,
     read_index,
+    rewritten_files,
     start_status,
     tracked_files,
     uncommitted_files,

@@ -1,22 +1,18 @@
-"""Reading, hashing, comparing and merging contents. No object is written."""
+"""Reading trees and blobs, and the ids that git would give content."""
 
 import contextlib
+import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from rapid_core.workspace.git.process import GitError, fields, run
+from rapid_core.workspace.git.process import GitError, fields, lines, run
 from rapid_core.workspace.git.worktree import files_staged_with_crlf
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Repository
 
 _LARGEST_TEXT = 5_000_000
-_DIFF = (
-    *("-c", "core.autocrlf=false", "-c", "diff.suppressBlankEmpty=false"),
-    *("diff", "--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"),
-    *("--text", "--unified=3", "--src-prefix=", "--dst-prefix=", "--patience"),
-)
 
 
 def list_tree(folder: Path, commit: str, paths: Iterable[str] = ()) -> Snapshot:
@@ -30,11 +26,24 @@ def files_changed_between(top: Path, older: str, newer: str, paths: Iterable[str
     return fields(top, "diff-tree", "-r", "-z", "--name-only", older, newer, "--", *paths)
 
 
+@functools.lru_cache(maxsize=4)
+def renames_between(top: Path, older: str, newer: str) -> dict[str, str]:
+    """The new path of each file that a merge would see as renamed between two commits."""
+    options = ("-r", "-z", "--name-status", "--find-renames", "-l7000", "--diff-filter=R")
+    found = fields(top, "diff-tree", *options, "--end-of-options", older, newer, "--")
+    return dict(zip(found[1::3], found[2::3], strict=True))
+
+
 def read_objects(
     repository: Repository, names: Iterable[str], *, largest: int | None = None
 ) -> dict[str, bytes]:
-    """The blobs that exist among `names`, each an id or `COMMIT:PATH`, up to a size."""
+    """The blobs that exist among `names`, each an id or `COMMIT:PATH`, up to a size.
+
+    A partial clone fetches those that it lacks, so name no id that may never have been committed.
+    """
     wanted = [name for name in dict.fromkeys(names) if not re.search(r"[\0\r\n]", name)]
+    if is_partial_clone(repository):
+        fetch_objects(repository, _ids_of(repository, wanted))
     if wanted and largest is not None:
         request = os.fsencode("\n".join(wanted))
         sizes = run(repository.worktree, "cat-file", "--batch-check=%(objectsize)", stdin=request)
@@ -54,6 +63,55 @@ def read_objects(
         if kind == b"blob" and size.isdigit():
             found[name] = output[body : position - 1]
     return found
+
+
+def is_partial_clone(repository: Repository) -> bool:
+    return any((repository.common_dir / "objects/pack").glob("*.promisor"))
+
+
+def unfetched(repository: Repository, ids: Iterable[str]) -> set[str]:
+    """Those of the ids that a partial clone lacks. This never connects to its remote."""
+    if not (wanted := set(ids)) or not is_partial_clone(repository):
+        return set()
+    only_these = ("--objects", "--no-walk", "--filter=tree:0", "--no-object-names")
+    question = ("rev-list", *only_these, "--missing=allow-any", "--ignore-missing", "--stdin")
+    answer = run(repository.worktree, *question, stdin="\n".join(wanted).encode() + b"\n")
+    return wanted - set(answer.decode().split())
+
+
+def fetch_objects(repository: Repository, ids: Iterable[str]) -> None:
+    """Fetch what a partial clone lacks of these at once. Git would connect again for each."""
+    if not (missing := unfetched(repository, ids)) or os.environ.get("GIT_NO_LAZY_FETCH") == "1":
+        return
+    keys = r"^remote\..*\.promisor$|^extensions\.partialclone$"
+    rows = map(str.split, lines(repository.worktree, "config", "--get-regexp", keys, ok=(0, 1)))
+    remotes = [key[7:-9] if key.startswith("remote.") else rest[0] for key, *rest in rows]
+    fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--filter=blob:none", "--stdin")
+    nothing_else = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--no-auto-gc")
+    failure = None
+    for remote in dict.fromkeys(remotes):
+        try:
+            request = "\n".join(missing).encode() + b"\n"
+            run(repository.worktree, *fetch, *nothing_else, "--", remote, stdin=request)
+            return
+        except GitError as error:
+            failure = error
+    if failure:
+        raise GitError(
+            f"This partial clone lacks content that it could not fetch. {failure.cause}",
+            "Try again when its remote can be reached.",
+        )
+
+
+def _ids_of(repository: Repository, names: list[str]) -> list[str]:
+    """The ids that the names stand for, learnt from trees alone."""
+    ids = [name for name in names if ":" not in name]
+    places = [name.split(":", 1) for name in names if ":" in name]
+    for commit in {commit for commit, _ in places}:
+        paths = [path for each, path in places if each == commit]
+        with contextlib.suppress(GitError):  # There is no such commit.
+            ids += [e.id for e in list_tree(repository.worktree, commit, paths).entries().values()]
+    return ids
 
 
 def hash_content(top: Path, content: bytes, path: str | None = None) -> str:
@@ -89,42 +147,3 @@ def _hash_paths(top: Path, paths: Sequence[bytes], *options: str) -> dict[bytes,
 
 def _quoted_line(path: bytes) -> bytes:
     return b'"%b"\n' % re.sub(rb'[\0-\x1f"\\]', lambda match: b"\\%03o" % match[0][0], path)
-
-
-def diff_contents(pairs: Sequence[tuple[bytes, bytes]]) -> list[tuple[str, ...]]:
-    """The lines of each pair's unified diff, from its first `@@`, all by one run of git."""
-    diffs: list[tuple[str, ...]] = [()] * len(pairs)
-    files: dict[str, bytes] = {}
-    for number, (before, after) in enumerate(pairs):
-        if before != after:
-            files |= {f"a/{number}": before, f"b/{number}": after}
-    if not files:
-        return diffs
-    with _scratch_folder(files) as folder:
-        output = run(folder, *_DIFF, "a", "b", ok=(0, 1)).decode(errors="backslashreplace")
-    for section in f"\n{output}".split("\ndiff --git a/")[1:]:
-        hunks = section[section.index("\n@@") + 1 :].removesuffix("\n").removesuffix("\r")
-        diffs[int(section.partition(" ")[0])] = tuple(re.split(r"\r?\n", hunks))
-    return diffs
-
-
-def merge_contents(ours: bytes, ancestor: bytes, theirs: bytes) -> bytes | None:
-    """A three-way merge, or None if it conflicts."""
-    if ancestor in (ours, theirs):
-        return theirs if ancestor == ours else ours
-    with _scratch_folder({"a": ours, "b": ancestor, "c": theirs}) as folder:
-        try:
-            return run(folder, "merge-file", "--stdout", "--quiet", "a", "b", "c")
-        except GitError:
-            return None
-
-
-@contextlib.contextmanager
-def _scratch_folder(files: Mapping[str, bytes]) -> Iterator[Path]:
-    import tempfile  # Slow to import, and the hooks load this module.
-
-    with tempfile.TemporaryDirectory(prefix="rapid-") as folder:
-        for name, content in files.items():
-            Path(folder, name).parent.mkdir(exist_ok=True)
-            Path(folder, name).write_bytes(content)
-        yield Path(folder)

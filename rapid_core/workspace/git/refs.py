@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Hashable, Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.git.objects import fetch_objects, is_partial_clone
 from rapid_core.workspace.git.process import lines, text
 from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import Repository
@@ -87,14 +87,17 @@ def commits_between(repository: Repository, older: str, newer: str) -> dict[str,
     return {commit: parents for commit, *parents in rows}
 
 
-def was_ever_committed(folder: Path, commit: str, path: str) -> bool:
-    """Whether the commit or any of its ancestors holds the path, which is relative to `folder`."""
-    return bool(text(folder, "rev-list", "-1", "--full-history", commit, "--", path))
+def was_ever_committed(repository: Repository, commit: str, path: str) -> bool:
+    """Whether the commit or any of its ancestors holds the path."""
+    if is_partial_clone(repository):  # One without trees would connect once for each commit.
+        rows = lines(repository.worktree, "rev-list", "--format=%T", commit, "--")
+        fetch_objects(repository, rows[1::2])
+    return bool(text(repository.worktree, "rev-list", "-1", "--full-history", commit, "--", path))
 
 
 def reflog(repository: Repository, ref: str, *, last: int = -1) -> list[ReflogEntry]:
     """Where the ref has been, oldest first; empty if it has no log. `last` keeps only so many."""
-    walk = ("log", "--walk-reflogs", "--no-show-signature", f"--max-count={last}", "--date=unix")
+    walk = ("log", "--walk-reflogs", f"--max-count={last}", "--date=unix")
     rows = lines(repository.worktree, *walk, "--format=%H %gd %gs", ref, "--", ok=(0, 128))
     found = filter(None, map(re.compile(r"(\w+) [^ ]*@\{(\d+)\} ?(.*)").match, reversed(rows)))
     return [ReflogEntry(row[1], int(row[2]), row[3]) for row in found]

@@ -8,16 +8,20 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from rapid_core.workspace.git.process import fields, finish, lines, run, setting, start, text
+from rapid_core.workspace.git.process import (
+    fields,
+    finish,
+    lines,
+    require_version,
+    run,
+    setting,
+    start,
+    text,
+)
 from rapid_core.workspace.listing import Entry, Snapshot, parse_records, without_receipts
 from rapid_core.workspace.project import Repository
 
 _STATUS = ("status", "--porcelain", "-z", "--no-renames")
-# Each of these settings could otherwise make git overlook a change.
-_THOROUGH = (
-    *("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.trustctime=true"),
-    *("-c", "core.checkStat=default", "-c", "sparse.expectFilesOutsideOfPatterns=false"),
-)
 _IGNORED_FILES = {
     "without": ["--exclude-standard"],
     "with": [],
@@ -47,7 +51,7 @@ def worktrees(repository: Repository) -> list[Path]:
 def start_status(top: Path) -> Callable[[], dict[bytes, bytes]]:
     """Start `git status`. The function returned waits for each path's code, such as `??`."""
     everything = ("--untracked-files=all", "--ignored=matching", "--ignore-submodules=all")
-    process = start(top, *_THOROUGH, *_STATUS, *everything)
+    process = start(top, "-c", "sparse.expectFilesOutsideOfPatterns=false", *_STATUS, *everything)
     return lambda: {row[3:]: row[:2] for row in finish(process).split(b"\0")[:-1]}
 
 
@@ -59,6 +63,11 @@ def ignored_paths(top: Path) -> list[str]:
 def uncommitted_files(top: Path, paths: Iterable[str]) -> list[str]:
     """The tracked files at or below `paths` that differ from HEAD, staged or not."""
     return [row[3:] for row in fields(top, *_STATUS, "--untracked-files=no", "--", *paths)]
+
+
+def rewritten_files(top: Path) -> list[str]:
+    """The tracked files whose metadata is not what the index holds, whatever their content."""
+    return fields(top, "diff-files", "--name-only", "-z", "--ignore-submodules")
 
 
 def tracked_files(folder: Path, paths: Iterable[str] = ()) -> dict[str, Entry]:
@@ -113,20 +122,35 @@ class Index(NamedTuple):
     snapshot: Snapshot
     unwatched: list[bytes]
     """Paths that must be read, because git would not notice a change to them."""
+    left_out: bytes
+    """The paths that a sparse checkout leaves out, each between two NULs."""
+    if_present: dict[bytes, list[bytes]]
+    """Those of them that git would not notice if they appeared, by folder."""
     lasting: bool
     """Whether this holds until the index is next written."""
 
 
 def read_index(repository: Repository) -> Index:
+    version = require_version()
     listing = start(repository.worktree, "ls-files", "--stage", "-z")
-    detail = b"\n" + run(repository.worktree, "ls-files", "-v", "--stage", "--debug", "-z")
+    as_stored = ("-c", "sparse.expectFilesOutsideOfPatterns=true")
+    detail = b"\n" + run(
+        repository.worktree, *as_stored, "ls-files", "-v", "--stage", "--debug", "-z"
+    )
     records = finish(listing)
     if b"\nM " in detail:
         records = re.sub(_UNMERGED, b"", records)
     flagged = re.findall(_FLAGGED, detail)
+    skipped = []
     if flagged and setting(repository, "core.sparseCheckout", kind="bool") == "true":
-        # Here the bit means "not checked out", and git clears it for a file that appears.
+        skipped = [(tag, path) for tag, path in flagged if tag in b"sS"]
         flagged = [(tag, path) for tag, path in flagged if tag not in b"sS"]
+    left_out = b"\0".join([b"", *(path for _, path in skipped), b""]) if skipped else b""
+    if_present: dict[bytes, list[bytes]] = {}
+    for tag, path in skipped:
+        # A newer git notices such a file, unless it is also assumed to be unchanged.
+        if version < (2, 36) or tag == b"s":
+            if_present.setdefault(os.path.dirname(path), []).append(path)
     unwatched = [path for _, path in flagged + re.findall(_SUBMODULE, detail)]
 
     # Git compares change times in whole seconds. It would miss an edit made within the second
@@ -139,4 +163,4 @@ def read_index(repository: Repository) -> Index:
             second, fraction = divmod(os.lstat(top + b"/" + path).st_ctime_ns, 1_000_000_000)
             if second == int(seconds) and fraction != int(nanoseconds):
                 unwatched.append(path)
-    return Index(without_receipts(records), unwatched, lasting)
+    return Index(without_receipts(records), unwatched, left_out, if_present, lasting)
