@@ -5,7 +5,7 @@ import itertools
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
 import anyio
@@ -13,9 +13,10 @@ import anyio.to_thread
 
 from rapid_core.gates.results import GateResult
 from rapid_core.text import listed
+from rapid_core.workspace import cache
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
-from rapid_core.workspace.snapshot import take_snapshot, uses_git
+from rapid_core.workspace.snapshot import take_snapshot, uses_git, written_since
 
 
 class ContentWatch:
@@ -40,8 +41,33 @@ class ContentWatch:
         await self._look(unless_since=-math.inf)
         return self._seen[-1]
 
+    async def run_gate(
+        self, before: Snapshot, execute: Callable[[], Awaitable[GateResult]]
+    ) -> GateResult:
+        """A gate's result, which is a failure if the content changed under it.
+
+        A file that was written and is as before may have been seen otherwise, so the gate runs
+        again. One that is written both times is the gate's own doing, and is remembered as that.
+        """
+        memory, first = self._project.cache_dir / "gates" / "rewritten", set[str]()
+        while True:
+            began = time.time_ns()
+            with self._running_gate():
+                result = await execute()
+            if changed := await self._changes_since(before):
+                return unless_changed(self._project, result, changed)
+            written = await anyio.to_thread.run_sync(written_since, self._project, before, began)
+            own = set(cache.load(memory) or ())
+            if not (written := written - own):
+                return result
+            if first:
+                cache.store(memory, own | (first & written))
+                self._drifted |= bool(written - first)
+                return unless_changed(self._project, result, self._from_root(written - first))
+            first = written
+
     @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
+    def _running_gate(self) -> Iterator[None]:
         self._running.add(ended := anyio.Event())
         try:
             yield
@@ -49,7 +75,7 @@ class ContentWatch:
             self._running.remove(ended)
             ended.set()
 
-    async def changes_since(self, before: Snapshot) -> tuple[str, ...]:
+    async def _changes_since(self, before: Snapshot) -> tuple[str, ...]:
         """The files, from the project's root, that were seen to differ between then and now."""
         others = list(self._running)
         await self._look(unless_since=time.perf_counter())
@@ -57,10 +83,13 @@ class ContentWatch:
             for ended in others:
                 await ended.wait()
             await self._look(unless_since=time.perf_counter())
-        top, root = self._project.top, self._project.root
-        paths = sorted(self._changes(before))
+        paths = self._changes(before)
         self._drifted |= bool(paths)
-        return tuple(os.path.relpath(top / path, root).replace(os.sep, "/") for path in paths)
+        return self._from_root(paths)
+
+    def _from_root(self, paths: set[str]) -> tuple[str, ...]:
+        top, root = self._project.top, self._project.root
+        return tuple(os.path.relpath(top / p, root).replace(os.sep, "/") for p in sorted(paths))
 
     async def _look(self, *, unless_since: float) -> None:
         async with self._turn:

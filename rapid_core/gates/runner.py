@@ -130,9 +130,7 @@ class _Check:
             return self._record(job, result, before.digest, conditions)
 
         ignored = unseen.signatures(self.project, unseen.unseen_files(self.project, before))
-        with self.watch.running():
-            result = await self._execute(launch)
-        result = unless_changed(self.project, result, await self.watch.changes_since(before))
+        result = await self.watch.run_gate(before, lambda: self._execute(launch))
         result = explain_narrowing(result, narrowing, was_removed=self.request.signoff)
         after = await self.watch.snapshot()
         unseen.note_outputs(self.project, ignored, after)

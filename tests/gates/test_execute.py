@@ -83,3 +83,18 @@ def test_a_runners_count_of_failures_outvotes_exit_0(tmp_path, line):
 )
 def test_other_talk_of_failure_does_not(tmp_path, output):
     assert run_in(tmp_path, "echo", output).status == "passed"
+
+
+def test_a_pass_on_an_edit_that_was_undone_meanwhile_does_not_count(bench):
+    bench.files.write("a.py", "bad")
+    once = '[ -e "$OUT/once" ] && exit 1; touch "$OUT/once"; sleep 0.02; '
+    bench.gate("tests", f"{once} printf good > a.py; grep -q good a.py; printf bad > a.py")
+    assert bench.statuses() == {"tests": "failed"}
+
+
+def test_a_gate_that_writes_a_file_as_it_was_passes_and_is_repeated_only_once(bench):
+    bench.files.write("made.py", "same")
+    bench.gate("build", "sleep 0.02; printf same > made.py")
+    for runs in (2, 1):
+        assert bench.statuses(no_cache=True) == {"build": "passed"}
+        assert len(bench.ran()) == runs
