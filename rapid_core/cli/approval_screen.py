@@ -44,17 +44,17 @@ def ask(question: Question) -> bool:
             say(Styled(f"{counted(len(review.flags), 'weakening flag')} above.", "yellow"))
         say(Styled(f"{offer}. Anything else leaves it undecided.", "dim"))
         verb = "sign" if question.signed else "confirm"
-        answer = _read(f"Type `{inert_line(phrase)}` to {verb} > ")
+        answer = read_answer(f"Type `{inert_line(phrase)}` to {verb} > ")
         if answer not in views:
             return answer == phrase
         _page(views[answer]())
 
 
 def ask_reason() -> str:
-    return _read("Reason > ")
+    return read_answer("Reason > ")
 
 
-def _read(prompt: str) -> str:
+def read_answer(prompt: str) -> str:
     print(prompt, end="", flush=True)
     return sys.stdin.readline().strip()
 

@@ -10,6 +10,7 @@ from rapid_core.guard.outcome.change_log import accept_changes, outstanding_chan
 from rapid_core.ledger.streams import ledger_of
 from tests.support.guard import AUTH, BILLING, Shop, told_person, verdict
 
+BASELINE = ".rapid/baseline.json"
 SILENT = (0, "", "")
 APPEND = f"echo x >> {AUTH}"
 
@@ -291,11 +292,43 @@ def test_receipts_come_and_go_freely(shop):
     assert shop.unforeseen("git checkout first") == SILENT
 
 
-def test_pruning_the_baseline_is_the_agents_to_do(shop):
-    shop.write(".rapid/baseline.json", "before")
-    shop.before("rapid baseline --prune")
-    shop.write(".rapid/baseline.json", "after")
-    assert shop.after("rapid baseline --prune") == SILENT
+LINT = """[gates.lint]
+command = "ruff check --no-cache --isolated --select F --output-format concise lib"
+"""
+
+
+@pytest.fixture
+def known(shop):
+    """The shop with two known findings, of which one has been fixed."""
+    shop.write_all({"rapid.toml": LINT, "lib/a.py": "import os\nimport re\n"})
+    assert shop.rapid("baseline").code == 0
+    shop.commit()
+    shop.write("lib/a.py", "import os\n")
+    return shop
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_pruning_the_baseline_is_the_agents_to_do_by_any_command(known, sparse):
+    before = known.read(BASELINE)
+    if sparse:
+        known.git("sparse-checkout", "set", "--cone", "lib", "openspec")
+    assert known.unforeseen("rapid baseline --prune") == SILENT
+    assert known.read(BASELINE) != before
+
+
+@pytest.mark.parametrize("script", ["rapid baseline", f"echo x > {BASELINE}", f"rm {BASELINE}"])
+def test_nothing_else_can_ride_along_with_a_prune(known, script):
+    known.write_all({"lib/b.py": "import sys\n", "tidy.sh": script})
+    assert reported(known.foreseen("rapid baseline --prune; sh tidy.sh"), BASELINE)
+    assert known.outstanding() == [BASELINE]
+
+
+def test_what_a_sparse_checkout_takes_and_brings_is_no_change(known):
+    for command in ("set --cone lib", "add openspec", "disable"):
+        assert known.unforeseen(f"git sparse-checkout {command}") == SILENT
+    known.git("sparse-checkout", "set", "--cone", "lib", "openspec/specs/billing")
+    known.unforeseen(f"git sparse-checkout add openspec/specs/auth; {APPEND}; rm {BILLING}")
+    assert known.outstanding() == [AUTH, BILLING]
 
 
 def test_protect_globs_are_watched_even_if_the_command_drops_them(shop):

@@ -10,8 +10,9 @@ import pytest
 from rapid_core.guard.outcome.restoring import restore
 from rapid_core.ledger.contents import contents_of
 from tests.support.guard import AUTH, BILLING
-from tests.support.person import decide
+from tests.support.person import Terminal, decide
 
+ACTIVE = "openspec/changes/add-2fa"
 KILLS = int(os.environ.get("RAPID_TEST_KILLS", "15"))
 WRECK = (
     f"echo agent >> {AUTH}; chmod 755 {AUTH}; rm -r openspec/specs/billing; "
@@ -37,10 +38,48 @@ def test_a_person_restores_and_is_told_where_the_rest_is(shop):
     code, screen = decide(shop, "restore")
 
     assert (code, shop.protected_state(), shop.outstanding()) == (0, original, [])
-    copy = screen.split(f"restored {AUTH}\n")[1].split("kept in ")[1].splitlines()[0]
-    assert (shop.root / copy).read_bytes() == replaced
+    assert f"restored {AUTH}\n" in screen
+    assert (shop.root / screen.split("kept in ")[1].splitlines()[0] / AUTH).read_bytes() == replaced
     assert b"added\n" in kept(shop)
     assert "Nothing to restore" in decide(shop, "restore")[1]
+
+
+@pytest.fixture
+def archived(shop):
+    """The person archived a change, with an uncommitted proposal, during a call of the agent's."""
+    shop.write(f"{ACTIVE}/proposal.md", "never committed")
+    shop.before("./slow")
+    shop.bash(f"echo merged >> {AUTH}; mv {ACTIVE} openspec/changes/archive/2027-01-02-add-2fa")
+    shop.after()
+    return shop
+
+
+def test_it_asks_first_and_changes_nothing_without_a_yes(archived):
+    state = archived.protected_state()
+    for answer, edit in (("", ""), ("restore", "more")):
+        with Terminal(archived, "rapid", "restore") as terminal:
+            terminal.wait_for(f"(?s)2027-01-02-add-2fa to {ACTIVE}.*{AUTH}.*to confirm > ")
+            assert archived.protected_state() == state
+            archived.write(AUTH, archived.read(AUTH) + edit)
+            state = archived.protected_state()
+            terminal.type(answer)
+            assert terminal.exit_code() == 1
+        assert archived.protected_state() == state
+
+
+def test_an_archived_change_goes_back_to_its_folder(archived):
+    assert decide(archived, "restore")[0] == 0
+    assert archived.git("status", "--short") == f"M {ACTIVE}/proposal.md"
+    assert (archived.read(f"{ACTIVE}/proposal.md"), archived.outstanding()) == (
+        "never committed",
+        [],
+    )
+
+
+def test_a_file_that_is_named_needs_no_question(archived):
+    code, screen = decide(archived, "restore", AUTH)
+    assert code == 0
+    assert "to confirm" not in screen
 
 
 def test_paths_narrow_it_and_reach_unattributed_changes(shop):

@@ -7,10 +7,11 @@ from rapid_core.api.enrol import enrol
 from rapid_core.api.restore import restore
 from rapid_core.api.start import abort
 from rapid_core.api.status import next_step
-from rapid_core.cli.approval_screen import ask, ask_reason
+from rapid_core.cli.approval_screen import ask, ask_reason, read_answer
 from rapid_core.cli.output import Styled, paragraphs, say, show
 from rapid_core.cli.status_screen import action_lines
 from rapid_core.errors import RapidError
+from rapid_core.guard.outcome.versions import PathChange
 from rapid_core.text import inert_line
 from rapid_core.workspace.project import (
     SIGNERS_FILE,
@@ -73,12 +74,28 @@ def run_enrol(args: argparse.Namespace) -> int:
 
 def run_restore(args: argparse.Namespace) -> int:
     paths = [(args.directory / path).absolute() for path in args.paths]
-    restored = restore(find_project_or_folder(existing_folder(args.directory)), paths)
-    for change, kept_at in restored.items():
-        verb = "restored " if change.before else "removed  "
-        say(Styled(verb, "green"), inert_line(change.path))
-        if kept_at:
-            say(Styled(f"  what was there is kept in {kept_at}", "dim"))
-    if not restored:
+    project = find_project_or_folder(existing_folder(args.directory))
+    changes, kept_in, unarchived = restore(project, paths, _confirm_restore)
+    _list_restoring(changes, unarchived, ("restored ", "removed  ", "moved    "))
+    if kept_in.exists():
+        say(Styled(f"What was there is kept in {kept_in}", "dim"))
+    if not changes:
         say("Nothing to restore: no change of the agent's to a protected file stands.")
     return 0
+
+
+def _confirm_restore(changes: list[PathChange], unarchived: dict[str, str]) -> bool:
+    _list_restoring(changes, unarchived, ("restore  ", "remove   ", "move     "))
+    note = "What you wrote during or after the agent's command is among this too. A copy is kept."
+    show(paragraphs(note, style="yellow"))
+    return read_answer("Type `restore` to confirm > ") == "restore"
+
+
+def _list_restoring(
+    changes: list[PathChange], unarchived: dict[str, str], verbs: tuple[str, str, str]
+) -> None:
+    for folder, active in unarchived.items():
+        say(Styled(verbs[2], "green"), inert_line(f"{folder} to {active}"))
+    for path, before, _ in changes:
+        if not path.startswith(tuple(f"{folder}/" for folder in unarchived)):
+            say(Styled(verbs[0] if before else verbs[1], "green"), inert_line(path))

@@ -8,6 +8,7 @@ import hashlib
 import os
 import posixpath
 import shutil
+import stat
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from rapid_core.guard.outcome.versions import PathChange, folders_above, is_fold
 from rapid_core.guard.zones import AgentSetup
 from rapid_core.ledger.contents import contents_of
 from rapid_core.text import inert_line
-from rapid_core.workspace import cache
+from rapid_core.workspace import cache, sparse
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import BASELINE_FILE, Project
 
@@ -73,15 +74,12 @@ class OutcomeCheck:
         now, changes = self._changes(start, command)
         if now.snapshot == start.snapshot:
             return CallOutcome([], [])
-        # Pruning is the agent's to do, and a run has the person approve any new policy.
-        prunes = "baseline" in command and "--prune" in command
         # The call may have waited at a permission prompt while the person edited.
         launched = time.time() - seconds - _HOOK_DELAY_SECONDS if seconds else 0
         outcome = CallOutcome([], [])
         for change in changes:
-            if not (prunes and change.path == BASELINE_FILE):
-                earlier = start.time < self._changed_at(change.path) < launched
-                (outcome.unattributed if earlier else outcome.by_agent).append(change)
+            earlier = start.time < self._changed_at(change.path) < launched
+            (outcome.unattributed if earlier else outcome.by_agent).append(change)
         outcome = self._record(outcome, start.time)
         if outcome.failure is None:
             _store(self._folder / "last", [now])
@@ -115,9 +113,24 @@ class OutcomeCheck:
         changes = history.without_changes_from_commits(
             self._project, changes, start.position, start.time, copy, command
         )
+        changes = history.without_sparse_changes(self._project, changes, copy)
+        changes = self._without_pruning(changes)
         # Git holds no empty folder, so `git clean` and `git stash -u` remove them.
         only_tidied = all(is_folder(before) and after is None for _, before, after in changes)
         return now, [] if only_tidied else changes
+
+    def _without_pruning(self, changes: list[PathChange]) -> list[PathChange]:
+        """The agent may shrink the baseline, by whatever command."""
+        change = next((each for each in changes if each.path == BASELINE_FILE), None)
+        if not (change and change.after and stat.S_ISREG(change.after.mode)):
+            return changes
+        from rapid_core.gates.baseline import excuses_no_more
+
+        old, new = map(self._snapshots.copy, (change.before, change.after))
+        if change.before is None and sparse.is_outside(self._project, BASELINE_FILE):
+            old = sparse.read_left_out(self._project, [BASELINE_FILE]).get(BASELINE_FILE)
+        is_pruned = new is not None and excuses_no_more(new, than=old)
+        return [each for each in changes if not (is_pruned and each is change)]
 
     def _record(self, outcome: CallOutcome, since: float) -> CallOutcome:
         """Write the outcome to the ledger. If that fails, it is still returned for reporting."""

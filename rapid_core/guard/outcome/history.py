@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rapid_core.guard.outcome.versions import PathChange, Version, folders_above, is_folder
-from rapid_core.workspace import git
+from rapid_core.workspace import git, sparse
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.identity import blob_id
 from rapid_core.workspace.listing import Entry
@@ -102,6 +102,26 @@ def without_changes_from_commits(
         and not all(version is None or is_folder(version) for version in change[1:])
     ]
     explained = {*arrived, *folders_above(arrived)}
+    return [change for change in changes if change.path not in explained]
+
+
+def without_sparse_changes(
+    project: Project, changes: list[PathChange], content: Callable[[Version], bytes | None]
+) -> list[PathChange]:
+    """The changes, less committed files that came or went as a sparse checkout grew or shrank."""
+    repository = project.repository
+    if not (changes and repository and repository.may_be_sparse):
+        return changes
+    named = {project.prefix + c.path: c for c in changes if not c.path.startswith("../")}
+    trees, gone = _Trees(repository, list(named), content), set(sparse.left_out(project, ""))
+    moved = [
+        name
+        for path, (name, before, after) in named.items()
+        if (name in gone or before is None)
+        and not is_folder(before or after)
+        and trees.holds("HEAD", path, before or after)
+    ]
+    explained = {*moved, *folders_above(moved)}
     return [change for change in changes if change.path not in explained]
 
 
