@@ -25,6 +25,10 @@ class Finding:
     column: int | None = None
     test: str | None = None
     """The id of the failing test, when the finding is one."""
+    cause: str = ""
+    """How a test fails or fails to load, in the runner's words and without the test's name."""
+    suite: str = ""
+    """What tells apart failing tests with the same id: a project, target, task or module."""
 
     @property
     def place(self) -> str:

@@ -278,3 +278,48 @@ def test_no_damaged_output_breaks_a_reader(root, name, edits):
     for finding in parse_output(plain_text(content), [content], Sources(root)).findings:
         assert all(number is None or number > 0 for number in (finding.line, finding.column))
         finding.one_line.encode()
+
+
+def unread_lines(reading):
+    return [line for line in reading.unread.split("\n") if line.strip()]
+
+
+@pytest.mark.parametrize(
+    ("name", "left"),
+    [
+        ("cargo-fmt.txt", []),
+        ("eslint-stylish.txt", ["✖ 3 problems (2 errors, 1 warning)"]),
+        ("go-vet.txt", []),
+        ("javac.txt", ["1 error"]),
+        ("pyright.txt", ["4 errors, 0 warnings, 0 informations"]),
+        ("pytest.txt", ["4 failed, 1 passed, 1 skipped, 1 error in 0.04s"]),
+        ("pytest.xml", []),
+        ("ruff-syntax.txt", ["Found 2 errors."]),
+        ("tsc-pretty.txt", ["Found 2 errors in the same file, starting at: src/add.ts:2"]),
+        ("unittest.txt", ["Ran 2 tests in 0.000s", "FAILED (failures=1)"]),
+    ],
+)
+def test_what_was_read_is_taken_out_and_totals_stay(root, name, left):
+    assert unread_lines(read(root, output(name, root))) == left
+
+
+@pytest.mark.parametrize("name", sorted(EXPECTED))
+def test_a_line_before_or_after_any_output_stays_unread(root, name):
+    left = unread_lines(read(root, f"it broke\n{output(name, root).rstrip()}\nand broke again\n"))
+    assert (left[0], left[-1]) == ("it broke", "and broke again")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("pytest.txt", "pytest-short.txt", "pytest-native.txt", "pytest.xml"),
+        ("pytest-collect.txt", "pytest-collect.xml"),
+        ("jest.txt", "jest.json", "jest.xml"),
+        ("vitest.txt", "vitest.xml"),
+        ("maven-test.txt", "surefire.xml"),
+    ],
+)
+def test_a_failure_has_one_cause_in_every_layout(root, names):
+    first, *others = ({f.cause for f in read(root, output(n, root)).findings} for n in names)
+    assert all(first)
+    assert others == [first] * len(others)

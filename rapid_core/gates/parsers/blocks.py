@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from rapid_core.gates.parsers.parsed_output import brief, following, position, severity_of
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.spans import Span
 from rapid_core.gates.results import Finding
 
 # rustc's layout, which ruff and ty also use. A message may run on for a few indented lines.
@@ -14,6 +15,12 @@ _ARROW = re.compile(
     r"|(?!note|help|info)([a-z][a-z-]+): (?:\[\*\] )?)"
     r"(.*(?:\n(?! *-->) +[^\s|].*){0,4})\n *--> (.+?)(:cell \d+)?:(\d+):(\d+)$"
 )
+# Below the arrow: the code frame, with notes and suggestions that have frames of their own.
+_ARROW_BODY = re.compile(
+    r"(?:\n(?:[ \d]*[|│].*| *\d+ +[-+~](?: .*)?| +[-+] .*"
+    r"| *= .*(?:\n {5,}\S.*)*|\.\.\..*| *(?:-->|:::) .*"
+    r"|(?:help|note|info): .*)(?=\n|$))*\n?(?:\n(?=\n))?"
+)
 _CLIPPY_LINT = re.compile(r"rust-clippy/\S+#(\w+)")
 _RUSTC_LINT = re.compile(r"= (?:note|help): .*`#\[(?:allow|warn|deny|forbid)\((\w+)\)\]`")
 _UNDER_HEADING = re.compile(r"(?m)^(\S.*)((?:\n +\d+:\d+ +(?:error|warning|✖|⚠) .*)+)")
@@ -21,6 +28,7 @@ _ROW = re.compile(r" +(\d+):(\d+) +(\S+) +(.*)")
 _ANNOTATION = re.compile(r"(?m)^::(error|warning|notice) (.*?)::(.*)")
 _UNFORMATTED = re.compile(
     r"(?m)^(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?:(?::| at line )(\d+):)?$"
+    r"(?:(?<=:)(?:\n[-+ ].*)*)?"
 )
 _UNLOCATED = re.compile(
     r"(?im)^(?:[\w-]+: )?(?:fatal error|fatal|error)(?:\[(\w+)\]| (TS\d+))?: "
@@ -33,7 +41,7 @@ _COVERAGE = re.compile(
 )
 
 
-def read_blocks(text: str, sources: Sources) -> Iterator[Finding]:
+def read_blocks(text: str, sources: Sources) -> Iterator[tuple[Finding, Span]]:
     if "-->" in text:
         yield from _arrows(text, sources)
     yield from _under_headings(text, sources)
@@ -41,13 +49,16 @@ def read_blocks(text: str, sources: Sources) -> Iterator[Finding]:
     for found in _UNFORMATTED.finditer(text):
         if path := sources.find(found[1]):
             line = position(found[2])
-            yield Finding("unformatted", "error", "File would be reformatted", path, line)
+            yield (
+                Finding("unformatted", "error", "File would be reformatted", path, line),
+                found.span(),
+            )
 
 
-def read_unlocated(text: str) -> Iterator[Finding]:
+def read_unlocated(text: str) -> Iterator[tuple[Finding, Span]]:
     """Errors with no place. Beside known findings, they show that something else went wrong."""
     for found in _UNLOCATED.finditer(text):
-        yield Finding(found[1] or found[2] or "", "error", brief(found[3]))
+        yield Finding(found[1] or found[2] or "", "error", brief(found[3])), found.span()
 
 
 def read_coverage(text: str) -> Iterator[Finding]:
@@ -56,7 +67,7 @@ def read_coverage(text: str) -> Iterator[Finding]:
         yield Finding("coverage", "error", message)
 
 
-def _arrows(text: str, sources: Sources) -> Iterator[Finding]:
+def _arrows(text: str, sources: Sources) -> Iterator[tuple[Finding, Span]]:
     lints: dict[str, str] = {}  # rustc names a lint only the first time that it fires.
     for found in _ARROW.finditer(text):
         level, bracketed, code, name, message, path, cell, line, column = found.groups()
@@ -65,7 +76,9 @@ def _arrows(text: str, sources: Sources) -> Iterator[Finding]:
             shape = re.sub(r"`[^`]*`", "", message)
             rule = lints[shape] = _rust_lint(found) or lints.get(shape, "")
         where = (None, None) if cell else (position(line), position(column))
-        yield Finding(rule, severity_of(level), brief(message), sources.spelling(path), *where)
+        finding = Finding(rule, severity_of(level), brief(message), sources.spelling(path), *where)
+        body = _ARROW_BODY.match(text, found.end())
+        yield finding, (found.start(), (body or found).end())
 
 
 def _rust_lint(header: re.Match[str]) -> str | None:
@@ -79,26 +92,29 @@ def _rust_lint(header: re.Match[str]) -> str | None:
     return None
 
 
-def _under_headings(text: str, sources: Sources) -> Iterator[Finding]:
+def _under_headings(text: str, sources: Sources) -> Iterator[tuple[Finding, Span]]:
     """ESLint's and Stylelint's default layout: a path, then a row for each finding."""
     for block in _UNDER_HEADING.finditer(text):
         path = sources.spelling(block[1].strip())
-        for line, column, level, said in _ROW.findall(block[2]):
+        start = block.start()
+        for row in _ROW.finditer(text, *block.span(2)):
+            line, column, level, said = row.groups()
             message, gap, rule = said.rstrip().rpartition("  ")
             message, rule = (message, rule) if gap else (rule, "")
             severity = severity_of(level.replace("⚠", "warning"))
             if not message.startswith("File ignored"):
-                yield Finding(
-                    rule, severity, brief(message), path, position(line), position(column)
-                )
+                where = position(line), position(column)
+                yield Finding(rule, severity, brief(message), path, *where), (start, row.end())
+            start = row.end() + 1
 
 
-def _annotations(text: str, sources: Sources) -> Iterator[Finding]:
+def _annotations(text: str, sources: Sources) -> Iterator[tuple[Finding, Span]]:
     """GitHub's workflow commands."""
-    for level, listing, said in _ANNOTATION.findall(text):
+    for found in _ANNOTATION.finditer(text):
+        level, listing, said = found.groups()
         facts = {key: unquote(value) for key, value in re.findall(r"(\w+)=([^,]*)", listing)}
         path = sources.spelling(facts["file"]) if facts.get("file") else None
         rule = re.sub(r"^\w+ \((.+)\)$", r"\1", facts.get("title", ""))  # ruff's is `ruff (F401)`.
         message = re.sub(r"^.+?:\d+:\d+: \S+ ", "", unquote(said), count=1)
         where = position(facts.get("line")), position(facts.get("col"))
-        yield Finding(brief(rule), severity_of(level), brief(message), path, *where)
+        yield Finding(brief(rule), severity_of(level), brief(message), path, *where), found.span()

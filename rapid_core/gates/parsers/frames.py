@@ -23,15 +23,26 @@ class Location(NamedTuple):
     column: int | None = None
 
 
-def failed_test(test: str, message: str, place: Location) -> Finding:
+def failed_test(
+    test: str, message: str, place: Location, *, cause: str | None = None, suite: str = ""
+) -> Finding:
     said = f"{test}: {message}" if message.strip() else test
-    return Finding(TEST_FAILED, "error", brief(said), *place, test=test)
+    how = _cause(message, cause)
+    return Finding(TEST_FAILED, "error", brief(said), *place, test, how, suite)
 
 
-def failed_to_load(file: str, message: str, place: Location) -> Finding:
+def failed_to_load(
+    file: str, message: str, place: Location, *, cause: str | None = None, suite: str = ""
+) -> Finding:
     """A file whose tests could not even be listed, which is not a test that failed."""
     where = place if place.path else Location(file or None)
-    return Finding(TESTS_NOT_LOADED, "error", brief(f"{file}: {message}"), *where)
+    how = _cause(message, cause)
+    return Finding(TESTS_NOT_LOADED, "error", brief(f"{file}: {message}"), *where, None, how, suite)
+
+
+def _cause(message: str, cause: str | None) -> str:
+    # Jest names the plain `Error` in its reports, but not in its log.
+    return brief(message if cause is None else cause).removeprefix("Error: ")
 
 
 def failing_place(trace: str, sources: Sources, near: str = "") -> Location | None:

@@ -12,6 +12,7 @@ from rapid_core.gates.parsers.frames import (
 )
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, position
 from rapid_core.gates.parsers.plain import without_escapes
+from rapid_core.gates.parsers.python_logs import python_cause
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, TestCounts, TestOutcome
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 # Runners copy a test's output into the report, whether or not XML allows it.
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:27|x1[bB]);(?:\[[\d;]*m)?")
 _PYTEST_COLOUR = re.compile(r"#x1B\[[\d;]*m")
+_PLAYWRIGHT_PROJECT = re.compile(r"\s*\[([^\]\n]+)\] › ")
+# A path, a date or a time of day, or a name that a runner gives to every suite.
+_NO_SUITE_NAME = re.compile(r"^/|^[A-Za-z]:[\\/]|\d{4}-\d\d-\d\d|\d:\d\d|^pytest$|^\(empty\)$")
 
 
 def read_junit(text: str, sources: Sources) -> ParsedOutput | None:
@@ -41,7 +45,7 @@ def read_junit(text: str, sources: Sources) -> ParsedOutput | None:
         skip = case.find("skipped")
         may_fail = skip is not None and skip.get("type") == "todo"
         faults = [f for f in case if f.tag in ("failure", "error") and not may_fail]
-        findings += (found := [_finding(case, fault, sources) for fault in faults])
+        findings += (found := [_finding(suite, case, fault, sources) for fault in faults])
         total += all(finding.test for finding in found)
         skipped += skip is not None
         if not faults:
@@ -57,7 +61,7 @@ def _test_id(case: "Element", sources: Sources) -> str:
     return "::".join(filter(None, parts)) or "(unnamed)"
 
 
-def _finding(case: "Element", fault: "Element", sources: Sources) -> Finding:
+def _finding(suite: "Element", case: "Element", fault: "Element", sources: Sources) -> Finding:
     group, name = case.get("classname", ""), case.get("name", "")
     trace = without_escapes(fault.text or "")
     message = fault.get("message") or first_words(trace)
@@ -65,12 +69,28 @@ def _finding(case: "Element", fault: "Element", sources: Sources) -> Finding:
     file = module or sources.own(case.get("file") or group)
     line = position(case.get("line")) if case.get("file") and not module else None
     place = failing_place(trace, sources, near=group) or Location(file, line)
+    test = _test_id(case, sources)
+    cause = python_cause(trace, message) if module else _cause(message, trace, name)
+    project = _PLAYWRIGHT_PROJECT.match(trace)
+    within = project[1] if project else _suite_name(suite, test, sources)
     if message == "collection failure":
-        cause = trace.rstrip().rpartition("\n")[2].removeprefix("E ")
-        return failed_to_load(module or name, cause, place)
+        last = trace.rstrip().rpartition("\n")[2].removeprefix("E ")
+        return failed_to_load(module or name, last, place, cause=cause, suite=within)
     if file and name == group and sources.is_file(name):
-        return failed_to_load(file, message, place)
-    return failed_test(_test_id(case, sources), message, place)
+        return failed_to_load(file, message, place, cause=cause, suite=within)
+    return failed_test(test, message, place, cause=cause, suite=within)
+
+
+def _cause(message: str, trace: str, name: str) -> str:
+    """Runners put the reason in the message, in the text or in both."""
+    said = first_words(trace)
+    return said if " ".join(message.split())[:100] in said else f"{message} {said}"
+
+
+def _suite_name(suite: "Element", test: str, sources: Sources) -> str:
+    name = suite.get("name", "")
+    is_volatile = _NO_SUITE_NAME.search(name) or name == suite.get("hostname")
+    return "" if name in test or is_volatile or sources.is_file(name) else name
 
 
 def _python_module(dotted: str, sources: Sources) -> tuple[str | None, list[str]]:

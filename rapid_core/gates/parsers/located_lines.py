@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rapid_core.gates.parsers.parsed_output import brief, following, position, severity_of
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.spans import Span
 from rapid_core.gates.results import Finding
 
 _CANDIDATE = re.compile(r"(?m)^.*?(?:[:(\[]\d|: (?:error|warning): ).*")
@@ -35,12 +36,71 @@ _LIKE_A_PATH = re.compile(
 )
 _PYTHON_WARNING = re.compile(r"\w+Warning: ")
 _JAVA_DETAIL = re.compile(r"(?:\[ERROR\])?\s+(symbol: .*)|( *)\^$")
+# pylint's module, Go's package, and GCC's function.
+_HEADING = re.compile(
+    r"\*{5,} Module \S+|# \[?[\w./-]+\]?(?: \[\S+\])?|\S+: (?:In|At) [^:]*(?:::[^:]+)*:"
+)
+_FRAME = re.compile(
+    r"[ \d]*\|.*|\s*[~^][~^\s-]*|\s*(?:= )?(?:help|note): .*"
+    r"|(?:\[ERROR\])?\s+(?:symbol|location): .*"
+    r"|[^\s:]+:\d+(?::\d+)*: note: .*"
+)
+_CARETS = re.compile(r"\s*[~^][~^\s-]*")
+_QUOTED_CODE = re.compile(
+    r"(?:\n==\S+:\[\d+:\d+\])+(?:\n(?!\S+:\d+:).*){1,500}? \(duplicate-code\)"
+)
 
 
-def read_located_lines(text: str, sources: Sources) -> Iterator[Finding]:
+def read_located_lines(text: str, sources: Sources) -> Iterator[tuple[Finding, Span]]:
     for candidate in _CANDIDATE.finditer(text):
         if finding := _finding(candidate, sources):
-            yield finding
+            yield finding, (_start(candidate), _end(candidate, finding, sources))
+
+
+def _start(candidate: re.Match[str]) -> int:
+    """Where a finding begins: at its heading, if the line above is one."""
+    text, start = candidate.string, candidate.start()
+    for _ in range(2):  # `go vet` has two.
+        above = text.rfind("\n", 0, max(start - 1, 0)) + 1
+        line = text[above:start].rstrip()
+        is_path = line[:1].strip() and text.startswith(f"  {line}:", start)
+        if not (is_path or _HEADING.fullmatch(line)):
+            break
+        start = above
+    return start
+
+
+def _end(candidate: re.Match[str], finding: Finding, sources: Sources) -> int:
+    """Where a finding ends: after the rest of its message, the code that it shows, and notes."""
+    text, end = candidate.string, candidate.end()
+    if quoted := _QUOTED_CODE.match(text, end):
+        return quoted.end()
+    at, pending = end, 0
+    for line in following(candidate, 200):
+        at += len(line) + 1
+        words = " ".join(line.split())
+        if _CARETS.fullmatch(line) or (not pending and _FRAME.fullmatch(line)):
+            end, pending = at, 0
+        elif pending or (_PLACE.search(line, 0, 200) and not line[:1].isspace()):
+            break
+        elif words and _is_part_of(finding, words, sources):
+            end = at
+        elif words:
+            pending = 1  # It is echoed code if carets follow.
+        elif at > end + 1:
+            break
+    return end
+
+
+def _is_part_of(finding: Finding, words: str, sources: Sources) -> bool:
+    """Whether a line is the rest of a finding's message, or the line of code that it is on."""
+    rest = words.removesuffix(f"[{finding.rule}]").removesuffix(f"({finding.rule})").strip()
+    if rest != words and rest in finding.message:
+        return True
+    if " " in words and f" {words}" in finding.message:
+        return True
+    code = sources.lines(finding.path or "")[(finding.line or 1) - 1 : finding.line or 0]
+    return any(words == " ".join(line.split()) for line in code)
 
 
 def _finding(candidate: re.Match[str], sources: Sources) -> Finding | None:

@@ -1,6 +1,7 @@
 """What `go test` and `cargo test` print."""
 
 import contextlib
+import itertools
 import json
 import re
 from collections import Counter
@@ -11,9 +12,10 @@ from rapid_core.gates.parsers.parsed_output import (
     RunnerLog,
     combine,
     outcome_of,
-    unread,
+    shortfall,
 )
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.spans import sections, spans_of, up_to
 from rapid_core.gates.results import Finding, TestCounts
 
 _GO_PACKAGE = re.compile(r"(?m)^(ok  |FAIL)\t(\S+)(.*)")
@@ -22,6 +24,18 @@ _GO_LOG = re.compile(r"(?m)^ +\S.*?\.go:\d+: ?")
 _GO_BUILD = re.compile(r"(?m)^# .*(?:\n(?!FAIL|ok  |---|===|\?).*)*")
 _GO_PANIC = re.compile(r"(?m)^(?:panic|fatal error): .*")
 _GO_EVENT = re.compile(r'(?m)^\{"(?:Time|ImportPath|Action)":.*\}$\n?')
+_GO_READ = re.compile(
+    r"(?m)^(?: *(?:--- (?:PASS|FAIL|SKIP):|=== (?:RUN|CONT|NAME|PAUSE)) .*(?:\n    .*)*"
+    r"|\? +\t\S+\t\[no test files\])"
+)
+_CARGO_TARGET = re.compile(
+    r"(?m)^ +(?:Running (?:unittests )?(.+) \(.*?([^/\\\n]+)-[0-9a-f]{16}(?:\.exe)?\)"
+    r"|(Doc-tests \S+))$"
+)
+_CARGO_PROGRESS = re.compile(
+    r"(?m)^(?:test .* \.\.\. (?:ok|FAILED|ignored)\b.*|[.iF]+(?: \d+/\d+)?|.* --- FAILED)$"
+)
+_CARGO_FAILURES = re.compile(r"(?m)^failures:$")
 _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
 _CARGO_RESULT = re.compile(
     r"(?m)^test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored.*"
@@ -39,7 +53,9 @@ def read_go_test(text: str, sources: Sources) -> RunnerLog | None:
         return None
     packages = zip(*[iter([*parts, "", "", ""])] * 4, strict=True)
     parsed = combine(_go_package(*package, sources=sources) for package in packages)
-    return RunnerLog(parsed, "\n".join(_GO_BUILD.findall(text)))
+    edges = [0, *(edge for span in spans_of(_GO_BUILD, text) for edge in span), len(text)]
+    hidden = list(zip(edges[::2], edges[1::2], strict=True))
+    return RunnerLog(parsed, spans_of(_GO_READ, text), hidden)
 
 
 def without_go_json(text: str) -> str:
@@ -50,14 +66,27 @@ def without_go_json(text: str) -> str:
             event = json.loads(line)
             logs.setdefault(str(event.get("Package")), []).append(str(event.get("Output", "")))
     log = "".join(line for lines in logs.values() for line in lines)
-    return log.encode(errors="replace").decode() + _GO_EVENT.sub("", text) if log else text
+    before, *after = _GO_EVENT.split(text)
+    return "".join([before, log.encode(errors="replace").decode(), *after]) if log else text
 
 
 def read_cargo_test(text: str, sources: Sources) -> RunnerLog | None:
-    before, *runs = _CARGO_START.split(text)
+    runs = sections(_CARGO_START, text, (0, len(text)))
     if not runs:
         return None
-    return RunnerLog(combine(_cargo_run(run, sources) for run in runs), before)
+    targets = [" ".join(filter(None, reversed(named))) for named in _CARGO_TARGET.findall(text)]
+    if len(targets) != len(runs):  # Under -q there are none, and not every target has a harness.
+        starts = [0, *(start.end() for start, _ in runs)]
+        above = (_CARGO_TARGET.findall(text, *span) for span in itertools.pairwise(starts))
+        targets = [" ".join(filter(None, reversed(named[-1]))) if named else "" for named in above]
+    parts, read = [], spans_of(_CARGO_TARGET, text)
+    for (start, body), target in zip(runs, targets, strict=True):
+        parts.append(_cargo_run(text[slice(*body)], target, sources))
+        if result := _CARGO_RESULT.search(text, *body):
+            log = (body[0], result.start())
+            read += [start.span(), (up_to(_CARGO_FAILURES, text, log), log[1])]
+            read += spans_of(_CARGO_PROGRESS, text, log)
+    return RunnerLog(combine(parts), read, [(runs[0][0].start(), len(text))])
 
 
 def _go_package(
@@ -97,7 +126,7 @@ def _go_finding(package: str, name: str, output: str, sources: Sources) -> Findi
     return failed_test(f"{package}.{name}".lstrip("."), panic[0] if panic else last, place)
 
 
-def _cargo_run(log: str, sources: Sources) -> ParsedOutput:
+def _cargo_run(log: str, target: str, sources: Sources) -> ParsedOutput:
     result = _CARGO_RESULT.search(log)
     if result is None:
         return ParsedOutput(
@@ -107,16 +136,18 @@ def _cargo_run(log: str, sources: Sources) -> ParsedOutput:
     _, *parts = _CARGO_OUTPUT.split(details)
     printed = dict(zip(parts[::2], parts[1::2], strict=True))
     failed = [line.strip() for line in names.split("\n") if heading and line.strip()]
-    findings = tuple(_cargo_finding(name, printed.get(name, ""), sources) for name in failed)
+    findings = tuple(
+        _cargo_finding(name, printed.get(name, ""), target, sources) for name in failed
+    )
     passed, failures, ignored = map(int, result.groups())
     tests = TestCounts(passed + failures + ignored, ignored)
     cases = {name: outcome_of(word) for name, word in _CARGO_CASE.findall(log)}
-    return ParsedOutput(findings, tests, unread(failures, findings), cases)
+    return ParsedOutput(findings, tests, shortfall(failures, findings), cases)
 
 
-def _cargo_finding(name: str, output: str, sources: Sources) -> Finding:
+def _cargo_finding(name: str, output: str, target: str, sources: Sources) -> Finding:
     message = first_words(_CARGO_PANIC.split(output)[-1])
     if documented := re.fullmatch(r"((.+?) - .*?) ?\(line (\d{1,9})\).*", name):
         place = Location(sources.own(documented[2]), int(documented[3]) or None)
-        return failed_test(documented[1], message, place)
-    return failed_test(name, message, failing_place(output, sources) or Location())
+        return failed_test(documented[1], message, place, suite=target)
+    return failed_test(name, message, failing_place(output, sources) or Location(), suite=target)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rapid_core.gates.parsers.spans import Span
 from rapid_core.gates.results import Finding, Severity, TestCounts, TestOutcome
 from rapid_core.text import counted
 
@@ -28,14 +29,18 @@ class ParsedOutput:
     """How many failures the test runners count themselves."""
     tail: str = ""
     """The end of the output, without any report in it."""
+    unread: str = ""
+    """The lines of the output that no reader accounted for, with any closing line of totals."""
 
 
 class RunnerLog(NamedTuple):
     """What a test runner printed, read."""
 
     parsed: ParsedOutput
-    rest: str
-    """The text without what tests printed, which may look like findings but is not."""
+    read: list[Span]
+    """What the findings and the runner's totals account for."""
+    hidden: list[Span]
+    """Where tests may have printed, which can look like findings but is not."""
 
 
 def combine(outputs: Iterable[ParsedOutput]) -> ParsedOutput:
@@ -85,7 +90,7 @@ def following(match: re.Match[str], most: int) -> Iterator[str]:
         yield text[start:end] if end >= 0 else text[start:]
 
 
-def unread(stated: int, findings: Sized) -> str:
+def shortfall(stated: int, findings: Sized) -> str:
     """The gap, when a tool counts more faults than could be read."""
     if stated <= len(findings):
         return ""

@@ -4,8 +4,9 @@ import re
 from collections import Counter, deque
 
 from rapid_core.gates.parsers.frames import Location, failed_test, failed_to_load, failing_place
-from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, outcome_of, unread
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, outcome_of, shortfall
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.spans import Span, sections, spans_of, up_to
 from rapid_core.gates.results import Finding, TestCounts
 
 _OUTCOME = r"\d{1,9} (?:subtests? )?(?:[a-z]+)"
@@ -24,6 +25,20 @@ _CASE = re.compile(
     r"(?m)^(\S+\.py::.+?) (PASSED|SKIPPED|XFAIL|XPASS)\b"
     r"|^(?:\[gw\d+\] \[ *\d+%\] )?(PASSED|SKIPPED) (\S+\.py::.*\S) *$"
 )
+_PROGRESS = re.compile(
+    r"(?m)^(?:(?:\S+\.py )?[.FEsxXuR,-]+(?: +\[[ \d/%]+\])?"
+    r"|\S+\.py::.+ (?:FAILED|ERROR) +\[[ \d/%]+\]"
+    r"|\[gw\d+\] \[ *\d+%\] [A-Z]+ \S+\.py::.*|\S+\.py::\w[\w:]*(?:\[.*\])?) ?$"
+)
+# What a plugin or pytest itself prints after a section, which is no part of it.
+_BANNER = re.compile(r"(?m)^(?:=+ .* =+$|!+ .* !+$|-+ (?:generated |coverage: )|INTERNALERROR>)")
+_WARNINGS_END = re.compile(r"(?m)(?<=^-- Docs: )")
+_VERDICT = re.compile(r"(?m)^(?:FAILED|ERROR|SUBFAILED)\b")
+_EXPLAINED = re.compile(r"(?m)(?:^E(?: .*)?\n)+")
+_UNITTEST_PROGRESS = re.compile(
+    r"(?m)^(?:[.FEsxu]+| *\w+ \([\w.]+\).*(?:\n.*)??"
+    r" \.\.\. (?:ok|FAIL|ERROR|skipped .*|expected failure))$"
+)
 _UNITTEST_CASE = re.compile(r"(?m)^(\w+) \(([\w.]+)\)(?:\n.*)?? \.\.\. (ok|skipped|expected)\b")
 _UNITTEST_TOTAL = re.compile(r"(?m)^-{70}\nRan (\d{1,9}) tests? in .*\n+((?:OK|FAILED).*)?")
 _UNITTEST_TITLE = re.compile(r"(?m)^={70}\n(?:FAIL|ERROR): (\S+) \(([^\s)]+)\)(.*)")
@@ -32,14 +47,18 @@ _RAISED = re.compile(r"(?m)^(?!Traceback|During|The above)[A-Za-z_][\w.]*(?:: .*
 
 def read_pytest(text: str, sources: Sources) -> RunnerLog | None:
     totals = list(_TOTALS.finditer(text))
-    before, *parts = _HEADING.split(text)
-    sections = list(zip(parts[::2], parts[1::2], strict=True))
-    summaries = [body for heading, body in sections if heading.startswith("short")]
-    named = _SUMMARY.findall("".join(summaries) if sections else text)
-    if not (totals or named or sections):
+    parts = sections(_HEADING, text, (0, len(text)))
+    before = text[: parts[0][0].start()] if parts else text
+    summaries = [text[slice(*body)] for heading, body in parts if heading[1].startswith("short")]
+    named = _SUMMARY.findall("".join(summaries) if parts else text)
+    if not (totals or named or parts):
         return None
-    failures = (_TITLE.split(body) for name, body in sections if name in ("FAILURES", "ERRORS"))
-    traces = [pair for split in failures for pair in zip(split[1::2], split[2::2], strict=True)]
+    traces = [
+        (title[1], text[slice(*trace)])
+        for heading, body in parts
+        if heading[1] in ("FAILURES", "ERRORS")
+        for title, trace in sections(_TITLE, text, body)
+    ]
     findings = _pytest_findings(named, traces, sources)
     counts: Counter[str] = Counter()
     for outcome in totals[-1][1].split(", ") if totals else ():
@@ -54,8 +73,47 @@ def read_pytest(text: str, sources: Sources) -> RunnerLog | None:
         test or listed: outcome_of(word or label)
         for test, word, label, listed in _CASE.findall(before + "".join(summaries))
     }
-    parsed = ParsedOutput(tuple(findings), tests, unread(failed, findings), cases)
-    return RunnerLog(parsed, before + (text[totals[-1].end() :] if totals and parts else ""))
+    parsed = ParsedOutput(tuple(findings), tests, shortfall(failed, findings), cases)
+    read = spans_of(_CASE, before) + spans_of(_PROGRESS if totals else _CASE, before)
+    read += spans_of(_SUMMARY, before) if not parts else []
+    for heading, (start, end) in parts:
+        read.append(heading.span())
+        read += _pytest_section(heading[1], text, (start, up_to(_TOTALS, text, (start, end))))
+    return RunnerLog(
+        parsed, read, [(len(before), totals[-1].end() if totals and parts else len(text))]
+    )
+
+
+def python_cause(trace: str, summary: str) -> str:
+    """The first line of the exception, or only its type if there is just a summary, cut short."""
+    if explained := _EXPLAINED.findall(f"{trace}\n"):
+        lines = [line[1:] for line in explained[-1].split("\n") if line[1:].strip()]
+        # A syntax error quotes the code first, further in.
+        cause = min(lines, key=lambda line: len(line) - len(line.lstrip()), default="").strip()
+    elif "\n  File " in trace and (raised := _RAISED.search(trace.rpartition("\n  File ")[2])):
+        cause = raised[0]
+    else:
+        cause = summary.partition("\n")[0]
+        if cause.endswith("..."):
+            kind = re.match(r"[\w.]+(?=:)|assert(?= )", cause)
+            cause = kind[0] if kind else ""
+    # pytest names this type only when the assertion holds a quote.
+    if cause == "assert":
+        return "AssertionError"
+    return f"AssertionError: {cause}" if cause.startswith("assert ") else cause
+
+
+def _pytest_section(name: str, text: str, body: Span) -> list[Span]:
+    if name.startswith("warnings"):
+        end = _WARNINGS_END.search(text, *body)
+        return [(body[0], end.end())] if end else []
+    if name.startswith("short"):  # Under CI, an entry goes on for as long as its message.
+        body = (body[0], up_to(_BANNER, text, body))
+        entries = sections(_VERDICT, text, body)
+        listed = [(e.start(), end) for e, (_, end) in entries if _SUMMARY.match(text, e.start())]
+        return [(body[0], entries[0][0].start() if entries else body[1]), *listed]
+    titled = sections(_TITLE, text, body)
+    return [(title.start(), up_to(_BANNER, text, trace)) for title, trace in titled]
 
 
 def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
@@ -79,8 +137,9 @@ def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
         _unittest_id(name, group): outcome_of(word)
         for name, group, word in _UNITTEST_CASE.findall(before)
     }
-    parsed = ParsedOutput(tuple(findings), tests, unread(failed, findings), cases)
-    return RunnerLog(parsed, before + text[total.end() :])
+    parsed = ParsedOutput(tuple(findings), tests, shortfall(failed, findings), cases)
+    read = [*spans_of(_UNITTEST_PROGRESS, before), (len(before), total.start() + 1)]
+    return RunnerLog(parsed, read, [(len(before), total.end())])
 
 
 def _unittest_id(name: str, group: str) -> str:
@@ -114,6 +173,9 @@ def _pytest_findings(
 def _pytest_finding(test: str, said: str, trace: str, sources: Sources) -> Finding:
     file, _, name = test.partition("::")
     place = failing_place(trace, sources) or Location(sources.find(file))
-    explained = re.findall(r"(?m)(?:^E(?: .*)?\n)+", f"{trace}\n")
+    explained = _EXPLAINED.findall(f"{trace}\n")
     lines = [line[1:].strip() for line in explained[-1].split("\n")[:-1]] if explained else [said]
-    return failed_test(test, lines[0], place) if name else failed_to_load(file, lines[-1], place)
+    cause = python_cause(trace, said)
+    if name:
+        return failed_test(test, lines[0], place, cause=cause)
+    return failed_to_load(file, lines[-1], place, cause=cause)

@@ -14,11 +14,12 @@ from rapid_core.gates.parsers.junit import read_junit
 from rapid_core.gates.parsers.jvm_logs import read_gradle, read_surefire
 from rapid_core.gates.parsers.located_lines import read_located_lines
 from rapid_core.gates.parsers.native_logs import read_cargo_test, read_go_test, without_go_json
-from rapid_core.gates.parsers.parsed_output import ParsedOutput, combine, unread
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, combine, shortfall
 from rapid_core.gates.parsers.plain import plain_text, tail
 from rapid_core.gates.parsers.python_logs import read_pytest, read_unittest
 from rapid_core.gates.parsers.script_logs import read_jest, read_vitest
 from rapid_core.gates.parsers.sources import Sources, is_foreign
+from rapid_core.gates.parsers.spans import Span, blank_out, line_numbers
 from rapid_core.gates.parsers.totals import counted_failures
 from rapid_core.gates.results import Finding
 
@@ -45,36 +46,44 @@ def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> Parse
     reported = combine(parsed for documents, _ in parts for parsed in documents)
     broken = any(_DOCUMENT.match(rest.lstrip()) for _, rest in parts[:-1])
     # No finding needs more of a line, and patterns stay quick on minified code.
-    text = _OVERLONG.sub(r"\1…\2", without_go_json("\n".join(rest for _, rest in parts)))
+    whole = without_go_json("\n".join([*(r for _, r in parts[:-1] if r.strip()), parts[-1][1]]))
+    text = _OVERLONG.sub(r"\1…\2", whole)
 
     logs, rest = [], text
-    for read in _RUNNERS:
-        if log := read(rest, sources):
+    read: set[int] = set()
+    for read_log in _RUNNERS:
+        if log := read_log(rest, sources):
             logs.append(log.parsed)
-            rest = log.rest
+            read.update(line_numbers(rest, log.read))
+            rest = blank_out(rest, log.hidden)
     logged = combine(logs)
     ran_tests = bool(logs or reported.tests)
     if reported.tests:  # The same tests again, in less detail.
-        logged = ParsedOutput(incomplete_reason=unread(len(logged.findings), reported.findings))
-    printed = _diagnostics(rest, sources, ran_tests=ran_tests)
+        logged = ParsedOutput(incomplete_reason=shortfall(len(logged.findings), reported.findings))
+    printed, spans = _diagnostics(rest, sources, ran_tests=ran_tests)
+    read.update(line_numbers(rest, spans))
     others = ParsedOutput(
         tuple(read_coverage(text)),
         incomplete_reason="Its report is cut short or malformed." if broken else "",
     )
     parsed = combine([reported, logged, printed, others])
     stated = sum(map(int, _STATED.findall(rest)))
-    reason = incomplete_by_output(text, parsed, ran_tests=ran_tests) or unread(
+    reason = incomplete_by_output(text, parsed, ran_tests=ran_tests) or shortfall(
         stated, parsed.findings
     )
-    ours = (f for f in parsed.findings if f.severity == "error" or not is_foreign(f.path or ""))
     return replace(
         parsed,
-        findings=tuple(ours),
+        findings=tuple(filter(_is_ours, parsed.findings)),
         incomplete_reason=reason,
         cases={**parsed.cases, **{f.test: "failed" for f in parsed.findings if f.test}},
         failures=max(parsed.failures, counted_failures(text)),
         tail=tail(text),
+        unread="\n".join(line for n, line in enumerate(whole.split("\n")) if n not in read),
     )
+
+
+def _is_ours(finding: Finding) -> bool:
+    return finding.severity == "error" or not is_foreign(finding.path or "")
 
 
 def _documents(text: str, sources: Sources) -> tuple[list[ParsedOutput], str]:
@@ -101,7 +110,9 @@ def _document(text: str, start: int, sources: Sources) -> tuple[ParsedOutput | N
     return None, start
 
 
-def _diagnostics(text: str, sources: Sources, *, ran_tests: bool) -> ParsedOutput:
+def _diagnostics(
+    text: str, sources: Sources, *, ran_tests: bool
+) -> tuple[ParsedOutput, list[Span]]:
     found = itertools.chain(
         read_located_lines(text, sources),
         read_blocks(text, sources),
@@ -110,8 +121,11 @@ def _diagnostics(text: str, sources: Sources, *, ran_tests: bool) -> ParsedOutpu
     findings = list(itertools.islice(found, _MOST_FINDINGS))
     reason = f"It has over {_MOST_FINDINGS:,} findings." if next(found, None) else ""
     if ran_tests:  # Warnings, and what dependencies print, are not why they failed.
-        findings = [f for f in findings if f.severity == "error" and sources.own(f.path or "")]
-    return ParsedOutput(_without_echoes(findings), incomplete_reason=reason)
+        findings = [
+            (f, at) for f, at in findings if f.severity == "error" and sources.own(f.path or "")
+        ]
+    parsed = ParsedOutput(_without_echoes([f for f, _ in findings]), incomplete_reason=reason)
+    return parsed, [span for finding, span in findings if _is_ours(finding)]
 
 
 def _without_echoes(findings: list[Finding]) -> tuple[Finding, ...]:

@@ -10,14 +10,23 @@ from rapid_core.gates.parsers.frames import (
     failing_place,
     first_words,
 )
-from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, unread
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, shortfall
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.spans import spans_of, up_to
 from rapid_core.gates.results import Finding, TestCounts
 
 _VITEST_TOTALS = re.compile(r"(?m)^ Test Files .*\n +Tests  (.*)")
 _VITEST_START = re.compile(r"(?m)^ RUN  v\d")
 # Tests that failed alike are listed together, above the one error.
 _VITEST_FAILURE = re.compile(r"(?m)((?:^ FAIL  .*\n)+)((?:(?!⎯| FAIL  ).*\n)*)")
+_VITEST_PROJECT = re.compile(r" FAIL +\|([^|]*)\| ")
+_VITEST_FRAME = re.compile(
+    r"(?m)^(?:⎯+(?: Failed (?:Tests|Suites) \d+ |\[\d+/\d+\])⎯*$| +[✓↓] .*"
+    r"| ❯ .* \(\d+ tests?\b.*| +❯ .* \(\d+\)$| +× .*(?:\n +→ .*)*|std(?:out|err) \| .*(?:\n.+)*)"
+)
+_JEST_BODY = re.compile(
+    r"(?m)^(?:  (?:● .*|console\.\w+$)(?:\n(?:    .*|$))*|(?:  +[^\s✓✕○✎].*\n){0,9} +[✓✕○✎] .*)"
+)
 _JEST_TOTALS = re.compile(r"(?m)^Test Suites: .*\nTests: +(.*)")
 _JEST_FILE = re.compile(r"(?m)^ ?(?:PASS|FAIL) +(.+?)(?: \([\d.]+ ?m?s.*\))?$")
 _JEST_TITLE = re.compile(r"(?m)^  ● (.+)")
@@ -28,13 +37,19 @@ def read_vitest(text: str, sources: Sources) -> RunnerLog | None:
     if totals is None:
         return None
     findings = []
-    for titles, trace in _VITEST_FAILURE.findall(text):
-        for title in titles.split("\n")[:-1]:
+    failures = list(_VITEST_FAILURE.finditer(text))
+    for failure in failures:
+        for title in failure[1].split("\n")[:-1]:
             subject = re.sub(r"^ FAIL +(?:\|[^|]*\| )?| \[ .* \]$", "", title)
             file, _, name = subject.partition(" > ")
-            findings.append(_finding(file, name, trace, sources))
-    before = _VITEST_START.split(text[: totals.start()], maxsplit=1)[0]
-    return RunnerLog(_reading(findings, totals[1]), before + text[totals.end() :])
+            project = _VITEST_PROJECT.match(title)
+            findings.append(
+                _finding(file, name, failure[2], sources, project[1] if project else "")
+            )
+    run = (up_to(_VITEST_START, text, (0, totals.start())), totals.end())
+    read = [(f.start(), up_to(_VITEST_TOTALS, text, f.span())) for f in failures]
+    read += spans_of(_VITEST_FRAME, text, (0, totals.start()))
+    return RunnerLog(_reading(findings, totals[1]), read, [run])
 
 
 def read_jest(text: str, sources: Sources) -> RunnerLog | None:
@@ -50,18 +65,21 @@ def read_jest(text: str, sources: Sources) -> RunnerLog | None:
             if title != "Console":
                 name = "" if title == "Test suite failed to run" else title.replace(" › ", " ")
                 findings.append(_finding(file, name, trace, sources))
-    return RunnerLog(_reading(findings, totals[1]), before + text[totals.end() :])
+    run = (len(before), totals.start())
+    read = spans_of(_JEST_FILE, text, run) + spans_of(_JEST_BODY, text, run)
+    read.append((len(listing) + 1, min(len(listing) + 2, totals.start())))
+    return RunnerLog(_reading(findings, totals[1]), read, [(len(before), totals.end())])
 
 
-def _finding(file: str, name: str, trace: str, sources: Sources) -> Finding:
+def _finding(file: str, name: str, trace: str, sources: Sources, suite: str = "") -> Finding:
     place = failing_place(trace, sources) or Location(sources.own(file))
     if not name:
-        return failed_to_load(file, first_words(trace), place)
-    return failed_test(f"{file}::{name}", first_words(trace), place)
+        return failed_to_load(file, first_words(trace), place, suite=suite)
+    return failed_test(f"{file}::{name}", first_words(trace), place, suite=suite)
 
 
 def _reading(findings: list[Finding], totals: str) -> ParsedOutput:
     counts = Counter({word: int(n) for n, word in re.findall(r"(\d{1,9}) ([a-z]+)", totals)})
     skipped = counts["skipped"] + counts["todo"]
     tests = TestCounts(counts["passed"] + counts["failed"] + skipped, skipped)
-    return ParsedOutput(tuple(findings), tests, unread(counts["failed"], findings))
+    return ParsedOutput(tuple(findings), tests, shortfall(counts["failed"], findings))
