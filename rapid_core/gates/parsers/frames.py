@@ -9,12 +9,21 @@ from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import TEST_FAILED, TESTS_NOT_LOADED, Finding
 
 _MOST_LINE_CHARACTERS = 1_000
+_MOST_CAUSE_CHARACTERS = 4_000
 # Python lists the innermost frame last, as does a test's own log; the others list it first.
 _INNERMOST_LAST = re.compile(r'(?:E +)?File "(.+)", line (\d+)|(\S[^:]*\.\w+):(\d+):(?: |$)')
 _SCRIPT_FRAME = re.compile(r"(?:at|❯) (.+):(\d+):(\d+)\)?(?: \{)?$|.* panicked at (.+):(\d+):(\d+)")
 _JVM_FRAME = re.compile(r"at (?:\S*/)?((?:\w+\.)*)[\w$]+\.[^.(]+\((\w+\.\w+):(\d+)\)")
 _BABEL_ERROR = re.compile(r"SyntaxError: (.{1,500}?): (.{1,500}) \((\d+):\d+\)$", re.MULTILINE)
 _GO_FRAME = re.compile(r"(.+\.go):(\d+)(?: \+0x\w+)?$")
+# Any other language's frame: `path:3`, `path:line 3` or `path, line 3`, among other words.
+_ANY_FRAME = re.compile(r"(\.[A-Za-z]\w{0,9})(?::|:line |,? line )(\d+)(?::(\d+))?")
+_PATH_START = re.compile(r"(?:^|[ (\['\"])(?=[^ (\['\"])")
+LINE_NUMBER = re.compile(r"(?m)^[ \t]*[^\s:]+\.\w{1,10}:\d+(?::\d+)?:? ")
+_TRACE_START = re.compile(
+    r"(?m)^[ \t]*(?:at |❯ |>? ?(?: {0,9})\d+ ?\||stack backtrace:|note: |Error Context: |Retry #\d"
+    r"|(?:# )?(?:\.?/[^:\n]+|[^\s:]+)\.\w{1,10}:\d+(?:$|:in ))"
+)
 
 
 class Location(NamedTuple):
@@ -42,7 +51,9 @@ def failed_to_load(
 
 def _cause(message: str, cause: str | None) -> str:
     # Jest names the plain `Error` in its reports, but not in its log.
-    return brief(message if cause is None else cause).removeprefix("Error: ")
+    return brief(message if cause is None else cause, _MOST_CAUSE_CHARACTERS).removeprefix(
+        "Error: "
+    )
 
 
 def failing_place(trace: str, sources: Sources, near: str = "") -> Location | None:
@@ -57,8 +68,14 @@ def first_words(text: str) -> str:
     """What a failure says before its stack or source excerpt begins."""
     if unparsed := _BABEL_ERROR.search(text):  # Jest buries it under a page of advice.
         return brief(f"SyntaxError: {unparsed[2]}")
-    said = re.split(r"(?m)^[ \t]*(?:at |❯ |>? *\d+ ?\||stack backtrace:|note: )", text, maxsplit=1)
-    return brief(said[0])
+    said = _TRACE_START.split(text[: 5 * _MOST_CAUSE_CHARACTERS], maxsplit=1)[0]
+    return brief(said, _MOST_CAUSE_CHARACTERS)
+
+
+def printed_reason(output: str) -> str:
+    """Why a program of tests failed, going by what it printed from its first located line on."""
+    located = LINE_NUMBER.search(output)
+    return first_words(output[located.start() if located else 0 :])
 
 
 def _frames(lines: list[str]) -> Iterator[tuple[str, str, str | None]]:
@@ -77,3 +94,7 @@ def _frames(lines: list[str]) -> Iterator[tuple[str, str, str | None]]:
             yield frame[1], frame[2], None
     for frame in filter(None, map(_INNERMOST_LAST.match, reversed(lines))):
         yield frame[1] or frame[3], frame[2] or frame[4], None
+    for frame in filter(None, map(_ANY_FRAME.search, lines[:200])):
+        words = frame.string[: frame.end(1)]
+        for start in list(_PATH_START.finditer(words))[-6:]:  # A path may hold spaces.
+            yield words[start.end() :], frame[2], frame[3]

@@ -1,5 +1,6 @@
 """SARIF, ESLint's JSON, and the JSON that Jest and Vitest share."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -68,10 +69,27 @@ def _sarif_finding(run: _JSON, rule: _JSON, result: _JSON, sources: Sources) -> 
     return Finding(
         brief(_text(result, "ruleId") or _text(rule, "id")),
         severity_of(level),
-        brief(_text(result, "message", "text") or _text(rule, "shortDescription", "text")),
+        brief(_sarif_message(run, rule, result.get("message"))),
         sources.spelling(uri if uri.startswith("file:") else unquote(uri)) if uri else None,
         position(_at(where, "region", "startLine")),
         position(_at(where, "region", "startColumn")),
+    )
+
+
+def _sarif_message(run: _JSON, rule: _JSON, message: object) -> str:
+    """A message is given whole or by its id, and either way may have arguments to fill in."""
+    name = _text(message, "id")
+    template = (
+        _text(message, "text")
+        or _text(rule, "messageStrings", name, "text")
+        or _text(run, "tool", "driver", "globalMessageStrings", name, "text")
+        or _text(message, "markdown")
+        or _text(rule, "shortDescription", "text")
+    )
+    return re.sub(
+        r"\{(\d{1,3})\}",
+        lambda slot: brief(_text(message, "arguments", int(slot[1]))) or slot[0],
+        brief(template),
     )
 
 

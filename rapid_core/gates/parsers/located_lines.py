@@ -11,6 +11,7 @@ from rapid_core.gates.results import Finding
 _CANDIDATE = re.compile(r"(?m)^.*?(?:[:(\[]\d|: (?:error|warning): ).*")
 _PREFIX = re.compile(
     r"\s*(?:\[ant:\w+\] )?(?:\[(?P<tag>ERROR|WARN|WARNING|INFO)\] +|(?P<letter>[ew]): |vet: "
+    r"|(?P<word>ERROR|WARN) (?=\S+:\d)"
     r"|:[\w:-]+(?=/))?"
 )
 _PLACE = re.compile(
@@ -24,6 +25,8 @@ _LEVEL = re.compile(
     r"(?:\[([^\]\s]+)\]:?| ([A-Z]+\d+):|:) ",
     re.IGNORECASE,
 )
+# Oxlint prints this for coding agents, and has the help apart in its other layouts.
+_LEVEL_AND_RULE = re.compile(r"(error|warning) ([\w@/-]+\([\w/-]+\)): (.*?)(?: help: .*)?$")
 _RULE_FIRST = re.compile(
     r"([A-Z]{1,8}\d{1,5})(?:/\S+|:)? (?:\[\*\] )?|([a-z]+(?:-[a-z]+)+|unformatted): (?:\[\*\] )?"
     r"|\[([a-z][\w-]+)\] "
@@ -43,7 +46,7 @@ _HEADING = re.compile(
 _FRAME = re.compile(
     r"[ \d]*\|.*|\s*[~^][~^\s-]*|\s*(?:= )?(?:help|note): .*"
     r"|(?:\[ERROR\])?\s+(?:symbol|location): .*"
-    r"|[^\s:]+:\d+(?::\d+)*: note: .*"
+    r"|[^:]+:\d+(?::\d+)*: note: .*|(?:In file included| +) from [^:]+:\d+(?::\d+)?[:,]"
 )
 _CARETS = re.compile(r"\s*[~^][~^\s-]*")
 _QUOTED_CODE = re.compile(
@@ -129,7 +132,9 @@ def _finding(candidate: re.Match[str], sources: Sources) -> Finding | None:
     level, rule, message = _dissected(said, path)
     if (level == "note" and not rule) or _PYTHON_WARNING.match(said):
         return None  # A note adds to the finding before it, and such a warning is the tool's own.
-    severity = severity_of(level or prefix["tag"] or prefix["letter"])
+    if not (rule or any(map(str.isalnum, message))):
+        return None  # The place stands in brackets or a drawing.
+    severity = severity_of(level or prefix["tag"] or prefix["word"] or prefix["letter"])
     return Finding(rule, severity, brief(message), path, position(row), position(column))
 
 
@@ -145,6 +150,8 @@ def _path(printed: str, sources: Sources, *, must_exist: bool) -> str | None:
 
 def _dissected(said: str, path: str) -> tuple[str | None, str, str]:
     """The severity word, the rule and the message."""
+    if found := _LEVEL_AND_RULE.match(said):
+        return found[1], found[2], found[3]
     level, rule = None, ""
     if found := _LEVEL.match(said):
         level, rule, said = found[1].lower(), found[2] or found[3] or "", said[found.end() :]

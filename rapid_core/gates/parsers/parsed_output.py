@@ -53,6 +53,7 @@ def combine(outputs: Iterable[ParsedOutput]) -> ParsedOutput:
         next((part.incomplete_reason for part in parts if part.incomplete_reason), ""),
         {name: outcome for part in parts for name, outcome in part.cases.items()},
         sum(part.failures for part in parts),
+        unread="".join(part.unread for part in parts),
     )
 
 
@@ -73,11 +74,10 @@ def position(value: object) -> int | None:
     return int(text) or None if text.isdecimal() and len(text) < 10 else None
 
 
-def brief(text: str) -> str:
+def brief(text: str, most: int = _MOST_MESSAGE_CHARACTERS) -> str:
     """One line, of a length that suits a finding."""
-    line = " ".join(text[: 20 * _MOST_MESSAGE_CHARACTERS].split())
-    fits = len(line) <= _MOST_MESSAGE_CHARACTERS
-    return line if fits else f"{line[: _MOST_MESSAGE_CHARACTERS - 1]}…"
+    line = " ".join(text[: 20 * most].split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def following(match: re.Match[str], most: int) -> Iterator[str]:

@@ -7,23 +7,41 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rapid_core.gates.parsers.blocks import read_blocks, read_coverage, read_unlocated
+from rapid_core.gates.parsers.blocks import (
+    read_annotations,
+    read_blocks,
+    read_coverage,
+    read_unlocated,
+)
 from rapid_core.gates.parsers.incomplete import incomplete_by_output
 from rapid_core.gates.parsers.json_reports import read_json
 from rapid_core.gates.parsers.junit import read_junit
 from rapid_core.gates.parsers.jvm_logs import read_gradle, read_surefire
 from rapid_core.gates.parsers.located_lines import read_located_lines
-from rapid_core.gates.parsers.native_logs import read_cargo_test, read_go_test, without_go_json
+from rapid_core.gates.parsers.native_logs import (
+    read_cargo_test,
+    read_ctest,
+    read_go_test,
+    without_go_json,
+)
+from rapid_core.gates.parsers.numbered_logs import (
+    read_mocha,
+    read_phpunit,
+    read_playwright,
+    read_rspec,
+)
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, combine, shortfall
 from rapid_core.gates.parsers.plain import plain_text, tail
 from rapid_core.gates.parsers.python_logs import read_pytest, read_unittest
 from rapid_core.gates.parsers.script_logs import read_jest, read_vitest
 from rapid_core.gates.parsers.sources import Sources, is_foreign
-from rapid_core.gates.parsers.spans import Span, blank_out, line_numbers
+from rapid_core.gates.parsers.spans import blank_out, line_numbers
+from rapid_core.gates.parsers.tap_logs import read_node_spec, read_tap
 from rapid_core.gates.parsers.totals import counted_failures
 from rapid_core.gates.results import Finding
 
 _RUNNERS = (
+    read_ctest,
     read_pytest,
     read_unittest,
     read_vitest,
@@ -32,7 +50,15 @@ _RUNNERS = (
     read_surefire,
     read_gradle,
     read_go_test,
+    read_playwright,
+    read_mocha,
+    read_node_spec,
+    read_tap,
+    read_rspec,
+    read_phpunit,
 )
+_ONE_RUN_AT_A_TIME = (read_unittest, read_jest)
+_MOST_RUNS = 50
 _DOCUMENT = re.compile(r'(?m)^(?:\{\s*"|\[\s*\{|<\?xml |<testsuite)')
 _MOST_DOCUMENT_ATTEMPTS = 50
 _OVERLONG = re.compile(r"(?m)^(.{1000}).+(.{200})$")
@@ -52,16 +78,19 @@ def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> Parse
     logs, rest = [], text
     read: set[int] = set()
     for read_log in _RUNNERS:
-        if log := read_log(rest, sources):
+        for _ in range(_MOST_RUNS if read_log in _ONE_RUN_AT_A_TIME else 1):
+            if not (log := read_log(rest, sources)):
+                break
             logs.append(log.parsed)
             read.update(line_numbers(rest, log.read))
             rest = blank_out(rest, log.hidden)
     logged = combine(logs)
     ran_tests = bool(logs or reported.tests)
     if reported.tests:  # The same tests again, in less detail.
-        logged = ParsedOutput(incomplete_reason=shortfall(len(logged.findings), reported.findings))
-    printed, spans = _diagnostics(rest, sources, ran_tests=ran_tests)
-    read.update(line_numbers(rest, spans))
+        logged = _unreported(logged, reported)
+    failed = (*reported.findings, *logged.findings)
+    printed, lines = _diagnostics(rest, sources, failed if ran_tests else None)
+    read |= lines
     others = ParsedOutput(
         tuple(read_coverage(text)),
         incomplete_reason="Its report is cut short or malformed." if broken else "",
@@ -76,10 +105,30 @@ def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> Parse
         findings=tuple(filter(_is_ours, parsed.findings)),
         incomplete_reason=reason,
         cases={**parsed.cases, **{f.test: "failed" for f in parsed.findings if f.test}},
-        failures=max(parsed.failures, counted_failures(text)),
+        failures=max(parsed.failures, counted_failures(_without(text, read))),
         tail=tail(text),
-        unread="\n".join(line for n, line in enumerate(whole.split("\n")) if n not in read),
+        unread=reported.unread + _without(whole, read),
     )
+
+
+def _without(text: str, lines: set[int]) -> str:
+    return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in lines)
+
+
+def _unreported(logged: ParsedOutput, reported: ParsedOutput) -> ParsedOutput:
+    """The failures in a log that no report has, which are another runner's.
+
+    A log and a report spell a test's id differently, but agree on its file or its last word.
+    """
+    seen = {mark for finding in reported.findings for mark in _marks(finding)}
+    others = tuple(finding for finding in logged.findings if seen.isdisjoint(_marks(finding)))
+    reason = shortfall(len(logged.findings) - len(others), reported.findings)
+    return ParsedOutput(others, incomplete_reason=reason)
+
+
+def _marks(finding: Finding) -> list[str]:
+    words = re.findall(r"\w+", finding.test or "")
+    return [*words[-1:], *filter(None, [finding.path])]
 
 
 def _is_ours(finding: Finding) -> bool:
@@ -111,21 +160,45 @@ def _document(text: str, start: int, sources: Sources) -> tuple[ParsedOutput | N
 
 
 def _diagnostics(
-    text: str, sources: Sources, *, ran_tests: bool
-) -> tuple[ParsedOutput, list[Span]]:
-    found = itertools.chain(
-        read_located_lines(text, sources),
-        read_blocks(text, sources),
-        () if ran_tests else read_unlocated(text),
-    )
-    findings = list(itertools.islice(found, _MOST_FINDINGS))
-    reason = f"It has over {_MOST_FINDINGS:,} findings." if next(found, None) else ""
-    if ran_tests:  # Warnings, and what dependencies print, are not why they failed.
-        findings = [
-            (f, at) for f, at in findings if f.severity == "error" and sources.own(f.path or "")
-        ]
-    parsed = ParsedOutput(_without_echoes([f for f, _ in findings]), incomplete_reason=reason)
-    return parsed, [span for finding, span in findings if _is_ours(finding)]
+    text: str, sources: Sources, failed_tests: Sequence[Finding] | None
+) -> tuple[ParsedOutput, set[int]]:
+    """What linters and compilers say, and its lines. `failed_tests` is None if no tests ran."""
+
+    def counts(finding: Finding) -> bool:
+        if failed_tests is None:
+            return _is_ours(finding)
+        # Warnings, and what dependencies print, are not why tests failed.
+        return finding.severity == "error" and bool(sources.own(finding.path or ""))
+
+    findings: list[Finding] = []
+    lines: set[int] = set()
+    for read in (read_blocks, read_located_lines, read_annotations, read_unlocated):
+        if read is read_unlocated and failed_tests is not None:
+            break
+        found = list(itertools.islice(read(text, sources), _MOST_FINDINGS + 1))
+        kept = [(finding, span) for finding, span in found if counts(finding)]
+        lines.update(line_numbers(text, (span for _, span in kept)))
+        new = [finding for finding, _ in kept]
+        if read is read_blocks:  # The code that they show may look like anything.
+            text = blank_out(text, (span for _, span in found))
+        elif read is read_annotations and new:
+            new = _not_yet_said(new, findings, failed_tests or ())
+        findings += new
+    reason = f"It has over {_MOST_FINDINGS:,} findings." if len(findings) > _MOST_FINDINGS else ""
+    return ParsedOutput(_without_echoes(findings[:_MOST_FINDINGS]), incomplete_reason=reason), lines
+
+
+def _not_yet_said(
+    annotations: list[Finding], findings: list[Finding], failed_tests: Sequence[Finding]
+) -> list[Finding]:
+    """On GitHub, some tools print an annotation as well as their usual layout."""
+    said = {(f.path, f.rule, f.message) for f in findings}
+    places = {(test.path, test.line) for test in failed_tests}
+    return [
+        each
+        for each in annotations
+        if (each.path, each.rule, each.message) not in said and (each.path, each.line) not in places
+    ]
 
 
 def _without_echoes(findings: list[Finding]) -> tuple[Finding, ...]:

@@ -9,7 +9,8 @@ _RUNNERS = {
     r"in [\d.]+s\b",
     "unittest": rf"FAILED \((?:failures={_N})?(?:, )?(?:errors={_N})?",
     "Jest, Vitest": rf" *(?:Tests:?|Test Suites:|Test Files) +{_N} failed\b",
-    "Mocha, AVA, Bun, Playwright": rf" +{_N} (?:failing|(?:tests? )?failed|fail)$",
+    "Mocha, AVA, Bun, Playwright": rf" +{_N} (?:failing|(?:tests? |hooks? )?failed|fail"
+    r"|uncaught exceptions?|unhandled rejections?|errors? w\w+ not a part of any test.*)$",
     "TAP, Node": rf"[#ℹ] (?:fail|cancelled) +{_N}$",
     "Cargo, Deno": rf"(?:test result: )?FAILED(?:\.| \|) \d+ passed[^;|]*[;|] {_N} failed",
     "nextest": rf" *Summary \[.*\] .* run: .*\b{_N} failed",
