@@ -89,7 +89,8 @@ def read_unlocated(text: str, _: Sources) -> Iterator[tuple[Finding, Span]]:
 
 def read_coverage(text: str) -> Iterator[Finding]:
     """A missed threshold fails a test run with the same status as a failing test."""
-    for message in dict.fromkeys(_COVERAGE.findall(text)):
+    is_missed = "not reached" in text or "threshold" in text
+    for message in dict.fromkeys(_COVERAGE.findall(text) if is_missed else ()):
         yield Finding("coverage", "error", message)
 
 

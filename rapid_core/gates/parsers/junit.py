@@ -56,7 +56,7 @@ def read_junit(text: str, sources: Sources) -> ParsedOutput | None:
         _spell_out_status(case)
         skip = case.find("skipped")
         may_fail = skip is not None and skip.get("type") == "todo"
-        faults = [f for f in case if f.tag in _FAULTS and not may_fail]
+        faults = [f for f in case if f.tag in _FAULTS and not (may_fail or _is_risky(f))]
         findings += (found := [_finding(suite, case, fault, sources) for fault in faults])
         unread += [_printed_instead(case, fault) for fault in faults]
         total += all(finding.test for finding in found)
@@ -69,6 +69,11 @@ def read_junit(text: str, sources: Sources) -> ParsedOutput | None:
     tests = TestCounts(total, skipped)
     reason = shortfall(failures, findings)
     return ParsedOutput(tuple(findings), tests, reason, cases, failures, unread="".join(unread))
+
+
+def _is_risky(fault: "Element") -> bool:
+    """PHPUnit passes a test that asserts nothing, yet reports it as an error."""
+    return fault.get("type", "").endswith("\\RiskyTestError")
 
 
 def _spell_out_status(case: "Element") -> None:

@@ -52,6 +52,8 @@ def read_surefire(text: str, sources: Sources) -> RunnerLog | None:
 
 
 def read_gradle(text: str, sources: Sources) -> RunnerLog | None:
+    if " completed, " not in text:
+        return None
     totals = [[int(n or 0) for n in task] for task in _GRADLE_TOTALS.findall(text)]
     if not totals:
         return None

@@ -41,13 +41,14 @@ _PYTHON_WARNING = re.compile(r"\w+Warning: ")
 _JAVA_DETAIL = re.compile(r"(?:\[ERROR\])?\s+(symbol: .*)|( *)\^$")
 # pylint's module, Go's package, and GCC's function.
 _HEADING = re.compile(
-    r"\*{5,} Module \S+|# \[?[\w./-]+\]?(?: \[\S+\])?|\S+: (?:In|At) [^:]*(?:::[^:]+)*:"
+    r"\*{5,} Module \S+|# \[?[\w./-]+\]?(?: \[\S+\])?|\S+: (?:note: )?(?:In|At) [^:]*(?:::[^:]+)*:"
 )
 _FRAME = re.compile(
     r"[ \d]*\|.*|\s*[~^][~^\s-]*|\s*(?:= )?(?:help|note): .*"
     r"|(?:\[ERROR\])?\s+(?:symbol|location): .*"
     r"|[^:]+:\d+(?::\d+)*: note: .*|(?:In file included| +) from [^:]+:\d+(?::\d+)?[:,]"
 )
+_ANOTHER = re.compile(r"\n[^\s:=]+:\d+(?::\d+)?: (?!note)")
 _CARETS = re.compile(r"\s*[~^][~^\s-]*")
 _QUOTED_CODE = re.compile(
     r"(?:\n==\S+:\[\d+:\d+\])+(?:\n(?!\S+:\d+:).*){1,500}? \(duplicate-code\)"
@@ -55,9 +56,12 @@ _QUOTED_CODE = re.compile(
 
 
 def read_located_lines(text: str, sources: Sources) -> Iterator[tuple[Finding, Span]]:
+    end = -1
     for candidate in _CANDIDATE.finditer(text):
         if finding := _finding(candidate, sources):
-            yield finding, (_start(candidate), _end(candidate, finding, sources))
+            start = end + 1 if candidate.start() == end + 1 else _start(candidate)
+            end = _end(candidate, finding, sources)
+            yield finding, (start, end)
 
 
 def _start(candidate: re.Match[str]) -> int:
@@ -76,6 +80,8 @@ def _start(candidate: re.Match[str]) -> int:
 def _end(candidate: re.Match[str], finding: Finding, sources: Sources) -> int:
     """Where a finding ends: after the rest of its message, the code that it shows, and notes."""
     text, end = candidate.string, candidate.end()
+    if _ANOTHER.match(text, end):
+        return end
     if quoted := _QUOTED_CODE.match(text, end):
         return quoted.end()
     at, pending = end, 0

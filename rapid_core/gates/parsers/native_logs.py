@@ -35,7 +35,7 @@ _GO_READ = re.compile(
     r"|\? +\t\S+\t\[no test files\])"
 )
 _CARGO_TARGET = re.compile(
-    r"(?m)^ +(?:Running (?:unittests )?(.+) \(.*?([^/\\\n]+)-[0-9a-f]{16}(?:\.exe)?\)"
+    r"(?m)^ +(?:Running (?:unittests )?([^(\n]+) \((?:.*[/\\])?([^/\\\n]+)-[0-9a-f]{16}(?:\.exe)?\)"
     r"|(Doc-tests \S+))$"
 )
 _CARGO_PROGRESS = re.compile(
@@ -62,6 +62,8 @@ _CTEST_READ = re.compile(
 
 
 def read_go_test(text: str, sources: Sources) -> RunnerLog | None:
+    if not any(sign in text for sign in ("ok  \t", "FAIL\t", "--- ", "=== ")):
+        return None
     parts = _GO_PACKAGE.split(text)
     if len(parts) == 1 and not _GO_TEST.search(text):
         return None
@@ -74,6 +76,8 @@ def read_go_test(text: str, sources: Sources) -> RunnerLog | None:
 
 def without_go_json(text: str) -> str:
     """Turn the events of `go test -json` back into its log, a package at a time."""
+    if '"Action":' not in text:
+        return text
     logs: dict[str, list[str]] = {}
     for line in _GO_EVENT.findall(text):
         with contextlib.suppress(ValueError, RecursionError):
@@ -85,7 +89,7 @@ def without_go_json(text: str) -> str:
 
 
 def read_cargo_test(text: str, sources: Sources) -> RunnerLog | None:
-    runs = sections(_CARGO_START, text, (0, len(text)))
+    runs = sections(_CARGO_START, text, (0, len(text))) if "running " in text else []
     if not runs:
         return None
     targets = [" ".join(filter(None, reversed(named))) for named in _CARGO_TARGET.findall(text)]

@@ -32,6 +32,7 @@ _PLAYWRIGHT_TOTAL = re.compile(
     rf"(?m)^  {_N} (failed|flaky|passed|skipped|interrupted|did not run)(?: \(.*\))?$"
     r"((?:\n    .* › .*)*)"
 )
+_PLAYWRIGHT_ANNOTATION = re.compile(r"(?m)^::(?:(?:error|warning) file=.* › |notice title=🎭 ).*")
 _PLAYWRIGHT_PROGRESS = re.compile(r"(?m)^(?:(?:  [✓✘-] +\d+|\[\d+/\d+\]) .*|[·°×±FT]+$)")
 _RSPEC_TOTALS = re.compile(
     rf"(?m)^{_N} examples?, {_N} failures?(?:, {_N} pending)?(?:, {_N} errors? occurred)?"
@@ -78,6 +79,7 @@ def read_playwright(text: str, sources: Sources) -> RunnerLog | None:
         return None
     run = (start.end(), totals[-1].end())
     read = [start.span(), *spans_of(_PLAYWRIGHT_PROGRESS, text, run)]
+    read += spans_of(_PLAYWRIGHT_ANNOTATION, text)
     traces = {}
     for title, body in sections(_PLAYWRIGHT_TITLE, text, run):
         end = _indented(text, body)

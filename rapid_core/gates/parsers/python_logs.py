@@ -1,5 +1,6 @@
 """What pytest and unittest print."""
 
+import itertools
 import re
 from collections import Counter, deque
 
@@ -27,7 +28,8 @@ _CASE = re.compile(
 )
 _PROGRESS = re.compile(
     r"(?m)^(?:(?:\S+\.py )?[.FEsxXuR,-]+(?: +\[[ \d/%]+\])?"
-    r"|\S+\.py::.+ (?:FAILED|ERROR) +\[[ \d/%]+\]"
+    r"|\S+\.py::.+ (?:(?:FAILED|ERROR) +\[[ \d/%]+\]"
+    r"|(?:PASSED|SKIPPED|XFAIL|XPASS)\b.*)"
     r"|\[gw\d+\] \[ *\d+%\] [A-Z]+ \S+\.py::.*|\S+\.py::\w[\w:]*(?:\[.*\])?) ?$"
 )
 # What a plugin or pytest itself prints after a section, which is no part of it.
@@ -74,11 +76,15 @@ def read_pytest(text: str, sources: Sources) -> RunnerLog | None:
         for test, word, label, listed in _CASE.findall(before + "".join(summaries))
     }
     parsed = ParsedOutput(tuple(findings), tests, shortfall(failed, findings), cases)
-    read = spans_of(_CASE, before) + spans_of(_PROGRESS if totals else _CASE, before)
+    read = spans_of(_PROGRESS, before) if totals else []
     read += spans_of(_SUMMARY, before) if not parts else []
-    for heading, (start, end) in parts:
+    for (heading, body), after in itertools.zip_longest(parts, parts[1:]):
+        # Totals above the summary of the same run are something that a test printed.
+        goes_on = after and after[0][1].startswith("short") and after[0][1] != heading[1]
         read.append(heading.span())
-        read += _pytest_section(heading[1], text, (start, up_to(_TOTALS, text, (start, end))))
+        read += _pytest_section(
+            heading, (body[0], body[1] if goes_on else up_to(_TOTALS, text, body))
+        )
     return RunnerLog(
         parsed, read, [(len(before), totals[-1].end() if totals and parts else len(text))]
     )
@@ -103,21 +109,29 @@ def python_cause(trace: str, summary: str) -> str:
     return f"AssertionError: {cause}" if cause.startswith("assert ") else cause
 
 
-def _pytest_section(name: str, text: str, body: Span) -> list[Span]:
+def _pytest_section(heading: re.Match[str], body: Span) -> list[Span]:
+    name, text = heading[1], heading.string
+
+    def end_of(span: Span) -> int:
+        """Where the next banner is. Unlike one that a test prints, it fills the terminal."""
+        banners = _BANNER.finditer(text, *span)
+        ends = (b.start() for b in banners if b[0][0] != "=" or len(b[0]) >= len(heading[0]))
+        return next(ends, span[1])
+
     if name.startswith("warnings"):
         end = _WARNINGS_END.search(text, *body)
         return [(body[0], end.end())] if end else []
     if name.startswith("short"):  # Under CI, an entry goes on for as long as its message.
-        body = (body[0], up_to(_BANNER, text, body))
+        body = (body[0], end_of(body))
         entries = sections(_VERDICT, text, body)
         listed = [(e.start(), end) for e, (_, end) in entries if _SUMMARY.match(text, e.start())]
         return [(body[0], entries[0][0].start() if entries else body[1]), *listed]
     titled = sections(_TITLE, text, body)
-    return [(title.start(), up_to(_BANNER, text, trace)) for title, trace in titled]
+    return [(title.start(), end_of(trace)) for title, trace in titled]
 
 
 def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
-    total = _UNITTEST_TOTAL.search(text)
+    total = _UNITTEST_TOTAL.search(text) if "\nRan " in text else None
     if total is None:
         return None
     before, *parts = _UNITTEST_TITLE.split(text[: total.start()])

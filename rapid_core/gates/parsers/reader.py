@@ -100,19 +100,16 @@ def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> Parse
     reason = incomplete_by_output(text, parsed, ran_tests=ran_tests) or shortfall(
         stated, parsed.findings
     )
+    unread = (line for number, line in enumerate(whole.split("\n")) if number not in read)
     return replace(
         parsed,
         findings=tuple(filter(_is_ours, parsed.findings)),
         incomplete_reason=reason,
         cases={**parsed.cases, **{f.test: "failed" for f in parsed.findings if f.test}},
-        failures=max(parsed.failures, counted_failures(_without(text, read))),
+        failures=max(parsed.failures, counted_failures(text, read)),
         tail=tail(text),
-        unread=reported.unread + _without(whole, read),
+        unread=reported.unread + "\n".join(unread),
     )
-
-
-def _without(text: str, lines: set[int]) -> str:
-    return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in lines)
 
 
 def _unreported(logged: ParsedOutput, reported: ParsedOutput) -> ParsedOutput:
@@ -204,4 +201,5 @@ def _not_yet_said(
 def _without_echoes(findings: list[Finding]) -> tuple[Finding, ...]:
     """Maven, Gradle and Cargo repeat a compiler's errors; other tools mean each that they print."""
     echoed = {f: None for f in findings if (f.path or "").endswith((".java", ".kt", ".rs", ".go"))}
-    return (*(finding for finding in findings if finding not in echoed), *echoed)
+    once = [finding for finding in findings if finding not in echoed] if echoed else findings
+    return (*once, *echoed)

@@ -19,7 +19,8 @@ _VITEST_TOTALS = re.compile(r"(?m)^ Test Files .*\n +Tests  (.*)")
 _VITEST_START = re.compile(r"(?m)^ RUN  v\d")
 # Tests that failed alike are listed together, above the one error.
 _VITEST_FAILURE = re.compile(r"(?m)((?:^ FAIL  .*\n)+)((?:(?!⎯| FAIL  ).*\n)*)")
-_VITEST_PROJECT = re.compile(r" FAIL +\|([^|]*)\| ")
+# A project stands between bars, or in colour, as under CI, between spaces.
+_VITEST_PROJECT = re.compile(r" FAIL  (?:\|([^|]*)\| | (\S.*?)  )?")
 _VITEST_FRAME = re.compile(
     r"(?m)^(?:⎯+(?: Failed (?:Tests|Suites) \d+ |\[\d+/\d+\])⎯*$| +[✓↓] .*"
     r"| ❯ .* \(\d+ tests?\b.*| +❯ .* \(\d+\)$| +× .*(?:\n +→ .*)*|std(?:out|err) \| .*(?:\n.+)*)"
@@ -27,25 +28,25 @@ _VITEST_FRAME = re.compile(
 _JEST_BODY = re.compile(
     r"(?m)^(?:  (?:● .*|console\.\w+$)(?:\n(?:    .*|$))*|(?:  +[^\s✓✕○✎].*\n){0,9} +[✓✕○✎] .*)"
 )
+_JEST_CONSOLE = re.compile(r"(?m)^  console\.\w+$(?:\n(?:    .*|$))*")
 _JEST_TOTALS = re.compile(r"(?m)^Test Suites: .*\nTests: +(.*)")
 _JEST_FILE = re.compile(r"(?m)^ ?(?:PASS|FAIL) +(.+?)(?: \([\d.]+ ?m?s.*\))?$")
 _JEST_TITLE = re.compile(r"(?m)^  ● (.+)")
 
 
 def read_vitest(text: str, sources: Sources) -> RunnerLog | None:
-    totals = _VITEST_TOTALS.search(text)
+    totals = _VITEST_TOTALS.search(text) if " Test Files " in text else None
     if totals is None:
         return None
     findings = []
     failures = list(_VITEST_FAILURE.finditer(text))
     for failure in failures:
         for title in failure[1].split("\n")[:-1]:
-            subject = re.sub(r"^ FAIL +(?:\|[^|]*\| )?| \[ .* \]$", "", title)
+            lead = _VITEST_PROJECT.match(title)
+            assert lead
+            subject = re.sub(r" \[ .* \]$", "", title[lead.end() :].lstrip())
             file, _, name = subject.partition(" > ")
-            project = _VITEST_PROJECT.match(title)
-            findings.append(
-                _finding(file, name, failure[2], sources, project[1] if project else "")
-            )
+            findings.append(_finding(file, name, failure[2], sources, lead[1] or lead[2] or ""))
     run = (up_to(_VITEST_START, text, (0, totals.start())), totals.end())
     read = [(f.start(), up_to(_VITEST_TOTALS, text, f.span())) for f in failures]
     read += spans_of(_VITEST_FRAME, text, (0, totals.start()))
@@ -53,7 +54,7 @@ def read_vitest(text: str, sources: Sources) -> RunnerLog | None:
 
 
 def read_jest(text: str, sources: Sources) -> RunnerLog | None:
-    totals = _JEST_TOTALS.search(text)
+    totals = _JEST_TOTALS.search(text) if "Test Suites: " in text else None
     if totals is None:
         return None
     listing = text[: totals.start()].partition("\nSummary of all failing tests\n")[0]
@@ -67,6 +68,7 @@ def read_jest(text: str, sources: Sources) -> RunnerLog | None:
                 findings.append(_finding(file, name, trace, sources))
     run = (len(before), totals.start())
     read = spans_of(_JEST_FILE, text, run) + spans_of(_JEST_BODY, text, run)
+    read += spans_of(_JEST_CONSOLE, before)
     read.append((len(listing) + 1, min(len(listing) + 2, totals.start())))
     return RunnerLog(_reading(findings, totals[1]), read, [(len(before), totals.end())])
 

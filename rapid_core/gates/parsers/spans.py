@@ -27,7 +27,7 @@ def up_to(stop: re.Pattern[str], text: str, within: Span) -> int:
 def line_numbers(text: str, spans: Iterable[Span]) -> Iterator[int]:
     """The lines that the spans touch, counted from 0."""
     line = at = 0
-    for start, end in sorted(spans):
+    for start, end in sorted(set(spans)):
         if start < end:
             line, at = line + text.count("\n", at, start), start
             yield from range(line, line + text.count("\n", start, end - 1) + 1)

@@ -2,6 +2,8 @@
 
 import re
 
+from rapid_core.gates.parsers.spans import line_numbers, spans_of
+
 _N = r"(\d{1,9})"
 # Each group is a count of failures or errors.
 _RUNNERS = {
@@ -9,9 +11,10 @@ _RUNNERS = {
     r"in [\d.]+s\b",
     "unittest": rf"FAILED \((?:failures={_N})?(?:, )?(?:errors={_N})?",
     "Jest, Vitest": rf" *(?:Tests:?|Test Suites:|Test Files) +{_N} failed\b",
-    "Mocha, AVA, Bun, Playwright": rf" +{_N} (?:failing|(?:tests? |hooks? )?failed|fail"
+    "Mocha, AVA, Bun, Playwright": rf"  ?{_N} (?:failing|(?:tests? |hooks? )?failed|fail"
     r"|uncaught exceptions?|unhandled rejections?|errors? w\w+ not a part of any test.*)$",
-    "TAP, Node": rf"[#ℹ] (?:fail|cancelled) +{_N}$",
+    # Node also turns what a test prints into comments, above that test.
+    "TAP, Node": rf"[#ℹ] (?:fail|cancelled) +{_N}$(?!(?:\n#.*){{0,50}}?\n# Subtest: )",
     "Cargo, Deno": rf"(?:test result: )?FAILED(?:\.| \|) \d+ passed[^;|]*[;|] {_N} failed",
     "nextest": rf" *Summary \[.*\] .* run: .*\b{_N} failed",
     "gotestsum": rf"DONE \d+ tests.*? {_N} failures?",
@@ -31,9 +34,14 @@ _GO_FAILURE = re.compile(r"(?m)^FAIL\t\S")
 _INNER_SESSION = re.compile(r"(?ms)^rootdir: [^\n]*pytest-of-.*?^=[^\n]* in [\d.]+s[^\n]*")
 
 
-def counted_failures(text: str) -> int:
-    """How many failures the runners in this output own up to."""
-    if "pytest-of-" in text:
-        text = _INNER_SESSION.sub("", text)
-    counts = (int(count) for line in _TOTALS.finditer(text) for count in line.groups() if count)
-    return sum(counts) + len(_GO_FAILURE.findall(text))
+def counted_failures(text: str, read: set[int]) -> int:
+    """How many failures the runners own up to. The lines in `read` are what tests printed."""
+    inner = spans_of(_INNER_SESSION, text) if "pytest-of-" in text else []
+    printed = read.union(line_numbers(text, inner))
+    found = sorted([*_TOTALS.finditer(text), *_GO_FAILURE.finditer(text)], key=re.Match.start)
+    lines = line_numbers(text, [(each.start(), each.start() + 1) for each in found])
+    return sum(
+        sum(map(int, each.groups("0"))) if each.re is _TOTALS else 1
+        for each, line in zip(found, lines, strict=False)
+        if line not in printed
+    )
