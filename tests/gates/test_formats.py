@@ -323,3 +323,18 @@ def test_a_failure_has_one_cause_in_every_layout(root, names):
     first, *others = ({f.cause for f in read(root, output(n, root)).findings} for n in names)
     assert all(first)
     assert others == [first] * len(others)
+
+
+@pytest.mark.parametrize(
+    ("name", "suite"),
+    [
+        ("cargo-test.txt", "shop src/lib.rs"),
+        ("cargo-test-all.txt", "--lib"),
+        ("maven-test.txt", "shop"),
+        ("pytest.xml", ""),
+        ("surefire.xml", ""),
+        ("vitest.xml", ""),
+    ],
+)
+def test_a_suite_is_only_what_the_id_does_not_say(root, name, suite):
+    assert {finding.suite for finding in read(root, output(name, root)).findings} == {suite}

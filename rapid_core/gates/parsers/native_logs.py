@@ -41,6 +41,7 @@ _CARGO_TARGET = re.compile(
 _CARGO_PROGRESS = re.compile(
     r"(?m)^(?:test .* \.\.\. (?:ok|FAILED|ignored)\b.*|[.iF]+(?: \d+/\d+)?|.* --- FAILED)$"
 )
+_CARGO_RERUN = re.compile(r"(?m)^error: (?:doc)?test failed, to rerun pass `(.*)`")
 _CARGO_FAILURES = re.compile(r"(?m)^failures:$")
 _CARGO_START = re.compile(r"(?m)^running \d+ tests?$")
 _CARGO_RESULT = re.compile(
@@ -99,7 +100,9 @@ def read_cargo_test(text: str, sources: Sources) -> RunnerLog | None:
         targets = [" ".join(filter(None, reversed(named[-1]))) if named else "" for named in above]
     parts, read = [], spans_of(_CARGO_TARGET, text)
     for (start, body), target in zip(runs, targets, strict=True):
-        parts.append(_cargo_run(text[slice(*body)], target, sources))
+        rerun = _CARGO_RERUN.search(text, *body)
+        suite = target or (rerun[1] if rerun else "")
+        parts.append(_cargo_run(text[slice(*body)], suite, sources))
         if result := _CARGO_RESULT.search(text, *body):
             log = (body[0], result.start())
             read += [start.span(), (up_to(_CARGO_FAILURES, text, log), log[1])]
