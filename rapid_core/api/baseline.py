@@ -4,15 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rapid_core.config.models import load_config
-from rapid_core.gates.baseline import (
+from rapid_core.gates.baseline.compare import (
+    apply_baseline,
+    may_vary,
+    prune_findings,
+    record_findings,
+)
+from rapid_core.gates.baseline.file import (
     NO_BASELINE,
-    NOTHING_KNOWN,
     BaselineDamaged,
     KnownFindings,
     baseline_content,
     load_baseline,
 )
-from rapid_core.gates.known import apply_baseline, prune_findings, record_findings
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.plan import enabled_gates
 from rapid_core.gates.records import Conditions, GateRecord
@@ -55,17 +59,23 @@ async def record_baseline(
     names = gates or list(enabled_gates(config))
     if prune and not gates:
         names = [name for name in names if name in held]
-    results: Sequence[GateResult] = ()
-    if names or not prune:
-        request = CheckRequest(gates=names, no_cache=True, trial=True)
-        results = (await run_check(project, config, request, observer, NO_BASELINE)).gates
+
+    async def run(chosen: Sequence[str]) -> Sequence[GateResult]:
+        request = CheckRequest(gates=chosen, no_cache=True, trial=True)
+        return (await run_check(project, config, request, observer, NO_BASELINE)).gates
+
+    results = await run(names) if names or not prune else ()
+    repeats = [] if prune else [result.name for result in results if may_vary(result)]
+    again = await run(repeats) if repeats else ()
     kept = {name: known for name, known in held.items() if name in config.gates}
-    return await _record(project, results, kept, prune=prune)
+    return await _record(project, results, again, kept, prune=prune)
 
 
-async def record_results(project: Project, results: Sequence[GateResult]) -> BaselineOutcome:
-    """Record the results of a whole check that was run with NO_BASELINE."""
-    return await _record(project, results, _held(project, prune=False), prune=False)
+async def record_results(
+    project: Project, results: Sequence[GateResult], again: Sequence[GateResult]
+) -> BaselineOutcome:
+    """Record a whole check that was run with NO_BASELINE, and `again` for gates that `may_vary`."""
+    return await _record(project, results, again, _held(project, prune=False), prune=False)
 
 
 def _held(project: Project, *, prune: bool) -> Mapping[str, KnownFindings]:
@@ -80,40 +90,39 @@ def _held(project: Project, *, prune: bool) -> Mapping[str, KnownFindings]:
 async def _record(
     project: Project,
     results: Sequence[GateResult],
+    again: Sequence[GateResult],
     held: Mapping[str, KnownFindings],
     *,
     prune: bool,
 ) -> BaselineOutcome:
-    source = Sources(project.root).lines
+    sources, second = Sources(project.root), {each.name: each for each in again if each.complete}
     known, outcomes = dict(held), []
     for result in results:
-        before = after = held.get(result.name, NOTHING_KNOWN)
-        if result.complete:
-            after = (
-                prune_findings(before, result, source) if prune else record_findings(result, source)
-            )
+        before = after = held.get(result.name, KnownFindings())
+        if result.complete and prune:
+            after = prune_findings(before, result, sources)
+        elif result.complete:
+            after = record_findings(result, second.get(result.name, result), sources)
+            gate_file(project, "retired", result.name).unlink(missing_ok=True)
         known[result.name] = after
-        judged = apply_baseline(result, after, source)
+        judged = apply_baseline(result, after, sources)
+        # Writing the baseline changes the content, so this speaks for no snapshot.
+        record = GateRecord.of(judged, "baseline", None, Conditions(""))
         async with hold_lock(gate_file(project, "locks", result.name), on_wait=lambda: None):
-            # Writing the baseline changes the content, so this speaks for no snapshot.
-            add_record(
-                project, result.name, GateRecord.of(judged, "baseline", None, Conditions(""))
-            )
-        outcomes.append(GateBaseline(judged, _count(before), _count(after)))
+            add_record(project, result.name, record)
+        outcomes.append(GateBaseline(judged, before.number, after.number))
     known = {name: gate for name, gate in known.items() if gate.findings}
     return BaselineOutcome(outcomes, _write(project, known))
 
 
 def _write(project: Project, known: Mapping[str, KnownFindings]) -> bool:
     """Leave the file alone unless its meaning changes, since it is part of the policy."""
+    content = baseline_content(known)
     try:
-        if load_baseline(project).gates == known:
+        old = load_baseline(project)
+        if baseline_content(old.gates) == content and not old.is_format_1:
             return False
     except BaselineDamaged:
         pass
-    write_atomically(project.root / BASELINE_FILE, baseline_content(known))
+    write_atomically(project.root / BASELINE_FILE, content)
     return True
-
-
-def _count(known: KnownFindings) -> int:
-    return sum(occurrences.number for occurrences in known.findings.values())

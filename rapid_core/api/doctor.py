@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rapid_core.config.models import Gate, load_config
 from rapid_core.errors import as_rapid_error
-from rapid_core.gates.baseline import load_baseline
+from rapid_core.gates.baseline.file import load_baseline
 from rapid_core.gates.environment import gate_environment
 from rapid_core.gates.execute import Launch
 from rapid_core.gates.plan import Job, enabled_gates, select_gates
@@ -71,7 +71,7 @@ def _tool(project: Project, name: str, gate: Gate) -> Diagnosis:
 
 def _baseline(project: Project) -> Iterator[Diagnosis]:
     gates = load_baseline(project).gates.values()
-    if known := sum(each.number for gate in gates for each in gate.findings.values()):
+    if known := sum(gate.number for gate in gates):
         yield Diagnosis("baseline", "ok", counted(known, "known finding"))
 
 

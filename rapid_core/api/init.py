@@ -105,7 +105,8 @@ async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
         raise RapidError(
             f"A {CONFIG_FILE} appeared meanwhile.", "Run `rapid init` again to use it."
         )
-    baseline = await record_results(project, [trial.result for trial in trials.values()])
+    results = [trial.result for trial in trials.values()]
+    baseline = await record_results(project, results, runner.second_runs)
     write_atomically(project.root / CONFIG_FILE, config_text(gates).encode())
     for judged, _, _ in baseline.gates:
         trials[judged.name] = trials[judged.name]._replace(result=judged)

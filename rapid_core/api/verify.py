@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rapid_core.config.models import parse_config
 from rapid_core.errors import RapidError
-from rapid_core.gates.baseline import Baseline
+from rapid_core.gates.baseline.file import Baseline
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport
 from rapid_core.gates.runner import run_check

@@ -25,6 +25,10 @@ _FRAMES_A_SECOND = 10
 def report_lines(report: CheckReport) -> list[Line]:
     width = max((len(inert_line(gate.name)) for gate in report.gates), default=0)
     lines = [line for gate in report.gates for line in (headline(gate, width), *details(gate))]
+    if any(gate.fixed for gate in report.gates):
+        lines.append(
+            [Styled("Drop what was fixed from the baseline: rapid baseline --prune", "dim")]
+        )
     return [*lines, _verdict(report)]
 
 

@@ -6,6 +6,7 @@ Hooks start outside any virtual environment, so this does what activating one wo
 import os
 from pathlib import Path
 
+from rapid_core.agent_variables import AGENT_VARIABLES
 from rapid_core.config.models import Gate, argv
 from rapid_core.gates.toolchains import node, python
 from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
@@ -14,6 +15,8 @@ from rapid_core.workspace.git import LOCATING_VARIABLES
 from rapid_core.workspace.project import Project
 
 _WRAPPERS = ("mvnw", "gradlew")
+# Tools print other layouts for an agent, and cut their messages to a terminal's width.
+_WITHHELD = frozenset((*LOCATING_VARIABLES, *AGENT_VARIABLES, "COLUMNS", "LINES"))
 
 
 def gate_environment(project: Project, gate: Gate) -> dict[str, str]:
@@ -28,7 +31,7 @@ def gate_environment(project: Project, gate: Gate) -> dict[str, str]:
 
 def project_environment(project: Project) -> dict[str, str]:
     """What all of the project's gates share."""
-    env = {name: value for name, value in os.environ.items() if name not in LOCATING_VARIABLES}
+    env = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     main = main_checkout(project)
     first = []
     if found := python.find_environment(project):

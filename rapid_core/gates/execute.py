@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from rapid_core.config.models import Specs, argv
-from rapid_core.gates.parsers.incomplete import incomplete_by_command
+from rapid_core.gates.baseline.unread import account_for
+from rapid_core.gates.baseline.wrappers import Steps, incomplete_by_command
 from rapid_core.gates.parsers.parsed_output import ParsedOutput
 from rapid_core.gates.parsers.plain import plain_text, tail
 from rapid_core.gates.parsers.reader import parse_output
@@ -68,7 +69,9 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
         from rapid_core.gates.spec_gate import run_spec_gate
 
         return await run_spec_gate(launch.folder, specs, job)
-    result = GateResult(job.name, "unavailable", narrowed=bool(job.paths))
+    result = GateResult(
+        job.name, "unavailable", narrowed=bool(job.paths), folder=str(launch.folder)
+    )
     if launch.program is None:
         return replace(result, note=_not_found(launch))
     with _report_path([*launch.argv, *job.gate.env.values()]) as report:
@@ -96,15 +99,7 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
         cause = f"It was stopped after {job.gate.timeout:g} s."
         remedy = "Find what hangs, or raise the gate's `timeout` in rapid.toml."
         return replace(result, status="timeout", note=f"{cause} {remedy}\n{tail(text)}".strip())
-    parsed = parse_output(text, reports or [], Sources(launch.folder))
-    incomplete_reason = (
-        _incomplete_by_process(process, reports)
-        or parsed.incomplete_reason
-        or incomplete_by_command(launch.argv, text, parsed)
-    )
-    return _judge(
-        result, process.exit_code, replace(parsed, incomplete_reason=incomplete_reason), text
-    )
+    return _judge(replace(result, exit_code=process.exit_code), launch, process, text, reports)
 
 
 def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:
@@ -115,24 +110,47 @@ def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:
     return not (parsed.findings or parsed.cases or parsed.failures)
 
 
-def _judge(result: GateResult, exit_code: int, parsed: ParsedOutput, text: str) -> GateResult:
+def _judge(
+    result: GateResult,
+    launch: Launch,
+    process: ProcessResult,
+    text: str,
+    reports: list[bytes] | None,
+) -> GateResult:
     """The status that an exit code and an output add up to."""
-    result = replace(result, exit_code=exit_code, tests=parsed.tests, cases=parsed.cases)
-    if exit_code == 0 and not parsed.failures:
+    sources = Sources(launch.folder)
+    parsed = parse_output(text, reports or [], sources)
+    result = replace(result, tests=parsed.tests, cases=parsed.cases)
+    if result.exit_code == 0 and not parsed.failures:
         located = () if parsed.tests else (f for f in parsed.findings if f.path)
         warnings = [replace(f, severity="warning") if f.severity == "error" else f for f in located]
         return replace(result, status="passed", findings=tuple(warnings), complete=True)
+    result = _failure(result, parsed, text)
+    if result.status == "unavailable":
+        return result
+    steps = Steps(launch.folder, launch.env).of_command(launch.argv)
+    unread = account_for(parsed, sources, one_tool=len(steps) < 2)
+    reason = (
+        _incomplete_by_process(process, reports)
+        or parsed.incomplete_reason
+        or incomplete_by_command(launch.argv, steps, text, parsed)
+        or unread.reason
+    )
+    result = replace(result, unread=unread.lines, uncounted=unread.uncounted)
+    return replace(result, complete=not reason, incomplete_reason=reason)
+
+
+def _failure(result: GateResult, parsed: ParsedOutput, text: str) -> GateResult:
+    """A gate that did not pass, with its findings or else the end of its output."""
     if any(finding.path or finding.test for finding in parsed.findings):
-        reason = parsed.incomplete_reason
-        result = replace(result, status="failed", findings=parsed.findings, note=parsed.tail)
-        return replace(result, complete=not reason, incomplete_reason=reason)
-    if exit_code == 0:
+        return replace(result, status="failed", findings=parsed.findings, note=parsed.tail)
+    if result.exit_code == 0:
         cause = f"It exited with 0, but counts {counted(parsed.failures, 'failure')}."
         return replace(result, status="failed", note=f"{cause}\n{tail(text)}")
-    if exit_code in _SHELL_CANNOT_RUN or _NOT_INSTALLED.search(text[:2000]):
+    if result.exit_code in _SHELL_CANNOT_RUN or _NOT_INSTALLED.search(text[:2000]):
         note = f"A program it needs is missing. {_INSTALL}\n{tail(text)}".strip()
         return replace(result, status="unavailable", exit_code=None, note=note)
-    silent = f"It exited with status {exit_code} and printed nothing."
+    silent = f"It exited with status {result.exit_code} and printed nothing."
     return replace(result, status="failed", note=tail(text) or silent)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from rapid_core.gates.known import stable_message
+from rapid_core.gates.baseline.identity import stable_message
 from rapid_core.gates.results import TEST_RULES, Finding, GateResult
 from rapid_core.gates.store import files_of, gate_file
 from rapid_core.text import counted, inert_line

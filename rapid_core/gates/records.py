@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from rapid_core.config.models import Config, Gate
-from rapid_core.gates.baseline import Baseline
+from rapid_core.gates.baseline.file import Baseline
 from rapid_core.gates.results import Finding, GateResult, Status, TestCounts, Trigger, blocks
 
 _MOST_RECORDS = 32
@@ -42,6 +42,7 @@ class GateRecord(NamedTuple):
     ) -> Self:
         plain = vars(result) | {
             "findings": [tuple(vars(found).values()) for found in result.findings[:_MOST_FINDINGS]],
+            "unread": [tuple(vars(line).values()) for line in result.unread[:_MOST_FINDINGS]],
             "tests": result.tests and (result.tests.total, result.tests.skipped),
             "seconds": 0,
             "cached": False,
@@ -58,7 +59,8 @@ class GateRecord(NamedTuple):
     @property
     def result(self) -> GateResult:
         plain = marshal.loads(zlib.decompress(self.packed))
-        plain["findings"] = tuple(Finding(*found) for found in plain["findings"])
+        for key in ("findings", "unread"):
+            plain[key] = tuple(Finding(*found) for found in plain[key])
         plain["tests"] = plain["tests"] and TestCounts(*plain["tests"])
         return GateResult(**plain)
 

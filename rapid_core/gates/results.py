@@ -11,6 +11,8 @@ Trigger = Literal["edit", "turn_end", "check", "signoff", "baseline"]
 TestOutcome = Literal["passed", "failed", "skipped"]
 Severity = Literal["error", "warning", "info"]
 TEST_FAILED, TESTS_NOT_LOADED = TEST_RULES = ("test-failed", "collection-error")
+UNREAD = "unread"
+"""The rule of a line of output that no parser read."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,14 @@ class GateResult:
     """False when the check ended before the gate could: at the deadline, or failing fast."""
     hashes: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 that each file with findings had, by which an editor sees them go stale."""
+    unread: tuple[Finding, ...] = ()
+    """The lines of a failure's output that no parser read, bar those that the baseline holds."""
+    uncounted: int = 0
+    """By how many the tool's own count of failures exceeds those that were read."""
+    fixed: tuple[str, ...] = ()
+    """The names of the known findings that it shows to be gone."""
+    folder: str = ""
+    """Where it ran, which its messages may mention."""
     flaky: bool = False
     """Whether the gate has both passed and failed on this content."""
 

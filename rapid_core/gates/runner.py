@@ -15,12 +15,12 @@ from filelock import FileLock, Timeout
 
 from rapid_core.config.models import Config
 from rapid_core.gates import unseen
-from rapid_core.gates.baseline import Baseline, load_baseline
+from rapid_core.gates.baseline.compare import apply_baseline, known_for
+from rapid_core.gates.baseline.file import Baseline, load_baseline
 from rapid_core.gates.content_watch import ContentWatch, unless_changed
 from rapid_core.gates.environment import gate_environment
 from rapid_core.gates.execute import Launch, execute
 from rapid_core.gates.inputs import inputs_digest, tools_digest
-from rapid_core.gates.known import apply_baseline
 from rapid_core.gates.learning import count_episodes
 from rapid_core.gates.narrowing import explain_narrowing, without_narrowing
 from rapid_core.gates.parsers.sources import Sources
@@ -28,7 +28,14 @@ from rapid_core.gates.plan import Job, plan_jobs, stages
 from rapid_core.gates.records import Conditions, GateRecord, definition_digest
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
-from rapid_core.gates.store import add_record, forget_other_gates, gate_file, read_records
+from rapid_core.gates.store import (
+    add_record,
+    forget_other_gates,
+    gate_file,
+    read_records,
+    read_retired,
+    retire,
+)
 from rapid_core.gates.verdict import reusable, verdict
 from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.project import Project
@@ -124,7 +131,8 @@ class _Check:
             conditions = conditions._replace(tools=tools, inputs=inputs)
         may_reuse = job.gate.cache and not (self.request.no_cache or self.request.signoff)
         records = read_records(self.project, job.name) if may_reuse else []
-        if earlier := reusable(records, before.digest, conditions):
+        earlier = reusable(records, before.digest, conditions)
+        if earlier and self._retired(job) <= set(earlier.result.fixed):
             # The log on disk may be that of a later run.
             result = replace(earlier.result, cached=True, log=None)
             return self._record(job, result, before.digest, conditions)
@@ -156,9 +164,9 @@ class _Check:
         # Only the latest output is kept, whole and narrowed runs apart, so logs cannot pile up.
         log = gate_file(self.project, "logs", job.name, ".partial.log" if job.paths else ".log")
         result = await execute(launch, self.config.specs, log)
-        if result.findings:
-            known = self.baseline.known_in(job.name, (f.path for f in result.findings))
-            result = apply_baseline(result, known, Sources(self.project.root).lines)
+        sources = Sources(self.project.root)
+        known = known_for(result, self.baseline, sources)
+        result = apply_baseline(result, known, sources, self._retired(job))
         hashes = file_hashes(self.project, {f.path for f in result.findings if f.path})
         return replace(result, seconds=time.monotonic() - began, hashes=hashes)
 
@@ -176,7 +184,14 @@ class _Check:
         record = GateRecord.of(result, self.request.trigger, snapshot, conditions)
         records = add_record(self.project, job.name, record, covered)
         count_episodes(self.project, result, covered)
+        if snapshot and not (
+            self.request.on_edit or result.changed
+        ):  # Mid-edit, code is in transit.
+            retire(self.project, job.name, self.baseline, result.fixed)
         return replace(result, flaky=verdict(records, snapshot, conditions.definition).flaky)
+
+    def _retired(self, job: Job) -> set[str]:
+        return read_retired(self.project, job.name, self.baseline)
 
     def _failed_fast(self) -> bool:
         return self.request.fail_fast and any(result.blocks for result in self.results.values())

@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from rapid_core.config.models import Config
-from rapid_core.gates.baseline import load_baseline
+from rapid_core.gates.baseline.file import Baseline, load_baseline
 from rapid_core.gates.plan import enabled_gates
 from rapid_core.gates.records import Conditions, GateRecord, definition_digest, with_record
 from rapid_core.gates.verdict import Verdict, verdict
-from rapid_core.workspace import cache
+from rapid_core.workspace import cache, git
 from rapid_core.workspace.project import Project
 
-Kind = Literal["episodes", "locks", "logs", "records"]
+Kind = Literal["episodes", "locks", "logs", "records", "retired"]
+_MOST_BRANCHES = 20
 # Another branch may still have the gate.
 _KEEP_UNUSED_SECONDS = 14 * 24 * 3600
 
@@ -58,9 +59,29 @@ def add_record(
     return after
 
 
+def read_retired(project: Project, gate: str, baseline: Baseline) -> set[str]:
+    """The names of the known findings that were seen fixed on this branch."""
+    retired = cache.load(gate_file(project, "retired", gate))
+    return set(retired.get(_retired_key(project, baseline), ())) if retired else set()
+
+
+def retire(project: Project, gate: str, baseline: Baseline, names: Collection[str]) -> None:
+    """Have these known findings excuse nothing more, until the baseline is recorded again."""
+    if names and not (before := read_retired(project, gate, baseline)).issuperset(names):
+        file, key = gate_file(project, "retired", gate), _retired_key(project, baseline)
+        others = [item for item in (cache.load(file) or {}).items() if item[0] != key]
+        cache.store(file, dict(others[-_MOST_BRANCHES:]) | {key: before.union(names)})
+
+
+def _retired_key(project: Project, baseline: Baseline) -> tuple[str | None, str]:
+    return git.branch(project.repository) if project.repository else None, baseline.digest
+
+
 def folder_of(project: Project, kind: Kind) -> Path:
     """Records are no cache: sign-offs are among them."""
-    return (project.results_dir if kind == "records" else project.cache_dir / "gates") / kind
+    return (
+        project.results_dir if kind in ("records", "retired") else project.cache_dir / "gates"
+    ) / kind
 
 
 def gate_file(project: Project, kind: Kind, gate: str, suffix: str = "") -> Path:

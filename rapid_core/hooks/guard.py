@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rapid_core.agent_variables import AGENT_VARIABLES
 from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.guard.outcome import check
 from rapid_core.guard.outcome.check import BeforeCall, OutcomeCheck, PendingCall
@@ -15,7 +16,6 @@ from rapid_core.guard.shell.state import Forecast, Write
 from rapid_core.guard.shell.values import UNKNOWN
 from rapid_core.guard.zones import AgentSetup, ProtectGlobs, Zone, Zones
 from rapid_core.hooks.events import Reply, ShellCall
-from rapid_core.runs.approvals.person import AGENT_VARIABLES
 from rapid_core.workspace.project import Project, project_in_worktree
 
 _MOST_FOLDERS = 20

@@ -66,6 +66,6 @@ def departures_from_base(
 
 
 def _was_pruned(old: bytes, new: bytes | None) -> bool:
-    from rapid_core.gates.baseline import excuses_no_more
+    from rapid_core.gates.baseline.file import excuses_no_more
 
     return excuses_no_more(new, than=old)

@@ -30,8 +30,10 @@ _ESLINT_OPTIONS = (
     r"|parser-options|resolve-plugins-relative-to|global|flag|concurrency|suppressions-location"
     r"|report-unused-disable-directives-severity|report-unused-inline-configs)"
 )
-# Commands of a test script that another gate covers, or that the tests do not depend on.
-_CHECKERS = frozenset(("biome", "eslint", "oxlint", "prettier"))
+# Tools that no other command of a script depends on, so that each can be a gate of its own.
+_CHECKERS = re.compile(
+    r"biome|\w*lint(?:-cli2?)?|jshint|prettier|(?:semi|ts-)?standard|xo|tsd|tstyche|attw|knip"
+)
 # Options such as `--coverageDirectory out` stay: they do nothing once coverage is off.
 _UNWANTED = r"--(?:watch(?:All)?|coverage(?:\.enabled)?|ui|run|update[\w-]*|ci|json)|-[uw]"
 
@@ -49,8 +51,9 @@ def detect(files: ProjectFiles) -> Stack | None:
         *(lint or _script(files, package, manager, "lint", ["lint"])),
         *(types or _script(files, package, manager, "types", _TYPE_SCRIPTS)),
         *_formatter(files, package, declared),
-        *detect_tests(files, package, declared, manager),
     ]
+    gates += _other_checkers(package, gates)
+    gates += detect_tests(files, package, declared, manager)
     return Stack("Node", _NAMES[manager], f"Run `{manager} install`", gates, ["node_modules/"])
 
 
@@ -65,13 +68,34 @@ def _script(
 ) -> list[Proposal]:
     """The project's own script, for a tool that Rapid doesn't know how to narrow."""
     for name in names:
-        tools = {call.words[0] for call in package_json.script_commands(package, name)}
-        if tools - {"prettier", "tsc"} and not package_json.may_rewrite(
+        calls = package_json.script_commands(package, name)
+        if len(calls) > 1 and all(map(_only_checks, calls)):
+            continue  # As a chain, they would stop at an old failure.
+        if {call.words[0] for call in calls} - {"prettier", "tsc"} and not package_json.may_rewrite(
             package, name, package_json.member_packages(files)
         ):
             about = f"The `{name}` script, at the end of a turn."
             return [Proposal(gate, about, [manager, "run", name])]
     return []
+
+
+def _other_checkers(package: dict[str, Any], gates: Sequence[Proposal]) -> list[Proposal]:
+    """A gate for each checker in the lint and test scripts that none of `gates` runs."""
+    scripted = (gate.command[2] for gate in gates if gate.command[1:2] == ["run"])
+    covered = {call.words[0] for n in scripted for call in package_json.script_commands(package, n)}
+    covered |= {gate.command[0] for gate in gates}
+    found: dict[str, Proposal] = {}
+    for name in ("lint", *_TYPE_SCRIPTS, "test"):
+        calls = package_json.script_commands(package, name)
+        for call in () if any(call.words[0] == "cd" for call in calls) else calls:
+            tool = call.words[0]
+            if _only_checks(call) and tool not in covered and not call.rewrites:
+                about = f"`{tool}`, from the `{name}` script, at the end of a turn."
+                alike = sum(gate.partition("-")[0] == tool for gate in found)
+                gate = f"{tool}-{alike + 1}" if alike else tool
+                if all(each.command != call.argv for each in found.values()):
+                    found[gate] = Proposal(gate, about, call.argv, env=call.env)
+    return list(found.values())
 
 
 def _linter(files: ProjectFiles, package: dict[str, Any], declared: set[str]) -> Iterator[Proposal]:
@@ -88,7 +112,7 @@ def _linter(files: ProjectFiles, package: dict[str, Any], declared: set[str]) ->
             partial_command=[*lint, "--no-errors-on-unmatched", "{paths}"],
         )
     elif "oxlint" in declared:
-        words, env = package_json.find_command(package, "oxlint", *_LINT_SCRIPTS)
+        words, env, _ = package_json.find_command(package, "oxlint", *_LINT_SCRIPTS)
         command = [
             *package_json.drop_flags(words, r"--fix[\w-]*", "-f|--format"),
             "--format",
@@ -98,7 +122,7 @@ def _linter(files: ProjectFiles, package: dict[str, Any], declared: set[str]) ->
 
 
 def _eslint(files: ProjectFiles, package: dict[str, Any]) -> Proposal:
-    words, env = package_json.find_command(package, "eslint", *_LINT_SCRIPTS)
+    words, env, _ = package_json.find_command(package, "eslint", *_LINT_SCRIPTS)
     dropped = "-[fo]|--(?:format|output-file|fix-type|cache-location|cache-strategy)"
     words = package_json.drop_flags(words, "--fix|--fix-dry-run|--cache|--color", dropped)
     targets = package_json.drop_flags(words[1:], "-.*", _ESLINT_OPTIONS)
@@ -143,7 +167,7 @@ def _type_checker(
     files: ProjectFiles, package: dict[str, Any], declared: set[str]
 ) -> Iterator[Proposal]:
     tool = "vue-tsc" if "vue-tsc" in declared else "tsc"
-    words, env = package_json.find_command(package, tool, *_TYPE_SCRIPTS)
+    words, env, _ = package_json.find_command(package, tool, *_TYPE_SCRIPTS)
     if words == [tool] and "tsconfig.json" not in files:
         return
     if not {"typescript", "vue-tsc"} & declared and not files.is_installed(tool):
@@ -191,7 +215,7 @@ def _formatter(
 ) -> Iterator[Proposal]:
     """Prettier, if a script runs it, since that says which files it is meant for."""
     names = sorted(package_json.scripts(package), key=lambda name: "check" not in name)
-    words, env = package_json.find_command(package, "prettier", *names)
+    words, env, _ = package_json.find_command(package, "prettier", *names)
     if "prettier" in declared and len(words) > 1:
         words = package_json.drop_flags(
             words, "-[wlc]|--(?:write|check|list-different|cache)", "--log-?level"
@@ -207,9 +231,8 @@ def detect_tests(
 ) -> Iterator[Proposal]:
     scripts = package_json.scripts(package)
     script = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
-    found = [
-        call for call in package_json.script_commands(package, "test") if not _only_checks(call)
-    ]
+    calls = package_json.script_commands(package, "test")
+    found = [call for call in calls if not _only_checks(call)]
     if not script and files.matching("*.test.*", "*.spec.*", "*__tests__/*"):
         runners = (["vitest"], ["jest"], ["bun", "test"])
         found = [
@@ -223,6 +246,8 @@ def detect_tests(
     if is_direct and (command := _with_report(found[0].words)):
         command += _skip_agent_folders(files, command[0])
         yield Proposal("tests", about, command, env=found[0].env | env)
+    elif len(found) == 1 < len(calls) and not found[0].rewrites:
+        yield Proposal("tests", about, found[0].argv, env=found[0].env | env, parallel=False)
     elif script and found:
         rewrites = package_json.may_rewrite(package, "test", package_json.member_packages(files))
         remark = "Off, because the script may change files or never end." if rewrites else ""
@@ -233,7 +258,8 @@ def detect_tests(
 
 
 def _only_checks(call: package_json.ScriptCommand) -> bool:
-    return call.words[0] in _CHECKERS or (call.words[0] == "tsc" and "--noEmit" in call.words)
+    tool = call.words[0]
+    return bool(_CHECKERS.fullmatch(tool)) or (tool == "tsc" and "--noEmit" in call.words)
 
 
 def _skip_agent_folders(files: ProjectFiles, tool: str) -> list[str]:

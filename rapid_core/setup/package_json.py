@@ -16,6 +16,7 @@ _STRING_OR_EXTRA = re.compile(
 )
 _LAUNCHERS = frozenset(("cross-env", "npx", "bunx"))
 _TOOLS = frozenset(("eslint", "jest", "mocha", "oxlint", "prettier", "tsc", "vitest", "vue-tsc"))
+_QUOTED = re.compile(r"""'[^']*'|"[^"$`]*\"""")
 _DEEPEST_SCRIPT = 5
 _FLAG_VALUE = re.compile(r"true|false|\d+%?")
 _REWRITING = re.compile(
@@ -32,6 +33,17 @@ class ScriptCommand(NamedTuple):
 
     words: list[str]
     env: dict[str, str]
+    text: str = ""
+    """As it is written."""
+
+    @property
+    def argv(self) -> list[str]:
+        """What to run it with: a shell, if it has a glob for one to expand."""
+        return ["sh", "-c", self.text] if "*" in _QUOTED.sub("", self.text) else self.words
+
+    @property
+    def rewrites(self) -> bool:
+        return bool(_REWRITING.search(" ".join(self.words)))
 
 
 def load(text: str) -> dict[str, Any]:
@@ -57,7 +69,7 @@ def scripts(package: dict[str, Any]) -> dict[str, str]:
 def script_commands(
     package: dict[str, Any], name: str, within: tuple[str, ...] = ()
 ) -> list[ScriptCommand]:
-    """The commands of a script and of the scripts it runs, in order, `pre` scripts included.
+    """The commands of a script and of the scripts it runs, in order, with `pre` and `post`.
 
     What needs a shell for more than `&&` is one call to `sh`.
     """
@@ -65,14 +77,14 @@ def script_commands(
     if name not in known or name in within or len(within) > _DEEPEST_SCRIPT:
         return []
     found = script_commands(package, f"pre{name}", (*within, name))
-    for call in map(_parse_command, _split_script(known[name])):
+    for call in _split_script(known[name]):
         inner = re.fullmatch(r"(?:(?:npm|pnpm|yarn|bun) run|pnpm|yarn) (\S+)", " ".join(call.words))
         if inner and inner[1] in known:
             nested = script_commands(package, inner[1], (*within, name))
-            found += [ScriptCommand(each.words, call.env | each.env) for each in nested]
+            found += [each._replace(env=call.env | each.env) for each in nested]
         elif call.words:
             found.append(call)
-    return found
+    return found + script_commands(package, f"post{name}", (*within, name))
 
 
 def find_command(package: dict[str, Any], tool: str, *names: str) -> ScriptCommand:
@@ -134,15 +146,15 @@ def _scripts_named(package: dict[str, Any], text: str) -> set[str]:
     return {name for pattern in patterns for name in fnmatch.filter(scripts(package), pattern)}
 
 
-def _split_script(script: str) -> list[list[str]]:
-    unquoted = re.sub(r"""'[^']*'|"[^"$`]*\"""", "", script)
-    if not re.search(r"[|;<>`$(\n&\0]", unquoted.replace("&&", "")):
+def _split_script(script: str) -> list[ScriptCommand]:
+    if not re.search(r"[|;<>`$(\n&\0]", _QUOTED.sub("", script).replace("&&", "")):
         with contextlib.suppress(ValueError):
-            return [shlex.split(part) for part in script.split("&&")]
-    return [["sh", "-c", script]]
+            return [_parse_command(part.strip()) for part in script.split("&&")]
+    return [ScriptCommand(["sh", "-c", script], {})]
 
 
-def _parse_command(words: list[str]) -> ScriptCommand:
+def _parse_command(text: str) -> ScriptCommand:
+    words = shlex.split(text)
     env = {}
     while words and (words[0] in _LAUNCHERS or re.match(r"[A-Za-z0-9_]+=", words[0])):
         name, is_setting, value = words.pop(0).partition("=")
@@ -151,4 +163,4 @@ def _parse_command(words: list[str]) -> ScriptCommand:
     if words[:1] in (["pnpm"], ["yarn"]):
         rest = words[2:] if words[1:2] == ["exec"] else words[1:]
         words = rest if _TOOLS.intersection(rest[:1]) else words
-    return ScriptCommand(words, env)
+    return ScriptCommand(words, env, text)

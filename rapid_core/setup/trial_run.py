@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rapid_core.config.models import parse_config
-from rapid_core.gates.baseline import NO_BASELINE
+from rapid_core.gates.baseline.compare import may_vary
+from rapid_core.gates.baseline.file import NO_BASELINE
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.runner import run_check
@@ -69,7 +70,7 @@ def schedule_gate(gate: Proposal, trial: Trial, *, lacks_tools: bool) -> Proposa
     if trial.is_broken and not lacks_tools:
         remark = (
             "It already fails, in a way that cannot be recorded as known, so it runs only at "
-            "sign-off. Once it is fixed, remove its `profiles` line."
+            f"sign-off. {result.incomplete_reason} Then remove its `profiles` line."
         )
         return replace(gate, signoff_only=True, remark=remark)
     if gate.runs_on_edit and trial.edit_seconds > EDIT_SECONDS:
@@ -85,6 +86,7 @@ class TrialRunner:
     observer: Observer
     ignored: list[str] = field(default_factory=list)
     """The lines added to .gitignore."""
+    second_runs: list[GateResult] = field(default_factory=list)
 
     async def try_gate(self, gate: Proposal) -> Trial:
         """Run a gate, and again if the first run wrote files or filled a cache."""
@@ -98,7 +100,9 @@ class TrialRunner:
             result = await self._run(gate)
             rewrote = list(result.changed)
         if result.exit_code in gate.fatal_exits:
-            result = replace(result, complete=False)
+            result = replace(result, complete=False, incomplete_reason="Mend its settings.")
+        if may_vary(result):
+            self.second_runs.append(await self._run(gate))
         edit_seconds = await self._edit_seconds(gate, result)
         self.observer.finished(result)
         return Trial(result, edit_seconds, [p for p in written if p not in rewrote], rewrote)

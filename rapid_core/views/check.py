@@ -25,6 +25,7 @@ def result_json(result: GateResult, most: int | None = None) -> dict[str, Any]:
     when_present = {
         "more_findings": len(result.findings) - len(shown),
         "flaky": result.flaky,
+        "fixed": len(result.fixed),
         "note": result.note,
         "log": result.log if result.blocks else None,
         "changed": list(result.changed[:most]),

@@ -41,6 +41,7 @@ def gate_facts(result: GateResult) -> list[str]:
         "flaky" if result.flaky else "",
         counted(len(result.findings), noun) if result.findings else "",
         f"{result.known:,} known" if result.known else "",
+        f"{len(result.fixed):,} fixed since the baseline" if result.fixed else "",
         counted(result.tests.total, "test") if result.tests else "",
         f"{result.tests.skipped:,} skipped" if result.tests and result.tests.skipped else "",
     ]

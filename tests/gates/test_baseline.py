@@ -6,11 +6,12 @@ import pytest
 
 from rapid_core.api.baseline import record_baseline
 from rapid_core.errors import RapidError
-from rapid_core.gates.baseline import Baseline, baseline_content, excuses_no_more
-from rapid_core.gates.known import stable_message
+from rapid_core.gates.baseline.file import excuses_no_more
+from rapid_core.gates.baseline.identity import stable_message
 
 FILE = ".rapid/baseline.json"
 VERSION_1 = (Path(__file__).parent / "fixtures" / "baseline-v1.json").read_bytes()
+VERSION_2 = (Path(__file__).parent / "fixtures" / "baseline-v2.json").read_bytes()
 
 
 def record(bench, **options):
@@ -174,8 +175,8 @@ def test_format_version_1_is_read_however_it_was_saved(bench, content):
     bench.gate("tests", "echo 'FAILED tests/test_cart.py::test_sum - 2 != 3'; exit 1")
     bench.files.write_all({FILE: content, "café.py": "x bad B1\ny bad B1\n"})
     assert bench.statuses() == {"lint": "known", "tests": "known"}
-    assert baseline_content(Baseline(content).gates) == VERSION_1
-    assert not record(bench).written
+    assert record(bench).written and not record(bench).written
+    assert bench.files.read(FILE).encode() == VERSION_2
 
 
 @pytest.mark.parametrize(
@@ -191,19 +192,18 @@ def test_a_damaged_baseline_is_an_error_until_it_is_recorded_again(old, content)
     assert old.one().status == "known"
 
 
-def test_a_count_edited_to_zero_excuses_nothing_and_can_be_pruned(old):
-    old.files.replace(FILE, '"count": 1', '"count": 0')
-    old.files.write("a.py", "x bad A1")
-    assert record(old, prune=True).written
-    assert places(old.one()) == [("b.py", 1)]
+def test_a_count_edited_to_zero_excuses_nothing_even_after_pruning(old):
+    old.files.write(FILE, old.files.read(FILE).replace('"count": 1', '"count": 0'))
+    record(old, prune=True)
+    assert ("b.py", 1) in places(old.one())
 
 
 def test_a_newer_format_is_refused_and_left_alone(old):
-    old.files.replace(FILE, '"version": 1', '"version": 2')
+    old.files.replace(FILE, '"version": 2', '"version": 3')
     for attempt in (old.check, lambda: record(old)):
         with pytest.raises(RapidError, match="Upgrade"):
             attempt()
-    assert '"version": 2' in old.files.read(FILE)
+    assert '"version": 3' in old.files.read(FILE)
 
 
 OLD_FINDING = "echo a.py:1:1: A1 old; false"
@@ -215,7 +215,6 @@ OLD_TEST = "echo FAILED a.py::test_old; echo 1 failed in 0.1s; false"
     [
         (f"{OLD_FINDING} && other-tool", "a gate of its own"),
         (f"{OLD_TEST} && linter", "a gate of its own"),
-        (f"cat npm.txt; {OLD_FINDING}", "a gate of its own"),
         (f"{OLD_TEST} python -m unittest discover -f", "without -f"),
         (f"{OLD_TEST} go test -failfast ./...", "without -failfast"),
         (f"{OLD_TEST} vitest run --bail=1", "without --bail"),

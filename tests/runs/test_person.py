@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pyte
 import pytest
 
+from rapid_core.agent_variables import AGENT_VARIABLES
 from rapid_core.cli.approval_screen import file_facts
-from rapid_core.runs.approvals.person import AGENT_VARIABLES, sign_of_agent
+from rapid_core.runs.approvals.person import sign_of_agent
 from rapid_core.runs.context import as_diff
 from tests.runs.shop import CHANGE, DELTA_FILE, FOLDER
 from tests.support.person import Terminal, approve, decide

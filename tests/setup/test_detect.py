@@ -171,8 +171,32 @@ def test_a_scripts_variables_are_kept():
 
 
 def test_a_test_script_that_rewrites_files_is_left_off():
-    found = gates(node({"test": "npm run tidy && ava", "tidy": "standard --fix"}))
+    found = gates(node({"test": "npm run tidy && ava", "tidy": "tidy --fix"}))
     assert not found["tests"].enabled
+
+
+@pytest.mark.parametrize(
+    ("scripts", "commands"),
+    [
+        (
+            {"pretest": "npm run lint", "lint": "standard", "test": "tape test.js"},
+            {"lint": "npm run lint", "tests": "tape test.js"},
+        ),
+        ({"test": "xo && ava && tsd"}, {"xo": "xo", "tsd": "tsd", "tests": "ava"}),
+        (
+            {"test": "tape t/*.js", "posttest": "jshint 'src/*'"},
+            {"jshint": "jshint 'src/*'", "tests": "sh -c 'tape t/*.js'"},
+        ),
+        (
+            {"lint": "stylelint a && stylelint b && xo"},
+            {"stylelint": "stylelint a", "stylelint-2": "stylelint b", "xo": "xo"},
+        ),
+        ({"test": "standard --fix && ava"}, {"tests": "ava"}),
+        ({"pretest": "node build.js", "test": "ava"}, {"tests": "npm run test"}),
+    ],
+)
+def test_checkers_in_a_script_get_gates_of_their_own(scripts, commands):
+    assert {name: gate.command for name, gate in gates(node(scripts)).items()} == commands
 
 
 def test_no_value_of_a_dropped_flag_becomes_a_filter_of_tests():

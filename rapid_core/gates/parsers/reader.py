@@ -62,7 +62,6 @@ _MOST_RUNS = 50
 _DOCUMENT = re.compile(r'(?m)^(?:\{\s*"|\[\s*\{|<\?xml |<testsuite)')
 _MOST_DOCUMENT_ATTEMPTS = 50
 _OVERLONG = re.compile(r"(?m)^(.{1000}).+(.{200})$")
-_STATED = re.compile(r"(?m)^Found (\d{1,9}) (?:errors?|diagnostics?)(?:\.?$| in )")
 _MOST_FINDINGS = 100_000
 
 
@@ -96,10 +95,7 @@ def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> Parse
         incomplete_reason="Its report is cut short or malformed." if broken else "",
     )
     parsed = combine([reported, logged, printed, others])
-    stated = sum(map(int, _STATED.findall(rest)))
-    reason = incomplete_by_output(text, parsed, ran_tests=ran_tests) or shortfall(
-        stated, parsed.findings
-    )
+    reason = incomplete_by_output(text, parsed, ran_tests=ran_tests)
     unread = (line for number, line in enumerate(whole.split("\n")) if number not in read)
     return replace(
         parsed,

@@ -124,7 +124,7 @@ class OutcomeCheck:
         change = next((each for each in changes if each.path == BASELINE_FILE), None)
         if not (change and change.after and stat.S_ISREG(change.after.mode)):
             return changes
-        from rapid_core.gates.baseline import excuses_no_more
+        from rapid_core.gates.baseline.file import excuses_no_more
 
         old, new = map(self._snapshots.copy, (change.before, change.after))
         if change.before is None and sparse.is_outside(self._project, BASELINE_FILE):

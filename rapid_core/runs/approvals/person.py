@@ -7,27 +7,11 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
+from rapid_core.agent_variables import AGENT_VARIABLES
 from rapid_core.errors import Refused
 from rapid_core.workspace import git
 from rapid_core.workspace.project import Project
 
-AGENT_VARIABLES = (
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_PID",
-    "CODEX_CI",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_THREAD_ID",
-    "COPILOT_AGENT",
-    "COPILOT_CLI",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "SANDBOX_RUNTIME",
-)
 _AGENT_PROGRAM = re.compile(
     r"(?:^|/)(claude|codex|gemini|copilot|cursor-agent)(?:\.exe|\.m?js|-\w+-\w+-[\w-]+)?$"
     r"|/(claude-code|claude|codex|gemini-cli|copilot|cursor-agent)/(?:versions|cli\.js$)"
@@ -59,6 +43,8 @@ def sign_of_agent(env: Mapping[str, str], ancestors: Iterable[Sequence[str]]) ->
     for name in AGENT_VARIABLES:
         if name in env:
             return f"{name} is set, which marks an agent"
+    if any(name.startswith("RAPID_GATE_") for name in env):  # A gate is spared the marks above.
+        return "this process was started by a gate"
     for ancestor in ancestors:
         name, *argv = (word.replace("\\", "/") for word in ancestor)
         programs = [name, *argv[:1]]

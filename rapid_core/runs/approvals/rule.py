@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from rapid_core.gates.known import finding_digest
+from rapid_core.gates.baseline.compare import failure_digests
 from rapid_core.gates.results import GateResult
 from rapid_core.runs.approvals.statements import (
     REPRODUCE,
@@ -99,7 +99,7 @@ def of_failure(result: GateResult) -> Evidence:
         "kind": "failure",
         "status": result.status,
         "exit_code": result.exit_code,
-        "findings": sorted(map(finding_digest, result.findings)),
+        "findings": failure_digests(result),
     }
 
 

@@ -1,0 +1,208 @@
+"""Holding a gate's result to the baseline, and deciding what a baseline should hold.
+
+A failure is `known` only if the run was complete, and each finding, each line that could not be
+read, the tool's own count and its exit status are all accounted for by what was recorded.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from rapid_core.gates.baseline.anchors import Anchor, Code
+from rapid_core.gates.baseline.file import Baseline, KnownFinding, KnownFindings
+from rapid_core.gates.baseline.identity import identify, identify_test, short_digest
+from rapid_core.gates.baseline.matching import match
+from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.results import TEST_FAILED, UNREAD, Finding, GateResult
+
+_MOST_LINES_SHOWN = 20
+_SECOND_RUN_SECONDS = 30
+_RECORD_AGAIN = "If that is old, the person records the gate again: `rapid baseline --gate {}`."
+
+
+def known_for(result: GateResult, baseline: Baseline, sources: Sources) -> KnownFindings:
+    """What a baseline knows of a gate; for a narrowed result, only what could bear on it."""
+    if not result.narrowed:
+        return baseline.known_in(result.name)
+    identities = [identify(found, sources.root) for found in (*result.findings, *result.unread)]
+    ids, paths = {each.id for each in identities}, {None, *(each.path for each in identities)}
+
+    def could_match(row: Any) -> bool:
+        if "id" in row:
+            return row["id"] in ids
+        return row.get("path") in paths or not sources.is_file(row["path"])
+
+    return baseline.known_in(result.name, could_match) if identities else KnownFindings()
+
+
+def apply_baseline(
+    result: GateResult, known: KnownFindings, sources: Sources, retired: Collection[str] = ()
+) -> GateResult:
+    """Take out what is known, and call a failure with nothing else `known`.
+
+    `retired` names the known findings that were seen to be fixed, which excuse nothing.
+    """
+    named = dict(zip(_names(known), known.findings, strict=True))
+    live = [name for name in named if name not in retired]
+    excusing = known._replace(findings=[named[name] for name in live])
+    new, unmatched = match([*result.findings, *_lines_to_compare(result, known)], excusing, sources)
+    findings = tuple(found for found in new if found.rule != UNREAD)
+    unread = tuple(found for found in new if found.rule == UNREAD)
+    judged = replace(
+        result, findings=findings, unread=unread, known=len(result.findings) - len(findings)
+    )
+    if result.fixable and not result.changed:
+        judged = _judge(judged, result, known)
+    gone = {name: old for name, old in named.items() if name in retired}
+    if judged.blocks and match(new, known._replace(findings=[*gone.values()]), sources).new != new:
+        note = "Some of this was seen fixed after the baseline was recorded, so it is not excused."
+        judged = replace(judged, note=f"{note}\n{judged.note}".strip())
+    absent = gone | {live[place]: named[live[place]] for place in unmatched}
+    return replace(judged, fixed=_seen_fixed(judged, absent))
+
+
+def may_vary(result: GateResult) -> bool:
+    """Whether a second run would help `record_findings`, and is worth the wait."""
+    has_text = any(f.test for f in result.findings) or any(
+        u.severity != "info" for u in result.unread
+    )
+    return result.blocks and result.complete and has_text and result.seconds < _SECOND_RUN_SECONDS
+
+
+def record_findings(result: GateResult, again: GateResult, sources: Sources) -> KnownFindings:
+    """What to hold as known, given a complete result that no baseline was applied to.
+
+    `again` is a second run. What differs between the two is left out of how a test or a line fails.
+    """
+    first, second = (Counter(_as_known(each, sources)) for each in (result, again))
+    varied = Counter(map(_coarser, (second - first).elements()))
+    findings = list((first & second).elements())
+    for finding in (first - second).elements():
+        findings.append(_coarser(finding) if varied[_coarser(finding)] > 0 else finding)
+        varied[_coarser(finding)] -= 1
+    # A tool with a cache has other things to say the second time.
+    later = (finding for finding in (second - first).elements() if finding.rule == UNREAD)
+    findings += (finding for finding in later if varied[_coarser(finding)] > 0)
+    return KnownFindings(result.exit_code or 0, sorted(findings), result.uncounted)
+
+
+def prune_findings(known: KnownFindings, result: GateResult, sources: Sources) -> KnownFindings:
+    """`known` without what was fixed. It never comes to excuse anything that it didn't before."""
+    if not known.allows(result.exit_code):
+        return known
+    absent = set(match([*result.findings, *result.unread], known, sources).unmatched)
+    kept = [
+        finding
+        for place, finding in enumerate(known.findings)
+        if place not in absent or (result.blocks and _is_chatter(finding))
+    ]
+    uncounted = min(known.uncounted, result.uncounted)
+    return known._replace(exit_code=result.exit_code or 0, findings=kept, uncounted=uncounted)
+
+
+def _judge(judged: GateResult, whole: GateResult, known: KnownFindings) -> GateResult:
+    """Decide a failure. `judged` has only what is new in `whole`."""
+    if judged.findings:
+        explained = any(finding.severity == "error" for finding in whole.findings)
+        note = "" if explained else judged.note
+        if known.from_format_1 and _has_known_kind(judged, known):
+            again = _RECORD_AGAIN.format(judged.name)
+            note = f"A baseline of format 1 cannot follow an edited line. {again}\n{note}"
+        return replace(judged, note=note.strip())
+    if not (known.findings and (whole.findings or whole.unread)):
+        return judged
+    doubt = _doubt(judged, whole, known)
+    if not doubt:
+        return replace(judged, status="known", note="")
+    note = f"Its findings are in the baseline, but they may not be all. {doubt}"
+    return replace(judged, note=f"{note}\n{'' if judged.unread else judged.note}".strip())
+
+
+def _doubt(judged: GateResult, whole: GateResult, known: KnownFindings) -> str:
+    """Why a failure without new findings is not proved to be the known one."""
+    code, again = judged.exit_code, _RECORD_AGAIN.format(judged.name)
+    lines = "".join(f"\n{line.cause}" for line in judged.unread[:_MOST_LINES_SHOWN])
+    if not judged.complete:
+        return judged.incomplete_reason + lines
+    if judged.unread:
+        return f"It also printed this, which Rapid cannot read. {again}{lines}"
+    if judged.uncounted > known.uncounted:
+        return f"It counts {judged.uncounted:,} more than Rapid could read. {again}"
+    counts_failures = (code, known.exit_code) == (len(whole.findings), known.number)
+    if code == known.exit_code or (known.allows(code) and (judged.narrowed or counts_failures)):
+        return ""
+    prune = (
+        " If you only fixed findings, run `rapid baseline --prune`." if known.allows(code) else ""
+    )
+    return f"Its exit status is {code}, and was {known.exit_code} then.{prune}"
+
+
+def _lines_to_compare(result: GateResult, known: KnownFindings) -> list[Finding]:
+    """The unread lines to compare. A narrowed command has chatter of its own; format 1 has none."""
+    ignored = ("info", "warning") if result.narrowed else ("info",) if known.from_format_1 else ()
+    return [line for line in result.unread if line.severity not in ignored]
+
+
+def _has_known_kind(judged: GateResult, known: KnownFindings) -> bool:
+    kinds = {(finding.identity.path, finding.identity.id) for finding in known.findings}
+    return any(
+        identify(found, judged.folder)[:2] in kinds for found in judged.findings if not found.test
+    )
+
+
+def _names(known: KnownFindings) -> Iterator[str]:
+    """A name for each known finding, different also for two that are alike."""
+    seen: Counter[KnownFinding] = Counter()
+    for finding in known.findings:
+        seen[finding] += 1
+        yield " ".join(map(str, (*finding.identity, *finding.anchor, seen[finding])))
+
+
+def _seen_fixed(judged: GateResult, absent: Mapping[str, KnownFinding]) -> tuple[str, ...]:
+    """Which of the absent findings were fixed. A new error, as of syntax, may only hide them."""
+    if judged.narrowed or not judged.complete or not absent:
+        return ()
+    may_hide_tests = judged.blocks and (judged.unread or not all(f.test for f in judged.findings))
+    not_passing = (test for test, outcome in judged.cases.items() if outcome != "passed")
+    ids = {identify_test(test).id for test in not_passing}
+
+    def is_fixed(old: KnownFinding) -> bool:
+        if old.rule == TEST_FAILED:
+            return not may_hide_tests and old.identity.id not in ids
+        return not judged.blocks and not _is_chatter(old)
+
+    return tuple(name for name, old in absent.items() if is_fixed(old))
+
+
+def _is_chatter(finding: KnownFinding) -> bool:
+    return finding.rule == UNREAD and not finding.identity.path
+
+
+def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
+    files: dict[str, Code] = {}
+    for found in (*result.findings, *result.unread):
+        identity = identify(found, sources.root)
+        if found.test:
+            name = re.split(r"[\[(]", found.test)[0].strip()
+            name = re.split(r"::| > " if " " in name else r"::|\.", name)[-1]
+            is_written = any(name in line for line in sources.lines(identity.path))
+            yield KnownFinding(identity, Anchor(), TEST_FAILED, name if is_written else "")
+        elif found.path:
+            code = files.setdefault(found.path, Code(sources.lines(found.path)))
+            yield KnownFinding(identity, code.anchor(found.line), found.rule)
+        else:
+            yield KnownFinding(identity, Anchor(), found.rule)
+
+
+def _coarser(finding: KnownFinding) -> KnownFinding:
+    how = finding.identity.how.rpartition(".")[0]
+    return finding._replace(identity=finding.identity._replace(how=how))
+
+
+def failure_digests(result: GateResult) -> list[str]:
+    """A digest of each thing that is wrong in a result, the same in any checkout and on any day."""
+    wrong = (*result.findings, *(line for line in result.unread if line.severity == "error"))
+    identities = (identify(found, result.folder) for found in wrong)
+    return sorted(short_digest((i.path, i.id, i.how.rpartition(".")[0]), 16) for i in identities)

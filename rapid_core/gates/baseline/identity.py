@@ -1,0 +1,115 @@
+"""What makes two findings the same: all that tells two apart, and nothing that varies by itself.
+
+An `Identity` is digests, so that a baseline gives away no message or test parameter.
+"""
+
+import hashlib
+import posixpath
+import re
+from typing import NamedTuple
+
+from rapid_core.gates.results import UNREAD, Finding
+
+# Parts of a message that differ between two runs over the same fault.
+_VOLATILE = [
+    (re.compile(pattern), stand_in)
+    for pattern, stand_in in (
+        (r"(?i)(?:(?<![\w.])(?:/private)?/(?:tmp|var/folders)|\\Temp)[/\\][^\s'\"`)]+", "<temp>"),
+        (r"(?<![\w.:/>])/(?:[\w.@+-]+/){2,}|\b[A-Z]:\\(?:[^\\\s]+\\)+", "<folder>/"),
+        (r"\btmp(?=[a-z_]{0,7}\d)[a-z0-9_]{8}\b", "<temp>"),
+        (r"(?i)\b(lines?|col|column|row)([ :=]+)\d+(?:(?:[-:]|, | and | to )\d+)*", r"\1\2#"),
+        (r"(\.[A-Za-z]\w{0,5})(?:(?::\d+){1,4}|:\[\d+[,:]\d+\]|\(\d+,\d+\))", r"\1:#"),
+        (r"\b0x[0-9a-fA-F]{6,}\b", "0x#"),
+        (r"(?<![\w.'\"`])\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|(?:milli)?seconds)\b", "#s"),
+        (r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
+    )
+]
+# In how a test fails, these also differ between two days or two machines.
+_CIRCUMSTANCES = re.compile(
+    r"\d{4}-\d\d-\d\d|\b\d{9,}(?:\.\d+)?|\b(?:date|datetime)\([^)]*\)|(?i:errno|winerror)[ :=-]+\d+"
+    r"|(?<=[\w\]]:)\d{4,5}\b|[^\s'\"]*/[^\s'\"]*\.\.\.[^\s'\"]*|[^\s'\"]*\.\.\.[^\s'\"]*/[^\s'\"]*"
+)
+_IS_MEASURED = re.compile(
+    r"(?i)\btoo[ -](?!few|short|small|low)|exceed|\bmax(?:imum)?\b|\blimit|complexity|\b\d+ ?> ?\d"
+    r"|\b(?:longer|more|greater|larger|higher) than \d|\bis \d+ characters"
+)
+_NUMBER = re.compile(r"""`[^`]*`|(?<!\w)'[^']*'|"[^"]*"|(?<![\w.])(\d{1,9})(?:\.\d+)?(?!\w)""")
+_PYTHON_TEST = re.compile(r"((?:\w+\.)*?(?:test\w*|\w+_tests?))\.([A-Z]\w*\..*)", re.DOTALL)
+_LONGEST_CAUSE = 200
+
+
+class Identity(NamedTuple):
+    path: str
+    """The file that it is in; for a test, the test's own file. Empty if there is none."""
+    id: str
+    """Of its rule and message, or a test's id, without that file's name."""
+    how: str = ""
+    """Digests of how it fails, joined by dots and ever finer. A baseline may hold the first few."""
+    measure: int = 0
+    """What the message measures, such as a line's length. A lower one is the same finding."""
+
+
+def identify(finding: Finding, root: str) -> Identity:
+    """`root` is the project's folder, which a message may mention."""
+    path = finding.path or ""
+    if finding.test:
+        cause = _CIRCUMSTANCES.sub("#", stable_message(_anywhere(finding.cause, root)))
+        identity = identify_test(finding.test)
+        cause = _without_file(cause, identity.path).removeprefix("AssertionError: ")
+        words = re.findall(r"-?\w+", cause[:_LONGEST_CAUSE])
+        # Sorted, since a set's items come in any order.
+        how = (finding.suite, words[:1], sorted(words))
+        return identity._replace(how=".".join(short_digest(part, 6) for part in how))
+    message = stable_message(_anywhere(finding.message, root))
+    if finding.rule == UNREAD:
+        words = _without_file(message, path).split()
+        return Identity(path, short_digest((UNREAD, words[:2])), short_digest(words, 6))
+    # rustc names a lint only the first time that it fires, so which finding has it can change.
+    is_rustc_lint = path.endswith(".rs") and re.fullmatch(r"[a-z_]+", finding.rule)
+    return identify_message(path, "" if is_rustc_lint else finding.rule, message)
+
+
+def identify_test(test: str) -> Identity:
+    file, separator, name = test.partition("::")
+    if separator and re.search(r"\.\w+$", file):
+        return Identity(file, short_digest(name))
+    if dotted := _PYTHON_TEST.fullmatch(test):
+        return Identity(f"{dotted[1].replace('.', '/')}.py", short_digest(dotted[2]))
+    return Identity("", short_digest(test))
+
+
+def identify_message(path: str, rule: str, message: str) -> Identity:
+    """`message` has been through `stable_message`."""
+    message, measure = _without_file(message, path), 0
+    if _IS_MEASURED.search(message):  # The measure is over its limit, so it is the largest number.
+        measure = max(map(int, filter(None, _NUMBER.findall(message))), default=0)
+        message = _NUMBER.sub(lambda found: "#" if found[1] else found[0], message)
+    return Identity(path, short_digest((rule, message)), measure=measure)
+
+
+def stable_message(message: str) -> str:
+    for pattern, stand_in in _VOLATILE:
+        message = pattern.sub(stand_in, message)
+    return message
+
+
+def short_digest(value: object, length: int = 12) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]
+
+
+def _anywhere(text: str, root: str) -> str:
+    """The text as it would be in any checkout."""
+    return text.replace(root, "/any/checkout") if len(root) > 1 else text
+
+
+def _without_file(text: str, path: str) -> str:
+    """The text as it would be whatever the file, or its module, were called."""
+    module, name = posixpath.splitext(path)[0], posixpath.basename(path)
+    stem = posixpath.basename(module)
+    if not stem or stem not in text:
+        return text
+    names = [f"<folder>/{name}", path, name, *(f"{quote}{stem}{quote}" for quote in "'\"`")]
+    if "/" in module:
+        names += [module.replace("/", "."), module.removeprefix("src/").replace("/", ".")]
+    spellings = "|".join(map(re.escape, sorted(set(names) - {stem}, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.])(?:{spellings})(?!\w)", "<file>", text)
