@@ -127,6 +127,9 @@ def _own_commits(
                 own.add(commit)
             elif rebased := _REBASED.match(action):
                 own.update(git.commits_between(repository, rebased[1], commit))
+            elif action.startswith("rebase finished"):  # An older git does not say onto what.
+                replaced = len(git.commits_between(repository, commit, earlier))
+                own.update([*git.commits_between(repository, earlier, commit)][::-1][:replaced])
             elif (merged := _FAST_FORWARD.match(action)) and not _is_target(merged[1], targets):
                 own.update(git.commits_between(repository, earlier, commit))
             earlier = commit

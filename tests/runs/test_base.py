@@ -222,6 +222,7 @@ def test_a_run_is_verified_in_a_partial_clone_or_beside_a_submodule(shop, tmp_pa
     shop.git("clone", "-q", *depth, shop.root.as_uri(), tmp_path / "clone")
     clone = Shop(tmp_path / "clone", shop.env)
     if kind == "sparse":
+        clone.git("sparse-checkout", "init", "--cone")
         clone.git("sparse-checkout", "set", "openspec", ".rapid")
     if kind == "submodule":
         clone.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", shop.root, "lib")
