@@ -1,6 +1,7 @@
 """Following the content during a check, with as few snapshots as will do."""
 
 import contextlib
+import functools
 import itertools
 import math
 import os
@@ -56,7 +57,7 @@ class ContentWatch:
                 result = await execute()
             if changed := await self._changes_since(before):
                 return unless_changed(self._project, result, changed)
-            written = await anyio.to_thread.run_sync(written_since, self._project, before, began)
+            written = await self._written_since(before, began)
             own = set(cache.load(memory) or ())
             if not (written := written - own):
                 return result
@@ -86,6 +87,15 @@ class ContentWatch:
         paths = self._changes(before)
         self._drifted |= bool(paths)
         return self._from_root(paths)
+
+    async def _written_since(self, before: Snapshot, began: int) -> set[str]:
+        look = functools.partial(written_since, self._project, before, began)
+        written = await anyio.to_thread.run_sync(look)
+        if written and self._running:  # Another gate may be half way through its own files.
+            for ended in list(self._running):
+                await ended.wait()
+            written = await anyio.to_thread.run_sync(look)
+        return written
 
     def _from_root(self, paths: set[str]) -> tuple[str, ...]:
         top, root = self._project.top, self._project.root

@@ -78,7 +78,13 @@ def written_since(project: Project, snapshot: Snapshot, since_ns: int) -> set[st
         if is_recent(f"{repository.git_dir}/index", margin=2_000_000_000):
             paths = None
     suspects = snapshot.entries() if paths is None else filter(snapshot.get, paths)
-    return {path for path in suspects if is_recent(f"{project.top}/{path}")}
+    written = {path for path in suspects if is_recent(f"{project.top}/{path}")}
+    for path in map(os.fsdecode, snapshot.unstaged):
+        entry, folder = snapshot.get(path), project.top / path
+        if entry and entry.mode == SUBMODULE and (folder / ".git").exists():
+            inner = Project(folder, find_repository(folder))
+            written |= {f"{path}/{p}" for p in written_since(inner, take_snapshot(inner), since_ns)}
+    return written
 
 
 def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:

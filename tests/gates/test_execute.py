@@ -98,3 +98,10 @@ def test_a_gate_that_writes_a_file_as_it_was_passes_and_is_repeated_only_once(be
     for runs in (2, 1):
         assert bench.statuses(no_cache=True) == {"build": "passed"}
         assert len(bench.ran()) == runs
+
+
+def test_a_gate_beside_one_that_writes_files_as_they_were_passes(bench):
+    bench.files.write_all({f"{number}.py": "" for number in range(8)})
+    bench.gate("build", "for file in *.py; do sleep 0.03; touch $file; done")
+    bench.gate("lint", "sleep 0.08")
+    assert bench.statuses() == {"build": "passed", "lint": "passed"}

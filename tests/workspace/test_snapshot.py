@@ -110,6 +110,10 @@ def test_it_sees_through_submodules(repo, tmp_path):
         repo.write(path, content)
         digests.add(snapshot(repo).digest)
     assert len(digests) == 4
+    before, began = snapshot(repo), time.time_ns()
+    time.sleep(0.02)
+    repo.write("lib/lib.py", "three")
+    assert written_since(find_project(repo.root), before, began) == {"lib/lib.py"}
 
 
 @pytest.mark.parametrize("kind", ["--cone", "--no-cone", "--sparse-index", "assumed unchanged"])

@@ -15,7 +15,7 @@ from rapid_core.errors import RapidError
 from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import Repository
 
-MINIMUM_VERSION = (2, 30)  # `rev-parse --end-of-options`
+MINIMUM_VERSION = (2, 30)  # For `fetch --stdin` and `rev-parse --end-of-options`.
 
 # Git sets these for its own hooks; inherited, they would point us at another index or tree.
 LOCATING_VARIABLES = frozenset(
