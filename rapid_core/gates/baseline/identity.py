@@ -6,6 +6,7 @@ An `Identity` is digests, so that a baseline gives away no message or test param
 import hashlib
 import posixpath
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapid_core.gates.results import UNREAD, Finding
@@ -34,6 +35,7 @@ _IS_MEASURED = re.compile(
     r"|\b(?:longer|more|greater|larger|higher) than \d|\bis \d+ characters"
 )
 _NUMBER = re.compile(r"""`[^`]*`|(?<!\w)'[^']*'|"[^"]*"|(?<![\w.])(\d{1,9})(?:\.\d+)?(?!\w)""")
+_QUOTED_NAME = re.compile(r"""(?<!\w)(['"`])([\w$]+(?:\.[\w$]+)*)\1""")
 _PYTHON_TEST = re.compile(r"((?:\w+\.)*?(?:test\w*|\w+_tests?))\.([A-Z]\w*\..*)", re.DOTALL)
 _LONGEST_CAUSE = 200
 
@@ -42,9 +44,12 @@ class Identity(NamedTuple):
     path: str
     """The file that it is in; for a test, the test's own file. Empty if there is none."""
     id: str
-    """Of its rule and message, or a test's id, without that file's name."""
+    """Of its rule and message, or a test's id, without that file's name or any that it quotes."""
     how: str = ""
-    """Digests of how it fails, joined by dots and ever finer. A baseline may hold the first few."""
+    """Digests of how it fails, joined by dots and ever finer. A baseline may hold the first few.
+
+    For a message, the first is each name that it quotes, by `name_digest`.
+    """
     measure: int = 0
     """What the message measures, such as a line's length. A lower one is the same finding."""
 
@@ -84,9 +89,15 @@ def identify_message(path: str, rule: str, message: str) -> Identity:
     if _IS_MEASURED.search(message):  # The measure is over its limit, so it is the largest number.
         measure = max(map(int, filter(None, _NUMBER.findall(message))), default=0)
         message = _NUMBER.sub(lambda found: "#" if found[1] else found[0], message)
-    return Identity(path, short_digest((rule, message)), measure=measure)
+    names = [name for _, dotted in _QUOTED_NAME.findall(message) for name in dotted.split(".")]
+    how = "".join(map(name_digest, names))
+    # The names are apart from the id so that they can follow a renamed function. The empty part
+    # after them is the one that a baseline may leave out.
+    kind = short_digest((rule, _QUOTED_NAME.sub("<name>", message)))
+    return Identity(path, kind, how and f"{how}.", measure)
 
 
+@lru_cache(maxsize=1024)
 def stable_message(message: str) -> str:
     for pattern, stand_in in _VOLATILE:
         message = pattern.sub(stand_in, message)
@@ -95,6 +106,11 @@ def stable_message(message: str) -> str:
 
 def short_digest(value: object, length: int = 12) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]
+
+
+def name_digest(name: str) -> str:
+    """Begins with a colon, so that several can be written in a row."""
+    return f":{short_digest(name, 6)}"
 
 
 def _anywhere(text: str, root: str) -> str:

@@ -1,31 +1,27 @@
 """Pairing a run's findings with known ones, one to one.
 
 Findings of the same identity are told apart by the code that they are on. Pairs are made in rounds,
-from the surest sign to the least: the same lines; the same line, or its place, in the same
-function; and last, code that has left the place where it was known, as in a renamed file.
+from the surest sign to the least. A finding is followed to another function or file only if its
+code has left the place where it was known, so a copy is new.
 """
 
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from rapid_core.gates.baseline.anchors import WHOLE_FILE, Anchor, Code
+from rapid_core.gates.baseline.anchors import EDGE, Anchor, Code, is_partly_in, likeness, samples
 from rapid_core.gates.baseline.file import KnownFinding, KnownFindings
 from rapid_core.gates.baseline.identity import Identity, identify
 from rapid_core.gates.parsers.sources import Sources
-from rapid_core.gates.results import Finding
+from rapid_core.gates.results import TEST_FAILED, UNREAD, Finding
 
-# The parts of an anchor that must be equal. One with `!` must not be empty.
-_SAME_LINES = "line before after"
-_IN_PLACE = (
-    *("scope line before", "scope line after", "scope line", "scope before after"),
-    *("scope before!", "scope after!", "scope!"),
-)
-_MOVED = (
-    *(_SAME_LINES, "line! before!", "line! after!", "scope! line!"),
-    *("scope! before!", "scope! after!"),
-)
-_RENAMED_DEFINITION = ("before!", "after!")
+# The least `likeness` of code that is the same but for details, was edited, or was rewritten.
+_SAME, _EDITED, _REWRITTEN = 0.75, 0.5, 0.25
+# Of known findings that look alike, so many are weighed for each finding. It keeps a round linear.
+_MOST_WEIGHED = 8
+_ON_A_FILE = re.compile(r"(?i)\b(?:file|module)\b")
 
 
 class Matches(NamedTuple):
@@ -34,16 +30,88 @@ class Matches(NamedTuple):
     """The places among the known findings of those that were not found."""
 
 
+class _Round(NamedTuple):
+    equal: tuple[str, ...] = ()
+    """The parts of their anchors that a pair must have in common."""
+    similar: str = ""
+    """The sketch that they must have some of in common."""
+    fits: Callable[[Anchor, Anchor], bool] | None = None
+    has_left: Callable[[KnownFinding], bool] | None = None
+    """What frees a known finding to be found elsewhere. Without it, file and scope are the same."""
+
+
 def match(findings: Sequence[Finding], known: KnownFindings, sources: Sources) -> Matches:
     pairing = _Pairing(findings, known, sources)
-    for parts in (_SAME_LINES, *_IN_PLACE):
-        pairing.pair(parts, lambda *_: True)
-    pairing.pair("", pairing.needs_no_anchor)
-    for parts in _MOVED:
-        pairing.pair(parts, pairing.has_left, same_file=False)
-    for parts in _RENAMED_DEFINITION:
-        pairing.pair(parts, pairing.has_left)
-    return Matches([findings[index] for index in pairing.new], list(pairing.unmatched))
+    lost_scope, lost_lines = pairing.has_lost_scope, pairing.has_lost_lines
+    in_place = (
+        _Round(("line", "before", "after")),
+        _Round(("line", "before")),
+        _Round(("line", "after")),
+        _Round(("before", "after")),
+        _Round(("line",)),
+    )
+    pairing.pair(*in_place)
+    pairing.pair(
+        _Round(("scope", "line", "before", "after", "whole"), has_left=lost_scope),
+        _Round(("scope", "line"), "body", _is_same_definition, lost_scope),
+    )
+    if pairing.follow_renamed_files():
+        pairing.pair(*in_place)
+    pairing.pair(
+        _Round(similar="near", fits=_is_edited_line),
+        _Round(("whole",), fits=_is_only_reformatted),
+        # Renamed or moved, as a whole definition and then as a few lines.
+        _Round(("line", "near", "whole"), has_left=lost_scope),
+        _Round(("line",), "body", _is_same_definition, lost_scope),
+        _Round((), "body", _is_same_definition, lost_scope),
+        _Round(("line",), "near", _is_moved_line, lost_lines),
+        # Rewritten where it stood.
+        _Round(("before",)),
+        _Round(("after",), fits=_is_rewritten_line),
+        _Round(similar="near", fits=_is_rewritten_line),
+        _Round(similar="words", fits=_is_rewritten_line),
+    )
+    pairing.pair_unanchored()
+    new = sorted([*pairing.new, *pairing.worse])
+    return Matches([findings[index] for index in new], list(pairing.unmatched))
+
+
+def _is_only_reformatted(old: Anchor, now: Anchor) -> bool:
+    return bool(old.whole) and old.whole == now.whole
+
+
+def _is_edited_line(old: Anchor, now: Anchor) -> bool:
+    return is_partly_in(old.words, now.words) and likeness(old.near, now.near) >= _EDITED
+
+
+def _is_rewritten_line(old: Anchor, now: Anchor) -> bool:
+    """Whether two lines of one definition are one, by their place or else by their words."""
+    if old.before == now.before or _same_neighbours(old, now):
+        return True
+    if likeness(old.near, now.near) >= _REWRITTEN:
+        return is_partly_in(old.words, now.words)
+    return bool(old.scope) and likeness(old.words, now.words) > _EDITED
+
+
+def _is_moved_line(old: Anchor, now: Anchor) -> bool:
+    least = (_SAME, _EDITED, _REWRITTEN)[_same_neighbours(old, now)]
+    return likeness(old.near, now.near) >= least
+
+
+def _is_same_definition(old: Anchor, now: Anchor) -> bool:
+    """Whether it is on the same line of much the same code. A name that was kept is a sign too."""
+    body = likeness(old.body, now.body)
+    if old.scope and old.scope == now.scope:
+        is_same = body >= _REWRITTEN
+    elif old.scope and old.scope.rpartition(":")[2] == now.scope.rpartition(":")[2]:
+        is_same = body >= _EDITED
+    else:
+        is_same = body > _EDITED
+    return is_same and (old.line == now.line or _is_rewritten_line(old, now))
+
+
+def _same_neighbours(old: Anchor, now: Anchor) -> int:
+    return (EDGE != old.before == now.before) + (EDGE != old.after == now.after)
 
 
 class _Pairing:
@@ -52,61 +120,159 @@ class _Pairing:
     def __init__(self, findings: Sequence[Finding], known: KnownFindings, sources: Sources) -> None:
         self._findings, self._known, self._sources = findings, known, sources
         self._code = cache(lambda path: Code(sources.lines(path)))
-        self._scopes = cache(lambda path: frozenset(self._code(path).scopes))
+        self._text = cache(lambda path: "\n".join(sources.lines(path)))
         self._anchor = cache(self._find_anchor)
         self.new = {index: identify(found, sources.root) for index, found in enumerate(findings)}
         self.unmatched = dict(enumerate(known.findings))
+        self._moves: Counter[tuple[str, str]] = Counter()
+        self.worse: list[int] = []
+        """Findings that were paired, but whose measure has grown."""
 
-    def pair(
-        self, parts: str, allowed: Callable[[KnownFinding, Identity], bool], same_file: bool = True
-    ) -> None:
-        """One round, in which these parts of their anchors must be equal."""
-        ids = {now.id for now in self.new.values()}
-        waiting: dict[object, list[int]] = {}
+    def pair(self, *rounds: _Round) -> None:
+        for rule in rounds:
+            if self.new:
+                self._pair_round(rule)
+
+    def follow_renamed_files(self) -> bool:
+        """Move what was known in a file that is gone to the new file that has most of its pairs."""
+        if not self.new:
+            return False
+        known_paths = {path for path, _ in self._known_scopes}
+        renamed: dict[str, str] = {}
+        for (old_path, path), _ in self._moves.most_common():
+            if path not in known_paths and not self._sources.is_file(old_path):
+                renamed.setdefault(old_path, path)
+        self._known_scopes |= {(renamed.get(path, path), s) for path, s in self._known_scopes}
         for place, old in self.unmatched.items():
-            if old.identity.id in ids and (key := _key(old.identity, old.anchor, parts, same_file)):
-                waiting.setdefault(key, []).append(place)
-        ids = {self.unmatched[places[0]].identity.id for places in waiting.values()}
-        candidates = [(index, now) for index, now in self.new.items() if now.id in ids]
+            if path := renamed.get(old.identity.path, ""):
+                self.unmatched[place] = old._replace(identity=old.identity._replace(path=path))
+        return bool(renamed)
+
+    def _pair_round(self, rule: _Round) -> None:
+        waiting = self._waiting(rule)
+        ids = {key[0] for key in waiting}
+        candidates = [index for index, now in self.new.items() if now.id in ids]
         # The largest measures first, as fewest known findings can excuse those.
-        for index, now in sorted(candidates, key=lambda candidate: -candidate[1].measure):
-            anchor = self._anchor(index, "scope" in parts)
-            places = waiting.get(_key(now, anchor, parts, same_file), [])
-            for place in places:
-                old = self.unmatched[place]
-                if _excuses(old.identity, now) and allowed(old, now):
-                    places.remove(place)
-                    del self.unmatched[place], self.new[index]
-                    break
+        candidates.sort(key=lambda index: -self.new[index].measure)
+        # One that got worse uses up its own entry, or it would take a neighbour's in a later round.
+        outgrown = [i for i in candidates if not self._pair_one(i, rule, waiting, worse=False)]
+        for index in outgrown:
+            if self.new[index].measure and self._pair_one(index, rule, waiting, worse=True):
+                self.worse.append(index)
 
-    def needs_no_anchor(self, old: KnownFinding, now: Identity) -> bool:
-        improved = self._known.from_format_1 and now.measure < old.identity.measure
-        return improved or not any(old.anchor)
+    def pair_unanchored(self) -> None:
+        """Pair what has no line of its own: a word on a whole file, or one that format 1 lost."""
+        waiting: dict[object, list[int]] = {}
+        for place, old in sorted(self.unmatched.items(), key=lambda item: item[1].identity.measure):
+            waiting.setdefault(old.identity[:3], []).append(place)
+        for index, now in sorted(self.new.items(), key=lambda item: -item[1].measure):
+            if not (places := waiting.get(now[:3])):
+                continue
+            old, found = self.unmatched[places[-1]], self._findings[index]
+            is_on_file = (now.measure or found.line == 1) and _ON_A_FILE.search(found.message)
+            shortened = self._known.from_format_1 and now.measure < old.identity.measure
+            is_free = is_on_file or shortened or not any(old.anchor)
+            if is_free and now.measure <= old.identity.measure:
+                del self.unmatched[places.pop()], self.new[index]
 
-    def has_left(self, old: KnownFinding, _: Identity) -> bool:
+    def has_lost_scope(self, old: KnownFinding) -> bool:
         """Whether its file is gone, or has lost the function or the test."""
-        path, scope, sources = old.identity.path, old.anchor.scope, self._sources
-        if not (sources.find(path) if old.test or old.identity.how else sources.is_file(path)):
+        path, sources = old.identity.path, self._sources
+        is_loose = old.rule in (TEST_FAILED, UNREAD)  # Such a path may be only the end of one.
+        if not (sources.find(path) if is_loose else sources.is_file(path)):
             return True
         if old.test:
-            return not any(old.test in line for line in sources.lines(path))
-        return scope not in ("", WHOLE_FILE) and scope not in self._scopes(path)
+            return old.test not in self._text(path)
+        return bool(old.anchor.scope) and old.anchor.scope not in self._code(path).scopes
 
-    def _find_anchor(self, index: int, scoped: bool) -> Anchor:
+    def has_lost_lines(self, old: KnownFinding) -> bool:
+        """Whether a line next to it has gone too. A fix leaves those where they were."""
+        if self.has_lost_scope(old):
+            return True
+        remaining = self._code(old.identity.path).scopes[old.anchor.scope]
+        return not {old.anchor.before, old.anchor.after} <= remaining
+
+    def _waiting(self, rule: _Round) -> dict[tuple[object, ...], list[int]]:
+        """The known findings by their keys in a round, the next to be paired last."""
+        ids = {now.id for now in self.new.values()}
+        paths = {now.path for now in self.new.values()}
+        places = [
+            place
+            for place, (identity, *_) in reversed(self.unmatched.items())
+            if identity.id in ids and (identity.path if rule.has_left else identity.path in paths)
+        ]
+        waiting: dict[tuple[object, ...], list[int]] = {}
+        for place in sorted(places, key=lambda place: self.unmatched[place].identity.measure):
+            old = self.unmatched[place]
+            for key in _keys(old.identity, old.identity.how, old.anchor, rule):
+                waiting.setdefault(key, []).append(place)
+        return waiting
+
+    def _pair_one(
+        self, index: int, rule: _Round, waiting: dict[tuple[object, ...], list[int]], worse: bool
+    ) -> bool:
+        now, anchor = self.new[index], self._anchor(index, bool(rule.fits or rule.has_left))
+        if not now.path and rule.has_left:
+            return False
+        if rule.similar == "body" and (now.path, anchor.scope) in self._known_scopes:
+            return False  # It was there before, so it is no other definition under a new name.
+        parts = now.how.split(".")
+        hows = dict.fromkeys(".".join(parts[:count]) for count in range(len(parts), -1, -1))
+        offered = {
+            place: self.unmatched[place]
+            for how in hows
+            for key in _keys(now, how, anchor, rule)
+            if key in waiting
+            for place in self._next_free(waiting[key], rule)
+        }
+        fitting = [
+            place
+            for place, old in offered.items()
+            if (worse or now.measure <= old.identity.measure)
+            and (not rule.fits or rule.fits(old.anchor, anchor))
+        ]
+        if rule.fits:
+            fitting.sort(key=lambda place: -_closeness(offered[place].anchor, anchor))
+        if fitting:
+            self._moves[offered[fitting[0]].identity.path, now.path] += 1
+            del self.unmatched[fitting[0]], self.new[index]
+        return bool(fitting)
+
+    def _next_free(self, places: list[int], rule: _Round) -> list[int]:
+        """The last few of `places` that can be paired. Those that cannot are dropped on the way."""
+        free: list[int] = []
+        while places and len(free) < (_MOST_WEIGHED if rule.fits else 1):
+            old = self.unmatched.get(place := places.pop())
+            if old and (not rule.has_left or rule.has_left(old)):
+                free.append(place)
+        places += reversed(free)
+        return free
+
+    @cached_property
+    def _known_scopes(self) -> set[tuple[str, str]]:
+        return {(old.identity.path, old.anchor.scope) for old in self._known.findings}
+
+    def _find_anchor(self, index: int, sketched: bool) -> Anchor:
         found = self._findings[index]
         if found.test or not found.path:
             return Anchor()
         if self._known.from_format_1:
             return self._code(found.path).format_1_anchor(found.line)
-        return self._code(found.path).anchor(found.line, scoped=scoped)
+        return self._code(found.path).anchor(found.line, sketched=sketched)
 
 
-def _key(identity: Identity, anchor: Anchor, parts: str, same_file: bool) -> object:
-    values = [(getattr(anchor, part.rstrip("!")), part[-1] == "!") for part in parts.split()]
-    if any(required and not value for value, required in values):
-        return None
-    return identity.id, identity.path if same_file else bool(identity.path), *values
+def _keys(identity: Identity, how: str, anchor: Anchor, rule: _Round) -> list[tuple[object, ...]]:
+    """What a finding is filed under in a round. Two can be paired if they share a key."""
+    place = () if rule.has_left else (identity.path, anchor.scope)
+    if rule.has_left:  # The message may name the function or class that was renamed.
+        for depth, name in enumerate(reversed(anchor.scope.split(":")[1:])):
+            how = how.replace(f":{name}", f":<{depth}>")
+    key = (identity.id, how, *place, *(getattr(anchor, part) for part in rule.equal))
+    if not rule.similar:
+        return [key]
+    return [(*key, sample) for sample in sorted(samples(getattr(anchor, rule.similar)))]
 
 
-def _excuses(old: Identity, now: Identity) -> bool:
-    return now.how.startswith(old.how) and now.measure <= old.measure
+def _closeness(old: Anchor, now: Anchor) -> float:
+    equal_parts = sum(ours == theirs for ours, theirs in zip(old, now, strict=True))
+    return equal_parts / 4 + sum(map(likeness, old[-3:], now[-3:]))

@@ -1,0 +1,274 @@
+"""Which findings stay known when the code around them changes, and which are new.
+
+In these files, `BAD` marks a line with a finding, once for each.
+"""
+
+import json
+import re
+
+import anyio
+import pytest
+
+from rapid_core.api.baseline import record_baseline
+from rapid_core.gates.baseline import matching
+from rapid_core.gates.baseline.compare import known_for, record_findings
+from rapid_core.gates.baseline.file import Baseline, baseline_content
+from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.results import Finding, GateResult
+
+TOTAL = """\
+def total(cart, rate):
+    prices = [item.price for item in cart.items]
+    net = sum(prices) - cart.discount
+    tax = BAD(net, rate)
+    rounded = round(net + tax, 2)
+    return max(rounded, 0)
+"""
+FIXED = TOTAL.replace("BAD", "levy")
+SHIP = """\
+def ship(order, carrier):
+    label = carrier.print_label(order.address)
+    order.tracking = label.number
+    notify(order.customer, label)
+    return label
+"""
+IMPORTS = "import decimal\nimport BAD\nfrom shop.mail import notify\n\n\n"
+CART = "class Cart:\n" + "".join(f"    {line}" for line in TOTAL.splitlines(keepends=True))
+SCRIPT = """\
+function load(url, done) {
+  const request = open(url);
+  request.onload = BAD;
+  request.send();
+}
+
+function save(url, data) {
+  const request = open(url);
+  request.send(data);
+}
+"""
+
+
+def marked(path, text):
+    for number, line in enumerate(text.split("\n"), 1):
+        yield from [Finding("F821", "error", "Undefined name", path, number)] * line.count("BAD")
+
+
+def too_long(path, text):
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > 50:
+            yield Finding("E501", "error", f"Line too long ({len(line)} > 50)", path, number)
+
+
+def undocumented(path, text):
+    for number, line in enumerate(text.split("\n"), 1):
+        if name := re.search(r"def (\w+)", line):
+            yield Finding("D1", "error", f"Function `{name[1]}` has no docstring", path, number)
+
+
+def undefined(path, text):
+    for number, line in enumerate(text.split("\n"), 1):
+        for name in re.findall(r"BAD\w*", line):
+            yield Finding("F821", "error", f"Undefined name `{name}`", path, number)
+
+
+def too_many_lines(path, text):
+    if (count := text.count("\n")) > 6:
+        yield Finding("size", "error", f"File has too many lines ({count}). Maximum is 6", path, 7)
+
+
+def lint(root, files, linter):
+    root.mkdir()
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(text.encode())
+    findings = tuple(found for path, text in files.items() for found in linter(path, text))
+    return GateResult("lint", "failed", findings=findings, exit_code=1), Sources(root)
+
+
+@pytest.fixture
+def baseline_of(tmp_path):
+    def record(files, linter=marked):
+        result, sources = lint(tmp_path / "then", files, linter)
+        return Baseline(baseline_content({"lint": record_findings(result, result, sources)}))
+
+    return record
+
+
+@pytest.fixture
+def new_in(tmp_path, baseline_of):
+    """The places of the new findings, in another checkout. A text alone is the file a.py."""
+
+    def compare(then, now, linter=marked):
+        then, now = ({"a.py": each} if isinstance(each, str) else each for each in (then, now))
+        baseline = baseline_of(then, linter)
+        result, sources = lint(tmp_path / "now", now, linter)
+        assert result.findings
+        new = matching.match(result.findings, known_for(result, baseline, sources), sources).new
+        return [f"{found.path}:{found.line}" for found in new]
+
+    return compare
+
+
+WRAPPED = TOTAL.replace(
+    "BAD(net, rate)", "(\n        BAD(\n            net,\n            rate,\n        )\n    )"
+)
+EDITED = TOTAL.replace("2)", "digits)").replace("    return", "    log(rounded)\n    return")
+EXTRACTED = """\
+def total(cart, rate):
+    prices = [item.price for item in cart.items]
+    return max(gross(prices, cart, rate), 0)
+
+def gross(prices, cart, rate):
+    net = sum(prices) - cart.discount
+    tax = BAD(net, rate)
+    rounded = round(net + tax, 2)
+    return rounded
+"""
+STILL_KNOWN = {
+    "functions reordered": (TOTAL + SHIP, SHIP + TOTAL),
+    "its line edited": (TOTAL, TOTAL.replace("(net, rate)", "(net, cart.country)")),
+    "its neighbours edited": (TOTAL, TOTAL.replace("cart.discount", "1").replace("2)", "3)")),
+    "function renamed": (TOTAL + SHIP, TOTAL.replace("total", "amount_due") + SHIP),
+    "function renamed and edited": (TOTAL, EDITED.replace("total", "amount_due")),
+    "class renamed": (CART, CART.replace("Cart", "Basket")),
+    "function made a method": (TOTAL, CART),
+    "lines extracted": (TOTAL, EXTRACTED),
+    "function moved to another file": (TOTAL + SHIP, {"a.py": SHIP, "b.py": TOTAL}),
+    "function moved and renamed": (
+        TOTAL + SHIP,
+        {"a.py": SHIP, "b.py": TOTAL.replace("total", "amount_due")},
+    ),
+    "file renamed": (IMPORTS + TOTAL, {"shop/b.py": IMPORTS + TOTAL}),
+    "file renamed and edited": (
+        IMPORTS + TOTAL,
+        {"b.py": "import os\nimport BAD\nimport sys\n" + SHIP + EDITED},
+    ),
+    "file split": (IMPORTS + TOTAL + CART, {"b.py": IMPORTS + TOTAL, "c.py": CART}),
+    "line wrapped": (TOTAL, WRAPPED),
+    "line joined": (WRAPPED, TOTAL),
+    "indented with tabs": (CART, CART.replace("    ", "\t")),
+    "parameters wrapped": (
+        {"a.js": SCRIPT},
+        {"a.js": SCRIPT.replace("(url, done)", "(\n  url,\n  done,\n)").replace(";", "")},
+    ),
+    "CRLF and BOM added": (IMPORTS + TOTAL, "\ufeff" + (IMPORTS + TOTAL).replace("\n", "\r\n")),
+    "CRLF and BOM dropped": ("\ufeff" + TOTAL.replace("\n", "\r\n"), {"b.py": TOTAL}),
+}
+
+
+@pytest.mark.parametrize(("then", "now"), STILL_KNOWN.values(), ids=STILL_KNOWN)
+def test_a_finding_follows_its_code(new_in, then, now):
+    assert new_in(then, now) == []
+
+
+BAD_SHIP = SHIP.replace("    notify", "    tax = BAD(net, rate)\n    notify")
+TWIN = TOTAL.replace("total", "subtotal")
+NEW = {
+    "fixed, and written in another function": (TOTAL + SHIP, FIXED + BAD_SHIP, "a.py:10"),
+    "fixed, and written in its twin": (
+        TOTAL + TWIN.replace("BAD", "levy"),
+        FIXED + TWIN,
+        "a.py:10",
+    ),
+    "fixed, and its function copied": (TOTAL, FIXED + TWIN, "a.py:10"),
+    "fixed, and written in another file": (TOTAL, {"a.py": FIXED, "b.py": TOTAL}, "b.py:4"),
+    "fixed, and written in another class": (
+        CART,
+        CART.replace("BAD", "levy") + CART.replace("Cart", "Basket"),
+        "a.py:12",
+    ),
+    "function deleted, and written in an old one": (TOTAL + SHIP, BAD_SHIP, "a.py:4"),
+    "function deleted, and written in a new one": (TOTAL, BAD_SHIP, "a.py:4"),
+    "file deleted, and written in a new one": (TOTAL, {"b.py": BAD_SHIP}, "b.py:4"),
+    "fixed, and written far off in its function": (
+        TOTAL + SHIP.partition("\n")[2],
+        FIXED + SHIP.partition("\n")[2].replace("return label", "return BAD.last"),
+        "a.py:10",
+    ),
+    "fixed, and written in another function with braces": (
+        {"a.js": SCRIPT},
+        {
+            "a.js": SCRIPT.replace("BAD", "done").replace(
+                "  request.send(d", "  request.onload = BAD;\n  request.send(d"
+            )
+        },
+        "a.js:9",
+    ),
+    "one more in its function": (TOTAL, TOTAL.replace("max(", "BAD("), "a.py:6"),
+    "one more on its line": (TOTAL, TOTAL.replace("(net, rate)", "(net, BAD)"), "a.py:4"),
+    "function copied": (TOTAL, TWIN + TOTAL, "a.py:4"),
+    "file copied": ({"b.py": TOTAL}, {"a.py": TOTAL, "b.py": TOTAL}, "a.py:4"),
+    "file renamed, with a function copied": (TOTAL, {"b.py": TWIN + TOTAL}, "b.py:4"),
+    "file renamed, fixed, and written in another function": (
+        IMPORTS + TOTAL + SHIP,
+        {"b.py": IMPORTS + FIXED + BAD_SHIP},
+        "b.py:15",
+    ),
+}
+
+
+@pytest.mark.parametrize(("then", "now", "place"), NEW.values(), ids=NEW)
+def test_the_same_kind_on_other_code_is_new(new_in, then, now, place):
+    assert new_in(then, now) == [place]
+
+
+def with_lengths(first, second):
+    lines = ("    title = first".ljust(first, "x"), "    foot = second".ljust(second, "y"))
+    return "def page():\n    begin()\n{}\n    rule()\n    space()\n{}\n    end()\n".format(*lines)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "new"),
+    [
+        (70, 55, []),
+        (81, 60, ["a.py:3"]),
+        (20, 65, ["a.py:6"]),
+        (60, 80, ["a.py:6"]),
+    ],
+)
+def test_a_measure_may_improve_but_not_take_the_room_of_another(new_in, first, second, new):
+    assert new_in(with_lengths(80, 60), with_lengths(first, second), too_long) == new
+
+
+@pytest.mark.parametrize(("now", "new"), [(SHIP + "a\nb\nc\n", []), (SHIP * 3, ["a.py:7"])])
+def test_a_measure_of_a_file_is_on_no_line(new_in, now, new):
+    assert new_in(TOTAL + SHIP, now, too_many_lines) == new
+
+
+@pytest.mark.parametrize(
+    ("now", "new"),
+    [(TOTAL.replace("total", "amount_due"), []), (SHIP, ["a.py:1"]), (TOTAL + TWIN, ["a.py:7"])],
+)
+def test_a_message_follows_the_name_of_its_function(new_in, now, new):
+    assert new_in(TOTAL, now, undocumented) == new
+
+
+@pytest.mark.parametrize("name", ["total", "amount_due"])
+def test_a_message_about_another_name_is_new(new_in, name):
+    now = TOTAL.replace("BAD", "BADGE").replace("total", name)
+    assert new_in(TOTAL, now, undefined) == ["a.py:4"]
+
+
+def test_a_baseline_holds_no_word_of_the_code_or_the_message(baseline_of):
+    (row,) = json.loads(baseline_of({"a.py": CART}, undefined).content)["gates"]["lint"]["findings"]
+    assert (row.pop("path"), row.pop("rule"), row.pop("count")) == ("a.py", "F821", 1)
+    assert re.fullmatch(r"[0-9a-f.:-]+", "".join(row.values()))
+
+
+def test_many_alike_are_each_weighed_against_only_a_few(new_in, monkeypatch):
+    weighed, likeness = [], matching.likeness
+    monkeypatch.setattr(matching, "likeness", lambda *two: weighed.append(1) or likeness(*two))
+    then, now = ("".join(f"BAD({name}{n}, a, b, c)\n" for n in range(600)) for name in "xy")
+    new_in(then, now)
+    assert len(weighed) < 600 * 300
+
+
+def test_the_edit_hooks_check_follows_a_function_but_not_its_copy(bench):
+    bench.linter()
+    function = TOTAL.replace("BAD(net, rate)", "bad A1")
+    bench.files.write("a.py", function + SHIP)
+    anyio.run(lambda: record_baseline(bench.project))
+    bench.files.write("b.py", function)
+    assert bench.one(paths=["b.py"]).status == "failed"
+    bench.files.write("a.py", SHIP)
+    assert bench.one(paths=["b.py"]).status == "known"
