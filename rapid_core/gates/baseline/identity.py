@@ -108,6 +108,7 @@ def short_digest(value: object, length: int = 12) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:length]
 
 
+@lru_cache(maxsize=1024)
 def name_digest(name: str) -> str:
     """Begins with a colon, so that several can be written in a row."""
     return f":{short_digest(name, 6)}"

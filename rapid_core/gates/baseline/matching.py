@@ -7,8 +7,9 @@ code has left the place where it was known, so a copy is new.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from rapid_core.gates.baseline.anchors import EDGE, Anchor, Code, is_partly_in, likeness, samples
@@ -21,6 +22,7 @@ from rapid_core.gates.results import TEST_FAILED, UNREAD, Finding
 _SAME, _EDITED, _REWRITTEN = 0.75, 0.5, 0.25
 # Of known findings that look alike, so many are weighed for each finding. It keeps a round linear.
 _MOST_WEIGHED = 8
+_Waiting = dict[tuple[object, ...], list[int]]
 _ON_A_FILE = re.compile(r"(?i)\b(?:file|module)\b")
 
 
@@ -38,6 +40,13 @@ class _Round(NamedTuple):
     fits: Callable[[Anchor, Anchor], bool] | None = None
     has_left: Callable[[KnownFinding], bool] | None = None
     """What frees a known finding to be found elsewhere. Without it, file and scope are the same."""
+
+    @property
+    def is_sketched(self) -> bool:
+        return bool(self.fits or self.has_left)
+
+    def equal_parts(self, anchor: Anchor) -> object:
+        return _getter(self.equal)(anchor)
 
 
 def match(findings: Sequence[Finding], known: KnownFindings, sources: Sources) -> Matches:
@@ -148,23 +157,11 @@ class _Pairing:
                 self.unmatched[place] = old._replace(identity=old.identity._replace(path=path))
         return bool(renamed)
 
-    def _pair_round(self, rule: _Round) -> None:
-        waiting = self._waiting(rule)
-        ids = {key[0] for key in waiting}
-        candidates = [index for index, now in self.new.items() if now.id in ids]
-        # The largest measures first, as fewest known findings can excuse those.
-        candidates.sort(key=lambda index: -self.new[index].measure)
-        # One that got worse uses up its own entry, or it would take a neighbour's in a later round.
-        outgrown = [i for i in candidates if not self._pair_one(i, rule, waiting, worse=False)]
-        for index in outgrown:
-            if self.new[index].measure and self._pair_one(index, rule, waiting, worse=True):
-                self.worse.append(index)
-
     def pair_unanchored(self) -> None:
         """Pair what has no line of its own: a word on a whole file, or one that format 1 lost."""
         waiting: dict[object, list[int]] = {}
-        for place, old in sorted(self.unmatched.items(), key=lambda item: item[1].identity.measure):
-            waiting.setdefault(old.identity[:3], []).append(place)
+        for place in sorted(self._places_in(_Round()), key=lambda p: self.unmatched[p].identity):
+            waiting.setdefault(self.unmatched[place].identity[:3], []).append(place)
         for index, now in sorted(self.new.items(), key=lambda item: -item[1].measure):
             if not (places := waiting.get(now[:3])):
                 continue
@@ -192,32 +189,58 @@ class _Pairing:
         remaining = self._code(old.identity.path).scopes[old.anchor.scope]
         return not {old.anchor.before, old.anchor.after} <= remaining
 
-    def _waiting(self, rule: _Round) -> dict[tuple[object, ...], list[int]]:
-        """The known findings by their keys in a round, the next to be paired last."""
+    def _pair_round(self, rule: _Round) -> None:
+        places = self._places_in(rule)
+        ids = {self.unmatched[place].identity.id for place in places}
+        # The largest measures first, as fewest known findings can excuse those.
+        candidates = [index for index, now in self.new.items() if now.id in ids]
+        candidates.sort(key=lambda index: -self.new[index].measure)
+        anchors = {index: self._anchor(index, rule.is_sketched) for index in candidates}
+        if rule.similar == "body":  # One that was there before is no other under a new name.
+            known = self._known_scopes
+            anchors = {i: a for i, a in anchors.items() if (self.new[i].path, a.scope) not in known}
+        waiting = self._waiting(places, anchors.values(), rule)
+        outgrown = [i for i in anchors if not self._pair_one(i, rule, waiting, worse=False)]
+        # One that got worse uses up its own entry, or it would take a neighbour's in a later round.
+        for index in outgrown:
+            if self.new[index].measure and self._pair_one(index, rule, waiting, worse=True):
+                self.worse.append(index)
+
+    def _places_in(self, rule: _Round) -> list[int]:
+        """The known findings that take part in a round."""
         ids = {now.id for now in self.new.values()}
         paths = {now.path for now in self.new.values()}
-        places = [
+        return [
             place
-            for place, (identity, *_) in reversed(self.unmatched.items())
-            if identity.id in ids and (identity.path if rule.has_left else identity.path in paths)
+            for place, old in self.unmatched.items()
+            if (old.identity.path if rule.has_left else old.identity.path in paths)
+            and old.identity.id in ids
         ]
-        waiting: dict[tuple[object, ...], list[int]] = {}
-        for place in sorted(places, key=lambda place: self.unmatched[place].identity.measure):
+
+    def _waiting(self, places: list[int], anchors: Iterable[Anchor], rule: _Round) -> _Waiting:
+        """The known findings that share something with `anchors`, the next to be paired last."""
+        wanted = set(map(rule.equal_parts, anchors))
+        places = [p for p in places if rule.equal_parts(self.unmatched[p].anchor) in wanted]
+        waiting: _Waiting = {}
+        for place in sorted(places, key=lambda p: (self.unmatched[p].identity.measure, -p)):
             old = self.unmatched[place]
             for key in _keys(old.identity, old.identity.how, old.anchor, rule):
                 waiting.setdefault(key, []).append(place)
+        if rule.similar and rule.has_left:  # What many files have is no sign, and costly to follow.
+            return {
+                key: alike
+                for key, alike in waiting.items()
+                if len({self.unmatched[place].identity.path for place in alike}) <= _MOST_WEIGHED
+            }
         return waiting
 
-    def _pair_one(
-        self, index: int, rule: _Round, waiting: dict[tuple[object, ...], list[int]], worse: bool
-    ) -> bool:
-        now, anchor = self.new[index], self._anchor(index, bool(rule.fits or rule.has_left))
-        if not now.path and rule.has_left:
+    def _pair_one(self, index: int, rule: _Round, waiting: _Waiting, worse: bool) -> bool:
+        now, anchor = self.new[index], self._anchor(index, rule.is_sketched)
+        if not waiting or (rule.has_left and not now.path):
             return False
-        if rule.similar == "body" and (now.path, anchor.scope) in self._known_scopes:
-            return False  # It was there before, so it is no other definition under a new name.
-        parts = now.how.split(".")
-        hows = dict.fromkeys(".".join(parts[:count]) for count in range(len(parts), -1, -1))
+        hows = [now.how]
+        while hows[-1]:  # A baseline may hold less of how a test fails.
+            hows.append(hows[-1].rpartition(".")[0])
         offered = {
             place: self.unmatched[place]
             for how in hows
@@ -264,13 +287,18 @@ class _Pairing:
 def _keys(identity: Identity, how: str, anchor: Anchor, rule: _Round) -> list[tuple[object, ...]]:
     """What a finding is filed under in a round. Two can be paired if they share a key."""
     place = () if rule.has_left else (identity.path, anchor.scope)
-    if rule.has_left:  # The message may name the function or class that was renamed.
+    if rule.has_left and how:  # The message may name the function or class that was renamed.
         for depth, name in enumerate(reversed(anchor.scope.split(":")[1:])):
             how = how.replace(f":{name}", f":<{depth}>")
-    key = (identity.id, how, *place, *(getattr(anchor, part) for part in rule.equal))
+    key = (identity.id, how, *place, rule.equal_parts(anchor))
     if not rule.similar:
         return [key]
     return [(*key, sample) for sample in sorted(samples(getattr(anchor, rule.similar)))]
+
+
+@cache
+def _getter(parts: tuple[str, ...]) -> Callable[[Anchor], object]:
+    return attrgetter(*parts) if parts else lambda _: ()
 
 
 def _closeness(old: Anchor, now: Anchor) -> float:
