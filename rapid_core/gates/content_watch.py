@@ -78,10 +78,9 @@ class ContentWatch:
 
     async def _changes_since(self, before: Snapshot) -> tuple[str, ...]:
         """The files, from the project's root, that were seen to differ between then and now."""
-        others = list(self._running)
         await self._look(unless_since=time.perf_counter())
-        if others and self._seen[-1] != before:  # It may be a scratch file that they will remove.
-            for ended in others:
+        if self._seen[-1] != before:  # It may be a scratch file that another gate will remove.
+            for ended in list(self._running):
                 await ended.wait()
             await self._look(unless_since=time.perf_counter())
         paths = self._changes(before)
