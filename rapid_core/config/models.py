@@ -59,7 +59,10 @@ class Gate(_Table):
         default=None,
         description="A built-in check: of specs and active changes, or of archived changes.",
     )
-    strict: bool = Field(default=True, description="With `uses`: whether warnings fail the gate.")
+    strict: bool | None = Field(
+        default=None,
+        description="Whether warnings fail the gate. By default they do only with `uses`.",
+    )
     enabled: bool = Field(default=True, description="Whether the gate runs at all.")
     parallel: bool = Field(
         default=False,
@@ -102,6 +105,10 @@ class Gate(_Table):
     def _is_of_one_kind(self) -> Self:
         rules.check_kind(self.model_fields_set)
         return self
+
+    @property
+    def is_strict(self) -> bool:
+        return bool(self.uses) if self.strict is None else self.strict
 
 
 class GuardSettings(_Table):

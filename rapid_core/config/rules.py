@@ -44,9 +44,8 @@ def check_kind(keys: Set[str]) -> None:
         raise InvalidValue(
             "has nothing to run", 'Add command = "...", or uses = "openspec" for the built-in gate.'
         )
-    kind, foreign = ("uses", {"env", "partial"}) if "uses" in keys else ("command", {"strict"})
-    for key in sorted(keys & foreign):
-        raise InvalidValue(f"has no effect on a gate with `{kind}`", "Remove it.", key)
+    for key in sorted(keys & {"env", "partial"}) if "uses" in keys else ():
+        raise InvalidValue("has no effect on a gate with `uses`", "Remove it.", key)
 
 
 def check_whole_command(command: _Command) -> _Command:

@@ -69,9 +69,7 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
         from rapid_core.gates.spec_gate import run_spec_gate
 
         return await run_spec_gate(launch.folder, specs, job)
-    result = GateResult(
-        job.name, "unavailable", narrowed=bool(job.paths), folder=str(launch.folder)
-    )
+    result = _blank_result(launch)
     if launch.program is None:
         return replace(result, note=_not_found(launch))
     with _report_path([*launch.argv, *job.gate.env.values()]) as report:
@@ -92,14 +90,9 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
         mask = Secrets(launch.folder, launch.env).mask
         process = process._replace(output=mask(process.output))
         reports = reports and list(map(mask, reports))
-    if process.exit_code != 0 or not job.paths:
-        result = replace(result, log=_write_log(log, process.output))
-    text = plain_text(process.output)
-    if process.exit_code is None:
-        cause = f"It was stopped after {job.gate.timeout:g} s."
-        remedy = "Find what hangs, or raise the gate's `timeout` in rapid.toml."
-        return replace(result, status="timeout", note=f"{cause} {remedy}\n{tail(text)}".strip())
-    return _judge(replace(result, exit_code=process.exit_code), launch, process, text, reports)
+    is_worth_keeping = process.exit_code != 0 or not job.paths
+    written = _write_log(log, process.output) if is_worth_keeping else None
+    return replace(judge_output(launch, process, reports), log=written)
 
 
 def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:
@@ -110,26 +103,28 @@ def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:
     return not (parsed.findings or parsed.cases or parsed.failures)
 
 
-def _judge(
-    result: GateResult,
-    launch: Launch,
-    process: ProcessResult,
-    text: str,
-    reports: list[bytes] | None,
+def judge_output(
+    launch: Launch, process: ProcessResult, reports: Sequence[bytes] | None = ()
 ) -> GateResult:
-    """The status that an exit code and an output add up to."""
+    """The result that an exit code and an output add up to. `reports` is None if too large."""
+    result, text = _blank_result(launch), plain_text(process.output)
+    if process.exit_code is None:
+        cause = f"It was stopped after {launch.job.gate.timeout:g} s."
+        remedy = "Find what hangs, or raise the gate's `timeout` in rapid.toml."
+        return replace(result, status="timeout", note=f"{cause} {remedy}\n{tail(text)}".strip())
     sources = Sources(launch.folder)
     parsed = parse_output(text, reports or [], sources)
-    result = replace(result, tests=parsed.tests, cases=parsed.cases)
+    result = replace(result, exit_code=process.exit_code, tests=parsed.tests, cases=parsed.cases)
     if result.exit_code == 0 and not parsed.failures:
         located = () if parsed.tests else (f for f in parsed.findings if f.path)
         warnings = [replace(f, severity="warning") if f.severity == "error" else f for f in located]
-        return replace(result, status="passed", findings=tuple(warnings), complete=True)
+        if not (launch.job.gate.is_strict and any(f.severity != "info" for f in warnings)):
+            return replace(result, status="passed", findings=tuple(warnings), complete=True)
     result = _failure(result, parsed, text)
     if result.status == "unavailable":
         return result
     steps = Steps(launch.folder, launch.env).of_command(launch.argv)
-    unread = account_for(parsed, sources, one_tool=len(steps) < 2)
+    unread = account_for(text, parsed, sources, one_tool=len(steps) < 2)
     reason = (
         _incomplete_by_process(process, reports)
         or parsed.incomplete_reason
@@ -138,6 +133,11 @@ def _judge(
     )
     result = replace(result, unread=unread.lines, uncounted=unread.uncounted)
     return replace(result, complete=not reason, incomplete_reason=reason)
+
+
+def _blank_result(launch: Launch) -> GateResult:
+    job = launch.job
+    return GateResult(job.name, "unavailable", narrowed=bool(job.paths), folder=str(launch.folder))
 
 
 def _failure(result: GateResult, parsed: ParsedOutput, text: str) -> GateResult:
@@ -154,7 +154,7 @@ def _failure(result: GateResult, parsed: ParsedOutput, text: str) -> GateResult:
     return replace(result, status="failed", note=tail(text) or silent)
 
 
-def _incomplete_by_process(process: ProcessResult, reports: list[bytes] | None) -> str:
+def _incomplete_by_process(process: ProcessResult, reports: Sequence[bytes] | None) -> str:
     if reports is None:
         return f"Its report is over {_MOST_REPORT_BYTES >> 20} MB."
     if process.cut and not reports:

@@ -15,7 +15,7 @@ from rapid_core.workspace.layout import CHANGES, spec_path
 
 async def run_spec_gate(folder: Path, specs: Specs, job: Job) -> GateResult:
     tree = SpecTree(folder)
-    options = specs.options(strict=job.gate.strict)
+    options = specs.options(strict=job.gate.is_strict)
     if job.paths:
         items = _edited_items(tree, job)
         if not items:
@@ -63,7 +63,7 @@ def _result(job: Job, reports: Sequence[ItemReport]) -> GateResult:
         as_finding(f)
         for report in reports
         for f in report.findings
-        if f.level == "ERROR" or (f.level == "WARNING" and (valid or job.gate.strict))
+        if f.level == "ERROR" or (f.level == "WARNING" and (valid or job.gate.is_strict))
     )
     return GateResult(
         job.name,

@@ -70,7 +70,9 @@ class RunContext:
         problems = self.change.findings(run.mode, self.spec_options) if active else []
         signoff_gates = gates_in(self.config, *SIGNOFF_PROFILES)
         # No approval can excuse a warning that a gate will go on failing for.
-        is_gated = any(gate.uses == "openspec" and gate.strict for gate in signoff_gates.values())
+        is_gated = any(
+            gate.uses == "openspec" and gate.is_strict for gate in signoff_gates.values()
+        )
         errors = [problem for problem in problems if is_gated or problem.severity == "error"]
         warnings = [problem for problem in problems if problem not in errors]
         return Facts(
@@ -246,7 +248,7 @@ def load_run_context(project: Project, journal: Journal) -> RunContext:
     """A run's context now. This writes nothing."""
     config = load_config(project)
     lenient = any(
-        gate.uses == "openspec" and not gate.strict for gate in spec_gates(config).values()
+        gate.uses == "openspec" and not gate.is_strict for gate in spec_gates(config).values()
     )
     return RunContext(
         project,

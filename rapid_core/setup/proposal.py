@@ -49,6 +49,7 @@ class Proposal:
     """Whether its first run fills a cache, and so says little of how long it takes."""
     fatal_exits: Sequence[int] = ()
     """Exit codes with which the tool gives up. To baseline those would hide all later findings."""
+    strict: bool = False
     on_edit: bool = True
     enabled: bool = True
     signoff_only: bool = False
@@ -95,6 +96,8 @@ def _gate_lines(gate: Proposal) -> Iterator[str]:
     if gate.env:
         pairs = ", ".join(f"{name} = {_toml(value)}" for name, value in gate.env.items())
         yield f"env = {{ {pairs} }}"
+    if gate.strict:
+        yield "strict = true"
     if not gate.enabled:
         yield "enabled = false"
     if gate.signoff_only:
@@ -106,12 +109,16 @@ def _gate_lines(gate: Proposal) -> Iterator[str]:
     if not gate.runs_on_edit:
         yield "on_edit = false"
     if gate.match:
-        yield f"\n[gates.{gate.name}.partial]"
-        yield f"match = {_toml(list(gate.match))}"
-        if gate.full:
-            yield f"full = {_toml(list(gate.full))}"
-        if gate.partial_command:
-            yield f"command = {_toml(command_text(gate.partial_command))}"
+        yield from _partial_lines(gate)
+
+
+def _partial_lines(gate: Proposal) -> Iterator[str]:
+    yield f"\n[gates.{gate.name}.partial]"
+    yield f"match = {_toml(list(gate.match))}"
+    if gate.full:
+        yield f"full = {_toml(list(gate.full))}"
+    if gate.partial_command:
+        yield f"command = {_toml(command_text(gate.partial_command))}"
 
 
 def _toml(value: str | list[str]) -> str:

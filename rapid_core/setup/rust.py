@@ -25,9 +25,10 @@ def detect(files: ProjectFiles) -> Stack | None:
     ]
     habits = files.automation() + files.text("Cargo.toml", "rust-toolchain.toml")
     if "clippy" in habits or files.nearby("clippy.toml", ".clippy.toml"):
-        command = ["cargo", "clippy", *everything, "--", "-D", "warnings"]
+        # A denied lint would end the build, and hide the targets that depend on that one.
+        command = ["cargo", "clippy", *everything, "--", "--cap-lints", "warn"]
         about = "Clippy, at the end of a turn."
-        gates.append(Proposal("lint", about, command, parallel=False, builds=True))
+        gates.append(Proposal("lint", about, command, parallel=False, builds=True, strict=True))
     if re.search(r"cargo (?:\+\S+ )?fmt|rustfmt", habits) or files.nearby("*rustfmt.toml"):
         command = ["cargo", "fmt", *(["--all"] if is_root else []), "--check"]
         gates.append(Proposal("format", ABOUT_FORMAT, command, parallel=False))

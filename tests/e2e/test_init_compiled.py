@@ -78,9 +78,13 @@ def test_go(project):
     only(agent.stop(), "prices/prices_test.go", 9, "TestAdds")
 
 
-def test_rust(project):
+def use_rust(project):
     use(project, Path(shutil.which("cargo") or tools.conda("rust") / "bin/cargo").parent)
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+
+
+def test_rust(project):
+    use_rust(project)
     noisy = "".join(f"pub fn old{n}() {{ let unused{n} = 1; }}\n" for n in range(200))
     project.write_all(
         {
@@ -98,6 +102,22 @@ def test_rust(project):
     only(agent.edit("src/lib.rs", "a + b", "a + b + c"), "src/lib.rs", 4, "E0425")
     assert agent.edit("src/lib.rs", "a + b + c", "a - b") == []
     only(agent.stop(), "tests/prices.rs", 6, "adds")
+
+
+def test_an_old_clippy_lint_hides_none_in_the_targets_that_depend_on_it(project):
+    use_rust(project)
+    project.write_all(
+        {
+            "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
+            "clippy.toml": "",
+            "src/lib.rs": "#![deny(warnings)]\npub fn total() -> i32 {\n    return 3;\n}\n",
+            "src/main.rs": 'fn main() {\n    println!("{}", shop::total());\n}\n',
+        }
+    )
+    agent = Agent(project)
+    assert agent.gates["lint"]["status"] == "known"
+    assert agent.edit("src/main.rs", "());\n", "());\n    return;\n") == []
+    only(agent.stop(), "src/main.rs", 3, "return")
 
 
 def debian_java(package, program):

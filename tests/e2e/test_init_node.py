@@ -55,6 +55,25 @@ def test_gates_find_the_tools_of_each_package_manager(project, manager):
     only(agent.stop(), "src/prices.test.ts", 5, "expected -3 to be 3")
 
 
+def test_an_old_lint_error_in_pretest_hides_no_test(project):
+    scripts = {"pretest": "npm run lint", "lint": "eslint .", "test": "tape test.js"}
+    project.write_all(
+        {
+            "package.json": package(scripts, {"eslint": "^9", "tape": "^5"}),
+            "eslint.config.js": 'export default [{ rules: { "no-var": "error" } }];\n',
+            "sum.js": "export var sum = (a, b) => a + b;\n",
+            "test.js": 'import test from "tape";\nimport { sum } from "./sum.js";\n\n'
+            'test("sum", (t) => {\n  t.equal(sum(1, 2), 3);\n  t.end();\n});\n',
+            ".gitignore": "node_modules/\n",
+        }
+    )
+    install(project, "npm")
+    agent = Agent(project)
+    assert [gate["status"] for gate in agent.gates.values()] == ["known", "passed"]
+    assert agent.edit("sum.js", "a + b", "a - b") == []
+    only(agent.stop(), "test.js", 5, "sum")
+
+
 def test_a_worktree_inside_the_checkout_borrows_its_packages(project):
     project.write_all(SHOP | {"package.json": package({"test": "vitest"})})
     install(project, "npm")

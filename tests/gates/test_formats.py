@@ -140,7 +140,14 @@ EXPECTED = {
     "vitest.xml": (VITEST, (3, 1)),
 }
 STOPPED_EARLY = {"cargo-test.txt", "go-panic.txt", "mypy-syntax.txt"}
-STOPPED_EARLY |= {"pytest-collect.txt", "pytest-x.txt"}
+STOPPED_EARLY |= {
+    "pytest-collect.txt",
+    "pytest-x.txt",
+    "cargo-check.txt",
+    "clippy.txt",
+    "go-vet.txt",
+}
+STOPPED_EARLY |= {"clippy-short.txt", "gradle-compile.txt", "maven-compile.txt"}
 
 
 @pytest.fixture(scope="module")

@@ -45,7 +45,6 @@ def check(text, line, problem, remedy):
         ("env = { PORT = 80 }", "`gates.lint.env.PORT` must be text, not 80", "quotes"),
         ('env = { "A=B" = "" }', "is not the name of a variable", "NAME"),
         ('env = { A = "\\u0000" }', "NUL", "Remove it"),
-        ("strict = true", "`gates.lint.strict` has no effect", "Remove it"),
         ('inputs = [""]', "matches no file", "`**`"),
         ('inputs = ["."]', "matches no file", "`**`"),
         ('inputs = ["/src/**"]', "is absolute", "src/**"),

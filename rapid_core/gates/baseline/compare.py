@@ -57,7 +57,8 @@ def apply_baseline(
         judged = _judge(judged, result, known)
     gone = {name: old for name, old in named.items() if name in retired}
     if judged.blocks and match(new, known._replace(findings=[*gone.values()]), sources).new != new:
-        note = "Some of this was seen fixed after the baseline was recorded, so it is not excused."
+        again = _RECORD_AGAIN.format(judged.name)
+        note = f"Some of this was seen fixed since the baseline, so it is not excused. {again}"
         judged = replace(judged, note=f"{note}\n{judged.note}".strip())
     absent = gone | {live[place]: named[live[place]] for place in unmatched}
     return replace(judged, fixed=_seen_fixed(judged, absent))

@@ -6,7 +6,7 @@ UNREAD, whose `cause` is the line as printed, and whose severity says how much i
 
 - `error`: it speaks of a failure, or of one of the project's files;
 - `warning`: it says something else, and no totals account for it;
-- `info`: it is the totals, or follows them.
+- `info`: it is the totals, or comes before or after the run that they count.
 """
 
 import re
@@ -40,12 +40,18 @@ _ALARM = re.compile(
     r"|cannot|can't|could ?n[o']t|unable|wrong|bad\b|mismatch|(?:un)?expected|denied|violat|not ok"
     r"|timed out|not found|not met)|[✗✘✖×❌]"
 )
-_MARKED_FAILING = re.compile(r"\s*\W*?(?:not ok(?: +\d+)?|FAIL(?:ED|URE)?\b|[✗✘✖×❌])\W+(?=\w)")
+_MARKED_FAILING = re.compile(
+    r"\s*(?:\d+\)|\W*?(?:not ok(?: +\d+)?|FAIL(?:ED|URE)?\b|[✗✘✖×❌]))\W+(?=\w)"
+)
+_COMPARES = re.compile(r"(?i)\b(?:expect|actual|got\b|want|received|assert)|[!=]=|^\s*[-+] ")
 _NOISE = re.compile(
     "|".join(
         (
-            r"[\W\d_]*$|[.sxXFER]+ *(?:\[? *\d+%\]?|\d+ / \d+.*)?$",  # Rules and rows of dots.
-            r"\s*>?\s*\d*\s*[|│┃]|\s+[:·] +[\^─┬╰-]|\s+at \S",  # Code frames and stacks.
+            # Rules and rows of dots, but not a number in a diff.
+            r"(?!\s*[-+] +-?\d)[\W\d_]*$|[.sxXFER]+ *(?:\[? *\d+%\]?|\d+ / \d+.*)?$",
+            # Code frames, which are no rows of a table, and stacks.
+            r"\s*>?\s*\d*\s*[|│┃](?!.*\w\.[a-z]+ +[|│┃].*[|│┃]$)|\s+[:·] +[\^─┬╰-]|\s+at \S",
+            r"\W*\S+ +[|│](?:[ \d.,%-]*[|│]){2}[ \d.,%|│-]*$",  # A row of a table of coverage.
             # A test or a file that is fine.
             r"\W*(?:ok|OK|PASS(?:ED)?|SKIP(?:PED)?|RUN|Subtest|[✓✔√])(?:\W|$)|\?\s+\S+\s+\[no test",
             r"\s*(?!Miss|Fail|Warn)[A-Za-z]+ing:? +[^\s:]+(?: v\S+)?(?: \(.*\))?[\s.…]*$",
@@ -62,11 +68,15 @@ _NOISE = re.compile(
     )
 )
 _ENDS_WELL = re.compile(r"(?i)\W(?:ok|pass(?:ed)?|clean|done|fine|good|unchanged|skipped|[✓✔])\W*$")
-_RUNNER_STARTS = re.compile(r"=+ test session starts| RUN  v\d|TAP version|running \d+ test")
+_RUNNING = re.compile(
+    r"=+ test session starts| RUN  v\d|TAP version|[Rr]unning \d+ test|=== RUN|\[INFO\] +T E S T S"
+    r"|\s*(?:ok|PASS|[✓✔√])\s|\.+[.sxFE]*$|.* \.\.\. ok$|> Task :|Test project "
+)
 _GO_TOTALS = re.compile(r"(?m)^FAIL\t\S+\t")
 _FILE = re.compile(r"[\w@.+/-]*\w\.[A-Za-z]\w{0,9}\b")
-_LINE_NUMBER = re.compile(r"(?:[:(@#|]|\W{1,3}(?i:line|row)\W{1,2})(\d{1,7})\b|\s*(\d{1,7}):\d")
+_LINE_NUMBER = re.compile(r"(?:[:(@#|]|\W{1,3}(?i:line|row)\w*?\W{1,2})(\d{1,7})\b|\s*(\d{1,7}):\d")
 _SETTINGS = re.compile(r"(?:\.(?:toml|json|jsonc|ya?ml|cfg|ini|lock|xml)|config\.\w+|rc\.\w+)$")
+_PREFIX = re.compile(r"(?<![\w-])[\w-]+(?= [›>] |::)")
 _LONGEST_LINE = 500
 _MOST_LINES = 20_000
 
@@ -79,32 +89,35 @@ class Unread(NamedTuple):
     """Why even a baseline of these lines could not tell a new failure from an old one."""
 
 
-def account_for(parsed: ParsedOutput, sources: Sources, *, one_tool: bool) -> Unread:
+def account_for(text: str, parsed: ParsedOutput, sources: Sources, *, one_tool: bool) -> Unread:
     """What is left of a failing gate's output. One tool's totals say nothing of another's."""
     rows = parsed.unread.replace(f"{sources.root}/", "").split("\n")
     lines = [row.rstrip()[:_LONGEST_LINE] for row in rows]
     totals = {number: count for number, line in enumerate(lines) if (count := _failures_in(line))}
     uncounted = max(max(totals.values(), default=0) - len(parsed.findings), 0)
-    ran_tests = bool(parsed.tests or _GO_TOTALS.search(parsed.unread))
+    ran_tests = bool(parsed.tests or _GO_TOTALS.search(text))
     has_totals = one_tool and parsed.findings and not uncounted and (totals or ran_tests)
-    end = max(totals, default=len(lines)) if has_totals else -1
-    start = next((n for n, line in enumerate(lines) if _RUNNER_STARTS.match(line)), 0)
-    kept = []
+    first, last = parsed.read_between
+    start = next((n for n, line in enumerate(lines[:first]) if _RUNNING.match(line)), first)
+    end = max([*totals, last - 1]) if has_totals else -1
+    is_placed = any(found.path or found.test for found in parsed.findings)
+    kept = [] if is_placed else [_line(f.message, "error", f.message) for f in parsed.findings]
     for number, found in _as_findings(lines, sources):
         if number in totals and not found.path:
             kept.append(_line(" ".join(found.message.split()[:1]), "info", found.cause))
-        elif number > end:
-            is_closing = has_totals and found.severity == "warning"
-            kept.append(_line(found.message, "info", found.cause) if is_closing else found)
-        elif found.severity == "error" and not (ran_tests and number >= start):
+        elif not start <= number <= end:
+            is_chatter = has_totals and found.severity == "warning"
+            kept.append(_line(found.message, "info", found.cause) if is_chatter else found)
+        elif found.severity == "error" and not ran_tests:  # Tests that pass may print anything.
             kept.append(found)
+    kept = _without_file_names(kept)
     told = sum(map(_tells_a_failure, kept))
     reason = ""
     if len(kept) > _MOST_LINES:
         reason = f"Over {_MOST_LINES:,} lines of its output could not be read."
-    elif told < uncounted or any(map(_LEFT_OUT.match, lines[end + 1 :])):
+    elif told < uncounted or any(map(_LEFT_OUT.match, lines)):
         reason = "It counts more failures than it names."
-    elif not told and not any(found.path or found.test for found in parsed.findings):
+    elif not told and not is_placed:
         reason = "It names no source file or test."
     remedy = " Have it list each failure with its file or test, or write JUnit XML or SARIF."
     return Unread(tuple(kept[:_MOST_LINES]), uncounted, reason and reason + remedy)
@@ -139,6 +152,9 @@ def _as_findings(lines: list[str], sources: Sources) -> Iterator[tuple[int, Find
         path = sources.spelling(named[0]) if named else heading and heading[1]
         if named and path:
             heading = heading or (indent, path)
+            below = "".join(lines[number + 1 : number + 2])
+            if line.strip(" :") == named[0] and below[: indent + 1].isspace():
+                continue
         words = line.replace(named[0], path or "") if named else line
         bare = _TIMING.sub("", _COUNT.sub("", words))
         alarming = bool(_ALARM.search(bare.replace(path or "\0", "")))
@@ -147,12 +163,24 @@ def _as_findings(lines: list[str], sources: Sources) -> Iterator[tuple[int, Find
             continue
         place = _LINE_NUMBER.match(line, named.end() if named else 0) if path else None
         marked = None if path else _MARKED_FAILING.match(bare)
-        # A failing test's name may end in a number; any other may be a line's, or a count.
-        message = bare[marked.end() :] if marked else re.sub(r"(?<![A-Za-z_\d])\d+", "#", bare)
-        found = _line(message.strip(), "error" if alarming or path else "warning", line)
+        # A number counts in a failing test's name and its values. Any other may be a line's.
+        message = bare[marked.end() :] if marked else bare
+        if not marked and (path or not _COMPARES.search(bare)):
+            message = re.sub(r"(?<![A-Za-z_\d])\d+", "#", bare)
+        found = _line(message.strip(), "error" if alarming or path or marked else "warning", line)
         if path and not is_summary:
             found = replace(found, path=path, line=int(place[1] or place[2]) if place else None)
         yield number, found
+
+
+def _without_file_names(lines: list[Finding]) -> list[Finding]:
+    """A test's name may begin with its file's, as in `cart > sums`, and the file may be renamed."""
+    stems = {line.path.rpartition("/")[2].partition(".")[0] for line in lines if line.path}
+
+    def blank(word: re.Match[str]) -> str:
+        return "<file>" if word[0] in stems else word[0]
+
+    return [replace(line, message=_PREFIX.sub(blank, line.message)) for line in lines]
 
 
 def _is_own(path: str, sources: Sources) -> bool:

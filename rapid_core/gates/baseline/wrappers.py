@@ -91,6 +91,8 @@ def incomplete_by_command(
     line = " ".join([*argv, *(step.command for step in steps)])
     if flag := _FAIL_FAST.search(line):
         return f"It stops at its first failure. Have it go on, without {flag[1] or flag[2]}."
+    if re.search(r"\bgo (?:build|install)\b", line) and len(steps) == 1:
+        return "It could not build the rest. Mend what does not compile first."
     for tool, options in _TOLD_TO_GO_ON.items():
         if re.search(tool, line) and not all(each in line.replace(" 0", "=0") for each in options):
             return f"It may leave failures out. Give it {' '.join(options)}."
@@ -159,10 +161,12 @@ class Steps:
 
     def of_shell(self, script: str, depth: int = 0, *, errexit: bool = False) -> list[Step]:
         steps: list[Step] = []
-        in_list = False  # Whether a tool came earlier in this `&&` list.
-        loops, looped, here = 0, False, self
+        was_tool = in_list = False  # A tool came just before; or earlier in this `&&` list.
+        loops, looped, fails, here = 0, False, False, self
         for words, operator in _commands(script):
             loops += (words[:1] in (["for"], ["while"], ["until"])) - (words[:1] == ["done"])
+            errexit = errexit or (words[:1] == ["then"] and was_tool)
+            was_tool = False
             while words and words[0] in _SHELL_WORDS:
                 words = words[1:]
             line = " ".join(words)
@@ -173,17 +177,18 @@ class Steps:
             elif line == "set +e":
                 errexit = False
             elif re.fullmatch(r"(?:exit|return|break)(?! 0).*", line):
-                errexit = errexit or bool(steps)
+                errexit, fails = errexit or bool(steps), True
             elif words and not _NO_TOOL.match(_LAUNCHER.sub("", line, count=1)):
                 steps += _after(
                     here.of_command(words, depth + 1), in_list or (errexit and bool(steps))
                 )
-                in_list, looped = True, loops > 0
+                in_list, looped, was_tool = True, loops > 0, True
             if looped and loops and errexit:
                 return [Step(steps[-1].command if steps else line, is_opaque=True)]
             in_list = in_list and operator.strip("()") in ("&&", "", "|")
             here = self if ")" in operator else here
-        return steps
+        # A script that runs no tool and can fail is a check itself.
+        return steps or ([Step(script.strip().partition("\n")[0])] if fails else [])
 
     def _of_script(self, program: str, words: Sequence[str], depth: int) -> list[Step] | None:
         is_shell = bool(_SHELL.fullmatch(program))

@@ -17,6 +17,16 @@ _STOPPED = [
         ),
         (r"^!+ (?:Interrupted|KeyboardInterrupt|_pytest\S*Exit)", "Its tests did not all run."),
         (r"\(errors prevented further checking\)$", "It could not check the rest."),
+        (
+            r"^error: could not compile ",
+            "It could not check what depends on that crate. If only lints stop it, end its command "
+            "with `-- --cap-lints warn`, and give the gate `strict = true`.",
+        ),
+        (
+            r"^vet: |^\[ERROR\] COMPILATION ERROR|^> Compilation (?:failed|error)"
+            r"|^tsconfig[\w.-]*\.json\W.*error TS\d|\berror TS1(?:00[2-5]|109|12[78]|16[01]|434):",
+            "It could not check the rest. Mend what does not compile first.",
+        ),
         (r": too many errors$|^only showing the first \d+ errors", "It did not list every error."),
         (
             r"^The number of diagnostics exceeds the (?:number|limit) allowed",

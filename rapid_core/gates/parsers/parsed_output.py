@@ -31,6 +31,8 @@ class ParsedOutput:
     """The end of the output, without any report in it."""
     unread: str = ""
     """The lines of the output that no reader accounted for, with any closing line of totals."""
+    read_between: tuple[int, int] = (0, 0)
+    """How many of those come before the first line that was read, and before the last."""
 
 
 class RunnerLog(NamedTuple):

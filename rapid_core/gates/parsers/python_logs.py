@@ -146,7 +146,8 @@ def read_unittest(text: str, sources: Sources) -> RunnerLog | None:
     outcomes = re.findall(r"(\w[\w ]*)=(\d{1,9})", total[2] or "")
     counts = Counter({word: int(number) for word, number in outcomes})
     failed = counts["failures"] + counts["errors"] + counts["unexpected successes"]
-    tests = TestCounts(int(total[1]), counts["skipped"] + counts["expected failures"])
+    unloaded = sum(not finding.test for finding in findings)  # It counts each of those as a test.
+    tests = TestCounts(int(total[1]) - unloaded, counts["skipped"] + counts["expected failures"])
     cases = {
         _unittest_id(name, group): outcome_of(word)
         for name, group, word in _UNITTEST_CASE.findall(before)

@@ -96,7 +96,10 @@ def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> Parse
     )
     parsed = combine([reported, logged, printed, others])
     reason = incomplete_by_output(text, parsed, ran_tests=ran_tests)
-    unread = (line for number, line in enumerate(whole.split("\n")) if number not in read)
+    unread = [line for number, line in enumerate(whole.split("\n")) if number not in read]
+    # With no line read, only a report can account for the log, and does so for all of it.
+    first, last = (min(read), max(read) + 1 - len(read)) if read else (0, len(unread))
+    offset = reported.unread.count("\n")
     return replace(
         parsed,
         findings=tuple(filter(_is_ours, parsed.findings)),
@@ -105,6 +108,7 @@ def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> Parse
         failures=max(parsed.failures, counted_failures(text, read)),
         tail=tail(text),
         unread=reported.unread + "\n".join(unread),
+        read_between=(offset + first, offset + last),
     )
 
 
