@@ -130,6 +130,12 @@ STILL_KNOWN = {
     "its neighbours edited": (TOTAL, TOTAL.replace("cart.discount", "1").replace("2)", "3)")),
     "function renamed": (TOTAL + SHIP, TOTAL.replace("total", "amount_due") + SHIP),
     "function renamed and edited": (TOTAL, EDITED.replace("total", "amount_due")),
+    "function renamed, with much added": (
+        TOTAL.replace("sum(", "BAD(").replace("max(", "BAD("),
+        TOTAL.replace("sum(", "BAD(")
+        .replace("total", "amount_due")
+        .replace("    return max(", SHIP.partition("\n")[2] * 2 + "    return BAD("),
+    ),
     "class renamed": (CART, CART.replace("Cart", "Basket")),
     "function made a method": (TOTAL, CART),
     "lines extracted": (TOTAL, EXTRACTED),
@@ -193,6 +199,11 @@ NEW = {
             )
         },
         "a.js:9",
+    ),
+    "fixed, and a similar line written far off": (
+        TOTAL + SHIP.partition("\n")[2],
+        FIXED + SHIP.partition("\n")[2].replace("return label", "fee = BAD(net, rate)"),
+        "a.py:10",
     ),
     "one more in its function": (TOTAL, TOTAL.replace("max(", "BAD("), "a.py:6"),
     "one more on its line": (TOTAL, TOTAL.replace("(net, rate)", "(net, BAD)"), "a.py:4"),

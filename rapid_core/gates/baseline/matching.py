@@ -22,6 +22,7 @@ from rapid_core.gates.results import TEST_FAILED, UNREAD, Finding
 _SAME, _EDITED, _REWRITTEN = 0.75, 0.5, 0.25
 # Of known findings that look alike, so many are weighed for each finding. It keeps a round linear.
 _MOST_WEIGHED = 8
+_Place = tuple[str, str]  # A path and a scope.
 _Waiting = dict[tuple[object, ...], list[int]]
 _ON_A_FILE = re.compile(r"(?i)\b(?:file|module)\b")
 
@@ -59,6 +60,7 @@ def match(findings: Sequence[Finding], known: KnownFindings, sources: Sources) -
         _Round(("before", "after")),
         _Round(("line",)),
     )
+    edited = _Round(similar="near", fits=_is_edited_line)
     pairing.pair(*in_place)
     pairing.pair(
         _Round(("scope", "line", "before", "after", "whole"), has_left=lost_scope),
@@ -67,18 +69,21 @@ def match(findings: Sequence[Finding], known: KnownFindings, sources: Sources) -
     if pairing.follow_renamed_files():
         pairing.pair(*in_place)
     pairing.pair(
-        _Round(similar="near", fits=_is_edited_line),
+        edited,
         _Round(("whole",), fits=_is_only_reformatted),
         # Renamed or moved, as a whole definition and then as a few lines.
         _Round(("line", "near", "whole"), has_left=lost_scope),
         _Round(("line",), "body", _is_same_definition, lost_scope),
         _Round((), "body", _is_same_definition, lost_scope),
         _Round(("line",), "near", _is_moved_line, lost_lines),
+    )
+    if pairing.follow_renamed_definitions():
+        pairing.pair(*in_place, edited)
+    pairing.pair(
         # Rewritten where it stood.
         _Round(("before",)),
         _Round(("after",), fits=_is_rewritten_line),
         _Round(similar="near", fits=_is_rewritten_line),
-        _Round(similar="words", fits=_is_rewritten_line),
     )
     pairing.pair_unanchored()
     new = sorted([*pairing.new, *pairing.worse])
@@ -94,12 +99,10 @@ def _is_edited_line(old: Anchor, now: Anchor) -> bool:
 
 
 def _is_rewritten_line(old: Anchor, now: Anchor) -> bool:
-    """Whether two lines of one definition are one, by their place or else by their words."""
+    """Whether two lines of one definition are one, by a neighbour or else by their words."""
     if old.before == now.before or _same_neighbours(old, now):
         return True
-    if likeness(old.near, now.near) >= _REWRITTEN:
-        return is_partly_in(old.words, now.words)
-    return bool(old.scope) and likeness(old.words, now.words) > _EDITED
+    return likeness(old.near, now.near) >= _REWRITTEN and is_partly_in(old.words, now.words)
 
 
 def _is_moved_line(old: Anchor, now: Anchor) -> bool:
@@ -133,7 +136,7 @@ class _Pairing:
         self._anchor = cache(self._find_anchor)
         self.new = {index: identify(found, sources.root) for index, found in enumerate(findings)}
         self.unmatched = dict(enumerate(known.findings))
-        self._moves: Counter[tuple[str, str]] = Counter()
+        self._moves: Counter[tuple[_Place, _Place]] = Counter()
         self.worse: list[int] = []
         """Findings that were paired, but whose measure has grown."""
 
@@ -148,13 +151,29 @@ class _Pairing:
             return False
         known_paths = {path for path, _ in self._known_scopes}
         renamed: dict[str, str] = {}
-        for (old_path, path), _ in self._moves.most_common():
+        moves = Counter((old[0], now[0]) for old, now in self._moves.elements())
+        for (old_path, path), _ in moves.most_common():
             if path not in known_paths and not self._sources.is_file(old_path):
                 renamed.setdefault(old_path, path)
         self._known_scopes |= {(renamed.get(path, path), s) for path, s in self._known_scopes}
         for place, old in self.unmatched.items():
             if path := renamed.get(old.identity.path, ""):
                 self.unmatched[place] = old._replace(identity=old.identity._replace(path=path))
+        return bool(renamed)
+
+    def follow_renamed_definitions(self) -> bool:
+        """Move what was known in a lost definition to a new one that has several of its pairs."""
+        renamed: dict[_Place, _Place] = {}
+        for (then, now), count in self._moves.most_common():
+            if self.new and count > 1 and now not in self._known_scopes:
+                renamed.setdefault(then, now)
+        for place, old in self.unmatched.items():
+            if renamed and _place(old) in renamed and self.has_lost_scope(old):
+                path, scope = renamed[_place(old)]
+                self.unmatched[place] = old._replace(
+                    identity=old.identity._replace(path=path),
+                    anchor=old.anchor._replace(scope=scope),
+                )
         return bool(renamed)
 
     def pair_unanchored(self) -> None:
@@ -257,7 +276,8 @@ class _Pairing:
         if rule.fits:
             fitting.sort(key=lambda place: -_closeness(offered[place].anchor, anchor))
         if fitting:
-            self._moves[offered[fitting[0]].identity.path, now.path] += 1
+            if rule.has_left:
+                self._moves[_place(offered[fitting[0]]), (now.path, anchor.scope)] += 1
             del self.unmatched[fitting[0]], self.new[index]
         return bool(fitting)
 
@@ -272,8 +292,8 @@ class _Pairing:
         return free
 
     @cached_property
-    def _known_scopes(self) -> set[tuple[str, str]]:
-        return {(old.identity.path, old.anchor.scope) for old in self._known.findings}
+    def _known_scopes(self) -> set[_Place]:
+        return set(map(_place, self._known.findings))
 
     def _find_anchor(self, index: int, sketched: bool) -> Anchor:
         found = self._findings[index]
@@ -282,6 +302,10 @@ class _Pairing:
         if self._known.from_format_1:
             return self._code(found.path).format_1_anchor(found.line)
         return self._code(found.path).anchor(found.line, sketched=sketched)
+
+
+def _place(old: KnownFinding) -> _Place:
+    return old.identity.path, old.anchor.scope
 
 
 def _keys(identity: Identity, how: str, anchor: Anchor, rule: _Round) -> list[tuple[object, ...]]:
