@@ -11,6 +11,7 @@ from rapid_core.gates.environment import gate_environment
 from rapid_core.gates.execute import Launch
 from rapid_core.gates.plan import Job, enabled_gates, select_gates
 from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.store import read_retired
 from rapid_core.ledger.streams import ledger_of
 from rapid_core.text import counted
 from rapid_core.workspace import git
@@ -70,9 +71,18 @@ def _tool(project: Project, name: str, gate: Gate) -> Diagnosis:
 
 
 def _baseline(project: Project) -> Iterator[Diagnosis]:
-    gates = load_baseline(project).gates.values()
-    if known := sum(gate.number for gate in gates):
-        yield Diagnosis("baseline", "ok", counted(known, "known finding"))
+    baseline = load_baseline(project)
+    if not (known := sum(gate.number for gate in baseline.gates.values())):
+        return
+    said = counted(known, "known finding")
+    if fixed := sum(len(read_retired(project, gate, baseline)) for gate in baseline.gates):
+        remedy = "Run `rapid baseline --prune`, and commit the result."
+        yield Diagnosis("baseline", "warning", f"{said}, {fixed:,} seen fixed", remedy)
+    elif any(gate.from_format_1 for gate in baseline.gates.values()):
+        remedy = "Run `rapid baseline`: format 1 knows less of each, and holds messages as text."
+        yield Diagnosis("baseline", "warning", f"{said}, from format 1", remedy)
+    else:
+        yield Diagnosis("baseline", "ok", said)
 
 
 def _git(project: Project) -> Iterator[Diagnosis]:

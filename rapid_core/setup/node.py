@@ -232,7 +232,8 @@ def detect_tests(
     scripts = package_json.scripts(package)
     script = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
     calls = package_json.script_commands(package, "test")
-    found = [call for call in calls if not _only_checks(call)]
+    afterwards = package_json.script_commands(package, "posttest")
+    found = [call for call in calls if not _only_checks(call) and call not in afterwards]
     if not script and files.matching("*.test.*", "*.spec.*", "*__tests__/*"):
         runners = (["vitest"], ["jest"], ["bun", "test"])
         found = [

@@ -228,6 +228,7 @@ def test_a_test_seen_passing_is_excused_no_more_on_that_branch(database):
     said = database.files.rapid("check").out
     assert "1 fixed since the baseline" in said
     assert "rapid baseline --prune" in said
+    assert "1 seen fixed" in database.files.rapid("doctor").out
     (database.out / "up").unlink()
     result = database.one()
     assert result.status == "failed"
@@ -285,6 +286,7 @@ def test_format_1_excuses_only_under_the_proof_and_names_the_command(bench):
     version_1 = (FIXTURES / "baseline-v1.json").read_bytes()
     bench.files.write_all({FILE: version_1, "café.py": "x bad B1\ny bad B1\n", "output": old})
     assert bench.one().status == "known"
+    assert "from format 1" in bench.files.rapid("doctor").out
     bench.files.write("output", f"{old}café.py has no licence\n")
     result = bench.one()
     assert result.status == "failed"

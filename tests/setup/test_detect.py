@@ -191,6 +191,7 @@ def test_a_test_script_that_rewrites_files_is_left_off():
             {"lint": "stylelint a && stylelint b && xo"},
             {"stylelint": "stylelint a", "stylelint-2": "stylelint b", "xo": "xo"},
         ),
+        ({"test": "ava", "posttest": "npm audit"}, {"tests": "ava"}),
         ({"test": "standard --fix && ava"}, {"tests": "ava"}),
         ({"pretest": "node build.js", "test": "ava"}, {"tests": "npm run test"}),
     ],
