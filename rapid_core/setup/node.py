@@ -247,8 +247,8 @@ def detect_tests(
     if is_direct and (command := _with_report(found[0].words)):
         command += _skip_agent_folders(files, command[0])
         yield Proposal("tests", about, command, env=found[0].env | env)
-    elif len(found) == 1 < len(calls) and not found[0].rewrites:
-        yield Proposal("tests", about, found[0].argv, env=found[0].env | env, parallel=False)
+    elif 0 < len(found) < len(calls) and (command := package_json.as_one_command(found)):
+        yield Proposal("tests", about, command, env=found[-1].env | env, parallel=False)
     elif script and found:
         rewrites = package_json.may_rewrite(package, "test", package_json.member_packages(files))
         remark = "Off, because the script may change files or never end." if rewrites else ""

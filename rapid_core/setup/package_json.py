@@ -87,6 +87,14 @@ def script_commands(
     return found + script_commands(package, f"post{name}", (*within, name))
 
 
+def as_one_command(calls: Sequence[ScriptCommand]) -> list[str] | None:
+    """These commands in a row. None if one rewrites files, or needs its package manager."""
+    texts = [call.text or shlex.join(call.words) for call in calls]
+    if any(call.rewrites for call in calls) or re.search(r"\bcd |\$\{?npm_", " ".join(texts)):
+        return None
+    return calls[0].argv if len(calls) == 1 else ["sh", "-c", " && ".join(texts)]
+
+
 def find_command(package: dict[str, Any], tool: str, *names: str) -> ScriptCommand:
     """How the first of the named scripts that runs `tool` does so; else the bare tool."""
     for name in names:

@@ -240,6 +240,18 @@ def test_a_test_seen_passing_is_excused_no_more_on_that_branch(database):
     assert database.one().status == "known"
 
 
+def test_a_failure_that_was_not_read_is_retired_too(bench):
+    both = "1) sums\n2) taxes\n5 specs, 2 failures\n"
+    bench.files.write("output", both)
+    bench.gate("tests", "cat output; exit 1")
+    assert record(bench).gates[0].after == 2
+    bench.files.write("output", "1) taxes\n5 specs, 1 failure\n")
+    result = bench.one()
+    assert (result.status, result.known, len(result.fixed)) == ("known", 1, 1)
+    bench.files.write("output", both)
+    assert bench.one().status == "failed"
+
+
 def test_a_test_that_was_only_skipped_is_still_known(database):
     test = database.files.read("test_a.py")
     database.files.write("test_a.py", f"import pytest\npytestmark = pytest.mark.skip\n{test}")

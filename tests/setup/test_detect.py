@@ -192,6 +192,10 @@ def test_a_test_script_that_rewrites_files_is_left_off():
             {"stylelint": "stylelint a", "stylelint-2": "stylelint b", "xo": "xo"},
         ),
         ({"test": "ava", "posttest": "npm audit"}, {"tests": "ava"}),
+        (
+            {"pretest": "xo && node build.js", "test": "ava"},
+            {"xo": "xo", "tests": "sh -c 'node build.js && ava'"},
+        ),
         ({"test": "standard --fix && ava"}, {"tests": "ava"}),
         ({"pretest": "node build.js", "test": "ava"}, {"tests": "npm run test"}),
     ],

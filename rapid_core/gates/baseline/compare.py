@@ -14,9 +14,11 @@ from rapid_core.gates.baseline.anchors import Anchor, Code
 from rapid_core.gates.baseline.file import Baseline, KnownFinding, KnownFindings
 from rapid_core.gates.baseline.identity import identify, identify_test, short_digest
 from rapid_core.gates.baseline.matching import match
+from rapid_core.gates.baseline.unread import tells_a_failure
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import TEST_FAILED, UNREAD, Finding, GateResult
 
+_UNREAD_FAILURE = "unread-failure"
 _MOST_LINES_SHOWN = 20
 _SECOND_RUN_SECONDS = 30
 _RECORD_AGAIN = "If that is old, the person records the gate again: `rapid baseline --gate {}`."
@@ -50,9 +52,9 @@ def apply_baseline(
     new, unmatched = match([*result.findings, *_lines_to_compare(result, known)], excusing, sources)
     findings = tuple(found for found in new if found.rule != UNREAD)
     unread = tuple(found for found in new if found.rule == UNREAD)
-    judged = replace(
-        result, findings=findings, unread=unread, known=len(result.findings) - len(findings)
-    )
+    told = sum(map(tells_a_failure, result.unread)) - sum(map(tells_a_failure, unread))
+    excused = len(result.findings) - len(findings) + told
+    judged = replace(result, findings=findings, unread=unread, known=excused)
     if result.fixable and not result.changed:
         judged = _judge(judged, result, known)
     gone = {name: old for name, old in named.items() if name in retired}
@@ -178,13 +180,14 @@ def _seen_fixed(judged: GateResult, absent: Mapping[str, KnownFinding]) -> tuple
 
 
 def _is_chatter(finding: KnownFinding) -> bool:
-    return finding.rule == UNREAD and not finding.identity.path
+    return finding.rule == UNREAD
 
 
 def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
     files: dict[str, Code] = {}
     for found in (*result.findings, *result.unread):
         identity = identify(found, sources.root)
+        rule = _UNREAD_FAILURE if found.rule == UNREAD and tells_a_failure(found) else found.rule
         if found.test:
             name = re.split(r"[\[(]", found.test)[0].strip()
             name = re.split(r"::| > " if " " in name else r"::|\.", name)[-1]
@@ -192,9 +195,9 @@ def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
             yield KnownFinding(identity, Anchor(), TEST_FAILED, name if is_written else "")
         elif found.path:
             code = files.setdefault(found.path, Code(sources.lines(found.path)))
-            yield KnownFinding(identity, code.anchor(found.line), found.rule)
+            yield KnownFinding(identity, code.anchor(found.line), rule)
         else:
-            yield KnownFinding(identity, Anchor(), found.rule)
+            yield KnownFinding(identity, Anchor(), rule)
 
 
 def _coarser(finding: KnownFinding) -> KnownFinding:

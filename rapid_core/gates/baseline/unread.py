@@ -111,7 +111,7 @@ def account_for(text: str, parsed: ParsedOutput, sources: Sources, *, one_tool: 
         elif found.severity == "error" and not ran_tests:  # Tests that pass may print anything.
             kept.append(found)
     kept = _without_file_names(kept)
-    told = sum(map(_tells_a_failure, kept))
+    told = sum(map(tells_a_failure, kept))
     reason = ""
     if len(kept) > _MOST_LINES:
         reason = f"Over {_MOST_LINES:,} lines of its output could not be read."
@@ -187,7 +187,7 @@ def _is_own(path: str, sources: Sources) -> bool:
     return not is_foreign(path) and sources.is_file(path)
 
 
-def _tells_a_failure(line: Finding) -> bool:
+def tells_a_failure(line: Finding) -> bool:
     """A tool that names only its settings has most likely not got as far as checking anything."""
     if line.path:
         return not _SETTINGS.search(line.path)
