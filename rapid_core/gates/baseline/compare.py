@@ -119,6 +119,8 @@ def _judge(judged: GateResult, whole: GateResult, known: KnownFindings) -> GateR
     doubt = _doubt(judged, whole, known)
     if not doubt:
         return replace(judged, status="known", note="")
+    if judged.unread and judged.complete:
+        return replace(judged, note=doubt)
     note = f"Its findings are in the baseline, but they may not be all. {doubt}"
     return replace(judged, note=f"{note}\n{'' if judged.unread else judged.note}".strip())
 
@@ -126,11 +128,11 @@ def _judge(judged: GateResult, whole: GateResult, known: KnownFindings) -> GateR
 def _doubt(judged: GateResult, whole: GateResult, known: KnownFindings) -> str:
     """Why a failure without new findings is not proved to be the known one."""
     code, again = judged.exit_code, _RECORD_AGAIN.format(judged.name)
-    lines = "".join(f"\n{line.cause}" for line in judged.unread[:_MOST_LINES_SHOWN])
+    lines = "".join(f"\n{_as_printed(line)}" for line in judged.unread[:_MOST_LINES_SHOWN])
     if not judged.complete:
         return judged.incomplete_reason + lines
     if judged.unread:
-        return f"It also printed this, which Rapid cannot read. {again}{lines}"
+        return f"This part of its output is not in the baseline:{lines}\n{again}"
     if judged.uncounted > known.uncounted:
         return f"It counts {judged.uncounted:,} more than Rapid could read. {again}"
     counts_failures = (code, known.exit_code) == (len(whole.findings), known.number)
@@ -140,6 +142,12 @@ def _doubt(judged: GateResult, whole: GateResult, known: KnownFindings) -> str:
         " If you only fixed findings, run `rapid baseline --prune`." if known.allows(code) else ""
     )
     return f"Its exit status is {code}, and was {known.exit_code} then.{prune}"
+
+
+def _as_printed(line: Finding) -> str:
+    """With its file, if only a heading above it named that."""
+    is_named = not line.path or line.path.rpartition("/")[2] in line.cause
+    return line.cause if is_named else f"{line.path}: {line.cause.strip()}"
 
 
 def _lines_to_compare(result: GateResult, known: KnownFindings) -> list[Finding]:
