@@ -150,6 +150,10 @@ STILL_KNOWN = {
         {"b.py": "import os\nimport BAD\nimport sys\n" + SHIP + EDITED},
     ),
     "file split": (IMPORTS + TOTAL + CART, {"b.py": IMPORTS + TOTAL, "c.py": CART}),
+    "file moved, and most of it split off": (
+        IMPORTS + TOTAL + CART + TOTAL.replace("total", "net"),
+        {"shop/a.py": "import BAD\n" + TOTAL, "b.py": CART + TOTAL.replace("total", "net")},
+    ),
     "line wrapped": (TOTAL, WRAPPED),
     "line joined": (WRAPPED, TOTAL),
     "indented with tabs": (CART, CART.replace("    ", "\t")),

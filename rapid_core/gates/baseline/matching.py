@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from operator import attrgetter
+from posixpath import basename
 from typing import NamedTuple
 
 from rapid_core.gates.baseline.anchors import EDGE, Anchor, Code, is_partly_in, likeness, samples
@@ -146,13 +147,14 @@ class _Pairing:
                 self._pair_round(rule)
 
     def follow_renamed_files(self) -> bool:
-        """Move what was known in a file that is gone to the new file that has most of its pairs."""
+        """Move what was known in a lost file to the new one with its name, or most of its pairs."""
         if not self.new:
             return False
         known_paths = {path for path, _ in self._known_scopes}
         renamed: dict[str, str] = {}
         moves = Counter((old[0], now[0]) for old, now in self._moves.elements())
-        for (old_path, path), _ in moves.most_common():
+        ranked = sorted(moves, key=lambda m: (basename(m[0]) != basename(m[1]), -moves[m]))
+        for old_path, path in ranked:
             if path not in known_paths and not self._sources.is_file(old_path):
                 renamed.setdefault(old_path, path)
         self._known_scopes |= {(renamed.get(path, path), s) for path, s in self._known_scopes}
