@@ -225,3 +225,15 @@ def test_the_live_scenarios_recognise_a_model_that_does_as_asked(folder, scenari
     }
     run = play(folder, *turns[scenario.name], prompt=scenario.prompt)
     assert scenario.problem(folder, run.events) is None
+
+
+def test_one_pass_serves_the_shell_the_mcp_server_and_the_hook(project, tmp_path):
+    counted = f"[gates.tests]\ncommand = \"sh -c 'env >> {tmp_path}/runs'\"\non_edit = false\n"
+    hook_up(project, counted, {})
+    turns = (bash("rapid check"), tool("mcp__rapid__check"), "Done.")
+    run = play(project, write(project, "a.py", CLEAN), *turns)
+    assert '"cached":true' in run.texts()[-1]
+    assert hook_replies(run.events, "Stop")
+    seen = (tmp_path / "runs").read_text()
+    assert seen.count("RAPID_GATE_") == 1
+    assert "CLAUDECODE" not in seen
