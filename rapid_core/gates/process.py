@@ -1,6 +1,7 @@
 """Running one program, in bounded time and memory, and ending everything that it started."""
 
 import contextlib
+import logging
 import os
 import signal
 import subprocess
@@ -27,6 +28,9 @@ _GRACE_SECONDS = 1.0
 _POLL_SECONDS = 0.02
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _running: set["ProcessTree"] = set()
+
+# asyncio warns if a process that is being ended is reaped before it looks.
+logging.getLogger("asyncio").setLevel(logging.ERROR)
 
 
 class ProcessResult(NamedTuple):

@@ -287,3 +287,18 @@ def test_the_edit_hooks_check_follows_a_function_but_not_its_copy(bench):
     assert bench.one(paths=["b.py"]).status == "failed"
     bench.files.write("a.py", SHIP)
     assert bench.one(paths=["b.py"]).status == "known"
+
+
+@pytest.mark.parametrize(
+    ("path", "title"), [("a.md", "## {}"), ("a.yml", "{}:"), ("a.toml", "[{}]")]
+)
+def test_the_same_mistake_under_another_title_is_new(new_in, path, title):
+    text = "".join(f"{title.format(name)}\n  {{}}\n" for name in ("cart", "tax", "stock"))
+    then, now = text.format("BAD", "fine", "BAD"), text.format("fine", "BAD", "BAD")
+    assert new_in({path: then}, {path: f"{title.format('first')}\n{now}"}) == [f"{path}:5"]
+
+
+@pytest.mark.parametrize("moved", ["lib/a.py", "a/__init__.py"])
+def test_a_file_that_keeps_its_name_is_followed_though_much_in_it_changed(new_in, moved):
+    now = "import json\nimport BAD\nimport time\n\n\n" + SHIP
+    assert new_in({"a.py": IMPORTS + FIXED}, {moved: now}) == []

@@ -29,6 +29,11 @@ _KEYWORD = re.compile(
 _TITLED_BLOCK = re.compile(r"""[\w.]+[( ]["'`](.*?)["'`].*(?:\{|\bdo)$""")
 _NAMED_BLOCK = re.compile(r"(?:[^(={:<]*\s)?([\w.$#-]+)\s*[(={:<]")
 _LITERAL = re.compile(r"[=(,:\[] ?\{$")
+_TITLES = {
+    (".md", ".mdx", ".markdown"): re.compile(r"#{1,6} +(\S.*)"),
+    (".yml", ".yaml"): re.compile(r"(?:  )?([\w.-]+):\s*$"),
+    (".toml", ".ini", ".cfg"): re.compile(r"\[+([^\]]+)\]"),
+}
 _LONGEST_HEADER = 300
 _MOST_PARAMETERS = 30
 _WORDS_NEARBY = 8
@@ -66,10 +71,11 @@ class _Block:
 
 
 class Code:
-    """One file's lines, in any language that indents its blocks."""
+    """One file's lines, in any language that indents its blocks. A title opens one too."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
+    def __init__(self, lines: Sequence[str], path: str = "") -> None:
         self._lines = lines
+        self._title = next((title for ends, title in _TITLES.items() if path.endswith(ends)), None)
         self._checksums: dict[int, str] = {}
         self._words: dict[int, list[str]] = {}
         self._nearby: dict[int, tuple[str, str]] = {}
@@ -123,6 +129,8 @@ class Code:
     @cached_property
     def _blocks(self) -> list[_Block]:
         """Each line's innermost block. A definition's first and closing lines are inside it."""
+        if self._title:
+            return self._sections(self._title)
         stack, blocks = [self._file], []
         for index, text in enumerate(self._lines):
             code = text.strip()
@@ -143,6 +151,16 @@ class Code:
                 if block.indent < indent:
                     innermost, block.end = block, max(block.end, index + 1)
             blocks.append(innermost)
+        return blocks
+
+    def _sections(self, title: re.Pattern[str]) -> list[_Block]:
+        """Each line's block in prose or data, where a block lasts until the next title."""
+        blocks, block = [], self._file
+        for index, text in enumerate(self._lines):
+            if found := title.match(text):
+                block = _Block(found[1], name_digest(found[1]), 0, index, index)
+            block.end = max(block.end, index + 1)
+            blocks.append(block)
         return blocks
 
     def _header(self, index: int, indent: int) -> str:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from rapid_core.gates.baseline.anchors import Anchor, Code
@@ -28,15 +29,20 @@ def known_for(result: GateResult, baseline: Baseline, sources: Sources) -> Known
     """What a baseline knows of a gate; for a narrowed result, only what could bear on it."""
     if not result.narrowed:
         return baseline.known_in(result.name)
-    identities = [identify(found, sources.root) for found in (*result.findings, *result.unread)]
-    ids, paths = {each.id for each in identities}, {None, *(each.path for each in identities)}
+    if not (wrong := [*result.findings, *_lines_to_compare(result, KnownFindings())]):
+        return KnownFindings()
+    paths = {None, *(identify(found, sources.root).path for found in wrong)}
+    nearby = baseline.known_in(result.name, lambda row: row.get("path") in paths)
+    ids = {identify(found, sources.root).id for found in match(wrong, nearby, sources).new}
+    if not ids:
+        return nearby
 
-    def could_match(row: Any) -> bool:
-        if "id" in row:
-            return row["id"] in ids
-        return row.get("path") in paths or not sources.is_file(row["path"])
+    def may_have_moved(row: Any) -> bool:
+        return row["id"] in ids if "id" in row else not sources.is_file(row["path"])
 
-    return baseline.known_in(result.name, could_match) if identities else KnownFindings()
+    return baseline.known_in(
+        result.name, lambda row: row.get("path") in paths or may_have_moved(row)
+    )
 
 
 def apply_baseline(
@@ -79,7 +85,9 @@ def record_findings(result: GateResult, again: GateResult, sources: Sources) -> 
 
     `again` is a second run. What differs between the two is left out of how a test or a line fails.
     """
-    first, second = (Counter(_as_known(each, sources)) for each in (result, again))
+    first = Counter(_as_known(result, sources))
+    is_same = (again.findings, again.unread) == (result.findings, result.unread)
+    second = first if is_same else Counter(_as_known(again, sources))
     varied = Counter(map(_coarser, (second - first).elements()))
     findings = list((first & second).elements())
     for finding in (first - second).elements():
@@ -192,7 +200,7 @@ def _is_chatter(finding: KnownFinding) -> bool:
 
 
 def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
-    files: dict[str, Code] = {}
+    code = cache(lambda path: Code(sources.lines(path), path))
     for found in (*result.findings, *result.unread):
         identity = identify(found, sources.root)
         rule = _UNREAD_FAILURE if found.rule == UNREAD and tells_a_failure(found) else found.rule
@@ -202,8 +210,7 @@ def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
             is_written = any(name in line for line in sources.lines(identity.path))
             yield KnownFinding(identity, Anchor(), TEST_FAILED, name if is_written else "")
         elif found.path:
-            code = files.setdefault(found.path, Code(sources.lines(found.path)))
-            yield KnownFinding(identity, code.anchor(found.line), rule)
+            yield KnownFinding(identity, code(found.path).anchor(found.line), rule)
         else:
             yield KnownFinding(identity, Anchor(), rule)
 

@@ -132,7 +132,7 @@ class _Pairing:
 
     def __init__(self, findings: Sequence[Finding], known: KnownFindings, sources: Sources) -> None:
         self._findings, self._known, self._sources = findings, known, sources
-        self._code = cache(lambda path: Code(sources.lines(path)))
+        self._code = cache(lambda path: Code(sources.lines(path), path))
         self._text = cache(lambda path: "\n".join(sources.lines(path)))
         self._anchor = cache(self._find_anchor)
         self.new = {index: identify(found, sources.root) for index, found in enumerate(findings)}
@@ -157,6 +157,13 @@ class _Pairing:
         for old_path, path in ranked:
             if path not in known_paths and not self._sources.is_file(old_path):
                 renamed.setdefault(old_path, path)
+        arrived: dict[str, list[str]] = {}
+        for path in {now.path for now in self.new.values()} - known_paths:
+            arrived.setdefault(_short_name(path), []).append(path)
+        for path in {old.identity.path for old in self.unmatched.values()} - renamed.keys():
+            namesakes = arrived.get(_short_name(path), [])
+            if path and len(namesakes) == 1 and not self._sources.is_file(path):
+                renamed[path] = namesakes[0]
         self._known_scopes |= {(renamed.get(path, path), s) for path, s in self._known_scopes}
         for place, old in self.unmatched.items():
             if path := renamed.get(old.identity.path, ""):
@@ -304,6 +311,11 @@ class _Pairing:
         if self._known.from_format_1:
             return self._code(found.path).format_1_anchor(found.line)
         return self._code(found.path).anchor(found.line, sketched=sketched)
+
+
+def _short_name(path: str) -> str:
+    """A file's name, or its folder's if it stands for that."""
+    return basename(re.sub(r"(?:/(?:index|__init__|mod))?(?:\.\w+)?$", "", path, count=1))
 
 
 def _place(old: KnownFinding) -> _Place:

@@ -19,14 +19,15 @@ from rapid_core.gates.parsers.parsed_output import ParsedOutput
 from rapid_core.workspace.files import stored_size
 
 _LAUNCHER = re.compile(
-    r"(?:\w+=\S*|env|exec|time|nice|command|cross-env|npx|bunx|timeout \S+|python[\d.]* (?:-\w )*-m"
-    r"|(?:uv|poetry|pipenv|pipx) run|uvx|(?:bundle|pnpm|npm|yarn) exec)(?: --?[\w-]+(?:=\S+)?)* "
+    r"(?:\w+=\S*|env|exec|time|nice|command|cross-env|npx|bunx|xargs|timeout \S+|uvx"
+    r"|python[\d.]* (?:-\w )*-m|(?:uv|poetry|pipenv|pipx) run"
+    r"|(?:bundle|pnpm|npm|yarn) exec)(?: --?[\w-]+(?:=\S+)?)* "
 )
 # These prepare, decide or report. They are no tool, so none can hide or be hidden.
 _NO_TOOL = re.compile(
     r"(?:cd|echo|printf|export|set|unset|source|\.|:|\[\[?|test|true|trap|shift|local|read|umask|fi"
     r"|done|esac|for|case|mkdir|rm|cp|mv|touch|cat|tee|head|tail|sort|sed|tr|cut|wc|sleep|dirname"
-    r"|pwd|ls|grep -\w*q\w*|exit|return|\w+=\S*)(?: |$)"
+    r"|pwd|ls|find(?!.* -exec)|git ls-files|grep -\w*q\w*|exit|return|\w+=\S*)(?: |$)"
 )
 _SHELL_WORDS = frozenset(("if", "then", "else", "elif", "do", "while", "until", "!", "{", "}"))
 _HEREDOC_OR_COMMENT = re.compile(r"""(?ms)<<-? *['"]?(\w+)['"]?([^\n]*).*?^\t*\1$|(?<!\S)#[^\n]*""")
@@ -162,10 +163,12 @@ class Steps:
     def of_shell(self, script: str, depth: int = 0, *, errexit: bool = False) -> list[Step]:
         steps: list[Step] = []
         was_tool = in_list = False  # A tool came just before; or earlier in this `&&` list.
-        loops, looped, fails, here = 0, False, False, self
+        looped = fails = may_be_skipped = False
+        loops, here = 0, self
         for words, operator in _commands(script):
             loops += (words[:1] in (["for"], ["while"], ["until"])) - (words[:1] == ["done"])
-            errexit = errexit or (words[:1] == ["then"] and was_tool)
+            if words[:1] == ["then"] and was_tool:
+                errexit = may_be_skipped = True
             was_tool = False
             while words and words[0] in _SHELL_WORDS:
                 words = words[1:]
@@ -179,13 +182,13 @@ class Steps:
             elif re.fullmatch(r"(?:exit|return|break)(?! 0).*", line):
                 errexit, fails = errexit or bool(steps), True
             elif words and not _NO_TOOL.match(_LAUNCHER.sub("", line, count=1)):
-                steps += _after(
-                    here.of_command(words, depth + 1), in_list or (errexit and bool(steps))
-                )
+                steps += _after(here.of_command(words, depth + 1), may_be_skipped)
                 in_list, looped, was_tool = True, loops > 0, True
             if looped and loops and errexit:
                 return [Step(steps[-1].command if steps else line, is_opaque=True)]
             in_list = in_list and operator.strip("()") in ("&&", "", "|")
+            if operator != "|":  # A pipeline's commands all start together.
+                may_be_skipped = in_list or (errexit and bool(steps))
             here = self if ")" in operator else here
         # A script that runs no tool and can fail is a check itself.
         return steps or ([Step(script.strip().partition("\n")[0])] if fails else [])
@@ -260,6 +263,7 @@ def _after(steps: list[Step], may_be_skipped: bool) -> list[Step]:
 def _commands(script: str) -> list[tuple[list[str], str]]:
     """Each simple command of a shell script, with the operator that follows it."""
     script = _HEREDOC_OR_COMMENT.sub(lambda found: found[2] or "", script.replace("\r", ""))
+    script = re.sub(r"""(?<!=)(?<!=")\$\([^()]*\)""", "_", script)  # It only gives arguments.
     script = re.sub(r"\\\n|\d?[<>]+&\d|(?<=&&|\|\|)\s*\n", " ", script)
     lexer = shlex.shlex(f"{script}\n", posix=True, punctuation_chars=";&|()\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
