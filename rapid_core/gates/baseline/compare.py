@@ -122,7 +122,7 @@ def _judge(judged: GateResult, whole: GateResult, known: KnownFindings) -> GateR
             again = _RECORD_AGAIN.format(judged.name)
             note = f"A baseline of format 1 cannot follow an edited line. {again}\n{note}"
         return replace(judged, note=note.strip())
-    if not (known.findings and (whole.findings or whole.unread)):
+    if not judged.known:
         return judged
     doubt = _doubt(judged, whole, known)
     if not doubt:
