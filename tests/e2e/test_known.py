@@ -130,7 +130,7 @@ OWN_TOOLS = {
     "ruff check --select F --output-format grouped": PYTHON,
     "ruff check --select F --output-format azure": PYTHON,
     "pytest -v --tb=short": PYTEST,
-    "pytest -q --tb=line -n 2": PYTEST,
+    "pytest -q --tb=line -p xdist.plugin -n 2": PYTEST,
     "pytest --junitxml={report}": PYTEST,
     "python -m unittest discover -v -s tests": UNITTEST,
 }

@@ -323,7 +323,7 @@ def assert_none_is_kept(shop, more=()):
 
 
 def test_no_planted_secret_is_stored_or_committed(project):
-    shop = Shop(project.root, project.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    shop = Shop(project.root, project.env)
     plant(shop, **PLANTED)
     shop.write_all(
         {
@@ -376,7 +376,7 @@ def test_a_password_that_breaks_an_import_is_not_committed(project):
 
 
 def test_a_known_failure_is_known_under_other_secrets(project):
-    shop = Shop(project.root, project.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    shop = Shop(project.root, project.env)
     plant(shop, **PLANTED)
     command = [
         sys.executable,

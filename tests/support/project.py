@@ -44,6 +44,8 @@ def clean_environment(home):
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",
         "RAPID_NO_DAEMON": "1",
+        # This checkout's plugins would take most of the time of each gate that runs pytest.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         **forks.COVERAGE,
     }
 
