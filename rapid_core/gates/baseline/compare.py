@@ -13,7 +13,7 @@ from typing import Any
 
 from rapid_core.gates.baseline.anchors import Anchor, Code
 from rapid_core.gates.baseline.file import Baseline, KnownFinding, KnownFindings
-from rapid_core.gates.baseline.identity import identify, identify_test, short_digest
+from rapid_core.gates.baseline.identity import identify, identify_test
 from rapid_core.gates.baseline.matching import match
 from rapid_core.gates.baseline.unread import tells_a_failure
 from rapid_core.gates.parsers.sources import Sources
@@ -218,10 +218,3 @@ def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
 def _coarser(finding: KnownFinding) -> KnownFinding:
     how = finding.identity.how.rpartition(".")[0]
     return finding._replace(identity=finding.identity._replace(how=how))
-
-
-def failure_digests(result: GateResult) -> list[str]:
-    """A digest of each thing that is wrong in a result, the same in any checkout and on any day."""
-    wrong = (*result.findings, *(line for line in result.unread if line.severity == "error"))
-    identities = (identify(found, result.folder) for found in wrong)
-    return sorted(short_digest((i.path, i.id, i.how.rpartition(".")[0]), 16) for i in identities)

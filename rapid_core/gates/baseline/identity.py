@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from rapid_core.gates.results import UNREAD, Finding
+from rapid_core.gates.results import UNREAD, Finding, GateResult
 
 # Parts of a message that differ between two runs over the same fault.
 _VOLATILE = [
@@ -95,6 +95,13 @@ def identify_message(path: str, rule: str, message: str) -> Identity:
     # after them is the one that a baseline may leave out.
     kind = short_digest((rule, _QUOTED_NAME.sub("<name>", message)))
     return Identity(path, kind, how and f"{how}.", measure)
+
+
+def failure_digests(result: GateResult) -> list[str]:
+    """A digest of each thing that is wrong in a result, the same in any checkout and on any day."""
+    wrong = (*result.findings, *(line for line in result.unread if line.severity == "error"))
+    identities = (identify(found, result.folder) for found in wrong)
+    return sorted(short_digest((i.path, i.id, i.how.rpartition(".")[0]), 16) for i in identities)
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from rapid_core.gates.baseline.compare import failure_digests
+from rapid_core.gates.baseline.identity import failure_digests
 from rapid_core.gates.results import GateResult
 from rapid_core.runs.approvals.statements import (
     REPRODUCE,
