@@ -64,7 +64,8 @@ def apply_baseline(
     if result.fixable and not result.changed:
         judged = _judge(judged, result, known)
     gone = {name: old for name, old in named.items() if name in retired}
-    if judged.blocks and match(new, known._replace(findings=[*gone.values()]), sources).new != new:
+    once_known = known._replace(findings=[*gone.values()])
+    if gone and judged.blocks and match(new, once_known, sources).new != new:
         again = _RECORD_AGAIN.format(judged.name)
         note = f"Some of this was seen fixed since the baseline, so it is not excused. {again}"
         judged = replace(judged, note=f"{note}\n{judged.note}".strip())
@@ -74,10 +75,10 @@ def apply_baseline(
 
 def may_vary(result: GateResult) -> bool:
     """Whether a second run would help `record_findings`, and is worth the wait."""
-    has_text = any(f.test for f in result.findings) or any(
-        u.severity != "info" for u in result.unread
-    )
-    return result.blocks and result.complete and has_text and result.seconds < _SECOND_RUN_SECONDS
+    has_tests = any(finding.test for finding in result.findings)
+    has_unread = any(line.severity != "info" for line in result.unread)
+    is_quick = result.seconds < _SECOND_RUN_SECONDS
+    return result.blocks and result.complete and is_quick and (has_tests or has_unread)
 
 
 def record_findings(result: GateResult, again: GateResult, sources: Sources) -> KnownFindings:
@@ -94,7 +95,7 @@ def record_findings(result: GateResult, again: GateResult, sources: Sources) -> 
         findings.append(_coarser(finding) if varied[_coarser(finding)] > 0 else finding)
         varied[_coarser(finding)] -= 1
     # A tool with a cache has other things to say the second time.
-    later = (finding for finding in (second - first).elements() if finding.rule == UNREAD)
+    later = filter(_is_chatter, (second - first).elements())
     findings += (finding for finding in later if varied[_coarser(finding)] > 0)
     return KnownFindings(result.exit_code or 0, sorted(findings), result.uncounted)
 
@@ -196,6 +197,7 @@ def _seen_fixed(judged: GateResult, absent: Mapping[str, KnownFinding]) -> tuple
 
 
 def _is_chatter(finding: KnownFinding) -> bool:
+    """Whether it is an unread line that names no failure."""
     return finding.rule == UNREAD
 
 

@@ -188,8 +188,8 @@ def _is_own(path: str, sources: Sources) -> bool:
 
 
 def tells_a_failure(line: Finding) -> bool:
-    """A tool that names only its settings has most likely not got as far as checking anything."""
-    if line.path:
+    """Whether an unread line names a source file, or marks a failing test."""
+    if line.path:  # A tool that names only its settings most likely checked nothing.
         return not _SETTINGS.search(line.path)
     return line.severity == "error" and bool(_MARKED_FAILING.match(line.cause))
 
