@@ -14,7 +14,6 @@ from rapid_core.runs.approvals import rule, signing, statements
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind
 from rapid_core.runs.context import RunContext, as_diff, load_run_context
-from rapid_core.runs.diffs import add_diff_lines
 from rapid_core.runs.evidence import outcomes
 from rapid_core.runs.journal import active_journal, require_active_run
 from rapid_core.runs.next import next_action
@@ -23,6 +22,7 @@ from rapid_core.runs.review import Review, final_contents, review, signoff_resul
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git, sparse
 from rapid_core.workspace.commands import spell_command
+from rapid_core.workspace.diffs import add_diff_lines
 from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 
 

@@ -4,12 +4,12 @@ from typing import TypedDict
 
 from rapid_core.errors import Refused
 from rapid_core.ledger.contents import contents_of
+from rapid_core.probe.weakening import flaky_gates
 from rapid_core.runs.context import RunContext, load_run_context
 from rapid_core.runs.events import Finished
 from rapid_core.runs.journal import require_run
 from rapid_core.runs.next import next_action
 from rapid_core.runs.receipts.receipt import Receipt, parse_receipt, receipt_for, receipt_path
-from rapid_core.runs.weakening import flaky_gates
 from rapid_core.text import listed
 from rapid_core.workspace import git
 from rapid_core.workspace.files import write_atomically

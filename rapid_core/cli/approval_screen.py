@@ -16,12 +16,12 @@ from itertools import chain
 
 from rapid_core.api.approve import Question
 from rapid_core.cli.output import Line, Style, Styled, fold, mark, render, say, show, wants_colour
-from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.review import Review
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, inert_line, shorten
 from rapid_core.views import labels
 from rapid_core.views.labels import ATTACHED, attachment_row, file_facts, finding_row
+from rapid_core.workspace.diffs import FileDiff
 
 _MOST_ROWS = 12
 _LONGEST_INLINE_DIFF = 40

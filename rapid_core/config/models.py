@@ -43,6 +43,16 @@ class Partial(_Table):
     )
 
 
+class TestFiles(_Table):
+    """How to run some of a suite's files. Those that failed last go first, and a suite outside
+    the default profile still runs those and the changed ones at the end of a turn."""
+
+    match: Globs = Field(min_length=1, description="Globs of the files that hold tests.")
+    command: Annotated[Command, AfterValidator(rules.check_partial_command)] = Field(
+        description="The command, in which the word {paths} becomes the files."
+    )
+
+
 class Gate(_Table):
     """One check. Give either `command` or `uses`."""
 
@@ -72,6 +82,21 @@ class Gate(_Table):
         default=True,
         description="Whether it runs after each edit, besides turn end and explicit checks.",
     )
+    defer: list[Annotated[str, AfterValidator(rules.check_text)]] = Field(
+        default=[],
+        description="Rules that half-written code breaks, such as an unused import. After an edit "
+        "their findings wait for the end of the turn. `*` stands for any text.",
+    )
+    background: bool = Field(
+        default=False,
+        description="Whether it starts when the agent's edits pause, so that its result is ready "
+        "at the end of the turn.",
+    )
+    confine: bool = Field(
+        default=True,
+        description="Whether it is confined in the background. Turn this off only for a tool that "
+        "reads the code without running it, such as a type checker.",
+    )
     cache: bool = Field(
         default=True, description="Whether a pass is reused while its inputs are the same."
     )
@@ -100,6 +125,7 @@ class Gate(_Table):
         default={}, description="Environment variables for the command. Values are not expanded."
     )
     partial: Partial | None = None
+    test_files: TestFiles | None = None
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

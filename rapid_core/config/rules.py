@@ -17,6 +17,7 @@ _SHELL_WORDS = frozenset(("&&", "||", "|", ">", ">>", "<", "2>&1"))
 _SHELL_BUILTINS = frozenset(("cd", "source", ".", "export"))
 _MISTAKEN_PLACEHOLDER = re.compile(r"\{(?:path|\w*files?|filenames?)\}|\{\{paths\}\}")
 _USE_A_SHELL = "run a shell yourself: sh -c '...'"
+_COMMAND_KEYS = {"env", "partial", "defer", "background", "confine", "test_files"}
 
 
 class InvalidValue(ValueError):
@@ -44,7 +45,7 @@ def check_kind(keys: Set[str]) -> None:
         raise InvalidValue(
             "has nothing to run", 'Add command = "...", or uses = "openspec" for the built-in gate.'
         )
-    for key in sorted(keys & {"env", "partial"}) if "uses" in keys else ():
+    for key in sorted(keys & _COMMAND_KEYS) if "uses" in keys else ():
         raise InvalidValue("has no effect on a gate with `uses`", "Remove it.", key)
 
 

@@ -33,7 +33,6 @@ from rapid_core.runs.archiving import CHANGES, Reader
 from rapid_core.runs.base import current_base
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.change import Change, require_checked_out
-from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.events import Rejected
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
@@ -43,6 +42,7 @@ from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options
 from rapid_core.workspace import sparse
 from rapid_core.workspace.commands import spell_command
+from rapid_core.workspace.diffs import FileDiff
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import (

@@ -12,10 +12,10 @@ from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.change import Change
 from rapid_core.runs.context import load_run_context
-from rapid_core.runs.diffs import FileDiff
 from rapid_core.runs.journal import Journal, active_journal
 from rapid_core.runs.review import changed_files
 from rapid_core.specs.tree import SpecTree
+from rapid_core.workspace.diffs import FileDiff
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 

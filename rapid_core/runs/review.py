@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rapid_core.gates.results import Finding, GateResult
-from rapid_core.runs import weakening
+from rapid_core.probe import weakening
 from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, Work
 from rapid_core.runs.approvals.work import lapsed_paths
 from rapid_core.runs.blobs import Transition, format_entry, parse_entry
 from rapid_core.runs.change import Task
 from rapid_core.runs.context import RunContext
-from rapid_core.runs.diffs import FileDiff, add_diff_lines
 from rapid_core.runs.policy import departures_from_base, kept_copies
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.commands import spell_command
+from rapid_core.workspace.diffs import FileDiff, add_diff_lines
 from rapid_core.workspace.files import with_line_feeds
 from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK
 from rapid_core.workspace.project import CONFIG_FILE

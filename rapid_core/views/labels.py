@@ -2,10 +2,10 @@
 
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.runs.approvals.statements import Attachment
-from rapid_core.runs.diffs import FileDiff
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, located, shorten
 from rapid_core.views.shapes import ApprovalState, Tone
+from rapid_core.workspace.diffs import FileDiff
 
 _STEPS = {
     "start": "start a run",

@@ -1,8 +1,8 @@
 import pytest
 
+from rapid_core.probe.weakening import fewer_tests, weakening_in
 from rapid_core.runs.approvals.statements import GateOutcome
-from rapid_core.runs.diffs import FileDiff, add_diff_lines
-from rapid_core.runs.weakening import fewer_tests, weakening_in
+from rapid_core.workspace.diffs import FileDiff, add_diff_lines
 
 TEST = "def test_a():\n    assert total() == 2\n"
 

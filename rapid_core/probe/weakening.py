@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from rapid_core.gates.results import GateResult
-from rapid_core.runs.diffs import FileDiff
 from rapid_core.text import counted, inert_line
+from rapid_core.workspace.diffs import FileDiff
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|e2e)/|(?:^|/)test_[^/]*$|[._-](?:test|spec)s?\.\w+$"

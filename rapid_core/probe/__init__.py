@@ -1,0 +1,1 @@
+"""The probe: whether the green tests mean anything."""
