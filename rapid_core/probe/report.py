@@ -55,3 +55,5 @@ class ProbeReport:
     untested: tuple[UntestedLine, ...] = ()
     scenarios: tuple[ScenarioTests, ...] = ()
     probes: tuple[ProbeOutcome, ...] = ()
+    reproducing: tuple[str, ...] = ()
+    """In a bugfix, the change's tests that fail on the base's code and pass now."""
