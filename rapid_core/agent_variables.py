@@ -17,3 +17,5 @@ AGENT_VARIABLES = (
     "GEMINI_CLI",
     "SANDBOX_RUNTIME",
 )
+SET_IN_EDITORS_TOO = ("CLAUDECODE",)
+"""An agent's editor extension sets these in the person's own terminals, so they prove nothing."""

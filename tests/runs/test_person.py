@@ -32,9 +32,9 @@ def test_a_pipe_is_refused(shop):
     [["approve"], ["approve", "--reject"], ["approve", "--waive", "x"], ["abort"], ["enrol"]],
 )
 def test_a_terminal_with_an_agents_variable_is_refused(shop, command):
-    code, screen = decide(shop, *command, env={"CLAUDECODE": "1"})
+    code, screen = decide(shop, *command, env={"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"})
     assert code == 1
-    assert "CLAUDECODE is set" in screen
+    assert "CLAUDE_CODE_CHILD_SESSION is set" in screen
 
 
 def test_a_terminal_under_an_agent_is_refused(shop, tmp_path):
@@ -72,7 +72,12 @@ def test_agents_are_known_among_ancestors(ancestor, is_agent):
 
 def test_an_editors_own_variables_are_not_an_agents():
     assert sign_of_agent({"TERM_PROGRAM": "vscode", "CLAUDE_CODE_SSE_PORT": "1"}, []) is None
-    assert all(sign_of_agent({name: ""}, []) for name in AGENT_VARIABLES)
+    assert [name for name in AGENT_VARIABLES if not sign_of_agent({name: ""}, [])] == ["CLAUDECODE"]
+
+
+def test_the_terminal_of_an_editor_with_claude_codes_extension_can_approve(shop):
+    code, screen = decide(shop.propose(), "approve", env={"CLAUDECODE": "1"})
+    assert code == 0, screen
 
 
 @pytest.mark.parametrize("answer", ["yes", "approve", "approve other", ""])

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from rapid_core.agent_variables import AGENT_VARIABLES
+from rapid_core.agent_variables import AGENT_VARIABLES, SET_IN_EDITORS_TOO
 from rapid_core.errors import Refused
 from rapid_core.workspace import git
 from rapid_core.workspace.project import Project
@@ -41,7 +41,7 @@ def person_name(project: Project) -> str:
 def sign_of_agent(env: Mapping[str, str], ancestors: Iterable[Sequence[str]]) -> str | None:
     """Why this looks like an agent's process. Each ancestor is its name, then its arguments."""
     for name in AGENT_VARIABLES:
-        if name in env:
+        if name in env and name not in SET_IN_EDITORS_TOO:
             return f"{name} is set, which marks an agent"
     if any(name.startswith("RAPID_GATE_") for name in env):  # A gate is spared the marks above.
         return "this process was started by a gate"
