@@ -37,7 +37,7 @@ def test_without_a_terminal_it_stops_at_the_first_approval(folder, quick_demo):
 
 
 def test_under_an_agent_it_stops_even_in_a_terminal(folder, quick_demo):
-    with Terminal(folder, *quick_demo, env=UNPACED | {"CLAUDECODE": "1"}) as terminal:
+    with Terminal(folder, *quick_demo, env=UNPACED | {"AI_AGENT": "1"}) as terminal:
         terminal.wait_for("The demo stops here")
         assert terminal.exit_code() == 0
 
