@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rapid_core.config.models import Specs, argv
 from rapid_core.gates.baseline.unread import account_for
@@ -22,6 +23,9 @@ from rapid_core.gates.process import KEPT_BYTES, ProcessResult, run_process
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.secrets import Secrets
 from rapid_core.text import counted
+
+if TYPE_CHECKING:
+    from rapid_core.gates.confinement import Confined
 
 _REPORT = "{report}"
 _MOST_REPORT_BYTES = 64 * 1024 * 1024
@@ -45,6 +49,9 @@ class Launch:
     job: Job
     folder: Path
     env: Mapping[str, str]
+    confined: "Confined | None" = None
+    background: bool = False
+    """Whether it has low priority, and is ended as by Ctrl-C."""
 
     @cached_property
     def argv(self) -> list[str]:
@@ -63,7 +70,10 @@ class Launch:
 
 
 async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
-    """Run a gate to its end. All that this writes itself is the gate's output, to `log`."""
+    """Run a gate to its end. All that this writes itself is the gate's output, to `log`.
+
+    A confinement that fails raises `ConfinementError`, since that is no result of the gate's.
+    """
     job = launch.job
     if job.gate.uses:
         from rapid_core.gates.spec_gate import run_spec_gate
@@ -74,14 +84,8 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
         return replace(result, note=_not_found(launch))
     with _report_path([*launch.argv, *job.gate.env.values()]) as report:
         words = [new for word in launch.argv[1:] for new in _fill_in(word, job.paths, report)]
-        declared = {name: text.replace(_REPORT, report) for name, text in job.gate.env.items()}
         try:
-            process = await run_process(
-                [launch.program, *words],
-                launch.folder,
-                {**launch.env, **declared},
-                job.gate.timeout,
-            )
+            process = await _run_command(launch, [launch.program, *words], report)
         except (OSError, ValueError) as error:
             cause = f"`{launch.argv[0]}` could not be started: {error}."
             return replace(result, note=f"{cause} Check its first line, or install it again.")
@@ -93,6 +97,19 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
     is_worth_keeping = process.exit_code != 0 or not job.paths
     written = _write_log(log, process.output) if is_worth_keeping else None
     return replace(judge_output(launch, process, reports), log=written)
+
+
+async def _run_command(launch: Launch, words: list[str], report: str) -> ProcessResult:
+    gate, folder, background = launch.job.gate, launch.folder, launch.background
+    declared = {name: text.replace(_REPORT, report) for name, text in gate.env.items()}
+    env = {**launch.env, **declared}
+    if not (confined := launch.confined):
+        return await run_process(words, folder, env, gate.timeout, background=background)
+    from rapid_core.gates.confinement import run_confined
+
+    writable = [*confined.writable, Path(report).parent] if report else confined.writable
+    confined = replace(confined, writable=writable, env={**confined.env, **declared})
+    return await run_confined(words, folder, env, gate.timeout, confined, background=background)
 
 
 def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:

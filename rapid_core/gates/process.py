@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 import anyio
 from anyio.abc import ByteReceiveStream
@@ -25,6 +25,8 @@ _DRAIN_SECONDS = 0.5
 _CHUNK_BYTES = 256 * 1024
 # An agent may kill a hook as soon as 1.5 s after asking it to stop.
 _GRACE_SECONDS = 1.0
+_BACKGROUND_GRACE_SECONDS = 5.0
+_BACKGROUND_NICENESS = 10
 _POLL_SECONDS = 0.02
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _running: set["ProcessTree"] = set()
@@ -43,15 +45,25 @@ class ProcessResult(NamedTuple):
 
 
 async def run_process(
-    argv: Sequence[str], folder: Path, env: Mapping[str, str], seconds: float
+    argv: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    seconds: float,
+    *,
+    background: bool = False,
+    stdin: IO[bytes] | int = subprocess.DEVNULL,
 ) -> ProcessResult:
-    """Run a program to its end. However this returns, or is cancelled, its processes are ended."""
+    """Run a program to its end. However this returns, or is cancelled, its processes are ended.
+
+    In the `background` it has low priority, and is ended as by Ctrl-C, with time to tidy up:
+    SIGTERM would skip pytest's teardown.
+    """
     output, exit_code = _Output(), None
-    with ProcessTree() as tree:
+    with ProcessTree(background=background) as tree:
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
                 argv,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stderr=subprocess.STDOUT,
                 cwd=folder,
                 env={**env, **tree.marker},
@@ -121,7 +133,9 @@ class ProcessTree:
     variable that it inherits.
     """
 
-    def __init__(self, token: str = "") -> None:
+    def __init__(self, token: str = "", *, background: bool = False) -> None:
+        self._background = background
+        self._deadline: float | None = None
         self.leader: int | None = None
         self._lifeline: tuple[int, ...] = ()
         self.marker = {f"RAPID_GATE_{token or os.urandom(6).hex().upper()}": "1"}
@@ -131,6 +145,9 @@ class ProcessTree:
     def __enter__(self) -> Self:
         _running.add(self)
         _swap_handlers(signal.SIG_DFL, _stop_with_gates)
+        if self._background:
+            # A child inherits that a signal is ignored, but not a handler that does nothing.
+            _swap_handlers(signal.SIG_IGN, lambda *_: None, [signal.SIGINT])
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -147,6 +164,8 @@ class ProcessTree:
         Whichever end of this pipe closes first, the other sends the signal.
         """
         self.leader = leader
+        if self._background:
+            _lower_priority(leader)
         if sys.platform == "linux":
             import fcntl
 
@@ -168,16 +187,32 @@ class ProcessTree:
         """Ask every process to stop, and kill those that don't."""
         if self._ended:
             return
-        self._terminate()
-        with anyio.move_on_after(_GRACE_SECONDS):
-            while self._alive():
-                await anyio.sleep(_POLL_SECONDS)
+        self._ask_to_stop()
+        while self._is_stopping():
+            await anyio.sleep(_POLL_SECONDS)
         self.kill()
 
-    def _terminate(self) -> None:
-        for process in self._find():
+    def _ask_to_stop(self) -> None:
+        """Ask only once, since a second signal would cut the tidying short."""
+        if self._deadline is not None:
+            return
+        grace = _BACKGROUND_GRACE_SECONDS if self._background else _GRACE_SECONDS
+        self._deadline = time.monotonic() + grace
+        members = self._find()
+        if self._background and self.leader and sys.platform != "win32":
+            with _if_still_there():
+                os.killpg(self.leader, signal.SIGINT)
+            for process in members:
+                with _if_still_there():
+                    if os.getpgid(process.pid) != self.leader:
+                        process.send_signal(signal.SIGINT)
+            return
+        for process in members:
             with _if_still_there():
                 process.terminate()
+
+    def _is_stopping(self) -> bool:
+        return time.monotonic() < (self._deadline or 0) and bool(self._alive())
 
     def kill(self) -> None:
         """Kill them all, repeatedly, since one may fork between being found and being killed."""
@@ -225,10 +260,20 @@ def _if_still_there() -> contextlib.suppress:
     return contextlib.suppress(psutil.Error, OSError)
 
 
-def _swap_handlers(old: object, new: "signal._HANDLER") -> None:
+def _lower_priority(leader: int) -> None:
+    with contextlib.suppress(OSError):
+        if sys.platform != "win32":
+            os.setpriority(os.PRIO_PGRP, leader, _BACKGROUND_NICENESS)
+        if sys.platform == "linux":  # It may share the processor out by session first.
+            Path(f"/proc/{leader}/autogroup").write_text(str(_BACKGROUND_NICENESS))
+
+
+def _swap_handlers(
+    old: object, new: "signal._HANDLER", numbers: Sequence[int] = _STOP_SIGNALS
+) -> None:
     """Leave alone a signal that the program handles or ignores itself."""
     if threading.current_thread() is threading.main_thread():
-        for number in _STOP_SIGNALS:
+        for number in numbers:
             if signal.getsignal(number) is old:
                 signal.signal(number, new)
 
@@ -236,9 +281,8 @@ def _swap_handlers(old: object, new: "signal._HANDLER") -> None:
 def _stop_with_gates(number: int, _frame: object) -> None:
     trees = [tree for tree in _running if not tree._ended]
     for tree in trees:
-        tree._terminate()
-    give_up = time.monotonic() + _GRACE_SECONDS
-    while any(tree._alive() for tree in trees) and time.monotonic() < give_up:
+        tree._ask_to_stop()
+    while any(tree._is_stopping() for tree in trees):
         time.sleep(_POLL_SECONDS)
     for tree in trees:
         tree.kill()
