@@ -114,11 +114,8 @@ def add_mount(option: str, source: str, target: str) -> None:
             add_devices(make_folder(target))
         case "--proc":
             mount("proc", make_folder(target), "proc", _NO_SUID | _NO_DEVICES | _NO_EXEC)
-            for name in ("sys", "sysrq-trigger", "irq", "bus"):
-                if os.path.exists(part := f"{target}/{name}"):
-                    bind(part, part, read_only=True)
         case _:
-            bind(source, target, read_only=option == "--ro-bind-try")
+            bind(source, target, read_only=option != "--bind")
 
 
 def add_overlay(source: str, target: str) -> None:

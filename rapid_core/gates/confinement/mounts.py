@@ -15,6 +15,7 @@ Mount = tuple[str, ...]
 """An option and its arguments, of which the last is the path in the view."""
 
 _KERNEL_FOLDERS = ("/dev", "/proc", "/sys")
+_KERNEL_SETTINGS = ("/sys", "/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
 # These hold services' state, in mounts by the hundred. Only their links are kept, for NixOS.
 _EMPTIED = ("/run", "/var/lib/docker", "/var/lib/containers", "/var/lib/kubelet")
 # These may hang when touched, or can have no overlay.
@@ -66,7 +67,8 @@ def plan_mounts(
                     yield "--ro-bind-try", entry.path, entry.path
 
     _, *mounts = show("/")
-    mounts += [("--dev", "/dev"), ("--proc", "/proc"), ("--ro-bind-try", "/sys", "/sys")]
+    mounts += [("--dev", "/dev"), ("--proc", "/proc")]
+    mounts += [("--ro-bind", path, path) for path in _KERNEL_SETTINGS if os.path.exists(path)]
     mounts += [mount for folder in sorted(own) if folder.name for mount in show(str(folder))]
     mounts += [("--bind", str(folder), str(folder)) for folder in writable]
     return mounts + [("--dev-bind", os.devnull, str(file)) for file in blanked]
