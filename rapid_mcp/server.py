@@ -29,7 +29,7 @@ next step, so there is no need to call `next` after another of these tools.
 and end your turn. Only a person can approve, reject, waive or abort. Never try to, and never \
 say that something is approved or has passed unless a result says so.
 
-Starting a run (`rapid start CHANGE`), ticking a task (`rapid task done ID`) and finishing \
+Starting a run (`rapid start CHANGE`), ticking tasks (`rapid task done ID...`) and finishing \
 (`rapid finish`) are shell commands. Use `task` before implementing a task, `check` to run the \
 gates, and `attach` for evidence that no gate sees, such as a screenshot.
 

@@ -125,8 +125,8 @@ TOOLS: dict[str, Tool[Any]] = {
     ),
     "task": Tool(
         "Show a task",
-        "One task of the run, with its requirements and evidence. Writes nothing: to tick a "
-        "task, run `rapid task done ID` in the shell.",
+        "One task of the run, with its requirements and evidence. Writes nothing: to tick "
+        "tasks, run `rapid task done ID...` in the shell.",
         TaskArguments,
         _task,
     ),

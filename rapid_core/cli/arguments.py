@@ -87,8 +87,8 @@ _STATUS = (
     _JSON,
 )
 _TASK = (
-    "show the task, by default the first open one; with `done`, run the default profile and tick "
-    "it if nothing new fails"
+    "show the task, by default the first open one; with `done`, run the default profile once, and "
+    "tick each task named if nothing new fails"
 )
 _ATTACH = (
     _option("file", "FILE", "a file in the project, up to 25 MB", type=Path),
@@ -130,7 +130,7 @@ COMMANDS = {
     "status": Subcommand("status", "show the run, its tasks, gates and approvals", _STATUS),
     "task": Subcommand(
         "status",
-        "show a task, or check and tick it",
+        "show a task, or check and tick tasks",
         [_option("words", "[done] ID", _TASK, nargs="*"), _JSON],
     ),
     "attach": Subcommand("runs", "add a file to the run's evidence", _ATTACH),

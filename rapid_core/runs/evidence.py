@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from rapid_core.config.models import load_config
 from rapid_core.gates.request import CheckRequest, Observer
-from rapid_core.gates.results import CheckReport, Finding, GateResult
+from rapid_core.gates.results import TESTS_NOT_LOADED, CheckReport, Finding, GateResult
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.change import Change
-from rapid_core.runs.context import load_run_context
+from rapid_core.runs.context import RunContext, load_run_context
+from rapid_core.gates.store import read_records
+from rapid_core.probe.reading.paths import is_test_side
 from rapid_core.runs.journal import Journal, active_journal
 from rapid_core.runs.review import changed_files
 from rapid_core.specs.tree import SpecTree
@@ -72,29 +74,61 @@ def _record_reproduction(project: Project, journal: Journal, report: CheckReport
     if not failures:
         return
     context = load_run_context(project, journal)
-    changed = changed_files(context, context.work.paths)
-    inside = [replace(file, path=file.path.removeprefix(project.prefix)) for file in changed]
-    if tests := new_failing_tests(failures, inside):
-        reproduced = events.Reproduced(snapshot=context.snapshot.digest, tests=tests[:_MOST_TESTS])
-        journal.record(reproduced)
+    if new := in_new_tests(failures, _changed_in_project(context)):
+        tests = _names(new)[:_MOST_TESTS]
+        journal.record(events.Reproduced(snapshot=context.snapshot.digest, tests=tests))
 
 
-def new_failing_tests(failures: Sequence[Finding], changed: Sequence[FileDiff]) -> list[str]:
-    """The failures whose name, case or failing line the run added. Paths are the project's."""
+def only_new_tests_fail(context: RunContext, report: CheckReport) -> list[str]:
+    """The failing tests, if nothing else fails and each is new since the last task; else none."""
+    failed = [gate for gate in report.gates if gate.blocks]
+    if not all(gate.fixable and gate.findings and not gate.uncounted for gate in failed):
+        return []
+    failures = [f for gate in failed for f in gate.findings if f.severity == "error"]
+    ticks = (entry.event for entry in context.run.tasks_done.values())
+    ticked_at = {event.snapshot for event in ticks if isinstance(event, events.TaskDone)}
+    records = (record for gate in failed for record in read_records(context.project, gate.name))
+    cases = (record.result.cases for record in records if record.snapshot in ticked_at)
+    passed = {test for each in cases for test, outcome in each.items() if outcome == "passed"}
+    new = in_new_tests([f for f in failures if f.test not in passed], _changed_in_project(context))
+    all_explained = all(any(f in new for f in gate.findings) for gate in failed)
+    return _names(new) if all_explained and new == failures else []
+
+
+def in_new_tests(failures: Sequence[Finding], changed: Sequence[FileDiff]) -> list[Finding]:
+    """The failures of tests whose name, case or failing line the run added.
+
+    A file of tests that cannot import what is not yet written counts too. Paths are the project's.
+    """
     additions = {file.path: dict(file.numbered_additions()) for file in changed}
+    new_files = {file.path for file in changed if file.before is None}
     added_text = "\n".join(line for lines in additions.values() for line in lines.values())
 
     def is_new(failure: Finding) -> bool:
-        if failure.line in additions.get(failure.path or "", {}):
-            return True
-        name, _, case = (failure.test or "").partition("[")
+        path = failure.path or ""
+        in_tests = is_test_side(path) and (
+            failure.line in additions.get(path, {}) or (failure.test is None and path in new_files)
+        )
+        if failure.test is None:
+            is_broken = "SyntaxError" in failure.message and "export named" not in failure.message
+            return in_tests and failure.rule == TESTS_NOT_LOADED and not is_broken
+        name, _, case = failure.test.partition("[")
         own_name = re.split(r"::| > ", name)[-1]
         if " " not in own_name:
             own_name = re.split(r"[./#]", own_name.removesuffix("()"))[-1]
-        if own_name and re.search(rf"(?<!\w){re.escape(own_name)}(?!\w)", added_text):
+        if in_tests or (own_name and re.search(rf"(?<!\w){re.escape(own_name)}(?!\w)", added_text)):
             return True
         values = case.removesuffix("]").split("-")
-        lines = additions.get(failure.path or "", {}).values()
+        lines = additions.get(name.partition("::")[0], additions.get(path, {})).values()
         return bool(case) and any(all(value in line for value in values) for line in lines)
 
-    return list(dict.fromkeys(f.test for f in failures if f.test and is_new(f)))
+    return list(filter(is_new, failures))
+
+
+def _changed_in_project(context: RunContext) -> list[FileDiff]:
+    changed, prefix = changed_files(context, context.work.paths), context.project.prefix
+    return [replace(file, path=file.path.removeprefix(prefix)) for file in changed]
+
+
+def _names(failures: Iterable[Finding]) -> list[str]:
+    return list(dict.fromkeys(failure.test or failure.path or "" for failure in failures))

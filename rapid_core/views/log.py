@@ -46,7 +46,8 @@ def _of_evidence(event: events.Event) -> str | None:
         case events.Reproduced():
             return f"Saw a new test fail: {listed(event.tests)}"
         case events.TaskDone():
-            return f"Task {event.task} done: {event.title}"
+            fails = any(blocks(gate.status) for gate in event.gates)
+            return f"Task {event.task} done{', with its tests failing' if fails else ''}: {event.title}"
         case events.Attached(attachment=file):
             return f"The agent attached {file.name}{_because(file.note)}"
     return None

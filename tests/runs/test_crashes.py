@@ -24,13 +24,13 @@ while True:
 """
 TICKING = """
 import anyio
-from rapid_core.api.check import complete_task
+from rapid_core.api.check import complete_tasks
 from rapid_core.api.status import status
 from rapid_core.workspace.project import find_project
 project = find_project(Path())
 tasks = [task["id"] for task in status(project)["tasks"] if not task["done"]]
 for task in tasks:
-    assert anyio.run(complete_task, project, task).passed
+    assert anyio.run(complete_tasks, project, [task]).done
     print(task, flush=True)
 """
 FINISHING = f"""

@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from rapid_core.api import approve
-from rapid_core.api.check import check, complete_task
+from rapid_core.api.check import check, complete_tasks
 from rapid_core.api.finish import finish
 from rapid_core.api.start import start
 from rapid_core.api.status import next_step, status
@@ -155,7 +155,7 @@ class Runs:
                 self.approved[action["approval"]] = self.content(action["approval"])
             case "implement_task":
                 tasks = self.shop.read(TASKS)
-                report = anyio.run(complete_task, self.project, action["task"]["id"])
+                report = anyio.run(complete_tasks, self.project, [action["task"]["id"]]).report
                 ticked = self.shop.read(TASKS)
                 self.shop.write(TASKS, tasks)  # The gate ran before the box was ticked.
                 self.note(report, signoff=False)

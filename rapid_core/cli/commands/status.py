@@ -10,7 +10,7 @@ from rapid_core.api.tasks import show_task
 from rapid_core.cli.output import Line, Styled, paragraphs, print_json, reply, say, show
 from rapid_core.cli.status_screen import action_lines, short_status, status_lines, task_line
 from rapid_core.errors import RapidError
-from rapid_core.text import inert_line
+from rapid_core.text import inert_line, listed
 from rapid_core.workspace.project import NoProject, Project, find_project
 
 _CLEAR = "\x1b[H\x1b[2J"
@@ -87,11 +87,11 @@ def _watch(args: argparse.Namespace) -> NoReturn:
 def run_task(args: argparse.Namespace) -> int:
     project = find_project(args.directory)
     match args.words:
-        case ["done", task_id]:
-            return _complete(project, task_id, as_json=args.json)
+        case ["done", *ids] if ids:
+            return _complete(project, ids, as_json=args.json)
         case [] | [_] if args.words != ["done"]:
             return _show(project, next(iter(args.words), None), as_json=args.json)
-    raise RapidError("Name one task.", "Use `rapid task ID` or `rapid task done ID`.")
+    raise RapidError("Name one task.", "Use `rapid task ID` or `rapid task done ID...`.")
 
 
 def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
@@ -117,22 +117,26 @@ def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
     return 0
 
 
-def _complete(project: Project, task_id: str, *, as_json: bool) -> int:
+def _complete(project: Project, ids: list[str], *, as_json: bool) -> int:
     import anyio
 
-    from rapid_core.api.check import complete_task
+    from rapid_core.api.check import complete_tasks
     from rapid_core.cli.check_report import progress, report_lines
     from rapid_core.views.check import report_json
 
     with progress() as observer:
-        report = anyio.run(complete_task, project, task_id, observer)
+        report, done, failing = anyio.run(complete_tasks, project, ids, observer)
     action = next_step(project)["action"]
+    names = listed(ids, most=20)
+    subject = f"Task {names} is" if len(ids) == 1 else f"Tasks {names} are"
     if as_json:
-        print_json({"task": task_id, "done": report.passed, **report_json(report), "next": action})
-    elif report.passed:
-        show([*report_lines(report), [f"Task {task_id} is done."], *action_lines(action)])
+        ticked = {"task": ids[0], "tasks": ids, "done": done, "failing_tests": failing}
+        print_json({**ticked, **report_json(report), "next": action})
+    elif done:
+        said = ": only the new tests fail, and they must pass by sign-off" if failing else ""
+        show([*report_lines(report), [f"{subject} done{said}."], *action_lines(action)])
     else:
         show(report_lines(report))
-        say(f"Task {task_id} was not ticked. Fix the above, then run this again.")
-        say("If this task cannot fix it, tick the box by editing: sign-off checks everything.")
-    return 0 if report.passed else 1
+        say(f"{subject} not ticked. Fix the above, then run this again.")
+        say("If only a later task can fix it, do that one too and name both: rapid task done ID ID")
+    return 0 if done else 1
