@@ -19,6 +19,7 @@ from rapid_core.workspace.project import SIGNERS_FILE, Repository
 
 NAMESPACE = "rapid-approval-v1"
 KEY_SETTING = "rapid.signingKey"
+_NAMESPACES_OPTION = rb'(?i),namespaces="[^"]*"|(?<=\s)namespaces="[^"]*",?'
 
 
 def decide(repository: Repository, statement: Statement, signers: bytes | None) -> Decision:
@@ -27,7 +28,7 @@ def decide(repository: Repository, statement: Statement, signers: bytes | None) 
     signer = signature = None
     if signers is not None:
         signature = sign(repository, signing_key(repository), message)
-        signer = _principal(signers, signature)
+        signer = next(iter(principals(signers, signature)), None)
         if signer is None or not _verifies(signers, signer, signature, message):
             raise Refused(
                 f"Your key is not among the signers in {SIGNERS_FILE} at the run's base.",
@@ -115,13 +116,16 @@ def signs_unattended(key: str) -> bool:
         return _run([*argv, str(folder / "message")], unattended=True).returncode == 0
 
 
-def _principal(signers: bytes, signature: str) -> str | None:
-    """ssh-keygen stops at the first line with the key, whichever namespaces that line names."""
-    with _files(signers=b"\n".join(signer_lines(signers)), signature=signature.encode()) as folder:
+@functools.lru_cache(maxsize=32)
+def principals(signers: bytes, signature: str) -> tuple[str, ...]:
+    """The names on the first line that allows approvals with the signature's key."""
+    # ssh-keygen stops at the first line with the key, whichever namespaces that line names, and
+    # before 8.9 it crashes on one that names any.
+    lines = b"\n".join(re.sub(_NAMESPACES_OPTION, b"", line) for line in signer_lines(signers))
+    with _files(signers=lines, signature=signature.encode(errors="replace")) as folder:
         arguments = ["-f", str(folder / "signers"), "-s", str(folder / "signature")]
         found = _run(["ssh-keygen", "-Y", "find-principals", *arguments])
-    names = os.fsdecode(found.stdout).splitlines()
-    return names[0] if found.returncode == 0 and names else None
+    return tuple(os.fsdecode(found.stdout).splitlines()) if found.returncode == 0 else ()
 
 
 @functools.lru_cache(maxsize=32)
@@ -159,5 +163,5 @@ def _run(
         )
     except FileNotFoundError:
         raise RapidError(
-            f"Signatures need `{argv[0]}`, which is not on PATH.", "Install OpenSSH 8.9 or later."
+            f"Signatures need `{argv[0]}`, which is not on PATH.", "Install OpenSSH."
         ) from None
