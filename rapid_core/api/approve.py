@@ -176,7 +176,7 @@ def _approval_claim(context: RunContext, kind: ApprovalKind) -> _Claim:
         kind="final",
         work=context.work,
         base=context.base,
-        snapshot=context.snapshot.digest,
+        snapshot=context.content.digest,
         gates=outcomes(signoff_results(context)),
         attachments=[event.attachment for event in context.run.attachments],
         waivers=[decision.id for decision in facts.waivers.values()],

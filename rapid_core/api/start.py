@@ -8,16 +8,18 @@ from rapid_core.gates.secrets import mask_note
 from rapid_core.runs import events, journal
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.approvals.statements import Mode
-from rapid_core.runs.base import choose_base, default_targets
+from rapid_core.runs.base import choose_base, move
 from rapid_core.runs.change import Change, check_name, scaffold
 from rapid_core.runs.journal import require_active_run, require_repository
 from rapid_core.runs.policy import keep_copies, working_policy
 from rapid_core.runs.receipts.receipt import new_run_id, receipt_path
+from rapid_core.runs.untracked import untracked_entries
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace import git, sparse
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.layout import CHANGES
 from rapid_core.workspace.project import Project, Repository
+from rapid_core.workspace.snapshot import take_snapshot
 
 Outcome = Literal["started", "resumed", "reopened", "moved"]
 
@@ -31,6 +33,8 @@ def start(project: Project, name: str, mode: Mode | None, base: str | None) -> O
     seen = journal.slot_mark(project, branch)
     if active := journal.active_journal(project):
         _refuse_another(project, active, name, mode)
+        if base:
+            active.record(move(repository, active.run, base))
         return "resumed"
     earlier = _earlier_run(project, repository, name)
     if earlier is None:
@@ -38,12 +42,13 @@ def start(project: Project, name: str, mode: Mode | None, base: str | None) -> O
         journal.occupy_slot(project, branch, stream, seen)
         return "started"
     if earlier.run.state == "finished":
-        earlier.record_if_unchanged(_reopening(project, repository, earlier, mode, base))
+        reopened = _reopening(project, repository, earlier, mode, base)
+        earlier.record_if_unchanged(reopened)
+        if base and reopened.id == earlier.run.id:
+            earlier.record(move(repository, earlier.run, base))
     else:
         _refuse_another(project, earlier, name, mode)
-    if earlier.run.branch != branch:
-        targets = {*earlier.run.targets, *default_targets(repository)} - {f"refs/heads/{branch}"}
-        earlier.record(events.Moved(branch=branch, targets=sorted(targets)))
+        earlier.record(move(repository, earlier.run, base))
     journal.occupy_slot(project, branch, earlier.stream, seen)
     return "reopened" if earlier.run.state == "finished" else "moved"
 
@@ -87,7 +92,7 @@ def _earlier_run(project: Project, repository: Repository, name: str) -> journal
 def _open(
     project: Project, repository: Repository, name: str, mode: Mode | None, base: str | None
 ) -> str:
-    origin = _origin(project, repository, base)
+    origin = _origin(project, repository, name, base)
     tree = SpecTree(project.root)
     change = Change(tree, name)
     if change.archived or not change.names:
@@ -114,7 +119,7 @@ def _reopening(
     mode: Mode | None,
     base: str | None,
 ) -> events.Reopened:
-    run, origin = earlier.run, _origin(project, repository, base)
+    run, origin = earlier.run, _origin(project, repository, earlier.run.change, base)
     # After a squash merge, the target has the receipt although this branch's base does not.
     merged_into = filter(None, [origin.base, *origin.targets])
     receipt = project.prefix + receipt_path(run.id)
@@ -123,7 +128,22 @@ def _reopening(
     return events.Reopened(id=run.id, mode=mode or run.mode, origin=run.origin)
 
 
-def _origin(project: Project, repository: Repository, requested: str | None) -> events.Origin:
+def _origin(
+    project: Project, repository: Repository, name: str, requested: str | None
+) -> events.Origin:
     base, targets = choose_base(repository, requested)
     policy = keep_copies(project, working_policy(project))
-    return events.Origin(base=base, targets=targets, policy=policy)
+    untracked = _untracked_before(project, name) if base else {}
+    return events.Origin(base=base, targets=targets, policy=policy, untracked=untracked)
+
+
+def _untracked_before(project: Project, name: str) -> dict[str, str]:
+    """The untracked files, but for those that the branch's last run wrote."""
+    untracked = untracked_entries(project, take_snapshot(project))
+    if (last := journal.current_journal(project)) is None:
+        return untracked
+    if last.run.change == name:
+        return dict(untracked.items() & last.run.origin.untracked.items())
+    final = last.run.approvals.get("final")
+    written = final.final.work.paths if final else {}
+    return {path: entry for path, entry in untracked.items() if path not in written}

@@ -91,6 +91,7 @@ def summary(question: Question) -> list[Line]:
     lines += _section("Gates", _gates(review))
     attachments = [_prose(attachment_row(file, _LONGEST_PROSE)) for file in review.attachments]
     lines += _section(ATTACHED, _first_rows(attachments))
+    lines += _section(labels.LEFT_OUT, _first_rows(list(map(_prose, review.left_out))))
     if review.since is not None:
         unchanged: list[Line] = [[Styled("  Nothing.", "dim")]]
         lines += _section("Changed since you last decided", _files(review.since) or unchanged)
@@ -110,6 +111,7 @@ def everything(review: Review) -> list[Line]:
         "Weakening": [_warning(flag) for flag in review.flags],
         "Findings": [_warning(finding_row(found)) for found in review.findings],
         ATTACHED: [_prose(attachment_row(file)) for file in review.attachments],
+        labels.LEFT_OUT: list(map(_prose, review.left_out)),
         "Tasks": [_prose(f"{task.id} {task.title}") for task in review.tasks],
         "Requirements": [_requirement(change, whole=True) for change in review.requirements],
     }

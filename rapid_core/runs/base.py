@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 
 from rapid_core.errors import RapidError
+from rapid_core.runs.events import Moved
 from rapid_core.runs.state import Run
 from rapid_core.workspace import git
 from rapid_core.workspace.project import Repository
@@ -23,7 +24,7 @@ def choose_base(repository: Repository, requested: str | None) -> tuple[str | No
         on_target = any(ref.split("/", 3)[-1] == branch for ref in targets)
         if head is None or on_target or not targets:
             return head, targets
-        return git.merge_base(repository, head, *targets) or head, targets
+        return git.merge_base(repository, head, *_published(targets)) or head, targets
     commit = git.commit_id(repository, requested)
     base = commit and head and git.merge_base(repository, head, commit)
     if not base:
@@ -56,10 +57,39 @@ def current_base(repository: Repository, run: Run) -> str | None:
     first = run.origin.base
     if first is None or not run.targets:
         return first
-    targets = tuple(run.targets)
+    targets, version = tuple(run.targets), git.refs_version(repository, run.targets)
     return _follow_base(
-        repository, first, targets, tuple(run.branches), git.refs_version(repository, targets)
+        repository, first, targets, tuple(run.branches), tuple(run.commits), version
     )
+
+
+def move(repository: Repository, run: Run, requested: str | None) -> Moved:
+    """The event that brings a run to the branch that is checked out, and to a requested base."""
+    first, branch = run.origin.base, git.branch(repository)
+    own = set(run.commits)
+    if first:
+        own |= _own_commits(repository, run.branches, first, run.targets) or set()
+    if requested:
+        base, targets = choose_base(repository, requested)
+        exists = first and git.commit_id(repository, first)
+        behind = git.commits_between(repository, exists, base) if exists and base else {}
+        passed_over = sorted(own & behind.keys())
+    else:
+        targets = sorted({*run.targets, *default_targets(repository)} - {f"refs/heads/{branch}"})
+        base, passed_over = first, []
+        # What the target had not yet pushed when the run began on it is now this branch's.
+        if first and run.targets and f"refs/heads/{run.branch}" in targets:
+            base = git.merge_base(
+                repository, first, *_existing_refs(repository, _published(targets))
+            )
+    return Moved(
+        branch=branch, targets=targets, base=base, commits=sorted(own), passed_over=passed_over
+    )
+
+
+def _published(targets: Sequence[str]) -> list[str]:
+    """A commit that is only on a target's local branch has not reached its remote."""
+    return [ref for ref in targets if ref.startswith("refs/remotes/")] or list(targets)
 
 
 @functools.lru_cache(maxsize=16)
@@ -68,15 +98,14 @@ def _follow_base(
     first: str,
     targets: tuple[str, ...],
     branches: tuple[str | None, ...],
+    earlier_commits: tuple[str, ...],
     _version: Hashable,
 ) -> str:
-    # Where the target has a remote, a commit that is only on its local branch has not reached it.
-    remote = [ref for ref in targets if ref.startswith("refs/remotes/")]
-    known = [first, *(remote or targets)]
+    known = [first, *_published(targets)]
     try:
         reached = _fork_point(repository, known)
     except git.GitError:  # A target was deleted, or the first base was rebased away and pruned.
-        local = [] if _existing_refs(repository, remote) else targets
+        local = [] if _existing_refs(repository, _published(targets)) else targets
         known = _existing_refs(repository, list(dict.fromkeys([*known, *local])))
         reached = _fork_point(repository, known) if known else None
         if first not in known:
@@ -87,6 +116,7 @@ def _follow_base(
     if own is None:
         return first
     history = git.commits_between(repository, first, reached)
+    own = own.union(earlier_commits) - {first}
     return newest_foreign(history, own) or (first if history else reached)
 
 
@@ -120,7 +150,7 @@ def _own_commits(
     own = set()
     for reflog in reflogs:
         commits = [entry.commit for entry in reflog]
-        recent = reflog[commits.index(first) if first in commits else 0 :]
+        recent = reflog[commits.index(first) + 1 if first in commits else 0 :]
         earlier = first
         for commit, _, action in recent:
             if _MADE_HERE.match(action):

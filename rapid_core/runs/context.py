@@ -38,6 +38,7 @@ from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
 from rapid_core.runs.receipts.receipt import Receipt, id_prefix, receipt_path, receipts_of
 from rapid_core.runs.state import Run, signoff_records
+from rapid_core.runs.untracked import still_untracked, without
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options
 from rapid_core.workspace import sparse
@@ -138,14 +139,24 @@ class RunContext:
         return policy.working_policy(self.project)
 
     @cached_property
+    def left_out(self) -> list[str]:
+        """The files that were untracked before the run, and still are, unchanged."""
+        return still_untracked(self.project, self.snapshot, self.run.origin.untracked)
+
+    @cached_property
+    def content(self) -> Snapshot:
+        """What an approval is of. The gates see the whole snapshot."""
+        return without(self.snapshot, self.left_out)
+
+    @cached_property
     def difference(self) -> Difference:
-        return _difference(self.project, self.run.change, self.base, self.snapshot)
+        return _difference(self.project, self.run.change, self.base, self.content)
 
     @cached_property
     def work(self) -> Work:
         prefix = self.project.prefix
         folders = (f"{prefix}{self.change.folder}/", f"{prefix}{CHANGES}{self.run.change}/")
-        return work_of(self.difference.paths, self.snapshot, fingerprints(self.spec), folders)
+        return work_of(self.difference.paths, self.content, fingerprints(self.spec), folders)
 
     @cached_property
     def protected(self) -> Mapping[str, bytes | None]:
@@ -173,7 +184,7 @@ class RunContext:
         now = rule.Content(
             self.run.mode,
             self.base,
-            self.snapshot,
+            self.content,
             lambda kind: fingerprints(self.files(kind)),
             lambda: self.work,
             self.same,

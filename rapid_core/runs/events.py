@@ -22,6 +22,8 @@ class Origin(Stored):
     targets: list[str]
     """The refs whose progress the base follows."""
     policy: dict[str, str | None]
+    untracked: dict[str, str] = Field(default_factory=dict)
+    """The entries of the files that were there, untracked, before it."""
 
 
 class Started(Event):
@@ -43,9 +45,16 @@ class Reopened(Event):
 
 
 class Moved(Event):
+    """The run goes on on another branch, or from another base."""
+
     KIND = "moved"
     branch: str | None
     targets: list[str]
+    base: str | None = None
+    commits: list[str] | None = None
+    """Those made for the run so far. Format 1 left them to the reflogs of its earlier branches."""
+    passed_over: list[str] = Field(default_factory=list)
+    """Those of them that the new base holds, and so keeps off the screen."""
 
 
 class TasksSeen(Event):

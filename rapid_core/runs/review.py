@@ -43,6 +43,8 @@ class Review:
     findings: Sequence[Finding] = ()
     attachments: Sequence[Attachment] = ()
     reproduced_by: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    """Untracked files that are no part of what is approved."""
 
 
 def review(context: RunContext, kind: ApprovalKind) -> Review:
@@ -105,6 +107,7 @@ def _final(context: RunContext) -> Review:
     gates = signoff_results(context)
     flags = [
         *_flags_for_verify(context),
+        *_passed_over(context),
         *weakening.weakening_in(files),
         *_unshown_repositories(context),
         *weakening.flaky_gates(context.flaky_gates),
@@ -119,6 +122,7 @@ def _final(context: RunContext) -> Review:
         waived={gate: d.statement.reason or "" for gate, d in context.waivers.items()},
         attachments=[event.attachment for event in run.attachments],
         reproduced_by=run.reproduced.tests if run.reproduced else [],
+        left_out=context.left_out,
     )
     return _with_change(shown, context)
 
@@ -179,6 +183,11 @@ def _unshown_repositories(context: RunContext) -> Iterator[str]:
         yield f"Nested repositories, which no approval or result covers: {weakening.every(nested)}"
 
 
+def _passed_over(context: RunContext) -> Iterator[str]:
+    if commits := [commit[:9] for commit in context.run.passed_over]:
+        yield f"The base was moved past commits of this run, which are not shown: {listed(commits)}"
+
+
 def _flags_for_verify(context: RunContext) -> Iterator[str]:
     for kind, paths in context.needed_by_verify.items():
         what = "The policy differs from the base's" if kind == "policy" else "Approved specs edited"
@@ -229,7 +238,7 @@ def _diffs_for(
     """A diff for each path, even one that no longer differs from the base."""
     known, wanted = {file.path: file for file in files}, dict.fromkeys(paths)
     entries = {
-        path: format_entry(context.snapshot.get(path)) for path in wanted if path not in known
+        path: format_entry(context.content.get(path)) for path in wanted if path not in known
     }
     for file in changed_files(context, {path: (e, e) for path, e in entries.items()}):
         known[file.path] = _add_remark(file, "as at the base again")
@@ -248,8 +257,8 @@ def _add_remark(file: FileDiff, remark: str) -> FileDiff:
 def _lapsed_since(context: RunContext, approved: Work) -> dict[str, _Lapse]:
     """Each path that keeps an approval from holding. A clean rebase leaves a path out."""
     work, lapses = context.work, {}
-    for path in lapsed_paths(approved, work, context.snapshot, context.same):
-        entry = format_entry(context.snapshot.get(path))
+    for path in lapsed_paths(approved, work, context.content, context.same):
+        entry = format_entry(context.content.get(path))
         base, _ = work.paths.get(path, (entry, entry))
         old_base, signed = approved.paths.get(path, (base, base))
         lapses[path] = _Lapse(base != old_base, _mode_remark(signed, entry))

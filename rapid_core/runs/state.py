@@ -26,7 +26,10 @@ class Run:
     started_at: str
     targets: list[str]
     branches: list[str | None]
-    """Every branch the run has been on; it is on the last."""
+    """The branches whose reflogs show the run's commits; it is on the last."""
+    commits: list[str] = field(default_factory=list)
+    """Those that it made before it came to these branches."""
+    passed_over: list[str] = field(default_factory=list)
     state: Literal["active", "finished", "aborted"] = "active"
     finished: events.Finished | None = None
     format_1_signoff: events.SignedOff | None = None
@@ -124,8 +127,10 @@ def _apply_lifecycle(run: Run, event: events.Event) -> None:
         case events.Aborted():
             run.state = "aborted"
         case events.Moved():
-            run.branches.append(event.branch)
-            run.targets = event.targets
+            run.branches = [*(run.branches if event.commits is None else ()), event.branch]
+            run.targets, run.commits = event.targets, event.commits or run.commits
+            run.passed_over += event.passed_over
+            run.origin = run.origin.model_copy(update={"base": event.base or run.origin.base})
         case events.Reopened():
             run.state, run.finished, run.mode = "active", None, event.mode
             if event.id != run.id:
@@ -133,6 +138,7 @@ def _apply_lifecycle(run: Run, event: events.Event) -> None:
                 run.approvals = {k: v for k, v in run.approvals.items() if k == "spec"}
                 run.shown = {k: v for k, v in run.shown.items() if k == "spec"}
                 run.waivers, run.attachments, run.reproduced = [], [], None
+                run.commits, run.passed_over = [], []
 
 
 def signoff_records(event: SignedOff, gate: str, definition: str) -> list[GateRecord]:

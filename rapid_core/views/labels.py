@@ -23,6 +23,7 @@ APPROVAL_TONES: dict[ApprovalState, Tone] = {
     "upcoming": "neutral",
 }
 ATTACHED = "Attached by the agent, and not checked"
+LEFT_OUT = "Left out, as untracked files from before this work; `git add` any that belong"
 REPRODUCED = "Seen to fail before the fix"
 
 

@@ -47,7 +47,8 @@ def _of_evidence(event: events.Event) -> str | None:
             return f"Saw a new test fail: {listed(event.tests)}"
         case events.TaskDone():
             fails = any(blocks(gate.status) for gate in event.gates)
-            return f"Task {event.task} done{', with its tests failing' if fails else ''}: {event.title}"
+            how = ", with its tests failing" if fails else ""
+            return f"Task {event.task} done{how}: {event.title}"
         case events.Attached(attachment=file):
             return f"The agent attached {file.name}{_because(file.note)}"
     return None
@@ -78,7 +79,8 @@ def _of_lifecycle(event: events.Event) -> str:
         case events.Reopened():
             return f"Reopened as a {event.mode}"
         case events.Moved():
-            return f"Moved to {event.branch or 'a detached HEAD'}"
+            base = f", from {event.base[:9]}" if event.base else ""
+            return f"Moved to {event.branch or 'a detached HEAD'}{base}"
     assert isinstance(event, events.Finished)
     return f"Finished: {event.verdict}"
 

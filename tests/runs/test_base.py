@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tests.runs.shop import CART, CONFIG, SPEC, SPEC_FILE, Shop
-from tests.support.person import approve
+from tests.runs.shop import CART, CHANGE, CONFIG, SPEC, SPEC_FILE, Shop
+from tests.support.person import approve, decide
 
 
 def base(shop):
@@ -254,3 +254,74 @@ def test_it_stays_behind_commits_that_were_rebased_by_patches(shop):
     shop.git("rebase", "-q", "--apply", "main")
     shop.git("branch", "-f", "main", "HEAD")
     assert base(shop) == upstream
+
+
+@pytest.fixture
+def clone(shop, tmp_path):
+    """A clone on main. The shop is its remote, where a teammate commits."""
+    shop.git("clone", "-q", "--branch", "main", ".", tmp_path / "clone")
+    clone = Shop(tmp_path / "clone", shop.env)
+    clone.git("remote", "set-head", "origin", "main")
+    return clone
+
+
+def test_a_run_that_began_on_main_follows_its_branch(shop, clone):
+    clone.commit("Made here")
+    clone.git("push", "-q")
+    clone.propose("--mode", "chore").git("switch", "-qc", "feature")
+    clone.ok("start", CHANGE)
+    clone.implement().commit()
+    clone.git("switch", "-q", "main")
+    clone.commit("Made here too, for something else")
+    clone.git("push", "-q")
+    clone.git("switch", "-q", "feature")
+    upstream = shop.upstream("cart.py", "RATE_1 = 1", "RATE_1 = 100")
+    clone.git("pull", "-q", "--rebase", "origin", "main")
+    assert base(clone) == upstream
+    clone.conclude().commit()
+    clone.ok("verify", "--base", "origin/main", "--allow-unsigned")
+
+
+@pytest.mark.parametrize("starts_on_main", [True, False])
+def test_what_main_has_not_pushed_is_the_branchs(clone, starts_on_main):
+    published = clone.git("rev-parse", "HEAD")
+    unpushed = clone.commit()
+    if starts_on_main:
+        assert base(clone.propose()) == unpushed
+    clone.git("switch", "-qc", "feature")
+    assert base(clone.propose()) == published
+    clone.git("push", "-q", "origin", "main")
+    assert base(clone) == unpushed
+
+
+def test_a_base_that_is_named_later_counts_and_cannot_hide_work_unnoticed(shop):
+    first = base(shop.propose("--mode", "chore").implement())
+    own = shop.commit()
+    shop.ok("start", CHANGE, "--base", "HEAD")
+    assert base(shop) == own
+    assert f"past commits of this run, which are not shown: {own[:9]}" in shop.ok("report").out
+    shop.conclude().ok("start", CHANGE, "--base", "main")
+    assert base(shop) == first
+
+
+def test_a_file_that_was_untracked_before_the_run_stays_out_of_it(shop):
+    shop.write("notes.txt", "Mine\n")
+    shop.propose("--mode", "chore").implement().ok("check", "--signoff")
+    assert "any that belong\n  notes.txt\n" in approve(shop)
+    shop.ok("finish")
+    assert "notes" not in shop.read(shop.receipt)
+    shop.write("notes.txt", "Changed\n")
+    assert shop.status["run"]["verdict"] is None
+    shop.write("notes.txt", "Mine\n")
+    assert shop.status["run"]["verdict"] == "PASS"
+    shop.git("add", "notes.txt")
+    assert shop.status["run"]["verdict"] is None
+
+
+def test_what_an_aborted_run_wrote_is_part_of_its_second_attempt(shop):
+    shop.write("notes.txt", "")
+    shop.propose().write("new.py", "")
+    assert decide(shop, "abort")[0] == 0
+    report = shop.propose().ok("report").out
+    assert "new.py" in report
+    assert "notes.txt" not in report

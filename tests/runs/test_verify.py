@@ -165,6 +165,7 @@ def test_a_signer_added_in_the_branch_signs_nothing(enrolled, tmp_path):
 def test_a_weakened_gate_needs_its_own_approval(enrolled):
     enrolled.replace("rapid.toml", "concise .", "concise --exit-zero .")
     enrolled.write("bad.py", "import os\n")
+    enrolled.git("add", "bad.py")
     assert "The policy differs from the base's" in approve(enrolled.up_to_final())
     assert "rapid approve policy" in enrolled.ok("finish", "--json").json["notes"][0]
     problems = verify(enrolled)
@@ -396,3 +397,12 @@ def test_a_key_that_is_listed_only_for_git_can_be_enrolled(shop, tmp_path):
     merge(shop)
     approve(shop.propose())
     assert shop.status["approvals"][0]["by"] == "tester@example.invalid"
+
+
+def test_an_ssh_keygen_that_crashes_on_namespaces_can_sign(enrolled, tmp_path):
+    crash = '[ "$2" = find-principals ] && grep -q namespaces= "$4" && kill -SEGV $$'
+    script = f'#!/bin/sh\n{crash}\nexec {shutil.which("ssh-keygen")} "$@"\n'
+    enrolled.at(tmp_path / "bin").write("ssh-keygen", script).chmod(0o755)
+    enrolled.env["PATH"] = f"{tmp_path / 'bin'}:{enrolled.env['PATH']}"
+    approve(enrolled.propose())
+    assert enrolled.status["approvals"][0]["signed"]

@@ -1,0 +1,28 @@
+"""Untracked files that are the person's own, and so no part of the work that is approved."""
+
+import os
+from collections.abc import Collection, Mapping
+
+from rapid_core.runs.blobs import format_entry
+from rapid_core.workspace import git
+from rapid_core.workspace.layout import OPENSPEC
+from rapid_core.workspace.listing import Snapshot
+from rapid_core.workspace.project import POLICY_FILES, Project
+
+
+def untracked_entries(project: Project, snapshot: Snapshot) -> dict[str, str]:
+    """Each untracked file's entry. Specs and the policy are always part of the work."""
+    governed = tuple(project.prefix + name for name in (f"{OPENSPEC}/", *POLICY_FILES))
+    paths = git.untracked_files(project.top, [], ignored="without")
+    entries = {p: format_entry(snapshot.get(p)) for p in paths if not p.startswith(governed)}
+    return {path: entry for path, entry in entries.items() if entry}
+
+
+def still_untracked(project: Project, snapshot: Snapshot, before: Mapping[str, str]) -> list[str]:
+    """Those of the files that are neither tracked nor changed by now."""
+    now = untracked_entries(project, snapshot) if before else {}
+    return [path for path, entry in before.items() if now.get(path) == entry]
+
+
+def without(snapshot: Snapshot, paths: Collection[str]) -> Snapshot:
+    return snapshot.with_changes(dict.fromkeys(map(os.fsencode, paths)))
