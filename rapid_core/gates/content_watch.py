@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 import anyio.to_thread
@@ -23,11 +24,11 @@ from rapid_core.workspace.snapshot import take_snapshot, uses_git, written_since
 class ContentWatch:
     """The snapshot after one gate is the one before the next; gates that end together share it."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, first: Snapshot | None = None) -> None:
         self._project = project
         self._turn = anyio.Lock(fast_acquire=True)
-        self._seen: list[Snapshot] = []
-        self._taken_at = -math.inf
+        self._seen = [first] if first else []
+        self._taken_at = time.perf_counter() if first else -math.inf
         self._running: set[anyio.Event] = set()
         self._drifted = False
 
@@ -50,7 +51,7 @@ class ContentWatch:
         A file that was written and is as before may have been seen otherwise, so the gate runs
         again. One that is written both times is the gate's own doing, and is remembered as that.
         """
-        memory, first = self._project.cache_dir / "gates" / "rewritten", set[str]()
+        first = set[str]()
         while True:
             began = time.time_ns()
             with self._running_gate():
@@ -58,11 +59,11 @@ class ContentWatch:
             if changed := await self._changes_since(before):
                 return unless_changed(self._project, result, changed)
             written = await self._written_since(before, began)
-            own = set(cache.load(memory) or ())
+            own = rewritten_by_gates(self._project)
             if not (written := written - own):
                 return result
             if first:
-                cache.store(memory, own | (first & written))
+                cache.store(_rewritten_file(self._project), own | (first & written))
                 self._drifted |= bool(written - first)
                 return unless_changed(self._project, result, self._from_root(written - first))
             first = written
@@ -118,6 +119,15 @@ class ContentWatch:
             for path, (old, _) in snapshot.changes_since(before).items()
             if old or snapshot is self._seen[-1]
         }
+
+
+def rewritten_by_gates(project: Project) -> set[str]:
+    """The repository's files that a gate writes on every run, and leaves as they were."""
+    return set(cache.load(_rewritten_file(project)) or ())
+
+
+def _rewritten_file(project: Project) -> Path:
+    return project.cache_dir / "gates" / "rewritten"
 
 
 def unless_changed(project: Project, result: GateResult, changed: tuple[str, ...]) -> GateResult:

@@ -11,6 +11,7 @@ from pathlib import Path
 from rapid_core.config.models import Gate
 from rapid_core.gates.environment import dependency_folders
 from rapid_core.gates.records import digest_of
+from rapid_core.gates.ticks import without_ticks
 from rapid_core.gates.unseen import env_files, signatures, unseen_state
 from rapid_core.workspace import cache
 from rapid_core.workspace.globs import Matcher, matcher
@@ -47,7 +48,7 @@ def inputs_digest(
     if gate.inputs:
         files = _declared_files(project, gate, snapshot)
     else:
-        files = digest_of(snapshot.digest, unseen_state(project, snapshot))
+        files = digest_of(without_ticks(project, snapshot).digest, unseen_state(project, snapshot))
     variables = sorted(item for item in env.items() if not _CIRCUMSTANTIAL.fullmatch(item[0]))
     place = (str(project.root), zlib.crc32(snapshot.left_out))
     return files and digest_of(files, place, variables, _cache_id(project))

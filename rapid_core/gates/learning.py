@@ -1,12 +1,12 @@
 """Noticing a mistake that keeps coming back, and asking for a line that would prevent it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.gates.baseline.identity import stable_message
+from rapid_core.gates.places import files_of, gate_file
 from rapid_core.gates.results import TEST_RULES, Finding, GateResult
-from rapid_core.gates.store import files_of, gate_file
 from rapid_core.text import counted, inert_line
 from rapid_core.workspace import cache
 from rapid_core.workspace.project import Project
@@ -29,9 +29,15 @@ class History(NamedTuple):
 
 
 def advance(
-    histories: Mapping[str, History], result: GateResult, covered: Collection[str] = ()
+    histories: Mapping[str, History],
+    result: GateResult,
+    covered: Collection[str] = (),
+    is_mistake: Callable[[Finding], bool] = bool,
 ) -> dict[str, History]:
-    """The histories after a check. `covered` holds the files that a narrowed result speaks for."""
+    """The histories after a check. `covered` holds the files that a narrowed result speaks for.
+
+    A finding that is no mistake, as one of half-written code, begins no episode.
+    """
     reported: dict[str, list[Finding]] = {}
     for finding in result.findings if result.blocks else ():
         if finding.path and finding.rule not in _PART_OF_THE_WORK:
@@ -45,6 +51,8 @@ def advance(
     advanced = {rule: old._replace(open_in=unresolved(old)) for rule, old in histories.items()}
     for rule, findings in reported.items():
         old = histories.get(rule, History(0, frozenset(), ""))
+        if not old.open_in and not any(map(is_mistake, findings)):
+            continue
         advanced.pop(rule, None)  # The most recent go last, and are the last to be forgotten.
         advanced[rule] = History(
             old.episodes + (not old.open_in),
@@ -54,10 +62,15 @@ def advance(
     return dict(list(advanced.items())[-_MOST_RULES:])
 
 
-def count_episodes(project: Project, result: GateResult, covered: Collection[str] = ()) -> None:
+def count_episodes(
+    project: Project,
+    result: GateResult,
+    covered: Collection[str],
+    is_mistake: Callable[[Finding], bool],
+) -> None:
     file = gate_file(project, "episodes", result.name)
     _, histories = _load(file)
-    if (advanced := advance(histories, result, covered)) != histories:
+    if (advanced := advance(histories, result, covered, is_mistake)) != histories:
         cache.store(file, (result.name, {rule: tuple(kept) for rule, kept in advanced.items()}))
 
 

@@ -1,11 +1,13 @@
 """The plan of a check: which gates it runs, over which files, and which of them may overlap."""
 
 from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from rapid_core.config.models import Command, Config, Gate
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.results import Finding, GateResult
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.globs import matcher
 
@@ -27,10 +29,13 @@ class Job(NamedTuple):
     """The files it is narrowed to; none when it runs whole."""
     skip: str = ""
     """Why it need not run."""
+    of_tests: bool = False
+    """Whether `paths` are files of tests to run, rather than edited files to check."""
 
     @property
     def command(self) -> Command | None:
-        return self.gate.partial.command if self.paths and self.gate.partial else self.gate.command
+        narrowed = self.gate.test_files if self.of_tests else self.gate.partial
+        return narrowed.command if self.paths and narrowed else self.gate.command
 
 
 def plan_jobs(config: Config, request: CheckRequest, is_file: Callable[[str], bool]) -> list[Job]:
@@ -53,13 +58,49 @@ def select_gates(config: Config, request: CheckRequest) -> dict[str, Gate]:
         chosen = _gates_by_name(config, request.gates, request.profile)
     else:
         chosen = gates_in(config, request.profile)
-    if not chosen:
+    if not chosen and not (request.turn_end and slow_suites(config)):
         raise _empty_profile(config, request.profile)
     if request.exclude_spec and not request.turn_end:
         chosen = {name: gate for name, gate in chosen.items() if not gate.uses}
         if not chosen and not request.on_edit:
             raise NoGates("Only spec gates are selected.", "Leave out --exclude-spec.")
     return chosen
+
+
+def background_gates(config: Config) -> dict[str, Gate]:
+    """The gates that start when edits pause. Without the cache one would gain nothing."""
+    gates = gates_in(config, "default").items()
+    return {name: gate for name, gate in gates if gate.background and gate.cache}
+
+
+def slow_suites(config: Config) -> dict[str, Gate]:
+    """The suites outside the default profile of which a turn's end still runs some files."""
+    gates = enabled_gates(config).items()
+    return {name: g for name, g in gates if g.test_files and "default" not in g.profiles}
+
+
+def narrow_to_tests(
+    name: str, gate: Gate, paths: Iterable[str], is_file: Callable[[str], bool]
+) -> Job | None:
+    """The job that runs the files of tests among `paths`, if there are any and it can."""
+    holds_tests = matcher(tuple(gate.test_files.match if gate.test_files else ()))
+    files = tuple(sorted({path for path in paths if holds_tests(path) and is_file(path)}))
+    return Job(name, gate, files, of_tests=True) if files and _fits(files) else None
+
+
+def narrow_to_failures(
+    gate: Gate, result: GateResult, is_file: Callable[[str], bool]
+) -> Job | None:
+    """The job that runs again every test that failed in a result, short of the whole suite."""
+    paths = [path for finding in result.findings for path in finding.files]
+    job = narrow_to_tests(result.name, gate, paths, is_file) if result.fixable else None
+    is_covered = job and all(set(job.paths) & set(found.files) for found in result.findings)
+    return job if is_covered else None
+
+
+def is_deferred(gate: Gate, finding: Finding) -> bool:
+    """Whether half-written code has such findings, so that it waits for the end of the turn."""
+    return any(fnmatchcase(finding.rule, pattern) for pattern in gate.defer)
 
 
 def enabled_gates(config: Config) -> dict[str, Gate]:
@@ -91,10 +132,13 @@ def _narrow(
     if not matched:
         return Job(name, gate, skip="None of the files is its concern.")
     # A file that is gone can't be checked, but its loss may have broken any other.
-    fits = sum(len(path) + 1 for path in matched) <= _MOST_PATH_CHARACTERS
-    if partial.command is None or not fits or not all(map(is_file, matched)):
+    if partial.command is None or not _fits(matched) or not all(map(is_file, matched)):
         return Job(name, gate)
     return Job(name, gate, matched)
+
+
+def _fits(paths: Iterable[str]) -> bool:
+    return sum(len(path) + 1 for path in paths) <= _MOST_PATH_CHARACTERS
 
 
 def stages(jobs: Iterable[Job]) -> list[list[Job]]:

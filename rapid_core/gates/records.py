@@ -2,10 +2,11 @@
 
 import hashlib
 import marshal
+import time
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rapid_core.config.models import Config, Gate
 from rapid_core.gates.baseline.file import Baseline
@@ -35,6 +36,8 @@ class GateRecord(NamedTuple):
     narrowed: bool
     packed: bytes
     """The result, which is large and seldom needed."""
+    failed_at: int = 0
+    """When it ended, in nanoseconds since the epoch, if it ran whole and blocks."""
 
     @classmethod
     def of(
@@ -50,7 +53,18 @@ class GateRecord(NamedTuple):
         }
         # Version 2 shares no references, so equal results give equal bytes.
         packed = zlib.compress(marshal.dumps(plain, 2), 1)
-        return cls(trigger, snapshot, conditions, result.status, result.narrowed, packed)
+        failed_at = time.time_ns() if snapshot and result.blocks else 0
+        return cls(trigger, snapshot, conditions, result.status, result.narrowed, packed, failed_at)
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> Self:
+        trigger, snapshot, conditions, *rest = row
+        return cls(trigger, snapshot, Conditions(*conditions), *rest)
+
+    @property
+    def row(self) -> tuple[object, ...]:
+        """The record as plain values, for a cache file."""
+        return (*self[:2], tuple(self.conditions), *self[3:])
 
     @property
     def blocks(self) -> bool:
@@ -96,7 +110,7 @@ def _circumstances(record: GateRecord) -> object:
 def _merge(old: GateResult, new: GateResult, covered: Collection[str]) -> GateResult:
     """What a narrowed run found, and whatever it had no chance to clear."""
     cleared = {*new.hashes, *(covered if new.complete else ())}
-    others = tuple(finding for finding in old.findings if finding.path not in cleared)
+    others = tuple(found for found in old.findings if cleared.isdisjoint(found.files))
     unexplained = not old.findings and not old.narrowed
     stands = old.blocks and not new.blocks and (others or unexplained)
     hashes = {path: sha for path, sha in old.hashes.items() if path not in cleared}

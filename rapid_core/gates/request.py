@@ -2,8 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rapid_core.gates.results import GateResult, Trigger
+from rapid_core.workspace.listing import Snapshot
+
+
+class Turn(NamedTuple):
+    began: int
+    """In nanoseconds since the epoch. Until the next turn, a content fails only once."""
+    changed: Sequence[str] = ()
+    """The project's files that the agent has changed."""
+    is_last_word: bool = False
+    """The agent will hear no more, so one failing test says enough."""
+    snapshot: Snapshot | None = None
+    """The content, if it has just been looked at."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +39,17 @@ class CheckRequest:
     """The `time.monotonic()` at which gates are ended, and the rest reported as not reached."""
     trial: bool = False
     """Record nothing: the gates, or the baseline, are not yet the project's."""
+    background: bool = False
+    """Nobody waits for it, and the code may be half written."""
+    turn: Turn | None = None
+    """The agent's turn that this check is part of."""
 
     @property
     def trigger(self) -> Trigger:
         if self.signoff:
             return "signoff"
+        if self.background:
+            return "background"
         return "turn_end" if self.turn_end else "edit" if self.on_edit else "check"
 
 

@@ -1,5 +1,6 @@
 """What a check found."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 from rapid_core.text import inert_line, located
 
 Status = Literal["passed", "known", "failed", "skipped", "unavailable", "timeout"]
-Trigger = Literal["edit", "turn_end", "check", "signoff", "baseline"]
+Trigger = Literal["edit", "turn_end", "check", "signoff", "baseline", "background"]
 TestOutcome = Literal["passed", "failed", "skipped"]
 Severity = Literal["error", "warning", "info"]
 TEST_FAILED, TESTS_NOT_LOADED = TEST_RULES = ("test-failed", "collection-error")
@@ -35,6 +36,14 @@ class Finding:
     @property
     def place(self) -> str:
         return located(self.path, self.line, self.column)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The files that it may belong to. A test can fail outside its own, which its id names."""
+        head = re.split(r"::| > | › ", self.test or "")[0]
+        dotted = head.split(".")
+        modules = ("/".join(dotted[:end]) + ".py" for end in range(len(dotted), 0, -1))
+        return tuple(filter(None, [*([head, *modules] if head else ()), self.path]))
 
     @property
     def one_line(self) -> str:

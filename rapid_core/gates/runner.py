@@ -1,46 +1,38 @@
 """A check: running the planned gates in order, recording each, and never passing the unseen."""
 
-import contextlib
+import functools
 import math
 import os
 import posixpath
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import anyio
 import anyio.lowlevel
-from filelock import FileLock, Timeout
 
 from rapid_core.config.models import Config
 from rapid_core.gates import unseen
-from rapid_core.gates.baseline.compare import apply_baseline, known_for
 from rapid_core.gates.baseline.file import Baseline, load_baseline
+from rapid_core.gates.confined_results import note_unconfined
 from rapid_core.gates.content_watch import ContentWatch, unless_changed
-from rapid_core.gates.environment import gate_environment
-from rapid_core.gates.execute import Launch, execute
-from rapid_core.gates.inputs import inputs_digest, tools_digest
-from rapid_core.gates.learning import count_episodes
-from rapid_core.gates.narrowing import explain_narrowing, without_narrowing
+from rapid_core.gates.execute import Launch
+from rapid_core.gates.job_runner import JobRunner
+from rapid_core.gates.locks import hold_lock
+from rapid_core.gates.narrowing import explain_narrowing
 from rapid_core.gates.parsers.sources import Sources
-from rapid_core.gates.plan import Job, plan_jobs, stages
-from rapid_core.gates.records import Conditions, GateRecord, definition_digest
+from rapid_core.gates.places import forget_other_gates, gate_file
+from rapid_core.gates.plan import Job, narrow_to_tests, plan_jobs, slow_suites, stages
+from rapid_core.gates.prose import note_prose
+from rapid_core.gates.records import Conditions
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
-from rapid_core.gates.store import (
-    add_record,
-    forget_other_gates,
-    gate_file,
-    read_records,
-    read_retired,
-    retire,
-)
-from rapid_core.gates.verdict import reusable, verdict
+from rapid_core.gates.running import marked_as_running, read_order, stop_background
+from rapid_core.gates.store import read_records
 from rapid_core.workspace.identity import file_hashes
+from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
-
-_POLL_SECONDS = 0.025
 
 
 async def run_check(
@@ -53,15 +45,13 @@ async def run_check(
     """Run or reuse the gates that a request asks for. `baseline` replaces the project's own."""
     paths = list(dict.fromkeys(_from_root(project, path) for path in request.paths))
     unseen.note_edits(project, (posixpath.normpath(project.prefix + path) for path in paths))
-    jobs = plan_jobs(config, replace(request, paths=paths), Sources(project.root).is_file)
-    check = _Check(
-        project,
-        config,
-        request,
-        observer or Observer(),
-        baseline or load_baseline(project),
-        ContentWatch(project),
-    )
+    request = replace(request, paths=paths)
+    jobs = plan_jobs(config, request, Sources(project.root).is_file)
+    if request.turn_end:
+        jobs += _slow_suite_jobs(project, config, request.turn.changed if request.turn else ())
+    runner = JobRunner(project, config, request, baseline or load_baseline(project))
+    watch = ContentWatch(project, request.turn.snapshot if request.turn else None)
+    check = _Check(project, request, runner, observer or Observer(), watch)
     try:
         await check.run(jobs)
     except ExceptionGroup as errors:
@@ -75,10 +65,9 @@ async def run_check(
 @dataclass
 class _Check:
     project: Project
-    config: Config
     request: CheckRequest
+    runner: JobRunner
     observer: Observer
-    baseline: Baseline
     watch: ContentWatch
     results: dict[str, GateResult] = field(default_factory=dict)
 
@@ -103,95 +92,72 @@ class _Check:
 
     async def _run_job(self, job: Job, stage: anyio.CancelScope) -> None:
         await anyio.lowlevel.checkpoint_if_cancelled()
+        launch, narrowing = self.runner.launch(job)
+        if read_order(self.project, job.name) and not await self._can_join(launch):
+            stop_background(self.project, lambda order: order.gate == job.name)
         lock = gate_file(self.project, "locks", job.name)
         async with hold_lock(lock, on_wait=lambda: self.observer.waiting(job.name)):
             self.observer.started(job.name)
-            result = await (self._run_narrowed(job) if job.paths else self._run_whole(job))
+            run = self._run_narrowed(launch) if job.paths else self._run_whole(launch, narrowing)
+            result = await run
         self._finish(result)
         if self._failed_fast():
             stage.cancel()
 
-    async def _run_narrowed(self, job: Job) -> GateResult:
+    async def _can_join(self, launch: Launch) -> bool:
+        """Whether waiting for the background will give this job's result."""
+        if launch.job.paths or not self.runner.may_reuse(launch.job):
+            return False
+        return self.runner.is_running(launch, await self.watch.snapshot())
+
+    async def _run_narrowed(self, launch: Launch) -> GateResult:
+        job = launch.job
         before = file_hashes(self.project, job.paths)
-        result = await self._execute(self._launch(job)[0])
+        result = await self.runner.execute(launch)
         after = file_hashes(self.project, job.paths)
         changed = tuple(path for path in before if before[path] != after[path])
         result = unless_changed(self.project, result, changed)
         if result.status != "skipped":
-            self._record(job, result, None, Conditions(""))
+            self.runner.record(job, result, None, Conditions(""))
         return result
 
-    async def _run_whole(self, job: Job) -> GateResult:
+    async def _run_whole(self, launch: Launch, narrowing: Mapping[str, str]) -> GateResult:
+        project, runner, job = self.project, self.runner, launch.job
         before = await self.watch.snapshot()
-        launch, narrowing = self._launch(job)
-        conditions = Conditions(definition_digest(self.config, job.gate, self.baseline))
-        if launch.program:
-            inputs = inputs_digest(self.project, job.gate, before, launch.env)
-            tools = tools_digest(self.project, launch.program)
-            conditions = conditions._replace(tools=tools, inputs=inputs)
-        may_reuse = job.gate.cache and not (self.request.no_cache or self.request.signoff)
-        records = read_records(self.project, job.name) if may_reuse else []
-        earlier = reusable(records, before.digest, conditions)
-        if earlier and self._retired(job) <= set(earlier.result.fixed):
-            # The log on disk may be that of a later run.
-            result = replace(earlier.result, cached=True, log=None)
-            return self._record(job, result, before.digest, conditions)
+        conditions = runner.conditions(launch, before)
+        if reused := runner.reuse(launch, before, conditions):
+            return reused
 
-        ignored = unseen.signatures(self.project, unseen.unseen_files(self.project, before))
-        result = await self.watch.run_gate(before, lambda: self._execute(launch))
-        result = explain_narrowing(result, narrowing, was_removed=self.request.signoff)
-        after = await self.watch.snapshot()
-        unseen.note_outputs(self.project, ignored, after)
-        if result.changed and self.request.signoff:  # So that `next` says why, on either content.
-            self._record(job, result, before.digest, conditions)
-            return self._record(job, result, after.digest, conditions)
-        if result.narrowed or (result.changed and not result.fixable):
-            return self._record(job, result, None, conditions._replace(inputs=None))
-        return self._record(job, result, before.digest, conditions)
+        ignored = unseen.signatures(project, unseen.unseen_files(project, before))
+        failed = self._failure_to_confirm(launch, before, conditions)
+        if conditions.inputs:
+            note_prose(project, job.name, before)
+        with marked_as_running(project, job.name, before.digest):
+            execute = functools.partial(runner.execute_failed_first, launch, failed)
+            result = await self.watch.run_gate(before, execute)
+            result = explain_narrowing(result, narrowing, was_removed=self.request.signoff)
+            after = await self.watch.snapshot()
+            unseen.note_outputs(project, ignored, after)
+            if job.gate.background or self.request.trial:
+                note_unconfined(project, job.gate, before, result)
+            if result.changed and self.request.signoff:  # So `next` says why, on either content.
+                runner.record(job, result, before.digest, conditions)
+                return runner.record(job, result, after.digest, conditions)
+            if result.narrowed or (result.changed and not result.fixable):
+                return runner.record(job, result, None, conditions._replace(inputs=None))
+            usable = conditions._replace(inputs=None) if result.changed else conditions
+            return runner.record(job, result, before.digest, usable)
 
-    def _launch(self, job: Job) -> tuple[Launch, Mapping[str, str]]:
-        """How to start a job, and the caller's variables that would narrow its tests."""
-        if job.gate.uses:
-            return Launch(job, self.project.root, {}), {}
-        env = gate_environment(self.project, job.gate)
-        narrowing = without_narrowing({k: v for k, v in env.items() if k not in job.gate.env})
-        if self.request.signoff:
-            env = {k: v for k, v in (env | narrowing).items() if v or k not in narrowing}
-        return Launch(job, self.project.root, env), narrowing
-
-    async def _execute(self, launch: Launch) -> GateResult:
-        job, began = launch.job, time.monotonic()
-        # Only the latest output is kept, whole and narrowed runs apart, so logs cannot pile up.
-        log = gate_file(self.project, "logs", job.name, ".partial.log" if job.paths else ".log")
-        result = await execute(launch, self.config.specs, log)
-        sources = Sources(self.project.root)
-        known = known_for(result, self.baseline, sources)
-        result = apply_baseline(result, known, sources, self._retired(job))
-        hashes = file_hashes(self.project, {f.path for f in result.findings if f.path})
-        return replace(result, seconds=time.monotonic() - began, hashes=hashes)
-
-    def _record(
-        self, job: Job, result: GateResult, snapshot: str | None, conditions: Conditions
-    ) -> GateResult:
-        """Store a result, and give it back with what the gate's other runs add to it."""
-        if self.request.trial:
-            return result
-        covered: Sequence[str] = job.paths
-        if job.gate.uses and job.paths:
-            from rapid_core.gates.spec_gate import item_files
-
-            covered = item_files(self.project.root, job)
-        record = GateRecord.of(result, self.request.trigger, snapshot, conditions)
-        records = add_record(self.project, job.name, record, covered)
-        count_episodes(self.project, result, covered)
-        if snapshot and not (
-            self.request.on_edit or result.changed
-        ):  # Mid-edit, code is in transit.
-            retire(self.project, job.name, self.baseline, result.fixed)
-        return replace(result, flaky=verdict(records, snapshot, conditions.definition).flaky)
-
-    def _retired(self, job: Job) -> set[str]:
-        return read_retired(self.project, job.name, self.baseline)
+    def _failure_to_confirm(
+        self, launch: Launch, snapshot: Snapshot, conditions: Conditions
+    ) -> GateResult | None:
+        """A result whose failing tests, if they fail again, are all that a turn's end needs."""
+        if not (self.request.turn and launch.job.gate.test_files):
+            return None
+        confined = self.runner.confined_result(launch, snapshot, conditions)
+        if confined and confined.blocks and (confined.complete or self.request.turn.is_last_word):
+            return confined
+        return self.runner.last_failure(launch.job)
 
     def _failed_fast(self) -> bool:
         return self.request.fail_fast and any(result.blocks for result in self.results.values())
@@ -199,6 +165,15 @@ class _Check:
     def _finish(self, result: GateResult) -> None:
         self.results[result.name] = result
         self.observer.finished(result)
+
+
+def _slow_suite_jobs(project: Project, config: Config, changed: Sequence[str]) -> Iterator[Job]:
+    """Of each suite that is too slow for a turn, the files that changed or failed last."""
+    for name, gate in slow_suites(config).items():
+        last = [record.result for record in read_records(project, name)[-1:]]
+        failed = [path for result in last for found in result.findings for path in found.files]
+        if job := narrow_to_tests(name, gate, [*changed, *failed], Sources(project.root).is_file):
+            yield job
 
 
 def _not_reached(name: str, *, failed_fast: bool) -> GateResult:
@@ -213,25 +188,3 @@ def _from_root(project: Project, path: str) -> str:
     location = project.root / path
     relative = project.relative(location) or os.path.relpath(location, project.root)
     return Path(relative).as_posix() + ("/" if os.path.isdir(location) else "")
-
-
-@contextlib.asynccontextmanager
-async def hold_lock(file: Path, on_wait: Callable[[], None]) -> AsyncIterator[None]:
-    """Wait for the lock. Where its folder is read-only, go on without one."""
-    lock = FileLock(file, blocking=False)
-    try:
-        if not _try_lock(lock):
-            on_wait()
-            while not _try_lock(lock):
-                await anyio.sleep(_POLL_SECONDS)
-        yield
-    finally:
-        lock.release()
-
-
-def _try_lock(lock: FileLock) -> bool:
-    try:
-        lock.acquire()
-    except OSError as error:
-        return not isinstance(error, Timeout)
-    return True

@@ -1,32 +1,25 @@
-"""Where each gate's records, logs, locks and episodes of learning are kept."""
+"""Keeping each gate's records, and the known findings that it has seen fixed."""
 
 import contextlib
-import hashlib
 import os
-import re
-import time
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
-from typing import Literal, get_args
 
 from rapid_core.config.models import Config
 from rapid_core.gates.baseline.file import Baseline, load_baseline
+from rapid_core.gates.places import gate_file
 from rapid_core.gates.plan import enabled_gates
-from rapid_core.gates.records import Conditions, GateRecord, definition_digest, with_record
+from rapid_core.gates.records import GateRecord, definition_digest, with_record
 from rapid_core.gates.verdict import Verdict, verdict
 from rapid_core.workspace import cache, git
 from rapid_core.workspace.project import Project
 
-Kind = Literal["episodes", "locks", "logs", "records", "retired"]
 _MOST_BRANCHES = 20
-# Another branch may still have the gate.
-_KEEP_UNUSED_SECONDS = 14 * 24 * 3600
 
 
 def read_records(project: Project, gate: str) -> list[GateRecord]:
     """A gate's records, oldest first. A damaged file holds none, so the gate counts as not run."""
     rows = cache.load(gate_file(project, "records", gate)) or ()
-    return [GateRecord(why, snapshot, Conditions(*c), *rest) for why, snapshot, c, *rest in rows]
+    return list(map(GateRecord.from_row, rows))
 
 
 def read_verdicts(
@@ -52,8 +45,7 @@ def add_record(
     after = with_record(before, record, covered)
     if after == before:  # As after most edits; writing would wake every editor.
         return after
-    rows = [(*kept[:2], tuple(kept.conditions), *kept[3:]) for kept in after]
-    if not cache.store(file, rows) and record.blocks:
+    if not cache.store(file, [kept.row for kept in after]) and record.blocks:
         with contextlib.suppress(OSError):  # An earlier pass must not outlive it.
             os.unlink(file)
     return after
@@ -75,36 +67,3 @@ def retire(project: Project, gate: str, baseline: Baseline, names: Collection[st
 
 def _retired_key(project: Project, baseline: Baseline) -> tuple[str | None, str]:
     return git.branch(project.repository) if project.repository else None, baseline.digest
-
-
-def folder_of(project: Project, kind: Kind) -> Path:
-    """Records are no cache: sign-offs are among them."""
-    return (
-        project.results_dir if kind in ("records", "retired") else project.cache_dir / "gates"
-    ) / kind
-
-
-def gate_file(project: Project, kind: Kind, gate: str, suffix: str = "") -> Path:
-    return folder_of(project, kind) / (_stem(gate) + suffix)
-
-
-def files_of(project: Project, kind: Kind) -> list[Path]:
-    with contextlib.suppress(OSError):
-        return sorted(folder_of(project, kind).iterdir())
-    return []
-
-
-def forget_other_gates(project: Project, gates: Collection[str]) -> None:
-    """Delete what is left of gates that were renamed or removed."""
-    stems = set(map(_stem, gates))
-    for file in (file for kind in get_args(Kind) for file in files_of(project, kind)):
-        if file.name.partition(".")[0] not in stems:
-            with contextlib.suppress(OSError):
-                if time.time() - file.stat().st_mtime > _KEEP_UNUSED_SECONDS:
-                    file.unlink()
-
-
-def _stem(gate: str) -> str:
-    """A name of its own on any file system, those that ignore case included."""
-    plain = re.sub(r"[^a-z0-9_-]", "", gate.lower())[:40]
-    return plain if plain == gate else f"{plain}+{hashlib.sha256(gate.encode()).hexdigest()[:8]}"

@@ -30,9 +30,22 @@ _MOST_EDITS = 500
 def unseen_state(project: Project, snapshot: Snapshot) -> str:
     """A digest of the unseen files, which changes when anything but a gate changes one."""
     files = signatures(project, unseen_files(project, snapshot))
-    outputs = cache.load(project.results_dir / "outputs") or {}
+    outputs = _outputs(project)
     inputs = sorted(item for item in files.items() if outputs.get(item[0]) != item[1])
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
+
+
+def unseen_changes(
+    project: Project, before: Mapping[str, Signature], now: Mapping[str, Signature]
+) -> list[str]:
+    """The unseen files that anything but a gate has changed, given their signatures."""
+    changed = [path for path in {*before, *now} if before.get(path) != now.get(path)]
+    outputs = _outputs(project) if changed else {}
+    return [
+        path
+        for path in changed
+        if path not in outputs or now.get(path) not in (None, outputs[path])
+    ]
 
 
 def unseen_files(project: Project, snapshot: Snapshot) -> list[str]:
@@ -70,7 +83,7 @@ def note_edits(project: Project, paths: Iterable[str]) -> None:
 def note_outputs(project: Project, before: Mapping[str, Signature], after: Snapshot) -> None:
     """Remember what a gate wrote, given the unseen files' signatures from before it ran."""
     file, never = project.results_dir / "outputs", {*env_files(after), *_edited(project, after)}
-    known = cache.load(file) or {}
+    known = _outputs(project)
     outputs = {
         path: now
         for path, now in signatures(project, unseen_files(project, after)).items()
@@ -78,6 +91,10 @@ def note_outputs(project: Project, before: Mapping[str, Signature], after: Snaps
     }
     if outputs != known:
         cache.store(file, outputs)
+
+
+def _outputs(project: Project) -> dict[str, Signature]:
+    return cache.load(project.results_dir / "outputs") or {}
 
 
 def _edited(project: Project, snapshot: Snapshot) -> list[str]:

@@ -8,6 +8,7 @@ this definition of the gate:
 - a pass beside a failure makes the gate flaky, unless other tools were installed in between.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -61,14 +62,17 @@ def verdict(records: Sequence[GateRecord], snapshot: str | None, definition: str
 
 
 def reusable(
-    records: Sequence[GateRecord], snapshot: str, conditions: Conditions
+    records: Sequence[GateRecord], snapshot: str, conditions: Conditions, since: float = math.inf
 ) -> GateRecord | None:
-    """The pass that running the gate again would only repeat, if there is one."""
+    """The result that running the gate again would only repeat, if there is one.
+
+    A failure may be a server's, which may be up now, so it is reused only from `since` on.
+    """
     alike = [record for record in records if conditions.inputs and record.conditions == conditions]
     standing = verdict(records, snapshot, conditions.definition)
-    if not alike or alike[-1].blocks or (standing.current and standing.blocks):
+    if not alike or (standing.current and standing.blocks != alike[-1].blocks):
         return None
-    return alike[-1]
+    return alike[-1] if not alike[-1].blocks or alike[-1].failed_at >= since else None
 
 
 def _is_failure(record: GateRecord) -> bool:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from rapid_core.gates.store import folder_of
+from rapid_core.gates.places import folder_of
 from rapid_core.ledger.database import FILE_NAME
 from rapid_core.ledger.streams import ledger_of
 from rapid_core.workspace.project import Project

@@ -39,6 +39,7 @@ from rapid_core.workspace.git.refs import (
     refs_version,
     was_ever_committed,
 )
+from rapid_core.workspace.git.search import is_mentioned
 from rapid_core.workspace.git.worktree import (
     Index,
     ignore_rule,

@@ -1,0 +1,48 @@
+"""Asking whether a process is still there, and starting one that outlives its caller."""
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+_CLOCK_SLACK_SECONDS = 2
+
+
+def is_alive(pid: int, seen_at: float) -> bool:
+    """Whether the process that had this number at a time, in seconds since the epoch, runs on."""
+    import psutil  # Slow to import, and the hooks load this module.
+
+    try:
+        process = psutil.Process(pid)
+        is_same = process.create_time() < seen_at + _CLOCK_SLACK_SECONDS
+        return is_same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def detach(work: Callable[[], object]) -> None:
+    """Do `work` in an orphaned fork of this process, which shares no file or terminal with it.
+
+    Where there is no fork, the work is not done.
+    """
+    if sys.platform == "win32":
+        return
+    if child := os.fork():
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        if os.fork() == 0:
+            gc.freeze()  # Collecting a file object would close whatever has its number by then.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.set_wakeup_fd(-1)
+            nothing = os.open(os.devnull, os.O_RDWR)
+            for stream in range(3):
+                os.dup2(nothing, stream)
+            os.closerange(3, max(map(int, os.listdir("/dev/fd"))) + 1)
+            work()
+    finally:
+        os._exit(0)
