@@ -17,14 +17,14 @@ from rapid_core.gates.baseline.file import (
     baseline_content,
     load_baseline,
 )
+from rapid_core.gates.locks import hold_lock
 from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.places import gate_file
 from rapid_core.gates.plan import enabled_gates
 from rapid_core.gates.records import Conditions, GateRecord
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.runner import run_check
-from rapid_core.gates.locks import hold_lock
-from rapid_core.gates.places import gate_file
 from rapid_core.gates.store import add_record
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import BASELINE_FILE, Project

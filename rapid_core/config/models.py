@@ -85,7 +85,8 @@ class Gate(_Table):
     defer: list[Annotated[str, AfterValidator(rules.check_text)]] = Field(
         default=[],
         description="Rules that half-written code breaks, such as an unused import. After an edit "
-        "their findings wait for the end of the turn. `*` stands for any text.",
+        "their findings wait for the end of the turn. `*` stands for any text. A finding without "
+        "a rule is matched by its message.",
     )
     background: bool = Field(
         default=False,

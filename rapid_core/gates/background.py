@@ -5,7 +5,6 @@ runs when it is asked for.
 """
 
 import contextlib
-import functools
 import os
 import time
 from collections.abc import AsyncIterator, Callable
@@ -42,7 +41,8 @@ from rapid_core.gates.running import (
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.processes import detach, is_alive
 from rapid_core.workspace.project import Project
-from rapid_core.workspace.snapshot import take_snapshot, written_since
+from rapid_core.workspace.snapshot import take_snapshot
+from rapid_core.workspace.writes import written_since
 
 OFF_SWITCH = "RAPID_NO_BACKGROUND"
 # An agent that replies at once has not paused.
@@ -96,15 +96,15 @@ class _Background:
         jobs = [Job(name, gate) for name, gate in background_gates(self.runner.config).items()]
         if not any(map(self._is_ordered, jobs)):
             return
-        looked_at, snapshot = time.time_ns(), take_snapshot(self.project)
+        snapshot = take_snapshot(self.project)
         if snapshot.digest == self.pause.checked:
             return
         for stage in stages(jobs):
             async with anyio.create_task_group() as group:
                 for job in stage:
-                    group.start_soon(self._run_job, job, snapshot, looked_at)
+                    group.start_soon(self._run_job, job, snapshot)
 
-    async def _run_job(self, job: Job, snapshot: Snapshot, looked_at: int) -> None:
+    async def _run_job(self, job: Job, snapshot: Snapshot) -> None:
         launch, narrowing = self.runner.launch(job)
         if narrowing or not self._is_ordered(job) or self.runner.is_running(launch, snapshot):
             return
@@ -121,13 +121,11 @@ class _Background:
                     lock = gate_file(self.project, "locks", job.name, suffix)
                     await locks.enter_async_context(hold_lock(lock))
                 if self._is_ordered(job):
-                    await self._run_locked(launch, snapshot, looked_at, isolated=isolated)
+                    await self._run_locked(launch, snapshot, isolated=isolated)
         except* ConfinementError:
             pass
 
-    async def _run_locked(
-        self, launch: Launch, snapshot: Snapshot, looked_at: int, *, isolated: bool
-    ) -> None:
+    async def _run_locked(self, launch: Launch, snapshot: Snapshot, *, isolated: bool) -> None:
         project, runner, job = self.project, self.runner, launch.job
         conditions = runner.conditions(launch, snapshot)
         if not conditions.inputs or runner.reuse(launch, snapshot, conditions):
@@ -143,8 +141,7 @@ class _Background:
         ):
             async with _while(lambda: bool(background_mark(project, job.name))):
                 result = await runner.execute_failed_first(launch, runner.last_failure(job))
-                is_steady = functools.partial(self._is_steady, launch, snapshot, conditions)
-                if await anyio.to_thread.run_sync(is_steady, looked_at):
+                if await anyio.to_thread.run_sync(self._is_steady, launch, snapshot, conditions):
                     self._keep(launch, result, snapshot, conditions, unconfined)
 
     def _keep(
@@ -169,12 +166,10 @@ class _Background:
                 self.project, lambda order: order.token == self.token and gates[order.gate].confine
             )
 
-    def _is_steady(
-        self, launch: Launch, before: Snapshot, conditions: Conditions, looked_at: int
-    ) -> bool:
+    def _is_steady(self, launch: Launch, before: Snapshot, conditions: Conditions) -> bool:
         """Whether nothing that the gate may have read has changed since the snapshot."""
         project, after = self.project, take_snapshot(self.project)
-        written = written_since(project, before, looked_at) - rewritten_by_gates(project)
+        written = written_since(project, before, before.taken_at) - rewritten_by_gates(project)
         touched = written.union(after.changes_since(before))
         if touched and not is_unread_prose(project, launch, touched):
             return False

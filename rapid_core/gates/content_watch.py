@@ -1,7 +1,6 @@
 """Following the content during a check, with as few snapshots as will do."""
 
 import contextlib
-import functools
 import itertools
 import math
 import os
@@ -18,18 +17,22 @@ from rapid_core.text import listed
 from rapid_core.workspace import cache
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
-from rapid_core.workspace.snapshot import take_snapshot, uses_git, written_since
+from rapid_core.workspace.snapshot import take_snapshot, uses_git
+from rapid_core.workspace.writes import is_untouched, rewritten_files, written_among
 
 
 class ContentWatch:
-    """The snapshot after one gate is the one before the next; gates that end together share it."""
+    """The look after one gate is the one before the next; gates that end together share it."""
 
     def __init__(self, project: Project, first: Snapshot | None = None) -> None:
         self._project = project
         self._turn = anyio.Lock(fast_acquire=True)
         self._seen = [first] if first else []
-        self._taken_at = time.perf_counter() if first else -math.inf
+        self._looked_at = -math.inf
+        self._suspects: list[str] | None = None
         self._running: set[anyio.Event] = set()
+        self._starts = 0
+        self._was_overlapped = False
         self._drifted = False
 
     @property
@@ -40,11 +43,16 @@ class ContentWatch:
 
     async def snapshot(self) -> Snapshot:
         """The content as last seen."""
-        await self._look(unless_since=-math.inf)
+        async with self._turn:
+            if not self._seen:
+                self._seen.append(await anyio.to_thread.run_sync(take_snapshot, self._project))
         return self._seen[-1]
 
     async def run_gate(
-        self, before: Snapshot, execute: Callable[[], Awaitable[GateResult]]
+        self,
+        before: Snapshot,
+        execute: Callable[[], Awaitable[GateResult]],
+        only_reads: Path | None = None,
     ) -> GateResult:
         """A gate's result, which is a failure if the content changed under it.
 
@@ -56,20 +64,24 @@ class ContentWatch:
             began = time.time_ns()
             with self._running_gate():
                 result = await execute()
-            if changed := await self._changes_since(before):
-                return unless_changed(self._project, result, changed)
-            written = await self._written_since(before, began)
-            own = rewritten_by_gates(self._project)
-            if not (written := written - own):
+            if only_reads and is_untouched(only_reads, before.taken_at):
+                return result
+            written = await self._look_after(before, began)
+            if changed := self._changes(before):
+                self._drifted = True
+                return unless_changed(self._project, result, self._from_root(changed))
+            if not written:
                 return result
             if first:
-                cache.store(_rewritten_file(self._project), own | (first & written))
+                own = rewritten_by_gates(self._project) | (first & written)
+                cache.store(_rewritten_file(self._project), own)
                 self._drifted |= bool(written - first)
                 return unless_changed(self._project, result, self._from_root(written - first))
             first = written
 
     @contextlib.contextmanager
     def _running_gate(self) -> Iterator[None]:
+        self._starts += 1
         self._running.add(ended := anyio.Event())
         try:
             yield
@@ -77,38 +89,37 @@ class ContentWatch:
             self._running.remove(ended)
             ended.set()
 
-    async def _changes_since(self, before: Snapshot) -> tuple[str, ...]:
-        """The files, from the project's root, that were seen to differ between then and now."""
-        await self._look(unless_since=time.perf_counter())
-        if self._seen[-1] != before:  # It may be a scratch file that another gate will remove.
-            for ended in list(self._running):
-                await ended.wait()
-            await self._look(unless_since=time.perf_counter())
-        paths = self._changes(before)
-        self._drifted |= bool(paths)
-        return self._from_root(paths)
+    async def _look_after(self, before: Snapshot, began: int) -> set[str]:
+        """Look at the content, and give the files that were written since a gate began.
 
-    async def _written_since(self, before: Snapshot, began: int) -> set[str]:
-        look = functools.partial(written_since, self._project, before, began)
-        written = await anyio.to_thread.run_sync(look)
-        if written and self._running:  # Another gate may be half way through its own files.
+        What differs may be another gate's scratch file, so then look again when none is running.
+        """
+        project, own = self._project, rewritten_by_gates(self._project)
+        while True:
+            await self._look(unless_since=time.perf_counter())
+            written = written_among(project, before, self._suspects, began) - own
+            if not (self._was_overlapped and (written or self._seen[-1] != before)):
+                return written
             for ended in list(self._running):
                 await ended.wait()
-            written = await anyio.to_thread.run_sync(look)
-        return written
+
+    async def _look(self, *, unless_since: float) -> None:
+        async def find_suspects() -> None:
+            self._suspects = await anyio.to_thread.run_sync(rewritten_files, self._project, last)
+
+        async with self._turn:
+            if self._looked_at > unless_since:
+                return
+            began, starts, was_running = time.perf_counter(), self._starts, bool(self._running)
+            last = self._seen[-1]
+            async with anyio.create_task_group() as group:
+                group.start_soon(find_suspects)
+                self._seen.append(await anyio.to_thread.run_sync(take_snapshot, self._project))
+            self._looked_at, self._was_overlapped = began, was_running or starts != self._starts
 
     def _from_root(self, paths: set[str]) -> tuple[str, ...]:
         top, root = self._project.top, self._project.root
         return tuple(os.path.relpath(top / p, root).replace(os.sep, "/") for p in sorted(paths))
-
-    async def _look(self, *, unless_since: float) -> None:
-        async with self._turn:
-            if self._taken_at > unless_since:
-                return
-            began = time.perf_counter()
-            taken = await anyio.to_thread.run_sync(take_snapshot, self._project)
-            self._taken_at = began
-            self._seen.append(taken)
 
     def _changes(self, before: Snapshot) -> set[str]:
         """A file that came and went is no change; one that was altered and put back is."""

@@ -1,7 +1,7 @@
 """The plan of a check: which gates it runs, over which files, and which of them may overlap."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from rapid_core.config.models import Command, Config, Gate
@@ -100,7 +100,8 @@ def narrow_to_failures(
 
 def is_deferred(gate: Gate, finding: Finding) -> bool:
     """Whether half-written code has such findings, so that it waits for the end of the turn."""
-    return any(fnmatchcase(finding.rule, pattern) for pattern in gate.defer)
+    patterns = (".*".join(map(re.escape, pattern.split("*"))) for pattern in gate.defer)
+    return any(re.fullmatch(each, finding.rule or finding.message, re.DOTALL) for each in patterns)
 
 
 def enabled_gates(config: Config) -> dict[str, Gate]:

@@ -4,6 +4,7 @@ import functools
 import math
 import os
 import posixpath
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,6 +32,7 @@ from rapid_core.gates.results import CheckReport, GateResult
 from rapid_core.gates.running import marked_as_running, read_order, stop_background
 from rapid_core.gates.store import read_records
 from rapid_core.workspace.identity import file_hashes
+from rapid_core.workspace.layout import OPENSPEC
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
 
@@ -55,7 +57,7 @@ async def run_check(
     try:
         await check.run(jobs)
     except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+        raise _first_of(errors) from None
     if not paths:
         forget_other_gates(project, config.gates)
     results = tuple(check.results[job.name] for job in jobs)
@@ -117,6 +119,8 @@ class _Check:
         after = file_hashes(self.project, job.paths)
         changed = tuple(path for path in before if before[path] != after[path])
         result = unless_changed(self.project, result, changed)
+        if job.of_tests and result.fixable and not result.findings and _holds_no_tests(result):
+            result = GateResult(job.name, "skipped", note="The files hold no test for it.")
         if result.status != "skipped":
             self.runner.record(job, result, None, Conditions(""))
         return result
@@ -133,8 +137,9 @@ class _Check:
         if conditions.inputs:
             note_prose(project, job.name, before)
         with marked_as_running(project, job.name, before.digest):
+            specs = project.root / OPENSPEC if job.gate.uses else None
             execute = functools.partial(runner.execute_failed_first, launch, failed)
-            result = await self.watch.run_gate(before, execute)
+            result = await self.watch.run_gate(before, execute, specs)
             result = explain_narrowing(result, narrowing, was_removed=self.request.signoff)
             after = await self.watch.snapshot()
             unseen.note_outputs(project, ignored, after)
@@ -174,6 +179,15 @@ def _slow_suite_jobs(project: Project, config: Config, changed: Sequence[str]) -
         failed = [path for result in last for found in result.findings for path in found.files]
         if job := narrow_to_tests(name, gate, [*changed, *failed], Sources(project.root).is_file):
             yield job
+
+
+def _first_of(error: BaseException) -> BaseException:
+    return _first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _holds_no_tests(result: GateResult) -> bool:
+    """Whether a runner failed only for finding nothing to run, as in a file of helpers."""
+    return bool(re.search(r"(?im)^no tests? (?:files )?(?:ran|found)|^\d+ deselected", result.note))
 
 
 def _not_reached(name: str, *, failed_fast: bool) -> GateResult:

@@ -13,6 +13,8 @@ from rapid_core.workspace.project import Project
 Signature = tuple[int, int, int, int, int]
 
 _SECOND = 1_000_000_000
+CLOCK_LAG = _SECOND // 50
+"""By how many nanoseconds a file's times may lag the clock."""
 
 
 def signature(status: os.stat_result) -> Signature:
@@ -29,7 +31,7 @@ def signature_of(path: Path) -> Signature | None:
 
 def is_settled(status: os.stat_result) -> bool:
     """Whether the file system's clock has ticked since the last write, so the next will show."""
-    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else _SECOND // 50
+    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else CLOCK_LAG
     return time.time_ns() - status.st_ctime_ns > tick
 
 

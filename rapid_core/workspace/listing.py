@@ -7,12 +7,13 @@ into a large tree without a Python step for each of the others.
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+_SHORT_STRETCH = 8192
 
 
 class Entry(NamedTuple):
@@ -35,6 +36,10 @@ class Snapshot:
     """The paths that a sparse checkout leaves out, each between two NULs."""
     unstaged: tuple[bytes, ...] = field(default=(), compare=False)
     """The paths of a worktree that were read, because the index could not vouch for them."""
+    uncommitted: tuple[bytes, ...] = field(default=(), compare=False)
+    """The paths of a worktree that differ from HEAD, staged or not."""
+    taken_at: int = field(default=0, compare=False)
+    """When a worktree's snapshot was begun, in nanoseconds since the epoch."""
 
     @cached_property
     def digest(self) -> str:
@@ -42,6 +47,9 @@ class Snapshot:
 
     def entries(self) -> dict[str, Entry]:
         return parse_records(self.records.split(b"\0"))
+
+    def paths(self) -> list[str]:
+        return [record.partition("\t")[2] for record in os.fsdecode(self.records).split("\0")[:-1]]
 
     def get(self, path: str) -> Entry | None:
         start, end = self._span(os.fsencode(path))
@@ -64,7 +72,10 @@ class Snapshot:
         """Each path that differs, in order, with its entry before and after."""
         if self.records == earlier.records:
             return {}
-        old, new = set(earlier.records.split(b"\0")), set(self.records.split(b"\0"))
+        old, new = set[bytes](), set[bytes]()
+        for old_part, new_part in _differing_parts(earlier, self):
+            old.update(old_part.split(b"\0"))
+            new.update(new_part.split(b"\0"))
         before, after = parse_records(old - new), parse_records(new - old)
         return {path: (before.get(path), after.get(path)) for path in sorted(before | after)}
 
@@ -92,6 +103,20 @@ class Snapshot:
                 return start, end
             low, high = (end, high) if name < path else (low, start)
         return low, low
+
+
+def _differing_parts(old: Snapshot, new: Snapshot) -> Iterator[tuple[bytes, bytes]]:
+    """Pairs of stretches that hold every difference, found by halving both at the same path."""
+    if old.records == new.records:
+        return
+    middle = old.records.find(b"\0", len(old.records) // 2) + 1
+    if len(old.records) - middle < _SHORT_STRETCH:
+        yield old.records, new.records
+        return
+    path = old.records[old.records.index(b"\t", middle) + 1 : old.records.index(b"\0", middle)]
+    same, _ = new._span(path)
+    yield from _differing_parts(Snapshot(old.records[:middle]), Snapshot(new.records[:same]))
+    yield from _differing_parts(Snapshot(old.records[middle:]), Snapshot(new.records[same:]))
 
 
 def is_receipt(path: bytes) -> bool:

@@ -23,7 +23,6 @@ _PLACEHOLDER = re.compile(
     rb"|mcp\.json|idea|vscode|claude(?:/[^/]+)?)\Z"
 )
 _ATTEMPTS = 4
-_SMALL_LISTING = 50_000  # About 600 files.
 _in_memory: dict[Path, Any] = {}
 # With no ignore rules to ask, skip the usual homes of dependencies and build output.
 _SKIPPED = frozenset(("__pycache__", "build", "dist", "node_modules", "target", "venv"))
@@ -59,39 +58,11 @@ def left_out_paths(repository: Repository) -> bytes:
     return _index(repository, signature_of(repository.git_dir / "index"), read_only=True).left_out
 
 
-def written_since(project: Project, snapshot: Snapshot, since_ns: int) -> set[str]:
-    """The snapshot's files that were written after a time, even if their content is back."""
-    now = time.time_ns()
-
-    def is_recent(path: str, margin: int = 0) -> bool:
-        try:
-            status = os.lstat(path)
-        except OSError:
-            return False
-        times = () if stat.S_ISDIR(status.st_mode) else (status.st_mtime_ns, status.st_ctime_ns)
-        return any(since_ns - margin < each <= now for each in times)
-
-    repository, paths = project.repository, None
-    # Git finds the suspects faster, but only by an index that is over a second older than they.
-    if repository and uses_git(project) and len(snapshot.records) > _SMALL_LISTING:
-        paths = [*git.rewritten_files(project.top), *map(os.fsdecode, snapshot.unstaged)]
-        if is_recent(f"{repository.git_dir}/index", margin=2_000_000_000):
-            paths = None
-    suspects = snapshot.entries() if paths is None else filter(snapshot.get, paths)
-    written = {path for path in suspects if is_recent(f"{project.top}/{path}")}
-    for path in map(os.fsdecode, snapshot.unstaged):
-        entry, folder = snapshot.get(path), project.top / path
-        if entry and entry.mode == SUBMODULE and (folder / ".git").exists():
-            inner = Project(folder, find_repository(folder))
-            written |= {f"{path}/{p}" for p in written_since(inner, take_snapshot(inner), since_ns)}
-    return written
-
-
 def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
     """Take a snapshot, again if the index is rewritten or a file vanishes meanwhile."""
     index_file = repository.git_dir / "index"
     for attempts_left in reversed(range(_ATTEMPTS)):
-        version = signature_of(index_file)
+        version, began = signature_of(index_file), time.time_ns()
         finish_status = git.start_status(repository.worktree)
         try:
             index = _index(repository, version, read_only)
@@ -107,7 +78,9 @@ def _worktree_snapshot(repository: Repository, read_only: bool) -> Snapshot:
             ignored = tuple(os.fsdecode(path) for path, code in report.items() if code == b"!!")
             records = index.snapshot.with_changes(changes).records
             nested = _nested_repositories(repository, report)
-            return Snapshot(records, ignored, nested, index.left_out, tuple(changes))
+            uncommitted = tuple(path for path, code in report.items() if code != b"!!")
+            unstaged = tuple(changes)
+            return Snapshot(records, ignored, nested, index.left_out, unstaged, uncommitted, began)
     raise git.GitError("Git's index keeps changing.", "Let the other git command end, then retry.")
 
 

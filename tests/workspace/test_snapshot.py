@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from rapid_core.workspace.listing import FILE, Entry, Snapshot
 from rapid_core.workspace.project import find_project
-from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot, written_since
+from rapid_core.workspace.snapshot import commit_snapshot, take_snapshot
+from rapid_core.workspace.writes import written_since
 
 pytestmark = pytest.mark.usefixtures("in_process")
 ODD_NAMES = ["a b.txt", "é.txt", 'q"uote', "new\nline", "tab\t", "-dash", "back\\slash", ":(top)*"]
@@ -145,7 +146,7 @@ def test_a_symlink_that_is_checked_out_as_a_file_stays_a_symlink(repo):
 
 @pytest.mark.parametrize("large", [False, True])
 def test_a_write_that_was_undone_is_seen(repo, monkeypatch, large):
-    monkeypatch.setattr("rapid_core.workspace.snapshot._SMALL_LISTING", 0 if large else 10**6)
+    monkeypatch.setattr("rapid_core.workspace.writes._SMALL_LISTING", 0 if large else 10**6)
     repo.write("new.txt", "x")
     time.sleep(0.02)
     project, before, began = find_project(repo.root), snapshot(repo), time.time_ns()
