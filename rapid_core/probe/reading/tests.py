@@ -1,0 +1,199 @@
+"""The tests in a file, what they call, and the scenarios that they claim."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from rapid_core.probe.reading import code
+from rapid_core.probe.reading.paths import is_code
+from rapid_core.probe.reading.syntax import Node, Tree, parse
+
+_JS_TEST = re.compile(
+    r"(?:[xf]?it|x?test|specify|Deno\.test|(?:t|st|tap|QUnit)\.test)"
+    r"(?:\.(?:only|skip|todo|each|for|concurrent|sequential|serial|fails|failing|fixme|skipIf|runIf"
+    r"|prop))*"
+)
+_JS_SUITE = re.compile(r"(?:[xf]?describe|suite|context|test\.describe)(?:\.\w+)*")
+_SET_UP = re.compile(r"(?:async)?[sS]et_?[uU]p\w*|(?:test\.)?before(?:Each|All)?")
+_PLAIN_TEST = re.compile(
+    r"\bfunc (?:\([^)\n]*\) )?(Test(?!Main\b)\w+)"
+    r"|(?:#\[(?:\w+::)?(?:rs)?test\b[^\]\n]*\]|@(?:Parameterized)?Test\b)"
+    r"[^{;]{0,200}?\b(?:fn|void|fun) (\w+)"
+)
+_SCENARIO = re.compile(r"(?m)^[\s#/*\"']*Scenario:[ \t]*(.*?)[\s*/\"']*$")
+_COMMENT_OR_MARK = re.compile(r"\s*(?:#|//|/?\*|@)")
+
+
+class FoundTest(NamedTuple):
+    path: str
+    name: str
+    """A function's name, or a title as it is written."""
+    suites: tuple[str, ...]
+    line: int
+    last_line: int
+    calls: frozenset[str]
+    """The last name of all that it calls, also through its file's helpers and fixtures."""
+    scenarios: tuple[str, ...]
+    """Those that its comments name."""
+
+
+class ParsedTest(NamedTuple):
+    found: FoundTest
+    text: str
+    node: Node | None = None
+    """All of it, with its decorators. Only Python, JavaScript and TypeScript have nodes."""
+    function: Node | None = None
+
+
+def tests_in(path: str, content: bytes) -> list[FoundTest]:
+    return [test.found for test in parse_tests(path, content)]
+
+
+@lru_cache(maxsize=256)
+def parse_tests(path: str, content: bytes) -> tuple[ParsedTest, ...]:
+    lines = content.decode("utf-8-sig", errors="replace").split("\n")
+    if not is_code(path):
+        return tuple(_plain_tests(path, lines))
+    tree = parse(path, content)
+    aliases = {local: name for local, (_, name) in code.imports_in(tree).items()}
+    tests = []
+    for name, suites, node, function in _python_tests(tree) if tree.is_python else _js_tests(tree):
+        called = {name for part in reached_from(node) for name in _called_names(part)}
+        calls = frozenset(called | {aliases[name] for name in called & aliases.keys()})
+        scenarios = _scenarios(lines, node.line, node.last_line)
+        found = FoundTest(path, name, suites, node.line, node.last_line, calls, scenarios)
+        tests.append(ParsedTest(found, node.text, node, function))
+    return tuple(tests)
+
+
+def claims(test: FoundTest, scenario: str) -> bool:
+    """Whether a comment of the test names the scenario, or its name holds the scenario's words."""
+    wanted = words(scenario)
+    if not wanted:
+        return False
+    if any(words(named) == wanted for named in test.scenarios):
+        return True
+    return f" {' '.join(wanted)} " in f" {' '.join(words(' '.join((*test.suites, test.name))))} "
+
+
+def words(name: str) -> list[str]:
+    """A name's words in lower case, however it joins them, and without articles."""
+    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    found = re.findall(r"[^\W\d_]+|\d+", re.sub("['’]", "", spaced).casefold())
+    return [word for word in found if word not in ("a", "an", "the")]
+
+
+def reached_from(test: Node) -> list[Node]:
+    """The test, its set-up, and the functions and values of its file that those use."""
+    helpers, set_ups = _helpers(test.tree)
+    reached = [test, *(node for scope, node in set_ups if scope.contains(test))]
+    seen: set[str] = set()
+    for node in reached:
+        for name in sorted((node.names() & helpers.keys()) - seen):
+            seen.add(name)
+            reached += [helper for helper in helpers[name] if not test.contains(helper)]
+    return reached
+
+
+def is_js_test(node: Node) -> bool:
+    return node.kind == "call" and bool(_JS_TEST.fullmatch(code.dotted(node)))
+
+
+@lru_cache(maxsize=256)
+def _helpers(tree: Tree) -> tuple[dict[str, list[Node]], list[tuple[Node, Node]]]:
+    """What a file defines outside its tests, by name, and each set-up with the scope it serves."""
+    helpers: dict[str, list[Node]] = {}
+    set_ups = []
+    for node in tree.root.find("function", "assignment", "call"):
+        if node.kind == "call":
+            name = code.dotted(node)
+        else:
+            name = code.name_of(node) if node.kind == "function" else node.text_of("left")
+        if _SET_UP.fullmatch(name):
+            set_ups.append((node.enclosing("class", "function") or tree.root, node))
+        elif node.kind != "call" and name and not _is_local(node):
+            helpers.setdefault(name, []).append(node)
+    return helpers, set_ups
+
+
+def _is_local(node: Node) -> bool:
+    if node.tree.is_python:
+        return bool(node.enclosing("function")) or code.name_of(node).startswith("test")
+    return any(
+        is_js_test(a) or (a.kind == "function" and code.name_of(a)) for a in node.ancestors()
+    )
+
+
+def _called_names(node: Node) -> Iterator[str]:
+    for found in node.find("call", "jsx_opening_element", "jsx_self_closing_element"):
+        if name := code.last_name(found.child("name") or found):
+            yield name
+
+
+def _python_tests(tree: Tree) -> Iterator[tuple[str, tuple[str, ...], Node, Node | None]]:
+    for function in tree.root.find("function"):
+        name = function.text_of("name")
+        if not name.startswith("test") or function.enclosing("function"):
+            continue
+        classes = [node for node in function.ancestors() if node.kind == "class"][::-1]
+        is_fixture = any("fixture" in code.dotted(d) for d in code.decorators(function))
+        if not is_fixture and all(map(_is_collected, classes)):
+            yield name, tuple(map(code.name_of, classes)), code.with_decorators(function), function
+
+
+def _is_collected(owner: Node) -> bool:
+    """Whether the tests in a class run, there or in a class that inherits them."""
+    return bool(code.bases_of(owner) or re.search("^Test|Mixin|Base", code.name_of(owner))) or any(
+        code.name_of(owner) in code.bases_of(other) for other in owner.tree.root.find("class")
+    )
+
+
+def _js_tests(tree: Tree) -> Iterator[tuple[str, tuple[str, ...], Node, Node | None]]:
+    for call in tree.root.find("call"):
+        given = code.arguments(call)
+        if not given or call.role in ("function", "object") or not is_js_test(call):
+            continue
+        function = next((node for node in given if node.kind == "function"), None)
+        if function is given[0] or (function is None and given[0].kind != "string"):
+            continue
+        suites = [
+            _title(node)
+            for node in call.ancestors()
+            if is_js_test(node) or (node.kind == "call" and _JS_SUITE.fullmatch(code.dotted(node)))
+        ]
+        yield _title(call), tuple(reversed(suites)), call, function
+
+
+def _title(call: Node) -> str:
+    title = next(iter(code.arguments(call)), call)
+    return (
+        re.sub(r"\\(['\"`\\])", r"\1", title.text[1:-1]) if title.kind == "string" else title.text
+    )
+
+
+def _plain_tests(path: str, lines: list[str]) -> Iterator[ParsedTest]:
+    """Tests of Go, Rust and the JVM. Each ends at the first `}` that is indented as it is."""
+    live = "\n".join("" if line.lstrip().startswith("//") else line for line in lines)
+    line, counted_to = 1, 0
+    for match in _PLAIN_TEST.finditer(live):
+        line += live.count("\n", counted_to, match.start())
+        counted_to = match.start()
+        last = line + match[0].count("\n")
+        indent = lines[line - 1].removesuffix(lines[line - 1].lstrip())
+        if not lines[last - 1].rstrip().endswith("}"):
+            ends = (n for n in range(last, len(lines)) if lines[n].startswith(indent + "}"))
+            last = next(ends, last - 1) + 1
+        text = "\n".join(lines[line - 1 : last])
+        name = match[1] or match[2]
+        calls = frozenset(re.findall(r"\b(\w+)\(", text)) - {name}
+        scenarios = _scenarios(lines, line, last)
+        yield ParsedTest(FoundTest(path, name, (), line, last, calls, scenarios), text)
+
+
+def _scenarios(lines: Sequence[str], first: int, last: int) -> tuple[str, ...]:
+    """Those named in the test, or in the comments right above it."""
+    while first > 1 and _COMMENT_OR_MARK.match(lines[first - 2]):
+        first -= 1
+    own = (re.sub(r"^.*(?=(?:#|//)\s*Scenario:)", "", line) for line in lines[first - 1 : last])
+    return tuple(match[1] for line in own if (match := _SCENARIO.match(line)))
