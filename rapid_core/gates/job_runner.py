@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from rapid_core.config.models import Config
-from rapid_core.gates.baseline.compare import apply_baseline, known_for
+from rapid_core.gates.baseline.compare import compare_with_baseline
 from rapid_core.gates.baseline.file import Baseline
 from rapid_core.gates.confined_results import last_confined
 from rapid_core.gates.environment import gate_environment
@@ -104,8 +104,7 @@ class JobRunner:
         log = gate_file(self.project, "logs", job.name, suffix)
         result = await execute(launch, self.config.specs, log)
         sources = Sources(self.project.root)
-        known = known_for(result, self.baseline, sources)
-        result = apply_baseline(result, known, sources, self._retired(job))
+        result = compare_with_baseline(result, self.baseline, sources, self._retired(job))
         hashes = file_hashes(self.project, {f.path for f in result.findings if f.path})
         return replace(result, seconds=time.monotonic() - began, hashes=hashes)
 

@@ -10,8 +10,8 @@ import anyio
 import pytest
 
 from rapid_core.api.baseline import record_baseline
-from rapid_core.gates.baseline import matching
-from rapid_core.gates.baseline.compare import known_for, record_findings
+from rapid_core.gates.baseline import compare, matching
+from rapid_core.gates.baseline.compare import compare_with_baseline, record_findings
 from rapid_core.gates.baseline.file import Baseline, baseline_content
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, GateResult
@@ -98,15 +98,15 @@ def baseline_of(tmp_path):
 def new_in(tmp_path, baseline_of):
     """The places of the new findings, in another checkout. A text alone is the file a.py."""
 
-    def compare(then, now, linter=marked):
+    def check(then, now, linter=marked):
         then, now = ({"a.py": each} if isinstance(each, str) else each for each in (then, now))
         baseline = baseline_of(then, linter)
         result, sources = lint(tmp_path / "now", now, linter)
         assert result.findings
-        new = matching.match(result.findings, known_for(result, baseline, sources), sources).new
+        new = compare_with_baseline(result, baseline, sources).findings
         return [f"{found.path}:{found.line}" for found in new]
 
-    return compare
+    return check
 
 
 WRAPPED = TOTAL.replace(
@@ -124,6 +124,18 @@ def gross(prices, cart, rate):
     rounded = round(net + tax, 2)
     return rounded
 """
+NESTED = """\
+def total(cart, rate):
+    prices = [item.price for item in cart.items]
+    net = sum(prices) - cart.discount
+
+    def levy():
+        tax = BAD(net, rate)
+        return round(net + tax, 2)
+
+    return max(levy(), 0)
+"""
+REPEATED = "def check(reply):\n" + "    assert BAD(reply.status, reply.body)\n" * 20
 STILL_KNOWN = {
     "functions reordered": (TOTAL + SHIP, SHIP + TOTAL),
     "its line edited": (TOTAL, TOTAL.replace("(net, rate)", "(net, cart.country)")),
@@ -139,6 +151,15 @@ STILL_KNOWN = {
     "class renamed": (CART, CART.replace("Cart", "Basket")),
     "function made a method": (TOTAL, CART),
     "lines extracted": (TOTAL, EXTRACTED),
+    "lines extracted, and edited": (TOTAL, EXTRACTED.replace("tax", "vat")),
+    "lines put in a nested function": (TOTAL, NESTED),
+    "method moved to another class, and edited": (
+        CART,
+        "class Cart:\n    pass\nclass Till:\n    def total(self, net, rate):\n"
+        "        tax = BAD(net, rate)\n        rounded = round(net + tax, 2)\n        beep()\n",
+    ),
+    "one-line function renamed": ("def old(a): BAD(a)\n", "def new(a): BAD(a)\n"),
+    "many equal lines edited": (REPEATED, REPEATED.replace("body", "text")),
     "function moved to another file": (TOTAL + SHIP, {"a.py": SHIP, "b.py": TOTAL}),
     "function moved and renamed": (
         TOTAL + SHIP,
@@ -209,6 +230,21 @@ NEW = {
         FIXED + SHIP.partition("\n")[2].replace("return label", "fee = BAD(net, rate)"),
         "a.py:10",
     ),
+    "fixed, and written in a nested function": (
+        TOTAL + SHIP.partition("\n")[2],
+        FIXED + SHIP.partition("\n")[2] + "    def levy():\n        tax = BAD(net, rate)\n",
+        "a.py:12",
+    ),
+    "its function rewritten, and the line alone written in another": (
+        TOTAL + SHIP,
+        "def total(cart, rate):\n    return cart.due\n" + BAD_SHIP,
+        "a.py:6",
+    ),
+    "its line replaced by another": (
+        TOTAL,
+        TOTAL.replace("tax = BAD(net, rate)", "cart.audit.write(BAD.now(), cart.owner, prices)"),
+        "a.py:4",
+    ),
     "one more in its function": (TOTAL, TOTAL.replace("max(", "BAD("), "a.py:6"),
     "one more on its line": (TOTAL, TOTAL.replace("(net, rate)", "(net, BAD)"), "a.py:4"),
     "function copied": (TOTAL, TWIN + TOTAL, "a.py:4"),
@@ -271,11 +307,11 @@ def test_a_baseline_holds_no_word_of_the_code_or_the_message(baseline_of):
 
 
 def test_many_alike_are_each_weighed_against_only_a_few(new_in, monkeypatch):
-    weighed, likeness = [], matching.likeness
-    monkeypatch.setattr(matching, "likeness", lambda *two: weighed.append(1) or likeness(*two))
+    weighed, weigh = [], matching.resemblance
+    monkeypatch.setattr(matching, "resemblance", lambda *pair: weighed.append(1) or weigh(*pair))
     then, now = ("".join(f"BAD({name}{n}, a, b, c)\n" for n in range(600)) for name in "xy")
     new_in(then, now)
-    assert len(weighed) < 600 * 300
+    assert 600 <= len(weighed) < 600 * 20
 
 
 def test_the_edit_hooks_check_follows_a_function_but_not_its_copy(bench):
@@ -302,3 +338,28 @@ def test_the_same_mistake_under_another_title_is_new(new_in, path, title):
 def test_a_file_that_keeps_its_name_is_followed_though_much_in_it_changed(new_in, moved):
     now = "import json\nimport BAD\nimport time\n\n\n" + SHIP
     assert new_in({"a.py": IMPORTS + FIXED}, {moved: now}) == []
+
+
+def test_a_narrowed_check_with_nothing_new_is_matched_once(bench, monkeypatch):
+    bench.linter()
+    bench.files.write("a.py", "bad A1\n")
+    anyio.run(lambda: record_baseline(bench.project))
+    matched = []
+    monkeypatch.setattr(
+        compare, "match", lambda *given: matched.append(1) or matching.match(*given)
+    )
+    assert bench.one(paths=["a.py"]).status == "known"
+    assert len(matched) == 1
+
+
+def whole_file(path, text):
+    if "BAD" in text:
+        yield Finding("format", "error", "Would be laid out differently", path)
+
+
+@pytest.mark.parametrize(
+    ("now", "new"),
+    [({"b.py": TOTAL + "x = 1\n"}, []), ({"a.py": FIXED, "b.py": TOTAL}, ["b.py:None"])],
+)
+def test_a_finding_on_a_whole_file_follows_it_but_not_its_copy(new_in, now, new):
+    assert new_in(TOTAL, now, whole_file) == new

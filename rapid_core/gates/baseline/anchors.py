@@ -3,13 +3,16 @@
 import re
 import zlib
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from rapid_core.gates.baseline.identity import name_digest
+from rapid_core.gates.parsers.sources import Sources
 
 EDGE = "-"
 """In place of a neighbouring line, where the definition or the file begins or ends."""
@@ -37,7 +40,10 @@ _TITLES = {
 _LONGEST_HEADER = 300
 _MOST_PARAMETERS = 30
 _WORDS_NEARBY = 8
+_WORDS_SOUGHT = 20
+_LINES_SOUGHT = 3
 _SAMPLES = 8
+_read_by: "WeakKeyDictionary[Sources, dict[str, Code]]" = WeakKeyDictionary()
 
 
 class Anchor(NamedTuple):
@@ -57,6 +63,25 @@ class Anchor(NamedTuple):
     """A sketch of the line with the words around it."""
     body: str = ""
     """A sketch of the definition or file."""
+
+    @property
+    def name(self) -> str:
+        """Of the innermost definition."""
+        return self.scope.rpartition(":")[2]
+
+
+class Site(NamedTuple):
+    """A line as it is today, with all that is near it, in which to seek a recorded sketch."""
+
+    anchor: Anchor
+    own: set[str]
+    """Samples of the line alone."""
+    near: set[str]
+    """Samples of the lines around it, in whatever definition."""
+    neighbours: set[str]
+    """Checksums of the nearest of those."""
+    is_common: bool
+    """Its file has the same line elsewhere."""
 
 
 @dataclass(eq=False)
@@ -91,13 +116,24 @@ class Code:
         index = max(min(line, len(self._lines)) - 1, 0)
         block = self._blocks[index]
         before, after = (
-            self._checksum(side[0]) if side else EDGE for side in self._around(index, 1)
+            self._checksum(side[0]) if side else EDGE for side in self._around(index, 1, block)
         )
         place = (block.scope, self._checksum(index), before, after)
         if not sketched:
             return Anchor(*place)
         whole, body = self._body(block)
         return Anchor(*place, whole, *self._line_sketches(index), body)
+
+    def site(self, line: int | None) -> Site:
+        anchor = self.anchor(line)
+        if not (line and self._worded):
+            return Site(anchor, set(), set(), set(), is_common=False)
+        index = max(min(line, len(self._lines)) - 1, 0)
+        before, after = self._around(index, _LINES_SOUGHT, self._file)
+        neighbours = set(map(self._checksum, before + after))
+        own, near = self._words_in(index), self._words_around(index, _WORDS_SOUGHT, self._file)
+        is_common = self._occurrences[anchor.line] > 1
+        return Site(anchor, _all_samples(own), _all_samples(near), neighbours, is_common)
 
     def format_1_anchor(self, line: int | None) -> Anchor:
         """Format 1 held checksums of the line, and of four lines around it."""
@@ -119,6 +155,10 @@ class Code:
         return scopes
 
     @cached_property
+    def _occurrences(self) -> Counter[str]:
+        return Counter(map(self._checksum, self._worded))
+
+    @cached_property
     def _file(self) -> _Block:
         return _Block("", "", -1, 0, len(self._lines))
 
@@ -132,18 +172,18 @@ class Code:
         if self._title:
             return self._sections(self._title)
         stack, blocks = [self._file], []
-        for index, text in enumerate(self._lines):
-            code = text.strip()
-            indent = len(text) - len(text.lstrip())
-            if not code:
+        for index, (text, below) in enumerate(pairwise([*self._lines, ""])):
+            if not (code := text.strip()):
                 blocks.append(stack[-1])
                 continue
+            indent = text.index(code[0])
             if code.startswith(_BRACKETS):
                 indent += 1
             elif not code.startswith(_ASIDES):  # A comment in the margin ends no definition.
                 while stack[-1].indent >= indent:
                     stack.pop()
-                if name := _defined_name(self._header(index, indent)):
+                may_open = code.endswith(("(", "{", "do")) or "{" in below or _KEYWORD.search(code)
+                if may_open and (name := _defined_name(self._header(index, indent))):
                     scope = stack[-1].scope + "".join(map(name_digest, name.split(".")))
                     stack.append(_Block(name, scope, indent, index, index))
                     indent += 1
@@ -170,22 +210,24 @@ class Code:
         end = next((text.strip() for text in below if text[indent : indent + 1].strip()), "")
         return code + end if end == "{" or (code[-1] == "(" and end[:1] == ")") else code
 
-    def _around(self, index: int, count: int) -> tuple[list[int], list[int]]:
-        """The lines with words before and after one, in its block, nearest first."""
-        block, worded = self._blocks[index], self._worded
+    def _around(self, index: int, count: int, block: _Block) -> tuple[list[int], list[int]]:
+        """The lines with words before and after one, nearest first."""
+        worded = self._worded
         first, last = bisect_left(worded, index), bisect_left(worded, index + 1)
         before = [i for i in worded[max(first - count, 0) : first] if i >= block.start]
         return before[::-1], [i for i in worded[last : last + count] if i < block.end]
 
+    def _words_around(self, index: int, count: int, block: _Block) -> list[str]:
+        """A line's words, and so many on either side."""
+        before, after = self._around(index, count, block)
+        earlier = (word for i in before for word in reversed(self._words_in(i)))
+        later = (word for i in after for word in self._words_in(i))
+        return [*[*islice(earlier, count)][::-1], *self._words_in(index), *islice(later, count)]
+
     def _line_sketches(self, index: int) -> tuple[str, str]:
         if index not in self._nearby:
-            count = _WORDS_NEARBY
-            before, after = self._around(index, count)
-            earlier = [word for i in reversed(before) for word in self._words_in(i)[-count:]]
-            later = [word for i in after for word in self._words_in(i)[:count]]
-            own = self._words_in(index)
-            nearby = _pairs(earlier[-count:] + own + later[:count])
-            self._nearby[index] = _sketch(own), _sketch(nearby)
+            nearby = self._words_around(index, _WORDS_NEARBY, self._blocks[index])
+            self._nearby[index] = _sketch(self._words_in(index)), _sketch(_pairs(nearby))
         return self._nearby[index]
 
     def _body(self, block: _Block) -> tuple[str, str]:
@@ -209,20 +251,16 @@ class Code:
         return self._checksums[index]
 
 
+def code_in(sources: Sources, path: str) -> Code:
+    """A file's code, which is read once for as long as `sources` lasts."""
+    files = _read_by.setdefault(sources, {})
+    if path not in files:
+        files[path] = Code(sources.lines(path), path)
+    return files[path]
+
+
 def samples(sketch: str) -> set[str]:
     return {sketch[start : start + 3] for start in range(0, len(sketch), 3)}
-
-
-def likeness(first: str, second: str) -> float:
-    """About how much of their code two sketches share, from 0 to 1."""
-    ours, theirs = samples(first), samples(second)
-    return len(ours & theirs) / max(len(ours), len(theirs), 1)
-
-
-def is_partly_in(first: str, second: str) -> bool:
-    """Whether half of the shorter code is in the longer, as when a line is split or joined."""
-    ours, theirs = samples(first), samples(second)
-    return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
 
 def _checksum(code: str) -> str:
@@ -235,6 +273,11 @@ def _sketch(texts: Iterable[str]) -> str:
     """Twelve bits of each of the lowest checksums (a bottom-k MinHash)."""
     checksums = sorted(set(map(zlib.crc32, map(str.encode, texts))))
     return "".join([f"{each & 0xFFF:03x}" for each in checksums[:_SAMPLES]])
+
+
+def _all_samples(words: Sequence[str]) -> set[str]:
+    """Whatever a sketch of these words could hold."""
+    return {f"{zlib.crc32(pair.encode()) & 0xFFF:03x}" for pair in _pairs(words)}
 
 
 def _pairs(words: Sequence[str]) -> Iterable[str]:

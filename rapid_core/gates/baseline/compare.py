@@ -8,10 +8,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-from rapid_core.gates.baseline.anchors import Anchor, Code
+from rapid_core.gates.baseline.anchors import Anchor, code_in
 from rapid_core.gates.baseline.file import Baseline, KnownFinding, KnownFindings
 from rapid_core.gates.baseline.identity import identify, identify_test
 from rapid_core.gates.baseline.matching import match
@@ -25,24 +24,27 @@ _SECOND_RUN_SECONDS = 30
 _RECORD_AGAIN = "If that is old, the person records the gate again: `rapid baseline --gate {}`."
 
 
-def known_for(result: GateResult, baseline: Baseline, sources: Sources) -> KnownFindings:
-    """What a baseline knows of a gate; for a narrowed result, only what could bear on it."""
+def compare_with_baseline(
+    result: GateResult, baseline: Baseline, sources: Sources, retired: Collection[str] = ()
+) -> GateResult:
+    """`apply_baseline`, which for a narrowed result reads only the rows that could bear on it."""
     if not result.narrowed:
-        return baseline.known_in(result.name)
+        return apply_baseline(result, baseline.known_in(result.name), sources, retired)
     if not (wrong := [*result.findings, *_lines_to_compare(result, KnownFindings())]):
-        return KnownFindings()
+        return apply_baseline(result, KnownFindings(), sources)
     paths = {None, *(identify(found, sources.root).path for found in wrong)}
     nearby = baseline.known_in(result.name, lambda row: row.get("path") in paths)
-    ids = {identify(found, sources.root).id for found in match(wrong, nearby, sources).new}
+    judged = apply_baseline(result, nearby, sources, retired)
+    ids = {identify(found, sources.root).id for found in (*judged.findings, *judged.unread)}
     if not ids:
-        return nearby
+        return judged
 
-    def may_have_moved(row: Any) -> bool:
+    def may_bear(row: Any) -> bool:
+        if row.get("path") in paths:
+            return True
         return row["id"] in ids if "id" in row else not sources.is_file(row["path"])
 
-    return baseline.known_in(
-        result.name, lambda row: row.get("path") in paths or may_have_moved(row)
-    )
+    return apply_baseline(result, baseline.known_in(result.name, may_bear), sources, retired)
 
 
 def apply_baseline(
@@ -202,7 +204,6 @@ def _is_chatter(finding: KnownFinding) -> bool:
 
 
 def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
-    code = cache(lambda path: Code(sources.lines(path), path))
     for found in (*result.findings, *result.unread):
         identity = identify(found, sources.root)
         rule = _UNREAD_FAILURE if found.rule == UNREAD and tells_a_failure(found) else found.rule
@@ -212,7 +213,7 @@ def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
             is_written = any(name in line for line in sources.lines(identity.path))
             yield KnownFinding(identity, Anchor(), TEST_FAILED, name if is_written else "")
         elif found.path:
-            yield KnownFinding(identity, code(found.path).anchor(found.line), rule)
+            yield KnownFinding(identity, code_in(sources, found.path).anchor(found.line), rule)
         else:
             yield KnownFinding(identity, Anchor(), rule)
 

@@ -25,6 +25,7 @@ _VOLATILE = [
         (r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?", "<time>"),
     )
 ]
+_MAY_BE_VOLATILE = re.compile(r"[/\\]|(?<!\w)\d|tmp")  # Each of those has one of these.
 # In how a test fails, these also differ between two days or two machines.
 _CIRCUMSTANCES = re.compile(
     r"\d{4}-\d\d-\d\d|\b\d{9,}(?:\.\d+)?|\b(?:date|datetime)\([^)]*\)|(?i:errno|winerror)[ :=-]+\d+"
@@ -56,7 +57,6 @@ class Identity(NamedTuple):
 
 def identify(finding: Finding, root: str) -> Identity:
     """`root` is the project's folder, which a message may mention."""
-    path = finding.path or ""
     if finding.test:
         cause = _CIRCUMSTANCES.sub("#", stable_message(_anywhere(finding.cause, root)))
         identity = identify_test(finding.test)
@@ -65,13 +65,18 @@ def identify(finding: Finding, root: str) -> Identity:
         # Sorted, since a set's items come in any order.
         how = (finding.suite, words[:1], sorted(words))
         return identity._replace(how=".".join(short_digest(part, 6) for part in how))
-    message = stable_message(_anywhere(finding.message, root))
-    if finding.rule == UNREAD:
+    return _identify_report(finding.path or "", finding.rule, _anywhere(finding.message, root))
+
+
+@lru_cache(maxsize=8192)
+def _identify_report(path: str, rule: str, message: str) -> Identity:
+    message = stable_message(message)
+    if rule == UNREAD:
         words = _without_file(message, path).split()
         return Identity(path, short_digest((UNREAD, words[:2])), short_digest(words, 6))
     # rustc names a lint only the first time that it fires, so which finding has it can change.
-    is_rustc_lint = path.endswith(".rs") and re.fullmatch(r"[a-z_]+", finding.rule)
-    return identify_message(path, "" if is_rustc_lint else finding.rule, message)
+    is_rustc_lint = path.endswith(".rs") and re.fullmatch(r"[a-z_]+", rule)
+    return identify_message(path, "" if is_rustc_lint else rule, message)
 
 
 def identify_test(test: str) -> Identity:
@@ -106,7 +111,7 @@ def failure_digests(result: GateResult) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def stable_message(message: str) -> str:
-    for pattern, stand_in in _VOLATILE:
+    for pattern, stand_in in _VOLATILE if _MAY_BE_VOLATILE.search(message) else ():
         message = pattern.sub(stand_in, message)
     return message
 

@@ -1,30 +1,31 @@
 """Pairing a run's findings with known ones, one to one.
 
-Findings of the same identity are told apart by the code that they are on. Pairs are made in rounds,
-from the surest sign to the least. A finding is followed to another function or file only if its
-code has left the place where it was known, so a copy is new.
+Findings of the same identity are told apart by the code that they are on. Those on the same code
+are paired first, and the rest by `resemblance`, the most alike first. A finding is followed to
+another function or file only if its code has left the place where it was known, so a copy is new.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
+from itertools import chain
 from operator import attrgetter
 from posixpath import basename
 from typing import NamedTuple
 
-from rapid_core.gates.baseline.anchors import EDGE, Anchor, Code, is_partly_in, likeness, samples
+from rapid_core.gates.baseline.anchors import Anchor, Site, code_in, samples
 from rapid_core.gates.baseline.file import KnownFinding, KnownFindings
 from rapid_core.gates.baseline.identity import Identity, identify
+from rapid_core.gates.baseline.resemblance import BEYOND_DOUBT, Distance, resemblance
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import TEST_FAILED, UNREAD, Finding
 
-# The least `likeness` of code that is the same but for details, was edited, or was rewritten.
-_SAME, _EDITED, _REWRITTEN = 0.75, 0.5, 0.25
-# Of known findings that look alike, so many are weighed for each finding. It keeps a round linear.
-_MOST_WEIGHED = 8
+# A sign that more known findings share is not followed, and of those that share the most with a
+# finding, only a few are weighed. That keeps the work linear.
+_MOST_SHARING, _MOST_WEIGHED = 64, 8
+_MOST_PASSES = _MOST_SHARING // _MOST_WEIGHED
 _Place = tuple[str, str]  # A path and a scope.
-_Waiting = dict[tuple[object, ...], list[int]]
 _ON_A_FILE = re.compile(r"(?i)\b(?:file|module)\b")
 
 
@@ -34,97 +35,26 @@ class Matches(NamedTuple):
     """The places among the known findings of those that were not found."""
 
 
-class _Round(NamedTuple):
-    equal: tuple[str, ...] = ()
-    """The parts of their anchors that a pair must have in common."""
-    similar: str = ""
-    """The sketch that they must have some of in common."""
-    fits: Callable[[Anchor, Anchor], bool] | None = None
-    has_left: Callable[[KnownFinding], bool] | None = None
-    """What frees a known finding to be found elsewhere. Without it, file and scope are the same."""
-
-    @property
-    def is_sketched(self) -> bool:
-        return bool(self.fits or self.has_left)
-
-    def equal_parts(self, anchor: Anchor) -> object:
-        return _getter(self.equal)(anchor)
-
-
 def match(findings: Sequence[Finding], known: KnownFindings, sources: Sources) -> Matches:
+    if not known.findings:
+        return Matches(list(findings), [])
     pairing = _Pairing(findings, known, sources)
-    lost_scope, lost_lines = pairing.has_lost_scope, pairing.has_lost_lines
-    in_place = (
-        _Round(("line", "before", "after")),
-        _Round(("line", "before")),
-        _Round(("line", "after")),
-        _Round(("before", "after")),
-        _Round(("line",)),
-    )
-    edited = _Round(similar="near", fits=_is_edited_line)
-    pairing.pair(*in_place)
-    pairing.pair(
-        _Round(("scope", "line", "before", "after", "whole"), has_left=lost_scope),
-        _Round(("scope", "line"), "body", _is_same_definition, lost_scope),
-    )
-    if pairing.follow_renamed_files():
-        pairing.pair(*in_place)
-    pairing.pair(
-        edited,
-        _Round(("whole",), fits=_is_only_reformatted),
-        # Renamed or moved, as a whole definition and then as a few lines.
-        _Round(("line", "near", "whole"), has_left=lost_scope),
-        _Round(("line",), "body", _is_same_definition, lost_scope),
-        _Round((), "body", _is_same_definition, lost_scope),
-        _Round(("line",), "near", _is_moved_line, lost_lines),
-    )
-    if pairing.follow_renamed_definitions():
-        pairing.pair(*in_place, edited)
-    pairing.pair(
-        # Rewritten where it stood.
-        _Round(("before",)),
-        _Round(("after",), fits=_is_rewritten_line),
-        _Round(similar="near", fits=_is_rewritten_line),
-    )
+    pairing.pair_in_place()
+    pairing.pair_equal("scope", "line", "before", "after", "whole", moved=True)
+    # Each pass shows where files and definitions went, which helps the next.
+    for _ in range(_MOST_PASSES):
+        unpaired = len(pairing.new)
+        if pairing.follow_renamed_files():
+            pairing.pair_in_place()
+        if not known.from_format_1:  # That has no sketches.
+            pairing.pair_equal("whole")  # Only reformatted.
+            pairing.pair_equal("whole", "near", moved=True)  # Only renamed.
+            pairing.pair_alike()
+        if len(pairing.new) in (0, unpaired):
+            break
     pairing.pair_unanchored()
     new = sorted([*pairing.new, *pairing.worse])
     return Matches([findings[index] for index in new], list(pairing.unmatched))
-
-
-def _is_only_reformatted(old: Anchor, now: Anchor) -> bool:
-    return bool(old.whole) and old.whole == now.whole
-
-
-def _is_edited_line(old: Anchor, now: Anchor) -> bool:
-    return is_partly_in(old.words, now.words) and likeness(old.near, now.near) >= _EDITED
-
-
-def _is_rewritten_line(old: Anchor, now: Anchor) -> bool:
-    """Whether two lines of one definition are one, by a neighbour or else by their words."""
-    if old.before == now.before or _same_neighbours(old, now):
-        return True
-    return likeness(old.near, now.near) >= _REWRITTEN and is_partly_in(old.words, now.words)
-
-
-def _is_moved_line(old: Anchor, now: Anchor) -> bool:
-    least = (_SAME, _EDITED, _REWRITTEN)[_same_neighbours(old, now)]
-    return likeness(old.near, now.near) >= least
-
-
-def _is_same_definition(old: Anchor, now: Anchor) -> bool:
-    """Whether it is on the same line of much the same code. A name that was kept is a sign too."""
-    body = likeness(old.body, now.body)
-    if old.scope and old.scope == now.scope:
-        is_same = body >= _REWRITTEN
-    elif old.scope and old.scope.rpartition(":")[2] == now.scope.rpartition(":")[2]:
-        is_same = body >= _EDITED
-    else:
-        is_same = body > _EDITED
-    return is_same and (old.line == now.line or _is_rewritten_line(old, now))
-
-
-def _same_neighbours(old: Anchor, now: Anchor) -> int:
-    return (EDGE != old.before == now.before) + (EDGE != old.after == now.after)
 
 
 class _Pairing:
@@ -132,19 +62,67 @@ class _Pairing:
 
     def __init__(self, findings: Sequence[Finding], known: KnownFindings, sources: Sources) -> None:
         self._findings, self._known, self._sources = findings, known, sources
-        self._code = cache(lambda path: Code(sources.lines(path), path))
+        self._code = partial(code_in, sources)
         self._text = cache(lambda path: "\n".join(sources.lines(path)))
         self._anchor = cache(self._find_anchor)
+        self._site = cache(lambda path, line: self._code(path).site(line))
         self.new = {index: identify(found, sources.root) for index, found in enumerate(findings)}
         self.unmatched = dict(enumerate(known.findings))
         self._moves: Counter[tuple[_Place, _Place]] = Counter()
+        """How many findings surely went from one place to another."""
         self.worse: list[int] = []
         """Findings that were paired, but whose measure has grown."""
 
-    def pair(self, *rounds: _Round) -> None:
-        for rule in rounds:
-            if self.new:
-                self._pair_round(rule)
+    def pair_in_place(self) -> None:
+        for neighbours in (("before", "after"), ("before",), ("after",), ()):
+            self.pair_equal("line", *neighbours)
+
+    def pair_equal(self, *parts: str, moved: bool = False) -> None:
+        """Pair those whose anchors have equal parts: in one place, or `moved` from a lost one."""
+        get_parts = attrgetter(*parts)
+
+        def key(identity: Identity, how: str, anchor: Anchor) -> Hashable:
+            if moved:
+                return identity.id, _under_any_name(how, anchor), get_parts(anchor)
+            return identity.id, how, identity.path, anchor.scope, get_parts(anchor)
+
+        places, indexes = self._candidates(anywhere=moved)
+        waiting: dict[Hashable, list[int]] = {}
+        for place in sorted(places, key=lambda p: (self.unmatched[p].identity.measure, -p)):
+            identity, anchor, *_ = self.unmatched[place]
+            waiting.setdefault(key(identity, identity.how, anchor), []).append(place)
+        # The largest measures first, as fewest known findings can excuse those.
+        indexes.sort(key=lambda index: -self.new[index].measure)
+        # One that got worse uses up its own entry, or it would take a neighbour's later.
+        for may_be_worse in (False, True):
+            for index in filter(self.new.__contains__, indexes):
+                now, anchor = self.new[index], self._anchor(index, "whole" in parts)
+                for how in _ever_coarser(now.how):
+                    alike = waiting.get(key(now, how, anchor), [])
+                    while moved and alike and not self._has_lost_scope(self.unmatched[alike[-1]]):
+                        alike.pop()
+                    if alike and (may_be_worse or not self._is_worse(index, alike[-1])):
+                        self._pair(index, alike.pop(), shows_move=moved)
+                        break
+
+    def pair_alike(self) -> None:
+        """Pair those on code that was edited or moved."""
+        places, indexes = self._candidates(anywhere=True)
+        signs = {index: self._signs_of(index) for index in indexes}
+        sharing: dict[Hashable, list[int]] = {sign: [] for sign in chain(*signs.values())}
+        for place in places:
+            identity, anchor, *_ = self.unmatched[place]
+            marks = (*samples(anchor.near), anchor.before, anchor.after)
+            for sign in _signs(identity, identity.how, anchor, marks) & sharing.keys():
+                sharing[sign].append(place)
+        weighed = [
+            (-self._resemblance(index, place), self._is_worse(index, place), index, place)
+            for index in indexes
+            for place in _sharing_most(sharing[sign] for sign in signs[index])
+        ]
+        for shortfall, _, index, place in sorted(weighed):
+            if shortfall <= 0 and index in self.new and place in self.unmatched:
+                self._pair(index, place, shows_move=-shortfall >= BEYOND_DOUBT)
 
     def follow_renamed_files(self) -> bool:
         """Move what was known in a lost file to the new one with its name, or most of its pairs."""
@@ -170,25 +148,10 @@ class _Pairing:
                 self.unmatched[place] = old._replace(identity=old.identity._replace(path=path))
         return bool(renamed)
 
-    def follow_renamed_definitions(self) -> bool:
-        """Move what was known in a lost definition to a new one that has several of its pairs."""
-        renamed: dict[_Place, _Place] = {}
-        for (then, now), count in self._moves.most_common():
-            if self.new and count > 1 and now not in self._known_scopes:
-                renamed.setdefault(then, now)
-        for place, old in self.unmatched.items():
-            if renamed and _place(old) in renamed and self.has_lost_scope(old):
-                path, scope = renamed[_place(old)]
-                self.unmatched[place] = old._replace(
-                    identity=old.identity._replace(path=path),
-                    anchor=old.anchor._replace(scope=scope),
-                )
-        return bool(renamed)
-
     def pair_unanchored(self) -> None:
         """Pair what has no line of its own: a word on a whole file, or one that format 1 lost."""
         waiting: dict[object, list[int]] = {}
-        for place in sorted(self._places_in(_Round()), key=lambda p: self.unmatched[p].identity):
+        for place in sorted(self.unmatched, key=lambda p: self.unmatched[p].identity):
             waiting.setdefault(self.unmatched[place].identity[:3], []).append(place)
         for index, now in sorted(self.new.items(), key=lambda item: -item[1].measure):
             if not (places := waiting.get(now[:3])):
@@ -200,7 +163,7 @@ class _Pairing:
             if is_free and now.measure <= old.identity.measure:
                 del self.unmatched[places.pop()], self.new[index]
 
-    def has_lost_scope(self, old: KnownFinding) -> bool:
+    def _has_lost_scope(self, old: KnownFinding) -> bool:
         """Whether its file is gone, or has lost the function or the test."""
         path, sources = old.identity.path, self._sources
         is_loose = old.rule in (TEST_FAILED, UNREAD)  # Such a path may be only the end of one.
@@ -210,95 +173,53 @@ class _Pairing:
             return old.test not in self._text(path)
         return bool(old.anchor.scope) and old.anchor.scope not in self._code(path).scopes
 
-    def has_lost_lines(self, old: KnownFinding) -> bool:
-        """Whether a line next to it has gone too. A fix leaves those where they were."""
-        if self.has_lost_scope(old):
-            return True
-        remaining = self._code(old.identity.path).scopes[old.anchor.scope]
-        return not {old.anchor.before, old.anchor.after} <= remaining
+    def _candidates(self, *, anywhere: bool) -> tuple[list[int], list[int]]:
+        """The known and the new findings that could be paired. No other's code need be read."""
+        get_kind = attrgetter("id") if anywhere else attrgetter("id", "path")
+        known = ((place, old.identity) for place, old in self.unmatched.items() if self.new)
+        then, now = (
+            {number: get_kind(each) for number, each in side if each.path or not anywhere}
+            for side in (known, self.new.items())
+        )
+        shared = {*now.values()} & {*then.values()}
+        return [p for p in then if then[p] in shared], [i for i in now if now[i] in shared]
 
-    def _pair_round(self, rule: _Round) -> None:
-        places = self._places_in(rule)
-        ids = {self.unmatched[place].identity.id for place in places}
-        # The largest measures first, as fewest known findings can excuse those.
-        candidates = [index for index, now in self.new.items() if now.id in ids]
-        candidates.sort(key=lambda index: -self.new[index].measure)
-        anchors = {index: self._anchor(index, rule.is_sketched) for index in candidates}
-        if rule.similar == "body":  # One that was there before is no other under a new name.
-            known = self._known_scopes
-            anchors = {i: a for i, a in anchors.items() if (self.new[i].path, a.scope) not in known}
-        waiting = self._waiting(places, anchors.values(), rule)
-        outgrown = [i for i in anchors if not self._pair_one(i, rule, waiting, worse=False)]
-        # One that got worse uses up its own entry, or it would take a neighbour's in a later round.
-        for index in outgrown:
-            if self.new[index].measure and self._pair_one(index, rule, waiting, worse=True):
-                self.worse.append(index)
+    def _signs_of(self, index: int) -> set[Hashable]:
+        now, site = self.new[index], self._site_of(index)
+        marks = (*site.near, *site.neighbours)
+        hows = _ever_coarser(now.how) if site.anchor.body else ()
+        return {sign for how in hows for sign in _signs(now, how, site.anchor, marks)}
 
-    def _places_in(self, rule: _Round) -> list[int]:
-        """The known findings that take part in a round."""
-        ids = {now.id for now in self.new.values()}
-        paths = {now.path for now in self.new.values()}
-        return [
-            place
-            for place, old in self.unmatched.items()
-            if (old.identity.path if rule.has_left else old.identity.path in paths)
-            and old.identity.id in ids
-        ]
+    def _resemblance(self, index: int, place: int) -> float:
+        old, site = self.unmatched[place], self._site_of(index)
+        then, now = _place(old), (self.new[index].path, site.anchor.scope)
+        left = None if self._has_lost_scope(old) else self._code(then[0]).scopes[then[1]]
+        is_nested = then[0] == now[0] and max(then[1], now[1]).startswith(min(then[1], now[1]))
+        if left and is_nested:  # What is around the site did not stay behind.
+            left = ({old.anchor.before, old.anchor.after} & left) - site.neighbours
+        has_its_name = left is None and old.anchor.name == site.anchor.name != ""
+        is_heir = has_its_name and now not in self._known_scopes
+        if then == now:
+            distance = Distance.SAME_DEFINITION
+        elif is_nested or is_heir or (then, now) in self._moves:
+            distance = Distance.RELATED
+        else:
+            distance = Distance.UNRELATED
+        return resemblance(old.anchor, site, distance, left)
 
-    def _waiting(self, places: list[int], anchors: Iterable[Anchor], rule: _Round) -> _Waiting:
-        """The known findings that share something with `anchors`, the next to be paired last."""
-        wanted = set(map(rule.equal_parts, anchors))
-        places = [p for p in places if rule.equal_parts(self.unmatched[p].anchor) in wanted]
-        waiting: _Waiting = {}
-        for place in sorted(places, key=lambda p: (self.unmatched[p].identity.measure, -p)):
-            old = self.unmatched[place]
-            for key in _keys(old.identity, old.identity.how, old.anchor, rule):
-                waiting.setdefault(key, []).append(place)
-        if rule.similar and rule.has_left:  # What many files have is no sign, and costly to follow.
-            return {
-                key: alike
-                for key, alike in waiting.items()
-                if len({self.unmatched[place].identity.path for place in alike}) <= _MOST_WEIGHED
-            }
-        return waiting
+    def _is_worse(self, index: int, place: int) -> bool:
+        return self.new[index].measure > self.unmatched[place].identity.measure
 
-    def _pair_one(self, index: int, rule: _Round, waiting: _Waiting, worse: bool) -> bool:
-        now, anchor = self.new[index], self._anchor(index, rule.is_sketched)
-        if not waiting or (rule.has_left and not now.path):
-            return False
-        hows = [now.how]
-        while hows[-1]:  # A baseline may hold less of how a test fails.
-            hows.append(hows[-1].rpartition(".")[0])
-        offered = {
-            place: self.unmatched[place]
-            for how in hows
-            for key in _keys(now, how, anchor, rule)
-            if key in waiting
-            for place in self._next_free(waiting[key], rule)
-        }
-        fitting = [
-            place
-            for place, old in offered.items()
-            if (worse or now.measure <= old.identity.measure)
-            and (not rule.fits or rule.fits(old.anchor, anchor))
-        ]
-        if rule.fits:
-            fitting.sort(key=lambda place: -_closeness(offered[place].anchor, anchor))
-        if fitting:
-            if rule.has_left:
-                self._moves[_place(offered[fitting[0]]), (now.path, anchor.scope)] += 1
-            del self.unmatched[fitting[0]], self.new[index]
-        return bool(fitting)
+    def _pair(self, index: int, place: int, *, shows_move: bool) -> None:
+        if self._is_worse(index, place):
+            self.worse.append(index)
+        then, path = _place(self.unmatched.pop(place)), self.new.pop(index).path
+        if shows_move and then != (now := (path, self._anchor(index, False).scope)):
+            self._moves[then, now] += 1
 
-    def _next_free(self, places: list[int], rule: _Round) -> list[int]:
-        """The last few of `places` that can be paired. Those that cannot are dropped on the way."""
-        free: list[int] = []
-        while places and len(free) < (_MOST_WEIGHED if rule.fits else 1):
-            old = self.unmatched.get(place := places.pop())
-            if old and (not rule.has_left or rule.has_left(old)):
-                free.append(place)
-        places += reversed(free)
-        return free
+    def _site_of(self, index: int) -> Site:
+        found = self._findings[index]
+        return self._site("" if found.test else found.path or "", found.line)
 
     @cached_property
     def _known_scopes(self) -> set[_Place]:
@@ -322,23 +243,27 @@ def _place(old: KnownFinding) -> _Place:
     return old.identity.path, old.anchor.scope
 
 
-def _keys(identity: Identity, how: str, anchor: Anchor, rule: _Round) -> list[tuple[object, ...]]:
-    """What a finding is filed under in a round. Two can be paired if they share a key."""
-    place = () if rule.has_left else (identity.path, anchor.scope)
-    if rule.has_left and how:  # The message may name the function or class that was renamed.
-        for depth, name in enumerate(reversed(anchor.scope.split(":")[1:])):
-            how = how.replace(f":{name}", f":<{depth}>")
-    key = (identity.id, how, *place, rule.equal_parts(anchor))
-    if not rule.similar:
-        return [key]
-    return [(*key, sample) for sample in sorted(samples(getattr(anchor, rule.similar)))]
+def _ever_coarser(how: str) -> Iterator[str]:
+    """A baseline may hold less of how something fails."""
+    yield how
+    while how:
+        yield (how := how.rpartition(".")[0])
 
 
-@cache
-def _getter(parts: tuple[str, ...]) -> Callable[[Anchor], object]:
-    return attrgetter(*parts) if parts else lambda _: ()
+def _under_any_name(how: str, anchor: Anchor) -> str:
+    """A message may name the function or class that it is in, which may have been renamed."""
+    for depth, name in enumerate(reversed(anchor.scope.split(":")[1:])):
+        how = how.replace(f":{name}", f":<{depth}>")
+    return how
 
 
-def _closeness(old: Anchor, now: Anchor) -> float:
-    equal_parts = sum(ours == theirs for ours, theirs in zip(old, now, strict=True))
-    return equal_parts / 4 + sum(map(likeness, old[-3:], now[-3:]))
+def _signs(identity: Identity, how: str, anchor: Anchor, marks: Iterable[str]) -> set[Hashable]:
+    """What a finding is filed under. Two are weighed only if they share some of it."""
+    how = _under_any_name(how, anchor)
+    own = (anchor.line, anchor.name, (identity.path, anchor.scope), *samples(anchor.body))
+    return {(identity.id, how, mark) for mark in (*own, *marks)}
+
+
+def _sharing_most(groups: Iterable[list[int]]) -> list[int]:
+    shared = Counter(chain.from_iterable(group for group in groups if len(group) <= _MOST_SHARING))
+    return sorted(shared, key=lambda place: (-shared[place], place))[:_MOST_WEIGHED]
