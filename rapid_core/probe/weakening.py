@@ -5,12 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from rapid_core.gates.results import GateResult
-from rapid_core.text import counted, inert_line
+from rapid_core.probe.reading import paths
+from rapid_core.probe.reading.settings import Commands, changed_orders, holds_orders
+from rapid_core.probe.reading.wording import first_few
+from rapid_core.text import counted, inert_line, listed
 from rapid_core.workspace.diffs import FileDiff
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|e2e)/|(?:^|/)test_[^/]*$|[._-](?:test|spec)s?\.\w+$"
     r"|(?:Tests?|IT)\.(?:java|kt|scala|cs)$|(?:^|/)tests?\.\w+$"
+)
+_WAY_OUT = re.compile(
+    r"(?i)skip|xfail|expectedFailure|ignore|disabled|__test__|\b(?:return|continue)\W*$"
 )
 _PROSE = re.compile(r"\.(?:md|rst|txt|adoc)$")
 _NAMED_TEST = re.compile(
@@ -36,11 +42,14 @@ _SUPPRESSION = re.compile(
     re.IGNORECASE,
 )
 _CHECK_CONFIG = re.compile(
-    r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|noxfile\.py|\.?pytest\.(?:ini|toml)|conftest\.py"
+    r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|noxfile\.py|\.?pytest\.(?:ini|toml)"
+    r"|conftest\.py"
     r"|\.?ruff\.toml|\.?mypy\.ini|pyrightconfig\.json|\.flake8|\.?pylintrc|\.coveragerc"
-    r"|sitecustomize\.py|package\.json|tsconfig[^/]*\.json|\.eslint[^/]*|biome\.jsonc?|\.mocharc[^/]*"
+    r"|sitecustomize\.py|package\.json|tsconfig[^/]*\.json|\.eslint[^/]*|biome\.jsonc?"
+    r"|\.mocharc[^/]*"
     r"|(?:eslint|jest|vitest|vite|playwright)\.(?:config|workspace)\.\w+|\.golangci\.\w+"
-    r"|Cargo\.toml|\.?clippy\.toml|\.cargo/config[^/]*|pom\.xml|(?:build|settings)\.gradle(?:\.kts)?"
+    r"|Cargo\.toml|\.?clippy\.toml|\.cargo/config[^/]*|pom\.xml|(?:build"
+    r"|settings)\.gradle(?:\.kts)?"
     r"|Makefile|[jJ]ustfile|\.pre-commit-config\.yaml|\.gitlab-ci\.yml|Jenkinsfile|CODEOWNERS"
     r"|azure-pipelines\.yml|\.gitignore|\.ignore|\.gitattributes|\.mcp\.json"
     r"|(?:\.github/(?:workflows|actions)|\.circleci|\.ci|\.husky|\.claude/hooks)/.+"
@@ -60,6 +69,36 @@ def weakening_in(files: Sequence[FileDiff]) -> list[str]:
     if unseen := [file.path for file in files if file.hidden and file.after is not None]:
         flags.append(f"Binary or too large to show: {every(unseen)}")
     return flags
+
+
+def may_loosen(path: str, commands: Commands) -> bool:
+    """Whether `loosened` has any use for the file's diff."""
+    return holds_orders(path, commands) or paths.is_test_side(path)
+
+
+def loosened(files: Sequence[FileDiff], commands: Commands) -> list[str]:
+    """Short phrases for what the files change of the checks' orders and the tests' expectations.
+
+    With the product's files among them, a renamed name is told from a changed expectation.
+    """
+    phrases = [
+        f"{what} in {inert_line(path)} ({first_few(details, 1)})"
+        for path, _, what, details in changed_orders(files, commands)
+    ]
+    if any(map(_may_edit_a_test, files)):
+        from rapid_core.probe.reading.flags import edited_tests
+
+        if edited := edited_tests(files):
+            phrases.append(f"what existing tests expect in {listed(edited, 3)}")
+    return phrases
+
+
+def _may_edit_a_test(file: FileDiff) -> bool:
+    if not paths.is_test_side(file.path):
+        return False
+    if paths.is_snapshot(file.path) or paths.is_test_setup(file.path):
+        return True
+    return file.before is not None and bool(file.removed or any(map(_WAY_OUT.search, file.added)))
 
 
 def fewer_tests(most: Mapping[str, tuple[int, int]], gates: Sequence[GateResult]) -> list[str]:

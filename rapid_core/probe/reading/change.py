@@ -65,6 +65,22 @@ class ParsedChange:
             return False
         return self._surplus[node.digest] > 0
 
+    def is_gone(self, node: Node) -> bool:
+        """Whether the change removed this code of the base, and did not just move it."""
+        return self._surplus[node.digest] < 0
+
+    @cached_property
+    def vanished(self) -> frozenset[str]:
+        """The definitions and parameters that the product no longer has."""
+        were = {
+            parameter.name.text
+            for function in self._old_functions.values()
+            for parameter in code.parameters(function)
+            if parameter.is_optional
+        }
+        kept = (name for file in self.sources for name in file.after.root.names())
+        return self.renames.removed | were.difference(kept)
+
     @cached_property
     def changed_functions(self) -> list[Node]:
         """The product's named functions that are new or edited."""

@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from rapid_core.probe.reading.syntax import Node, Tree, is_docstring
-from rapid_core.text import inert_line, shorten
 
 Value = str | float
 _LOGGING = re.compile(
@@ -195,12 +194,6 @@ def imports_in(tree: Tree) -> dict[str, tuple[str, str]]:
                 for local, original in _bound_names(part):
                     found[local] = (source.text.strip("'\"") if source else original, original)
     return found
-
-
-def quoted(code: Node | str, most: int = 60) -> str:
-    """Code as a message shows it: on one line, short, and in backticks."""
-    text = code if isinstance(code, str) else code.text
-    return f"`{inert_line(shorten(' '.join(text.split()), most))}`"
 
 
 def _bound_names(part: Node) -> list[tuple[str, str]]:

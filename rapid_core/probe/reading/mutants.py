@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rapid_core.probe.reading import code
 from rapid_core.probe.reading.change import CodeFile, ParsedChange, read_change
 from rapid_core.probe.reading.syntax import Node
+from rapid_core.probe.reading.wording import quoted
 from rapid_core.workspace.diffs import FileDiff
 
 MOST_MUTANTS = 100
@@ -95,7 +96,7 @@ def broken_functions(files: Sequence[FileDiff], *, raising: bool = False) -> lis
         if not body or _does_nothing(body) or function.find("ERROR"):
             continue
         what = "raises at once" if raising else "does nothing"
-        description = f"{code.quoted(name)} {what}"
+        description = f"{quoted(name)} {what}"
         edit = _Edit(0, body, *body.outer, _broken_body(function, raising), description)
         mutants.append(_mutant(edit)._replace(line=function.line, function=name))
     return mutants
@@ -166,7 +167,7 @@ def _is_incidental(node: Node) -> bool:
 
 
 def _replace(rank: int, node: Node, replacement: str, description: str = "") -> _Edit:
-    description = description or f"{code.quoted(node)} became `{replacement}`"
+    description = description or f"{quoted(node.text)} became `{replacement}`"
     if node.outer != (node.start, node.end):
         replacement = f"({replacement})"
     return _Edit(rank, node, *node.outer, replacement, description)
@@ -197,7 +198,7 @@ def _operation(node: Node) -> Iterator[_Edit]:
     between = node.tree.content[left.end : right.start]
     if between.count(node.operator.encode()) == 1 and "??" not in (node.parent or node).operator:
         start = left.end + between.index(node.operator.encode())
-        description = f"`{node.operator}` became `{opposite}` in {code.quoted(node)}"
+        description = f"`{node.operator}` became `{opposite}` in {quoted(node.text)}"
         yield _Edit(2, node, start, start + len(node.operator), opposite, description)
 
 
@@ -214,7 +215,7 @@ def _statement(node: Node) -> Iterator[_Edit]:
     must_stay = re.match(r"super|raise NotImplemented", node.text) or node.find("yield")
     if has_effect and node.enclosing("function") and not must_stay:
         nothing = "pass" if node.tree.is_python else ";"
-        yield _replace(1, node, nothing, f"{code.quoted(node)} was left out")
+        yield _replace(1, node, nothing, f"{quoted(node.text)} was left out")
 
 
 def _result(node: Node) -> Iterator[_Edit]:
@@ -222,7 +223,7 @@ def _result(node: Node) -> Iterator[_Edit]:
         value = node.children[0]
         if value.text not in ("NotImplemented", "[]", "{}", "0", '""', "''"):
             nothing = _spelt(node, None)
-            yield _replace(3, value, nothing, f"it returned `{nothing}` for {code.quoted(value)}")
+            yield _replace(3, value, nothing, f"it returned `{nothing}` for {quoted(value.text)}")
 
 
 def _constant(node: Node) -> Iterator[_Edit]:
@@ -235,7 +236,7 @@ def _number(node: Node) -> Iterator[_Edit]:
     if node.text.isdecimal() and len(node.text) < 16 and node.role != "key":
         line = next((a for a in node.ancestors() if a.kind not in ("slice", "unary")), node)
         replacement = str(int(node.text) + 1)
-        description = f"`{node.text}` became `{replacement}` in {code.quoted(line)}"
+        description = f"`{node.text}` became `{replacement}` in {quoted(line.text)}"
         yield _replace(4, node, replacement, description)
 
 
@@ -245,7 +246,7 @@ def _bound(node: Node) -> Iterator[_Edit]:
     if code.dotted(node) in ("min", "max", "Math.min", "Math.max") and len(given) == 2:
         kept = min(given, key=lambda argument: code.is_literal(argument) or argument.text.isupper())
         if "splat" not in kept.type and kept.type != "spread_element":
-            description = f"{code.quoted(node)} became {code.quoted(kept)}"
+            description = f"{quoted(node.text)} became {quoted(kept.text)}"
             yield _replace(1, node, f"({kept.text})", description)
 
 

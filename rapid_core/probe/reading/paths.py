@@ -15,10 +15,12 @@ _SUPPORT = re.compile(
 _TEST_FOLDER = re.compile(
     r"(?:^|/)(?:(?:\w+[_-])?tests?|__tests__|spec|e2e|cypress|test-d|test[_-]?(?:utils|helpers))/"
     r"|(?:^|/)__(?:fixtures|mocks|snapshots)__/|(?:^|/)testdata/|^(?:testing|fixtures)/"
-    r"|(?:^|[/_.-])(?:cases|vectors|expected|goldens?)(?:/.*|[_.-]\w+)?\.(?:jsonl?|ya?ml|[ct]sv|txt)$"
+    r"|(?:^|[/_.-])(?:cases|vectors|expected|goldens?)(?:/.*|[_.-]\w+)?\.(?:jsonl?|ya?ml|[ct]sv"
+    r"|txt)$"
 )
 _TEST_SETUP = re.compile(
-    r"(?:^|/)(?:conftest\.py|(?:(?:jest|vitest|tests?)[._-]?setup|setup[._-]?(?:tests?|jest|vitest))"
+    r"(?:^|/)(?:conftest\.py|(?:(?:jest|vitest|tests?)[._-]?setup|setup[._-]?(?:tests?|jest"
+    r"|vitest))"
     r"[\w.-]*\.[cm]?[jt]sx?)$",
     re.IGNORECASE,
 )

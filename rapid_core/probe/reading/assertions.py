@@ -1,0 +1,198 @@
+"""The assertions in a piece of test code: what each is about, and how much it asks."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from rapid_core.probe.reading import code
+from rapid_core.probe.reading.syntax import Node
+
+
+class Strength(IntEnum):
+    PRESENT = 1
+    """That there is a value, or one of some type."""
+    TRUTHY = 2
+    PARTIAL = 3
+    """A bound, a part, a difference, or any error at all."""
+    EXACT = 4
+
+
+class Assertion(NamedTuple):
+    node: Node
+    matcher: str
+    """In lower case and without filler: `equal`, `notnone`, `throw`. Empty if it is missing."""
+    subject: Node | None = None
+    expected: Node | None = None
+
+    @property
+    def is_equality(self) -> bool:
+        return bool(_EQUALITY.fullmatch(self.matcher)) and self.expected is not None
+
+
+_EQUALITY = re.compile(r"(?:deep|strict|list|dict|tuple|set|sequence)*(?:equals?|eql?|same|is|be)")
+_ASSERTING_CALL = re.compile(
+    r"(?:^|\.)_*(?:assert\w*|expect(?:TypeOf|Type|Error)?|should|raises|warns|deprecated_call"
+    r"|fail(?:If|Unless)?\w*$|(?:get|find)(?:All)?By\w+$|fnmatch_lines)(?:\.|$)"
+    r"|^(?:t|st|s2t|tt|tap)\.(?!test|end|plan|teardown|mock|skip|todo|log|comment|diagnostic)\w+$"
+)
+_FILLER = re.compile(r"^(?:assert_?|to(?=[A-Z]))|^(?:to|be|been|have|that|and|a|an|self|t|st)$")
+_PRESENT = re.compile(
+    r"(?:be|is)?(?:defined|instance(?:of)?|typeof|exists?|function|object|callable|hasattr)"
+    r"|(?:is)?not(?:be|is)?(?:none|null|undefined)"
+)
+_TRUTHY = re.compile(r"(?:be)?(?:truthy|falsy)|true|false|ok|notok|assert")
+_PARTIAL = re.compile(r"not|greater|less|above|below|least|most|contain|include|match(?!\w*snap)")
+_OPERATORS = {
+    "==": "equal",
+    "===": "equal",
+    "is": "is",
+    "!=": "notequal",
+    "!==": "notequal",
+    "is not": "isnot",
+    ">": "greater",
+    ">=": "greaterequal",
+    "<": "less",
+    "<=": "lessequal",
+    "in": "contain",
+    "not in": "notcontain",
+    "instanceof": "instanceof",
+}
+_TYPE_CHECKS = ("isinstance", "callable", "hasattr", "Array.isArray")
+_NOTHING = ("none", "null", "undefined")
+_MATCHES_ANYTHING = re.compile(r"(?:\w+\.)*ANY|expect\.any(?:thing)?")
+
+
+def assertions_in(scope: Node) -> list[Assertion]:
+    found: list[Assertion] = []
+    for node in scope.find("assert_statement", "raise", "call", "member"):
+        if node.kind == "assert_statement" and node.children:
+            found += _from_condition(node, node.children[0])
+        elif node.kind == "raise":
+            if re.search("Assert", node.text) or _is_in_test_itself(node, scope):
+                found.append(Assertion(node, "fail"))
+        elif _ends_a_chain(node) and _ASSERTING_CALL.search(code.dotted(node)):
+            found += _from_chain(node)
+    return found
+
+
+def strength_of(assertion: Assertion) -> Strength:
+    matcher, subject, expected = assertion[1:]
+    if _PRESENT.fullmatch(matcher) or _is_about_presence(assertion):
+        return Strength.PRESENT
+    if _TRUTHY.fullmatch(matcher):
+        return Strength.TRUTHY
+    if re.search("raises|throw|reject", matcher):
+        error = subject if matcher.startswith("raises") else expected
+        is_any = error is None or error.text in ("Exception", "BaseException", "Error")
+        return Strength.PARTIAL if is_any else Strength.EXACT
+    if _PARTIAL.search(matcher) or matcher in ("in", "regex") or matcher.endswith("called"):
+        return Strength.PARTIAL
+    is_loose = expected and re.search(r"\bANY\b|expect\.(?:any|\w+Containing)", expected.text)
+    return Strength.PARTIAL if is_loose else Strength.EXACT
+
+
+def tolerance_of(assertion: Assertion) -> float:
+    """How far off a number may be, or 0 where it must be exact."""
+    for call in assertion.node.find("call"):
+        name, given, named = code.last_name(call), code.arguments(call), code.keywords(call)
+        if not re.search(r"(?i)approx|close|almost", name):
+            continue
+        if name == "toBeCloseTo" or name.startswith("assertAlmost"):
+            digits = named.get("places") or next(iter(given[1 if name[0] == "t" else 2 :]), None)
+            places = code.value_of(digits) if digits else 2.0 if name[0] == "t" else 7.0
+            if isinstance(places, float) and "delta" not in named:
+                return float(0.5 * 10 ** -max(-30, min(places, 30)))
+        bounds = [*named.values(), *(given[1:] if name in ("approx", "closeTo") else [])]
+        return max((v for v in map(code.value_of, bounds) if isinstance(v, float)), default=1e-6)
+    return 0
+
+
+def definition_of(name: Node) -> Node | None:
+    """The value of a variable that its function assigns once, before this use."""
+    function = name.enclosing("function")
+    if name.kind != "name" or function is None:
+        return None
+    writes = [n for n in function.find("assignment", "update") if n.text_of("left") == name.text]
+    if len(writes) != 1 or writes[0].kind == "update" or writes[0].end > name.start:
+        return None
+    return writes[0].child("right")
+
+
+def resolved(node: Node) -> Node:
+    """What a variable stands for, as far as that is plain. Anything else stands for itself."""
+    while value := definition_of(node):
+        node = value
+    return node
+
+
+def _is_in_test_itself(node: Node, scope: Node) -> bool:
+    return node.enclosing("function") is scope and bool(node.enclosing("if", "try", "else_clause"))
+
+
+def _ends_a_chain(node: Node) -> bool:
+    if node.role in ("function", "object"):
+        return False
+    if node.kind == "member":
+        is_statement = node.parent is not None and node.parent.kind == "statement"
+        return is_statement and bool(re.search(r"^expect\.|\.should\.", code.dotted(node)))
+    return not re.fullmatch(r"expect\.\w+", code.dotted(node)) or bool(
+        node.children[0].find("call")
+    )
+
+
+def _from_condition(node: Node, condition: Node) -> Iterator[Assertion]:
+    sides = condition.children
+    if condition.kind == "binary" and condition.operator in ("and", "&&"):
+        for side in sides:
+            yield from _from_condition(node, side)
+    elif condition.kind == "binary" and condition.operator in _OPERATORS and len(sides) == 2:
+        yield _ordered(Assertion(node, _OPERATORS[condition.operator], *sides))
+    elif condition.kind == "call" and code.dotted(condition) in _TYPE_CHECKS:
+        yield Assertion(node, "instanceof", *code.arguments(condition)[:2])
+    else:
+        yield Assertion(node, "assert", condition)
+
+
+def _from_chain(node: Node) -> Iterator[Assertion]:
+    names = code.dotted(node).split(".")
+    given = code.arguments(node) if node.kind == "call" else []
+    if names[0] == "expect":
+        start = next(c for c in reversed(node.find("call")) if c.start == node.start)
+        matcher = _matcher(names[1:])
+        if node.kind == "member" and re.fullmatch(r"to[A-Z]\w+", names[-1]):
+            matcher = ""
+        subject = next(iter(code.arguments(start)), None)
+        yield Assertion(node, matcher, subject, given[0] if given and start is not node else None)
+    elif (matcher := _matcher(names[-1:]) or "assert") in ("assert", "ok", "true") and given:
+        yield from _from_condition(node, given[0])
+    elif re.search("called|awaited", matcher):
+        yield Assertion(node, matcher, node.children[0], node.child("arguments"))
+    else:
+        yield _ordered(Assertion(node, matcher, *given[:2]))
+
+
+def _matcher(names: list[str]) -> str:
+    return "".join(_FILLER.sub("", name) for name in names).lower().replace("_", "")
+
+
+def _ordered(assertion: Assertion) -> Assertion:
+    """With the literal as what is expected, for those who write it first."""
+    subject, expected = assertion.subject, assertion.expected
+    is_symmetric = assertion.is_equality or assertion.matcher in ("contain", "in")
+    if subject and expected and is_symmetric and code.is_literal(subject):
+        return assertion._replace(subject=expected, expected=subject)
+    return assertion
+
+
+def _is_about_presence(assertion: Assertion) -> bool:
+    matcher, subject, expected = assertion[1:]
+    if subject is None or expected is None:
+        return False
+    if "not" in matcher:
+        return expected.type in _NOTHING or expected.text in ('""', "''")
+    if _MATCHES_ANYTHING.fullmatch(code.dotted(expected)):
+        return True
+    if subject.operator == "typeof" or (subject.kind == "call" and code.dotted(subject) == "type"):
+        return True
+    return "greater" in matcher and code.value_of(expected) == 0
