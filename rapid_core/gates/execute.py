@@ -11,6 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from anyio import to_thread
+
 from rapid_core.config.models import Specs, argv
 from rapid_core.gates.baseline.unread import account_for
 from rapid_core.gates.baseline.wrappers import Steps, incomplete_by_command
@@ -22,6 +24,7 @@ from rapid_core.gates.plan import Job
 from rapid_core.gates.process import KEPT_BYTES, ProcessResult, run_process
 from rapid_core.gates.results import GateResult
 from rapid_core.gates.secrets import Secrets
+from rapid_core.gates.standby import Standby, can_stand_by
 from rapid_core.text import counted
 
 if TYPE_CHECKING:
@@ -52,6 +55,8 @@ class Launch:
     confined: "Confined | None" = None
     background: bool = False
     """Whether it has low priority, and is ended as by Ctrl-C."""
+    standby: Standby | None = None
+    """Given after an agent's edit, since another is likely to follow."""
 
     @cached_property
     def argv(self) -> list[str]:
@@ -96,13 +101,24 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
         reports = reports and list(map(mask, reports))
     is_worth_keeping = process.exit_code != 0 or not job.paths
     written = _write_log(log, process.output) if is_worth_keeping else None
-    return replace(judge_output(launch, process, reports), log=written)
+    if process.exit_code == 0:
+        return replace(judge_output(launch, process, reports), log=written)
+    # Judging a failure may ask make for its steps, which would hold up the other gates.
+    judged = await to_thread.run_sync(
+        judge_output, launch, process, reports, abandon_on_cancel=True
+    )
+    return replace(judged, log=written)
 
 
 async def _run_command(launch: Launch, words: list[str], report: str) -> ProcessResult:
     gate, folder, background = launch.job.gate, launch.folder, launch.background
     declared = {name: text.replace(_REPORT, report) for name, text in gate.env.items()}
     env = {**launch.env, **declared}
+    if (standby := launch.standby) and can_stand_by(words[0], env):
+        served = await standby.run(words, env, gate.timeout)
+        process = served or await run_process(words, folder, env, gate.timeout)
+        standby.start(words[0], env)
+        return process
     if not (confined := launch.confined):
         return await run_process(words, folder, env, gate.timeout, background=background)
     from rapid_core.gates.confinement import run_confined

@@ -21,6 +21,7 @@ from rapid_core.gates.records import Conditions, GateRecord, definition_digest
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.gates.running import background_mark
+from rapid_core.gates.standby import Standby
 from rapid_core.gates.store import add_record, read_records, read_retired, retire
 from rapid_core.gates.verdict import reusable, verdict
 from rapid_core.workspace.identity import file_hashes
@@ -45,7 +46,9 @@ class JobRunner:
         narrowing = without_narrowing({k: v for k, v in env.items() if k not in job.gate.env})
         if self.request.signoff:
             env = {k: v for k, v in (env | narrowing).items() if v or k not in narrowing}
-        return Launch(job, self.project.root, env), narrowing
+        pid = self.request.agent_pid
+        standby = Standby(self.project, job.name, pid) if pid and job.paths else None
+        return Launch(job, self.project.root, env, standby=standby), narrowing
 
     def conditions(self, launch: Launch, snapshot: Snapshot) -> Conditions:
         gate = launch.job.gate

@@ -20,6 +20,7 @@ Kind = Literal[
     "records",
     "retired",
     "running",
+    "standby",
     "unconfined",
 ]
 # Records are no cache: sign-offs are among them. Editors watch the folder that holds these.

@@ -43,6 +43,8 @@ class CheckRequest:
     """Nobody waits for it, and the code may be half written."""
     turn: Turn | None = None
     """The agent's turn that this check is part of."""
+    agent_pid: int = 0
+    """The process of the agent whose edit this is. A linter may be started ahead of its next."""
 
     @property
     def trigger(self) -> Trigger:
