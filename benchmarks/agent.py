@@ -33,12 +33,15 @@ class Agent:
     def after_shell(self, command: str) -> Ran:
         return self._send("rapid-openspec-guard", self.shell_payload("PostToolUse", command))
 
+    def prompt(self) -> Ran:
+        return self._send("rapid-edit-write", self._payload("UserPromptSubmit", prompt="Go on."))
+
     def stop(self) -> Ran:
         return self._send("rapid-edit-write", self._payload("Stop", stop_hook_active=False))
 
     def ignored_event(self) -> Ran:
         """One that the hook reads and has nothing to do for."""
-        return self._send("rapid-edit-write", self._payload("SessionEnd"))
+        return self._send("rapid-edit-write", self._payload("Notification"))
 
     def shell_payload(self, event: str, command: str) -> bytes:
         return self._tool_payload(event, "Bash", {"command": command})

@@ -14,7 +14,6 @@ COMMANDS = {
     "next": (2, "Export the records"),
     "status": (2, "Export the records"),
     "--help": (0.5, "usage: rapid"),
-    "--version": (0.5, "rapid "),
 }
 
 

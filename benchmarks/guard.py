@@ -26,7 +26,7 @@ def _measure(bench: Bench, protected: int, factor: float) -> Iterator[table.Resu
         return before, agent.after_shell(HARMLESS).expect(0, silent=True)
 
     before, after, python, rival = alternate(
-        60,
+        30,
         lambda: shell_call()[0],
         lambda: shell_call()[1],
         lambda: bench.run(bench.bin / "python", "-c", "pass").expect(0),

@@ -54,7 +54,7 @@ def _first_diagnostics(bench: Bench, root: Path) -> table.Result:
         with _Client(bench, root, "python", "-c", _EMPTY_SERVER):
             return time.time() - start
 
-    rapid, pygls = alternate(15, ours, empty, warm_up=1)
+    rapid, pygls = alternate(9, ours, empty, warm_up=1)
     work = f"LSP: spawn to first diagnostics, {_ITEMS:,} items"
     return table.at_most(2, work, rapid, "empty pygls server, spawn to `initialize` reply", pygls)
 

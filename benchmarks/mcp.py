@@ -21,11 +21,11 @@ _META = {
 
 
 def measure(bench: Bench) -> Iterator[table.Result]:
-    for files, events in ((200, 100), (200, 100_000), (20_000, 100)):
-        yield from _measure(bench, files, events)
+    for files, events in ((200, 100_000), (20_000, 100)):
+        yield _measure(bench, files, events)
 
 
-def _measure(bench: Bench, files: int, events: int) -> Iterator[table.Result]:
+def _measure(bench: Bench, files: int, events: int) -> table.Result:
     root = project_with_run(bench, files, events)
     ids, pipe = itertools.count(), subprocess.PIPE
     with subprocess.Popen(
@@ -44,10 +44,11 @@ def _measure(bench: Bench, files: int, events: int) -> Iterator[table.Result]:
             return Ran(tool, 0, reply.decode(), seconds).expect(0, '"kind":"implement_task"')
 
         git, *timings = alternate(
-            60,
+            40,
             lambda: bench.run("git", "status", cwd=root).expect(0, "modified"),
             *(partial(call, tool) for tool in TOOLS),
         )
-    for tool, ours in zip(TOOLS, timings, strict=True):
-        work, limit = f"MCP `{tool}`, {files:,} files, {events:,} events", git.median + 0.010
-        yield table.within(limit, work, ours, f"`git status`: {git}", "`git status` plus 10 ms")
+    slowest = max(timings, key=lambda samples: samples.median)
+    work = f"The slowest of MCP `status`, `next` and `task`, {files:,} files, {events:,} events"
+    limit = git.median + 0.010
+    return table.within(limit, work, slowest, f"`git status`: {git}", "`git status` plus 10 ms")

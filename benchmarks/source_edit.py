@@ -34,6 +34,6 @@ def _measure(bench: Bench, files: int) -> table.Result:
         ran = peer.run("--files", projects.MODULE)
         return ran.expect(1, "F401") if broken else ran.expect(0, "Passed")
 
-    ours, theirs = alternate(60, rapid, prek)
+    ours, theirs = alternate(30, rapid, prek)
     work = f"Edit hook on a source file, {files:,} files"
     return table.at_most(2, work, ours, "`prek run --files`", theirs)

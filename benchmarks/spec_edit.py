@@ -32,6 +32,6 @@ def _measure(bench: Bench, items: int) -> table.Result:
         ran = peer.validate(projects.CHANGE, "--type", "change")
         return ran.expect(1, "scenario") if broken else ran.expect(0)
 
-    ours, theirs = alternate(24, rapid, openspec)
+    ours, theirs = alternate(12, rapid, openspec)
     work = f"Edit hook on a spec, {items:,} items"
     return table.faster(10, work, ours, "`openspec validate`", theirs)

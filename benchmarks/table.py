@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.timing import Samples
 
-_TABLE = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- /table -->)", re.DOTALL)
+_VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
 class Result(NamedTuple):
@@ -16,13 +16,19 @@ class Result(NamedTuple):
     beside: str
     ratio: str
     target: str
-    met: bool
+    met: bool | None
+    """None where there is no target."""
 
 
-def at_most(factor: float, work: str, ours: Samples, name: str, theirs: Samples) -> Result:
-    ratio = ours.median / theirs.median
-    beside = f"{name}: {theirs}"
-    return Result(work, str(ours), beside, f"{ratio:.2f}x", f"at most {factor:g}x", ratio <= factor)
+def at_most(factor: float | None, work: str, ours: Samples, name: str, theirs: Samples) -> Result:
+    return Result(
+        work, str(ours), f"{name}: {theirs}", *_judge(ours.median / theirs.median, factor)
+    )
+
+
+def beside_plain(factor: float | None, work: str, ours: float, plain: float) -> Result:
+    """For the seconds of a whole session."""
+    return Result(work, f"{ours:.1f} s", f"plain: {plain:.1f} s", *_judge(ours / plain, factor))
 
 
 def faster(factor: float, work: str, ours: Samples, name: str, theirs: Samples) -> Result:
@@ -40,20 +46,26 @@ def within(limit: float, work: str, ours: Samples, beside: str = "", target: str
 
 def as_line(result: Result) -> str:
     facts = "; ".join(filter(None, (result.rapid, result.beside, result.ratio)))
-    return f"{'met   ' if result.met else 'MISSED'} {result.work}: {facts} [{result.target}]"
+    return f"{_VERDICTS[result.met]:10} {result.work}: {facts} [{result.target}]"
 
 
 def as_markdown(results: list[Result]) -> str:
     rows = [("Work", "Rapid", "Beside", "Ratio", "Target", "Result"), ("---",) * 6]
-    rows += [(*result[:-1], "met" if result.met else "**missed**") for result in results]
+    rows += [(*result[:-1], _VERDICTS[result.met]) for result in results]
     machine = (
-        f"Median (95th percentile). {platform.system()} {platform.machine()}, "
-        f"{os.cpu_count()} cores, Python {platform.python_version()}, "
-        f"load average {os.getloadavg()[2]:.1f}."
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}, load average {os.getloadavg()[2]:.1f}."
     )
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{machine}\n"
 
 
-def spliced(page: str, markdown: str) -> str:
-    """The page, with `markdown` between its table markers."""
-    return _TABLE.sub(lambda _: markdown, page)
+def spliced(page: str, name: str, markdown: str) -> str:
+    """The page, with `markdown` between the markers of the table of this name."""
+    table = re.compile(rf"(?<=<!-- {name} -->\n).*(?=<!-- /{name} -->)", re.DOTALL)
+    return table.sub(lambda _: markdown, page)
+
+
+def _judge(ratio: float, factor: float | None) -> tuple[str, str, bool | None]:
+    if factor is None:
+        return f"{ratio:.2f}x", "", None
+    return f"{ratio:.2f}x", f"at most {factor:.2g}x", ratio <= factor

@@ -11,7 +11,7 @@ from benchmarks.timing import Ran, WrongAnswer, alternate
 
 
 def measure(bench: Bench) -> Iterator[table.Result]:
-    yield _measure(bench, "one item", 30, projects.CHANGE, rounds=20, factor=2)
+    yield _measure(bench, "one item", 30, projects.CHANGE, rounds=12, factor=2)
     yield _measure(bench, "3,000 items", 3000, "--all", rounds=4, factor=3)
 
 

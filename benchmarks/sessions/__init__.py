@@ -1,0 +1,1 @@
+"""Agent sessions, replayed from real changes: under Rapid, and with the tools run plainly."""
