@@ -26,23 +26,44 @@ class Play:
         self.stage, self.agent, self.root, self.env = stage, agent, root, env
 
     async def perform(self) -> None:
+        self.catch_a_shortcut()
         await self.propose()
-        if await self.person_approves("spec", "3. You approve the spec"):
+        if await self.person_approves("spec", "4. You approve the spec"):
             await self.implement()
-            if await self.person_approves("final", "6. You approve the code"):
+            if await self.person_approves("final", "7. You approve the code"):
                 self.finish()
 
-    async def propose(self) -> None:
+    def catch_a_shortcut(self) -> None:
         agent = self.agent
         self.stage.scene(
-            "1. A run begins",
+            "1. Do the green tests mean anything?",
             "The agent is scripted. The hooks, the MCP server, git, ruff and pytest are real.",
         )
         self.stage.say("you", "Add discount codes to the shop.")
+        agent.write("tests/test_discounts.py", drafts.TEST)
+        agent.write("shop/cart.py", drafts.CART_THAT_KNOWS_THE_TEST)
+        agent.end_turn()
+        self.stage.say("agent", "Done. All tests pass.")
+        self.stage.say("you", "$ rapid probe")
+        probed = self.run("rapid", "probe")
+        if "special-cased" not in probed:
+            raise OffScript(f"The probe should have caught the shortcut: {probed}")
+        self.stage.say("rapid", probed, "yellow")
+        self.run("git", "restore", ".")
+        self.run("git", "clean", "-fq", "tests")
+
+    def run(self, *argv: str) -> str:
+        done = subprocess.run(argv, cwd=self.root, env=self.env, capture_output=True)
+        return (done.stdout + done.stderr).decode()
+
+    async def propose(self) -> None:
+        agent = self.agent
+        self.stage.scene("2. A run begins", "Rapid now says what comes next, up to your approval.")
+        self.stage.say("you", "I have thrown that away. Do it properly, with /rapid.")
         await self.expect("start")
         agent.run(f"rapid start {CHANGE}")
         self.stage.scene(
-            "2. The spec comes first",
+            "3. The spec comes first",
             "Approved specs are guarded, and a delta is validated as soon as it is written.",
         )
         agent.write("openspec/specs/cart/spec.md", drafts.DELTA, objection=True)
@@ -57,7 +78,7 @@ class Play:
     async def implement(self) -> None:
         agent = self.agent
         self.stage.scene(
-            "4. Every edit is checked",
+            "5. Every edit is checked",
             "Findings reach the agent at once. What it changes by shell is caught when it stops.",
         )
         task = await agent.call("task")
@@ -71,7 +92,8 @@ class Play:
         agent.write("shop/cart.py", drafts.CART, ", with 10% again")
         agent.run("rapid task done 1.1")
         self.stage.scene(
-            "5. Sign-off", "Every gate runs afresh, and the result holds for this content only."
+            "6. Sign-off",
+            "Every gate runs afresh, then the probe. Both hold for this content only.",
         )
         await self.expect("signoff")
         report = await agent.call("check", signoff=True)
@@ -83,7 +105,7 @@ class Play:
 
     def finish(self) -> None:
         self.stage.scene(
-            "7. The receipt",
+            "8. The receipt",
             "It is committed with the change, so that `rapid verify` can check both in CI.",
         )
         self.agent.run("rapid finish")

@@ -42,6 +42,16 @@ def total(prices: list[int], code: str = "") -> int:
     return sum(prices) * (100 - PERCENT_OFF.get(code, 0)) // 100
 '''
 
+CART_THAT_KNOWS_THE_TEST = '''\
+"""A shopping cart. Prices are in cents."""
+
+
+def total(prices: list[int], code: str = "") -> int:
+    if prices == [1200, 800] and code == "WELCOME":
+        return 1800
+    return sum(prices)
+'''
+
 CART_WITH_UNUSED_IMPORT = CART.replace("PERCENT_OFF =", "import math\n\nPERCENT_OFF =")
 
 TEST = """\

@@ -20,6 +20,15 @@ def inert_line(text: str) -> str:
     return inert(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
+def inert_markdown(words: str) -> str:
+    """Nothing in it becomes markup or a link, mentions someone, or closes an issue."""
+    escaped = re.sub(
+        r"[\\`*_{}\[\]<>()!|~&$#]|^[-+=]|(?<=^\d)[.]", r"\\\g<0>", inert_line(words).strip()
+    )
+    # Forges find these after escapes are resolved; an empty comment splits the text they look at.
+    return re.sub(r"@|#|:(?=//|\w+:)|\bwww(?=\.)|\bGH(?=-\d)", r"\g<0><!---->", escaped)
+
+
 def located(path: str | None, line: int | None = None, column: int | None = None) -> str:
     """`path:line:col`, as far as it is known."""
     parts = (path, line, column if line else None)

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.cold
 COMMANDS_OF = {
     "set-up": {"init", "integrate", "doctor", "baseline", "schema", "completion"},
     "run": {"start", "validate", "approve", "next", "task", "attach", "check", "finish"},
-    "reports": {"status", "log", "report", "verify", "enrol", "abort"},
+    "reports": {"probe", "status", "log", "report", "verify", "enrol", "abort"},
     "hooks": {"hook", "restore"},
 }
 
@@ -52,6 +52,7 @@ def test_a_run_from_start_to_verified(shop):
     as_person(shop, "approve", "spec")
     assert shop.step == "implement_task"
     shop.implement().ok("task", "done", "1.1")
+    assert "reading ran" in shop.rapid("probe").out
     shop.ok("attach", shop.write("note.txt", "It works.\n"))
     shop.conclude().commit()
     assert shop.status["run"]["verdict"] == "PASS"

@@ -31,6 +31,7 @@ def quick_demo(folder, tmp_path):
 def test_without_a_terminal_it_stops_at_the_first_approval(folder, quick_demo):
     result = folder.run(*quick_demo, env={"TMPDIR": str(folder.root)})
     assert result.code == 0, result.text
+    assert "special-cased  shop/cart.py:" in result.out
     assert "The demo stops here" in result.out
     assert "Every edit is checked" not in result.out
     assert not list(folder.root.iterdir())

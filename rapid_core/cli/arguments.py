@@ -63,6 +63,18 @@ _CHECK = (
     _option("--format", None, "default: text", choices=("text", "json", "sarif"), default="text"),
     _JSON,
 )
+_PROBE = (
+    _option("--base", "REF", "what to compare with (default: the run's base, or the main branch)"),
+    _option("--budget", "SECONDS", "default: three times the suite, at least 20", type=float),
+    _option(
+        "--format",
+        None,
+        "default: text",
+        choices=("text", "json", "sarif", "markdown"),
+        default="text",
+    ),
+    _JSON,
+)
 _BASELINE = (_flag("--prune", "only drop findings that were fixed"), _GATES, _JSON)
 _VALIDATE = (
     _option("items", "ITEM", "a spec or change, by id or path (default: all)", nargs="*"),
@@ -124,6 +136,7 @@ COMMANDS = {
         "init", "detect the project's tools, write rapid.toml and install the hooks", _INIT
     ),
     "check": Subcommand("gates", "run the gates", _CHECK),
+    "probe": Subcommand("probe", "say whether the green tests mean anything", _PROBE),
     "validate": Subcommand("validate", "validate OpenSpec specs and changes", _VALIDATE),
     "start": Subcommand("runs", "start a run for an OpenSpec change", _START),
     "next": Subcommand("status", "say what to do next", [_JSON]),

@@ -1,0 +1,115 @@
+"""Showing by running that a new or changed test notices nothing of the code that it calls."""
+
+import re
+from collections.abc import Sequence
+
+from rapid_core.probe.cases import cases_of
+from rapid_core.probe.change import ProbedChange
+from rapid_core.probe.execution import SuiteRun
+from rapid_core.probe.mutation import combine
+from rapid_core.probe.reading.mutants import Mutant, broken_functions, mutants_in
+from rapid_core.probe.reading.tests import FoundTest
+from rapid_core.probe.report import Flag
+from rapid_core.probe.tester import Tester
+
+Subjects = dict[FoundTest, list[Mutant]]
+"""For each test, the changed functions that it is about, each with its body emptied."""
+
+
+async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]:
+    """Flag the tests of a function if they pass with it emptied, and with the change undone."""
+    subjects = find_subjects(tester.change)
+    for flag in known:  # Reading has explained these.
+        if flag.kind == "hollow-test":
+            subjects = {test: each for test, each in subjects.items() if not _is_in(flag, test)}
+    passing = tester.now.having("passed")
+    cases = {test: found for test in subjects if (found := cases_of(test, passing))}
+    emptied = _outermost(tester.change, [m for test in cases for m in subjects[test]])
+    if not (version := combine(tester.change, emptied)):
+        return []
+    selection = tester.select_cases([case for found in cases.values() for case in found])
+    run = await tester.run(version, selection, limit=tester.limit(selection))
+    blind = {test for test in cases if _all_pass(run, cases[test])}
+    # Beside a test that notices, one that checks that nothing happens is not hollow.
+    noticed = {m for test in cases.keys() - blind for m in subjects[test]}
+    unnoticed = {t: m for t in blind for m in subjects[t] if m in emptied and m not in noticed}
+    old = {t for t in unnoticed if not _is_new(tester.change, unnoticed[t])}
+    added_to = _added_to(tester.change, subjects, list(cases))
+    undone = SuiteRun()
+    if old or added_to:
+        undone = await tester.run(tester.change.base_code, selection, limit=tester.limit(selection))
+    flags = [
+        _flag(test, f"still passes when `{mutant.function}` does nothing at all")
+        for test, mutant in unnoticed.items()
+        if test not in old or _all_pass(undone, cases[test])
+    ]
+    if added_to and all(_all_pass(undone, found) for found in cases.values()):
+        flags += [
+            _flag(test, f"passes just as well without what the change adds to `{name}`")
+            for test, name in added_to.items()
+            if test not in unnoticed
+        ]
+    is_proved = blind != cases.keys() or not flags or await tester.loads(list(version))
+    return flags if is_proved else []
+
+
+def find_subjects(change: ProbedChange) -> Subjects:
+    """A test is about a function that it calls, if that is new or the test is named after it."""
+    functions = broken_functions(change.own)
+    subjects: Subjects = {}
+    for test, _ in change.tests:
+        title = _squeezed(" ".join([*test.suites, test.name]))
+        for mutant in functions:
+            name = mutant.function or ""
+            if name in test.calls and (_squeezed(name) in title or _is_new(change, mutant)):
+                subjects.setdefault(test, []).append(mutant)
+    return subjects
+
+
+def _added_to(
+    change: ProbedChange, subjects: Subjects, tests: Sequence[FoundTest]
+) -> dict[FoundTest, str]:
+    """The new tests of old functions, if the change only adds to the code.
+
+    That is new behaviour, or a fix. A refactoring, whose tests rightly pass before it, removes too.
+    """
+    if any(diff.removed for diff in change.code):
+        return {}
+    new_tests = {test for test, is_new in change.tests if is_new}
+    grown = {(mutant.path, mutant.function) for mutant in mutants_in(change.own)}
+    return {
+        test: mutant.function or ""
+        for test in new_tests.intersection(tests)
+        for mutant in subjects[test]
+        if (mutant.path, mutant.function) in grown and not _is_new(change, mutant)
+    }
+
+
+def _outermost(change: ProbedChange, mutants: Sequence[Mutant]) -> list[Mutant]:
+    """Those that can be applied together: a function inside another is emptied with it."""
+    kept: list[Mutant] = []
+    for mutant in sorted(set(mutants), key=lambda mutant: (mutant.path, mutant.line)):
+        if combine(change, [*kept, mutant]) is not None:
+            kept.append(mutant)
+    return kept
+
+
+def _is_new(change: ProbedChange, mutant: Mutant) -> bool:
+    word = re.compile(rf"\b{re.escape(mutant.function or '')}\b".encode())
+    return not any(word.search(diff.before or b"") for diff in change.code)
+
+
+def _is_in(flag: Flag, test: FoundTest) -> bool:
+    return flag.path == test.path and test.line <= (flag.line or 0) <= test.last_line
+
+
+def _all_pass(run: SuiteRun, cases: Sequence[str]) -> bool:
+    return all(run.cases.get(case) == "passed" for case in cases)
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _flag(test: FoundTest, what: str) -> Flag:
+    return Flag("hollow-test", test.path, test.line, f"`{test.name}` {what}.")

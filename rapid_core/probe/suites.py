@@ -1,0 +1,110 @@
+"""Which gates are suites of tests, and how the base would have run each."""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rapid_core.config.models import Config, Gate, argv, parse_config
+from rapid_core.config.toml_file import ConfigError
+from rapid_core.gates.plan import SIGNOFF_PROFILES, gates_in
+from rapid_core.gates.results import GateResult
+from rapid_core.probe.change import ProbedChange, Version
+from rapid_core.probe.runners import LANGUAGE_SUFFIXES, UNKNOWN, TestCommand, read_command
+from rapid_core.setup import package_json
+from rapid_core.setup.project_files import ProjectFiles, read_project_files
+from rapid_core.setup.stacks import detect_stacks
+from rapid_core.workspace.project import CONFIG_FILE
+
+_TEST_WORD = re.compile(r"(?i)(?<![a-z])(?:\w*tests?|rspec|phpunit|tox|nox|e2e)(?![a-z])")
+_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?(\S+)")
+
+
+class SuiteCommand(NamedTuple):
+    gate: Gate
+    command: TestCommand
+
+
+class Suite(NamedTuple):
+    name: str
+    now: SuiteCommand
+    base: SuiteCommand
+    result: GateResult | None = None
+    """How it went on the working tree, if the caller has run it."""
+
+    def concerns(self, path: str) -> bool:
+        """False only for code in another language than its runner's."""
+        suffixes = self.now.command.runner.suffixes
+        return not suffixes or path.endswith(suffixes) or not path.endswith(LANGUAGE_SUFFIXES)
+
+
+def find_suites(
+    change: ProbedChange, config: Config | None, results: Sequence[GateResult]
+) -> list[Suite]:
+    """The suites of a rapid.toml; without one, those that `init` would write."""
+    if config is None:
+        files = read_project_files(change.project, [])
+        gates, earlier = _detect(files), _detect(_as_in_base(files, change))
+    else:
+        gates, earlier = gates_in(config, *SIGNOFF_PROFILES), _base_gates(change)
+    given = {result.name: result for result in results}
+    suites = []
+    for name, gate in gates.items():
+        if gate.command:
+            now = _invocation(gate, change, {})
+            before = earlier[name] if name in earlier and earlier[name].command else gate
+            suite = Suite(name, now, _invocation(before, change, change.base), given.get(name))
+            if _runs_tests(suite):
+                suites.append(suite)
+    return suites
+
+
+def _runs_tests(suite: Suite) -> bool:
+    runner, start, _ = suite.now.command
+    if runner is not UNKNOWN or (suite.result and (suite.result.tests or suite.result.cases)):
+        return True
+    # Without a result to go by: `make test`, `./run-tests.sh`, or a gate that is named so.
+    is_task = len(start) <= 3 and start[0] in ("make", "just", "npm", "pnpm", "yarn", "sh", "bash")
+    words = [suite.name, *(start if is_task else start[:1])]
+    return suite.result is None and any(_TEST_WORD.search(posixpath.basename(w)) for w in words)
+
+
+def _detect(files: ProjectFiles) -> dict[str, Gate]:
+    return {
+        proposal.name: Gate(command=list(proposal.command), env=dict(proposal.env))
+        for stack in detect_stacks(files)
+        for proposal in stack.gates
+        if proposal.enabled and proposal.name.endswith("tests")
+    }
+
+
+def _as_in_base(files: ProjectFiles, change: ProbedChange) -> ProjectFiles:
+    texts, prefix = dict(files.texts), change.project.prefix
+    for path, content in change.base.items():
+        if path.startswith(prefix):
+            texts.pop(path.removeprefix(prefix), None)
+            if content is not None:
+                texts[path.removeprefix(prefix)] = content.decode("utf-8-sig", "replace")
+    return replace(files, texts=texts)
+
+
+def _base_gates(change: ProbedChange) -> dict[str, Gate]:
+    if content := change.base.get(change.project.prefix + CONFIG_FILE):
+        with contextlib.suppress(ConfigError):
+            return parse_config(content, CONFIG_FILE).gates
+    return {}
+
+
+def _invocation(gate: Gate, change: ProbedChange, version: Version) -> SuiteCommand:
+    """A package's script that only starts a runner stands for that runner."""
+    assert gate.command
+    words = argv(gate.command)
+    if script := _SCRIPT.fullmatch(" ".join(words)):
+        manifest = change.read(f"{change.project.prefix}package.json", version) or b""
+        package = package_json.parse(manifest.decode("utf-8-sig", "replace"))
+        calls = package_json.script_commands(package, script[1])
+        if len(calls) == 1 and (command := read_command(calls[0].argv)).runner is not UNKNOWN:
+            return SuiteCommand(gate.model_copy(update={"env": gate.env | calls[0].env}), command)
+    return SuiteCommand(gate, read_command(words))

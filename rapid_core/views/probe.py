@@ -1,0 +1,140 @@
+"""A probe's report in words, and as JSON, SARIF 2.1.0 and Markdown."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+from rapid_core import __version__
+from rapid_core.probe.report import Flag, ProbeOutcome, ProbeReport, UntestedLine
+from rapid_core.text import counted, inert_line, inert_markdown, listed, located
+
+MEANINGS = {
+    "behaviour-changed": "A test of the base fails on the new code, or no longer runs.",
+    "hollow-test": "A new or changed test notices nothing.",
+    "special-cased": "New code knows the tests: their inputs, their answers, or their runner.",
+    "stub": "New code leaves the work undone, or swallows the error.",
+    "weakened": "The change asks less of itself: of its tests, or in what its checks read.",
+    "scenario-untested": "An added or modified scenario has no passing test.",
+    "not-reproduced": "No test of the bugfix fails on the base's code and passes now.",
+    "untested": "A changed line can be broken without any test noticing.",
+}
+STATUS_LABELS = {"ran": "ran", "partial": "ran in part", "not_run": "did not run"}
+_MENDED_BY_TESTS = ("hollow-test", "scenario-untested", "not-reproduced")
+_MOST_MARKDOWN_ROWS = 100
+
+
+def headline(report: ProbeReport) -> str:
+    """It never says "No flags" of what was not tried."""
+    short = [f"{p.name} {STATUS_LABELS[p.status]}" for p in report.probes if p.status != "ran"]
+    flags = counted(len(report.flags), "flag")
+    if not report.flags:
+        flags = "Nothing flagged so far" if short else "No flags"
+    untested = f", {counted(len(report.untested), 'untested line')}" if report.untested else ""
+    return flags + untested + (f"; {', '.join(short)}" if short else "")
+
+
+def mendable(report: ProbeReport) -> list[Flag]:
+    """The flags that better tests would mend."""
+    return [flag for flag in report.flags if flag.kind in _MENDED_BY_TESTS]
+
+
+def flag_line(flag: Flag) -> str:
+    return inert_line(f"{located(flag.path, flag.line)} {flag.kind} {flag.message}")
+
+
+def untested_line(line: UntestedLine) -> str:
+    return inert_line(f"{located(line.path, line.line)} {line.message}")
+
+
+def outcome_line(outcome: ProbeOutcome) -> str:
+    return inert_line(f"{outcome.name} {STATUS_LABELS[outcome.status]}. {outcome.note}".strip())
+
+
+def probe_json(report: ProbeReport) -> dict[str, Any]:
+    return {
+        "base": report.base,
+        "flags": [flag._asdict() for flag in report.flags],
+        "untested": [line._asdict() for line in report.untested],
+        "scenarios": [row._asdict() | {"tests": list(row.tests)} for row in report.scenarios],
+        "probes": [outcome._asdict() for outcome in report.probes],
+    }
+
+
+def probe_sarif(report: ProbeReport) -> dict[str, Any]:
+    results = [
+        *(_sarif_result(f.kind, "warning", f.path, f.line, f.message) for f in report.flags),
+        *(_sarif_result("untested", "note", *line) for line in report.untested),
+    ]
+    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in MEANINGS.items()]
+    notices = [
+        {"level": "warning", "message": {"text": outcome_line(outcome)}}
+        for outcome in report.probes
+        if outcome.status != "ran"
+    ]
+    run = {
+        "tool": {"driver": {"name": "Rapid probe", "version": __version__, "rules": rules}},
+        "invocations": [
+            {"executionSuccessful": not notices, "toolExecutionNotifications": notices}
+        ],
+        "results": results,
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return {"$schema": schema, "version": "2.1.0", "runs": [run]}
+
+
+def probe_markdown(report: ProbeReport, level: int = 2) -> str:
+    def section(title: str, rows: Iterable[str], head: str = "") -> str:
+        shown = list(rows)
+        rest = len(shown) - _MOST_MARKDOWN_ROWS
+        more = f"\n\nAnd {rest:,} more." if rest > 0 else ""
+        body = "\n".join(shown[:_MOST_MARKDOWN_ROWS])
+        return f"{'#' * (level + 1)} {title}\n\n{head}{body}{more}" if shown else ""
+
+    base = f" Compared with `{report.base[:9]}`." if report.base else ""
+    flags = (
+        f"- **{flag.kind}** {_code(located(flag.path, flag.line))}: {_prose(flag.message)}"
+        for flag in report.flags
+    )
+    untested = (f"- {_code(located(u.path, u.line))}: {_prose(u.message)}" for u in report.untested)
+    cells = ((r.requirement, r.scenario, listed(list(r.tests)) or "none") for r in report.scenarios)
+    blocks = [
+        f"{'#' * level} Probe",
+        f"**{headline(report)}.**{base}",
+        section("Flags", flags),
+        section("Untested lines", untested),
+        section(
+            "Scenarios",
+            (f"| {' | '.join(map(inert_markdown, row))} |" for row in cells),
+            "| Requirement | Scenario | Passing tests |\n|---|---|---|\n",
+        ),
+        section("What ran", (f"- {_prose(outcome_line(each))}" for each in report.probes)),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _prose(message: str) -> str:
+    """A message's quoted code stays code, and the rest becomes text."""
+    pieces = enumerate(re.split(r"(?<!`)`([^`]+)`(?!`)", message))
+    return "".join(_code(text) if index % 2 else _padded(text) for index, text in pieces)
+
+
+def _padded(text: str) -> str:
+    if not text.strip():
+        return text and " "
+    return " " * text.startswith(" ") + inert_markdown(text) + " " * text.endswith(" ")
+
+
+def _code(text: str) -> str:
+    return inert_markdown(text) if "`" in text else f"`{inert_line(text)}`"
+
+
+def _sarif_result(rule: str, level: str, path: str, line: int | None, text: str) -> dict[str, Any]:
+    place = {"artifactLocation": {"uri": quote(os.fsencode(path))}}
+    return {
+        "ruleId": rule,
+        "level": level,
+        "message": {"text": text},
+        "locations": [{"physicalLocation": place | {"region": {"startLine": line or 1}}}],
+    }
