@@ -156,7 +156,7 @@ class Code:
 
     @cached_property
     def _occurrences(self) -> Counter[str]:
-        return Counter(map(self._checksum, self._worded))
+        return Counter(map(self._checksum, range(len(self._lines))))
 
     @cached_property
     def _file(self) -> _Block:

@@ -194,18 +194,20 @@ class _Pairing:
         old, site = self.unmatched[place], self._site_of(index)
         then, now = _place(old), (self.new[index].path, site.anchor.scope)
         left = None if self._has_lost_scope(old) else self._code(then[0]).scopes[then[1]]
-        is_nested = then[0] == now[0] and max(then[1], now[1]).startswith(min(then[1], now[1]))
-        if left and is_nested:  # What is around the site did not stay behind.
+        if left and _is_nested(then, now):  # What is around the site did not stay behind.
             left = ({old.anchor.before, old.anchor.after} & left) - site.neighbours
-        has_its_name = left is None and old.anchor.name == site.anchor.name != ""
-        is_heir = has_its_name and now not in self._known_scopes
-        if then == now:
-            distance = Distance.SAME_DEFINITION
-        elif is_nested or is_heir or (then, now) in self._moves:
-            distance = Distance.RELATED
-        else:
-            distance = Distance.UNRELATED
-        return resemblance(old.anchor, site, distance, left)
+        return resemblance(old.anchor, site, self._distance(then, now, is_lost=left is None), left)
+
+    def _distance(self, then: _Place, now: _Place, *, is_lost: bool) -> Distance:
+        was, names = then[1].split(":"), now[1].split(":")
+        is_successor = is_lost and then[0] == now[0] and now not in self._known_scopes
+        is_heir = is_successor and was[-1] == names[-1]
+        # A function that became a method, say, has a name more around its own.
+        if then == now or (is_heir and ({*was} <= {*names} or {*names} <= {*was})):
+            return Distance.SAME_DEFINITION
+        if is_heir or _is_nested(then, now) or (then, now) in self._moves:
+            return Distance.RELATED
+        return Distance.UNRELATED
 
     def _is_worse(self, index: int, place: int) -> bool:
         return self.new[index].measure > self.unmatched[place].identity.measure
@@ -241,6 +243,11 @@ def _short_name(path: str) -> str:
 
 def _place(old: KnownFinding) -> _Place:
     return old.identity.path, old.anchor.scope
+
+
+def _is_nested(first: _Place, second: _Place) -> bool:
+    outer, inner = sorted((first[1], second[1]))
+    return first[0] == second[0] and inner.startswith(outer)
 
 
 def _ever_coarser(how: str) -> Iterator[str]:

@@ -13,10 +13,10 @@ from rapid_core.gates.baseline.anchors import EDGE, Anchor, Site, samples
 BEYOND_DOUBT = 0.25
 """A `resemblance` from which a pair also shows where the rest of its definition went."""
 
-_LEAST_OF_LINE = 0.3  # With less in common, the line was replaced rather than edited.
+_LEAST_OF_LINE = 0.35  # With less in common, the line was replaced rather than edited.
 _OTHER_NAME = 0.6  # The first lines of definitions are much alike but for their names.
 _DEFINITION = 0.5
-_NEIGHBOUR_STAYED = 0.25
+_NEIGHBOUR_STAYED = 0.3
 _COMMON_LINE = 0.25
 _SAMPLES_OF_NEIGHBOUR = 2
 _FEWEST_SAMPLES = 3
@@ -25,9 +25,9 @@ _FEWEST_SAMPLES = 3
 class Distance(Enum):
     """How two places are related, with the sum of signs that it takes to follow a finding."""
 
-    SAME_DEFINITION = 0.8
+    SAME_DEFINITION = 0.7
     RELATED = 1.1
-    """One is inside the other, has the name of the other, or took more of its code."""
+    """One is inside the other, has taken its name in the same file, or took more of its code."""
     UNRELATED = 1.35
 
 
