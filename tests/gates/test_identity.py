@@ -13,6 +13,8 @@ from rapid_core.api.baseline import record_baseline
 from rapid_core.gates.baseline import compare, matching
 from rapid_core.gates.baseline.compare import compare_with_baseline, record_findings
 from rapid_core.gates.baseline.file import Baseline, baseline_content
+from rapid_core.gates.baseline.identity import identify
+from rapid_core.gates.parsers.reader import parse_output
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import Finding, GateResult
 
@@ -158,6 +160,10 @@ STILL_KNOWN = {
         "class Cart:\n    pass\nclass Till:\n    def total(self, net, rate):\n"
         "        tax = BAD(net, rate)\n        rounded = round(net + tax, 2)\n        beep()\n",
     ),
+    "function made a method, and rewritten": (
+        TOTAL,
+        "class Cart:\n    def total(self):\n        check(self)\n        return BAD(net, rate)\n",
+    ),
     "one-line function renamed": ("def old(a): BAD(a)\n", "def new(a): BAD(a)\n"),
     "many equal lines edited": (REPEATED, REPEATED.replace("body", "text")),
     "function moved to another file": (TOTAL + SHIP, {"a.py": SHIP, "b.py": TOTAL}),
@@ -244,6 +250,11 @@ NEW = {
         TOTAL,
         TOTAL.replace("tax = BAD(net, rate)", "cart.audit.write(BAD.now(), cart.owner, prices)"),
         "a.py:4",
+    ),
+    "file deleted, and a method of the same name written in another": (
+        "class Log:\n    def write(self, BAD):\n        self.lines.append(text.strip())\n",
+        {"b.py": "class Chat:\n    def write(self, BAD):\n        post(url, json=body)\n"},
+        "b.py:2",
     ),
     "one more in its function": (TOTAL, TOTAL.replace("max(", "BAD("), "a.py:6"),
     "one more on its line": (TOTAL, TOTAL.replace("(net, rate)", "(net, BAD)"), "a.py:4"),
@@ -363,3 +374,11 @@ def whole_file(path, text):
 )
 def test_a_finding_on_a_whole_file_follows_it_but_not_its_copy(new_in, now, new):
     assert new_in(TOTAL, now, whole_file) == new
+
+
+def test_oxlints_rule_is_read_and_leaves_what_baselines_knew_of_it(tmp_path):
+    (tmp_path / "a.js").write_text("let x\n")
+    said = "Variable 'x' is never used. [Warning/eslint(no-unused-vars)]"
+    (found,) = parse_output(f"a.js:1:5: {said}\n", [], Sources(tmp_path)).findings
+    assert (found.rule, found.severity) == ("eslint(no-unused-vars)", "warning")
+    assert identify(found, "") == identify(Finding("", "error", said, "a.js", 1), "")

@@ -76,7 +76,8 @@ def _identify_report(path: str, rule: str, message: str) -> Identity:
         return Identity(path, short_digest((UNREAD, words[:2])), short_digest(words, 6))
     # rustc names a lint only the first time that it fires, so which finding has it can change.
     is_rustc_lint = path.endswith(".rs") and re.fullmatch(r"[a-z_]+", rule)
-    return identify_message(path, "" if is_rustc_lint else rule, message)
+    is_in_message = message.endswith(f"/{rule}]")
+    return identify_message(path, "" if is_rustc_lint or is_in_message else rule, message)
 
 
 def identify_test(test: str) -> Identity:

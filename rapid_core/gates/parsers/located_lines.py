@@ -32,6 +32,7 @@ _RULE_FIRST = re.compile(
     r"|\[([a-z][\w-]+)\] "
 )
 _RULE_LAST = re.compile(r" (?:\[(?:(Error|Warning)/)?([\w@/.:=+-]{2,80})\]|\((report\w+)\))$")
+_OXLINT_RULE = re.compile(r" \[(Error|Warning)/([\w@/-]+\([\w/-]+\))\]$")
 _GO_LINTER = re.compile(r" \(([a-z][a-z0-9]+)\)$")
 _PYLINT_CODE = re.compile(r"[CEFIRW]\d{4}: ")
 _LIKE_A_PATH = re.compile(
@@ -167,6 +168,8 @@ def _dissected(said: str, path: str) -> tuple[str | None, str, str]:
         return level, found[1] or found[2] or found[3], said[found.end() :]
     if found := _RULE_LAST.search(said):
         return level or found[1], found[2] or found[3], said[: found.start()]
+    if found := _OXLINT_RULE.search(said):  # Baselines know it by its whole message.
+        return level or found[1], found[2], said
     if path.endswith(".go") and (found := _GO_LINTER.search(said)):
         return level, found[1], said[: found.start()]
     return level, "", said
