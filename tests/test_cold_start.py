@@ -15,7 +15,7 @@ pytestmark = pytest.mark.cold
 
 COMMANDS_OF = {
     "set-up": {"init", "integrate", "doctor", "baseline", "schema", "completion"},
-    "run": {"start", "validate", "approve", "next", "task", "attach", "check", "finish"},
+    "run": {"start", "validate", "archive", "approve", "next", "task", "attach", "check", "finish"},
     "reports": {"probe", "status", "log", "report", "verify", "enrol", "abort"},
     "hooks": {"hook", "restore"},
 }
@@ -59,6 +59,7 @@ def test_a_run_from_start_to_verified(shop):
     assert "finish" in shop.ok("log").out.lower()
     assert "PASS" in shop.ok("report").out
     assert "Verified" in shop.ok("verify", "--base", "main", "--allow-unsigned").out
+    assert "1 added" in shop.ok("archive", "add-discount").out
 
 
 def test_enrolling_and_aborting(shop, tmp_path):

@@ -117,6 +117,17 @@ _APPROVE = (
     _option("--waive", "GATE", "accept a gate's failed sign-off, or skip `reproduce`"),
     _option("--reason", "TEXT", "why; asked for if you reject or waive"),
 )
+_ARCHIVE = (
+    _option("change", "CHANGE", "an active change"),
+    _option(
+        "--allow",
+        "CODE",
+        "go ahead though text would be lost as rule CODE says (repeatable)",
+        action="append",
+        default=[],
+    ),
+    _JSON,
+)
 _RUN = _option("name", "RUN", "a change or run id (default: this branch's run)", nargs="?")
 _VERIFY = (
     _option("--base", "REF", "the branch this merges into, such as origin/main", required=True),
@@ -149,6 +160,7 @@ COMMANDS = {
     "attach": Subcommand("runs", "add a file to the run's evidence", _ATTACH),
     "approve": Subcommand("person", f"approve, reject or waive {_PERSON}", _APPROVE),
     "finish": Subcommand("runs", "close the run and write its receipt", [_JSON]),
+    "archive": Subcommand("archive", "merge a finished change into the approved specs", _ARCHIVE),
     "abort": Subcommand(
         "person", f"abandon the run {_PERSON}", [_option("--reason", "TEXT", "why, for the log")]
     ),

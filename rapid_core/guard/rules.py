@@ -107,12 +107,14 @@ class Rules:
         return Ruling("ask" if asks else "deny", self._reason(place))
 
     def _on_invocation(self, invocation: Invocation) -> Ruling | None:
-        given = parse(list(invocation.args), valued="-C --store --reason")
+        given = parse(list(invocation.args), valued="-C --store --reason --allow")
         verb, *rest = given.operands or [""]
         if given.has("-h --help"):
             return None
+        if verb == "archive":
+            return self._deny_archiving(rest)
         if invocation.program == "openspec":
-            return self._deny_archiving(rest) if verb == "archive" else None
+            return None
         if verb not in PERSONS_COMMANDS or given.has(_AGENTS_OPTIONS.get(verb, "")):
             return None
         command = _display(shlex.join(["rapid", *invocation.args]))
@@ -159,7 +161,7 @@ class Rules:
         )
 
     def _archive_command(self, changes: list[str]) -> str:
-        return f"{self.zones.agent.shell_prefix}openspec archive {_display(_only_change(changes))}"
+        return f"{self.zones.agent.shell_prefix}rapid archive {_display(_only_change(changes))}"
 
 
 def _only_change(changes: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Whether a spec is exactly what archiving some deltas leaves."""
+"""What archiving a delta leaves of a spec, and whether a spec is exactly that."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,13 @@ from rapid_core.specs.checks.delta import check_delta, check_scenarios_kept
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.findings import quote
 from rapid_core.specs.markdown import SPACE, split_lines
-from rapid_core.specs.merge import PLACEHOLDER_END, PLACEHOLDER_START, merge, merged_text, new_spec
+from rapid_core.specs.merge import (
+    PLACEHOLDER_END,
+    PLACEHOLDER_START,
+    archived_text,
+    merge,
+    new_spec,
+)
 from rapid_core.specs.model import parse_delta, parse_spec
 
 
@@ -42,8 +48,10 @@ def unexplained_difference(
     return _first_difference(capability, expected, after)
 
 
-def apply_delta(capability: str, before: str | None, delta_text: str, change: str) -> str | None:
-    """The spec after archive, bar blank lines, supposing that the change may retire it."""
+def apply_delta(
+    capability: str, before: str | None, delta_text: str, change: str, *, may_retire: bool = True
+) -> str | None:
+    """The spec as archive leaves it, byte for byte. None means that there is no file."""
     delta = parse_delta(delta_text)
     spec = None if before is None else parse_spec(before)
     merged = merge(spec, delta)
@@ -56,15 +64,15 @@ def apply_delta(capability: str, before: str | None, delta_text: str, change: st
         if not target.is_emptied:
             faults = chain(faults, merging.check_result(target))
         elif spec:
-            faults = chain(faults, merging.check_retirement(target, spec, allowed=True))
+            faults = chain(faults, merging.check_retirement(target, spec, allowed=may_retire))
     for fault in faults:
         if fault.level == "ERROR" and fault.code != "unknown-removal":
             raise ArchiveRefuses(fault.message)
     if target.is_emptied:
         return None
-    if not merged.steps:
+    if not any(step.changes_text for step in merged.steps):
         return before
-    return merged_text(spec or new_spec(capability, delta, change), merged.blocks)[0]
+    return archived_text(spec or new_spec(capability, delta, change), merged.blocks, before or "")
 
 
 def _first_difference(capability: str, expected: str, actual: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -96,6 +97,14 @@ def read_document(text: str) -> Document:
 
 def split_lines(text: str) -> list[str]:
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def squeeze_blank_lines(text: str) -> str:
+    """The text with each run of empty lines as one, but for those in fences."""
+    lines = text.split("\n")
+    fenced = {n for fence in _fences(lines) for n in range(fence.line, fence.end or len(lines))}
+    pairs = enumerate(pairwise(["first", *lines]), 1)
+    return "\n".join(line for number, (above, line) in pairs if above or line or number in fenced)
 
 
 def multiline_comments(document: Document) -> list[tuple[int, int | None]]:

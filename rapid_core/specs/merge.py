@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from rapid_core.specs import model
-from rapid_core.specs.markdown import SPACE, commented_lines
+from rapid_core.specs.markdown import SPACE, commented_lines, squeeze_blank_lines
 from rapid_core.specs.model import Delta, Operation, Reference, Requirement, Spec, fold_name
 
 PLACEHOLDER_START = "TBD - created by archiving change "
@@ -31,6 +31,10 @@ class MergeStep(NamedTuple):
     entry: Reference
     before: Requirement | None
     after: Requirement | None
+
+    @property
+    def changes_text(self) -> bool:
+        return not (self.before and self.after and self.before.text == self.after.text)
 
 
 class MergedBlock(NamedTuple):
@@ -61,16 +65,8 @@ def merge(spec: Spec | None, delta: Delta) -> Merge:
 
 
 def merged_text(spec: Spec, blocks: list[MergedBlock]) -> tuple[str, list[int]]:
-    """The spec with these requirements, and the line on which each begins."""
-    document, section = spec.document, spec.section
-    last = len(document.lines)
-    if section is None:
-        above, heading, preamble, tail = document.text(1, last), "## Requirements", "", ""
-    else:
-        first = spec.requirements[0].line if spec.requirements else section.end + 1
-        above, heading = document.text(1, section.line - 1), document.lines[section.line - 1]
-        preamble = document.text(section.line + 1, first - 1)
-        tail = document.text(section.end + 1, last)
+    """The spec with these requirements, and the line on which each begins. Others keep theirs."""
+    above, heading, preamble, tail = _around_requirements(spec)
     gap = "\n" * (above.count("\n", len(above.rstrip(SPACE))) + 1) if above else ""
     head = f"{above.rstrip(SPACE)}{gap}{heading}\n{preamble.rstrip(SPACE)}"
     parts = [head, *(block.requirement.text for block in blocks), tail]
@@ -78,6 +74,17 @@ def merged_text(spec: Spec, blocks: list[MergedBlock]) -> tuple[str, list[int]]:
     for part in parts[:-2]:
         starts.append(starts[-1] + part.count("\n") + 2)
     return "\n\n".join(parts).rstrip(SPACE) + "\n", starts[1:]
+
+
+def archived_text(spec: Spec, blocks: list[MergedBlock], before: str) -> str:
+    """The spec with these requirements, laid out as archive writes it over the text `before`."""
+    above, heading, preamble, tail = _around_requirements(spec)
+    above = above if spec.section else before  # Then its BOM and line endings stay.
+    parts = [above.rstrip(SPACE), heading, preamble.rstrip(SPACE)]
+    parts += [*(block.requirement.text for block in blocks), tail.strip(SPACE)]
+    text = squeeze_blank_lines("\n\n".join(filter(None, parts))).rstrip(SPACE) + "\n"
+    is_crlf = 0 < before.count("\n") <= 2 * before.count("\r\n")
+    return text.replace("\r\n", "\n").replace("\n", "\r\n" if is_crlf else "\n")
 
 
 def new_spec(capability: str, delta: Delta, change: str) -> Spec:
@@ -112,6 +119,21 @@ def carried_purpose(delta: Delta) -> str | None:
 def retitle(block: str, name: str) -> str:
     _, newline, rest = block.partition("\n")
     return f"### Requirement: {name}{newline}{rest}"
+
+
+def _around_requirements(spec: Spec) -> tuple[str, str, str, str]:
+    """What is above `## Requirements`, that line, what precedes its first block, and the rest."""
+    document, section = spec.document, spec.section
+    last = len(document.lines)
+    if section is None:
+        return document.text(1, last), "## Requirements", "", ""
+    first = spec.requirements[0].line if spec.requirements else section.end + 1
+    return (
+        document.text(1, section.line - 1),
+        document.lines[section.line - 1],
+        document.text(section.line + 1, first - 1),
+        document.text(section.end + 1, last),
+    )
 
 
 def _skeleton(capability: str, purpose: str) -> str:

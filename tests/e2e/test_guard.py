@@ -39,7 +39,7 @@ def test_denials_tell_the_model_what_to_do_instead(project):
     assert "Lets people sign in" in read
     assert DELTA_FILE in edit
     assert "openspec/specs is among the approved specs" in shell
-    assert "! openspec archive add-logout" in skill
+    assert "! rapid archive add-logout" in skill
     assert "another terminal: rapid approve final" in approval
     assert "up to the person" in config
     assert project.git("status", "--short") == ""

@@ -1,4 +1,4 @@
-"""Rapid beside the real OpenSpec 1.13.2: the same verdicts, and a true forecast of `archive`."""
+"""Rapid beside the real OpenSpec 1.13.2: the same verdicts, and the same bytes from `archive`."""
 
 import json
 import os
@@ -10,17 +10,20 @@ from pathlib import Path
 import pytest
 
 from rapid_core.specs.archive import ArchiveRefuses, apply_delta, unexplained_difference
-from rapid_core.specs.findings import Item
+from rapid_core.specs.archive_plan import may_be_allowed
+from rapid_core.specs.rules import RULES
 from rapid_core.specs.tree import SpecTree
-from rapid_core.specs.validate import Options, validate_all, validate_item
+from rapid_core.specs.validate import Options, validate_all
 from rapid_core.workspace.layout import spec_path
 from tests.e2e import openspec_layouts, tools
 from tests.support import spec_mutations, spec_text
+from tests.support.archiving import contents
 
 CORPUS = os.environ.get("RAPID_OPENSPEC_CORPUS")
 TREES = sorted(path.parent for path in Path(CORPUS).glob("*/openspec")) if CORPUS else []
 SEEDS = range(1, 6)
 MODES = (["--all"], ["--all", "--strict"], ["--archived"])
+EVERY_LOSS = [f"--allow={code}" for code in RULES if may_be_allowed(code)]
 RETIRING = spec_text.METADATA + "retire_capabilities: true\n"
 
 
@@ -87,8 +90,28 @@ def test_layouts_metadata_and_schemas_get_the_same_verdicts(folder, assert_same_
     assert_same_verdicts(folder.root)
 
 
+@pytest.fixture
+def compare_archives(folder, openspec):
+    """Archive a change with both, each in a copy. Says whether Rapid took it, losses allowed."""
+
+    def compare(source, name):
+        ours, theirs = (folder.root / side / name for side in ("ours", "theirs"))
+        for copy in (ours, theirs):
+            copy_change(source, name, copy)
+        if folder.rapid("-C", ours, "archive", name, *EVERY_LOSS).code != 0:
+            assert contents(ours) == contents(theirs)
+            return False
+        code, output = openspec(theirs, "archive", name, "--yes")
+        assert code == 0, (name, output)
+        assert contents(ours) == contents(theirs), name
+        assert_is_explained(SpecTree(source), name, SpecTree(theirs))
+        return True
+
+    return compare
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_archive_accepts_each_mutated_change_that_passes(folder, openspec, seed):
+def test_mutated_changes_are_archived_alike(folder, compare_archives, seed):
     """Each is archived in a copy, so an overlap with its neighbour excuses none of them.
 
     The unmutated ones all edit different specs, and go as one change to save time.
@@ -96,30 +119,23 @@ def test_archive_accepts_each_mutated_change_that_passes(folder, openspec, seed)
     source = folder.root / "source"
     spec_mutations.generate(source / "openspec", seed, 150)
     options = Options(strict=True, disabled=frozenset({"overlapping-change"}))
-    passed = [
-        report.id for report in validate_all(SpecTree(source), options, "change") if report.valid
-    ]
-    assert len(passed) > 75
+    reports = validate_all(SpecTree(source), options, "change")
     changes = source / "openspec/changes"
-    plain = [name for name in passed if name.endswith("-plain")]
+    plain = [report.id for report in reports if report.id.endswith("-plain")]
     for name in plain:
         shutil.copytree(changes / name, changes / "plain", dirs_exist_ok=True)
-    assert len(SpecTree(source).deltas("openspec/changes/plain")) == len(plain)
-    for name in ["plain", *(name for name in passed if name not in plain)]:
-        assert_archives_as_predicted(openspec, source, name, folder.root / name)
+    assert len(SpecTree(source).deltas("openspec/changes/plain")) == len(plain) > 70
+    assert compare_archives(source, "plain")
+    for report in reports:
+        assert report.id in plain or compare_archives(source, report.id) or not report.valid
 
 
 @pytest.mark.parametrize("root", TREES, ids=lambda root: root.name)
-def test_archive_agrees_with_each_verdict_on_real_changes(folder, openspec, root):
-    """So no error that Rapid adds on these projects is a false one."""
-    tree = SpecTree(root)
-    for report in validate_all(tree, Options(), "change"):
-        copy = folder.root / report.id
-        if not report.valid and validate_item(tree, Item(*report[:2]), Options(compat=True)).valid:
-            copy_change(root, report.id, copy)
-            assert openspec(copy, "archive", report.id, "--yes")[0] == 1
-        elif report.valid and all(found.code != "awaits-change" for found in report.findings):
-            assert_archives_as_predicted(openspec, root, report.id, copy)
+def test_real_changes_are_archived_alike(folder, openspec, compare_archives, root):
+    """OpenSpec refuses the rest, so no error that Rapid adds on these projects is a false one."""
+    for name in SpecTree(root).active_changes():
+        if not compare_archives(root, name):
+            assert openspec(folder.root / "theirs" / name, "archive", name, "--yes")[0] == 1
 
 
 def test_archive_leaves_what_is_predicted_for_scrambled_deltas(folder, openspec):
@@ -131,6 +147,8 @@ def test_archive_leaves_what_is_predicted_for_scrambled_deltas(folder, openspec)
         if n % 5 == 0:
             before = spec_text.random_spec(rng)
             delta = spec_text.REMOVED + spec_text.removal("Alpha") + spec_text.removal("Beta")
+        if before and n % 3 == 0:
+            before = rng.choice(["", "\ufeff"]) + before.replace("\n", "\r\n", rng.randrange(30))
         try:
             apply_delta(f"c{n}", before, delta, "change")
             accepted[f"c{n}"] = (before, delta)
@@ -150,17 +168,12 @@ def test_archive_leaves_what_is_predicted_for_scrambled_deltas(folder, openspec)
     assert len(accepted) > 300
     for capability, (before, delta) in accepted.items():
         after = text_of(tree, spec_path(capability))
-        assert unexplained_difference(capability, before, [delta], after) is None, (before, delta)
+        assert after == apply_delta(capability, before, delta, "change"), (before, delta)
     for capability in list(refused)[:40]:
         assert archive(capability, {capability: refused[capability]})[0] == 1, refused[capability]
 
 
-def assert_archives_as_predicted(openspec, source, name, copy):
-    copy_change(source, name, copy)
-    code, output = openspec(copy, "archive", name, "--yes")
-    assert code == 0, (name, output)
-    before, after = SpecTree(source), SpecTree(copy)
-    assert after.active_changes() == []
+def assert_is_explained(before, name, after):
     for capability, delta in before.deltas(f"openspec/changes/{name}").items():
         old, new = (text_of(tree, spec_path(capability)) for tree in (before, after))
         assert unexplained_difference(capability, old, [text_of(before, delta)], new) is None, name

@@ -193,6 +193,14 @@ def test_a_write_cannot_ride_along_with_a_merge(shop, upstream, command):
     assert shop.outstanding() == [AUTH]
 
 
+def test_the_persons_rapid_archive_is_not_reported_and_the_agents_is(shop):
+    assert shop.foreseen("true") == SILENT
+    shop.bash("rapid archive add-2fa")
+    assert shop.foreseen("git status") == SILENT
+    shop.bash("git checkout -q . && git clean -qfd openspec")
+    assert reported(shop.unforeseen("rapid archive add-2fa"), AUTH)
+
+
 def test_committing_the_persons_archive_and_moving_on_loses_nothing(shop):
     shop.bash(f"{APPEND}; mv openspec/changes/add-2fa openspec/changes/archive/")
     assert shop.foreseen("git add -A && git commit -m Archive && git switch first") == SILENT

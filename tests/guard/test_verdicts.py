@@ -88,7 +88,7 @@ def test_a_denial_names_the_path_the_delta_and_the_changes(shop):
 def test_skills(shop, skill, denied):
     decision, reason = verdict(shop.event("PreToolUse-Skill", tool_input={"skill": skill}))
     assert (decision == "deny") == denied
-    assert ("! openspec archive add-2fa" in reason) == denied
+    assert ("! rapid archive add-2fa" in reason) == denied
 
 
 @pytest.mark.parametrize(
@@ -119,6 +119,12 @@ def test_a_persons_command_under_any_wrapper(shop, wrapper):
     assert "another terminal: rapid approve" in reason
 
 
+def test_the_person_is_asked_to_archive_the_change_that_was_named(shop):
+    decision, reason = verdict(shop.before("rapid archive --allow dropped-notes add-login"))
+    assert decision == "deny"
+    assert "`! rapid archive add-login`" in reason
+
+
 DENIED = """
 rapid -C . abort
 rapid restore
@@ -136,6 +142,9 @@ export -n CLAUDE_CODE_ENTRYPOINT
 npx -y @fission-ai/openspec@latest archive x
 pnpm dlx @fission-ai/openspec archive x
 bunx openspec archive x
+rapid archive x
+uv run rapid -C . archive --allow dropped-notes x
+python -m rapid_core archive x --json
 rm -rf .git
 rm -rf .rapid
 sqlite3 .git/rapid/ledger/events.sqlite 'delete from heads'
@@ -210,6 +219,9 @@ python -c "for a, b in [('openspec/specs', 'build/a')]: shutil.copytree(a, b)"
 node -e "names.remove('openspec/specs'); 'openspec/specs'.replace('a', 'b')"
 while false; do rm -r openspec/specs; done; ! true && rm -r openspec/specs
 du -sh openspec archive
+rapid archive --help
+rapid review --base main
+rapid next --wait
 rapid next --json && rapid task done 1.1 && rapid finish
 rapid start approve
 echo rapid approve

@@ -1,0 +1,47 @@
+"""`rapid archive` under SIGKILL."""
+
+import random
+import shutil
+import subprocess
+import time
+
+from tests.support.archiving import assert_nothing_lost, awkward_change, contents
+from tests.support.forks import BIN
+
+KILLS = 200
+
+
+def test_kills_lose_nothing_and_running_it_again_finishes(project):
+    rng, files = random.Random(1), awkward_change(8)
+    project.write_all(files)
+    before, archive = contents(project.root), project.root / "openspec/changes/archive"
+
+    def begin():
+        """Start it, and wait for its first write to the project."""
+        command = [BIN / "rapid", "archive", "work"]
+        process = subprocess.Popen(
+            command, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL
+        )
+        while not archive.exists() and process.poll() is None:
+            time.sleep(0.0005)
+        return process
+
+    process, began = begin(), time.monotonic()
+    while (project.root / "openspec/changes/work").exists() and process.poll() is None:
+        time.sleep(0.0005)
+    writing = time.monotonic() - began
+    assert process.wait() == 0
+    after, halfway = contents(project.root), 0
+    for _ in range(KILLS * 10):
+        shutil.rmtree(project.root / "openspec")
+        project.write_all(files)
+        with begin() as process:
+            time.sleep(rng.uniform(0, writing))
+            process.kill()
+        assert_nothing_lost(left := contents(project.root), before, after)
+        assert project.rapid("archive", "work").code == 0
+        assert contents(project.root) == after
+        halfway += left != after
+        if halfway == KILLS:
+            break
+    assert halfway == KILLS
