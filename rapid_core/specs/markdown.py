@@ -101,6 +101,8 @@ def split_lines(text: str) -> list[str]:
 
 def squeeze_blank_lines(text: str) -> str:
     """The text with each run of empty lines as one, but for those in fences."""
+    if "\n\n\n" not in f"\n{text}":
+        return text
     lines = text.split("\n")
     fenced = {n for fence in _fences(lines) for n in range(fence.line, fence.end or len(lines))}
     pairs = enumerate(pairwise(["first", *lines]), 1)

@@ -1,6 +1,7 @@
 """`rapid archive`. It asks nothing, so that it works where there is no terminal."""
 
 import argparse
+import gc
 from typing import Any
 
 from rapid_core.api.archive import Archived, archive
@@ -12,6 +13,7 @@ from rapid_core.workspace.layout import spec_path
 
 
 def run_archive(args: argparse.Namespace) -> int:
+    gc.disable()  # The model has no cycles, so scanning it only slows a large spec.
     archived = archive(args.directory, args.change, args.allow)
     return reply(args, _archived_json(archived), _archived_lines(archived))
 

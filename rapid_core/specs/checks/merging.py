@@ -11,7 +11,7 @@ from rapid_core.specs.checks.spec import check_purpose, check_spec, check_struct
 from rapid_core.specs.findings import FILE_START, Fix, Range, SpecFinding, finding, make_fix, quote
 from rapid_core.specs.markdown import SPACE
 from rapid_core.specs.merge import Merge, MergeConflict
-from rapid_core.specs.model import Delta, Spec, fold_name, read_spec
+from rapid_core.specs.model import Delta, Spec, fold_name, memoise, read_spec
 from rapid_core.specs.spelling import is_misspelling, nearest
 
 MOST_SUGGESTIONS = 10  # Each compares a name with all the others.
@@ -95,9 +95,7 @@ def check_result(target: MergeTarget) -> Iterator[SpecFinding]:
     text, starts = merge.merged_text(
         spec or merge.new_spec(capability, delta, "this"), merged.blocks
     )
-    for fault in check_spec(path, read_spec(text), keyword_pattern()):
-        if fault.level != "ERROR":
-            continue
+    for fault in _errors_in(text):
         index = bisect_right(starts, fault.range.line) - 1
         line: int | None = fault.range.line
         from_delta = False
@@ -107,7 +105,7 @@ def check_result(target: MergeTarget) -> Iterator[SpecFinding]:
             line = line if line <= block.end else None
         if line and from_delta:
             message = f"Archive would reject the merged spec. {fault.message}"
-            fixes = [_shift_fix(fix, line - fault.range.line) for fix in fault.fixes]
+            fixes = [_shift_fix(fix, path, line - fault.range.line) for fix in fault.fixes]
             yield finding("broken-merge", path, delta.document.line_range(line), message, *fixes)
         elif spec is None:
             message = f"Archive would reject the new spec. {fault.message}"
@@ -115,6 +113,12 @@ def check_result(target: MergeTarget) -> Iterator[SpecFinding]:
         else:
             yield _broken_spec(target, fault, line)
             return
+
+
+@memoise  # Archiving asks again what validating asked.
+def _errors_in(spec_text: str) -> list[SpecFinding]:
+    found = check_spec("", read_spec(spec_text), keyword_pattern())
+    return [fault for fault in found if fault.level == "ERROR"]
 
 
 def check_delta_purpose(target: MergeTarget) -> Iterator[SpecFinding]:
@@ -190,11 +194,11 @@ def _name_taken(path: str, conflict: MergeConflict) -> SpecFinding:
     return finding("name-taken", path, where, message)
 
 
-def _shift_fix(fix: Fix, lines: int) -> Fix:
+def _shift_fix(fix: Fix, path: str, lines: int) -> Fix:
     def move(at: Range) -> Range:
         return at._replace(line=at.line + lines, end_line=at.end_line + lines)
 
-    return fix._replace(edits=tuple(edit._replace(range=move(edit.range)) for edit in fix.edits))
+    return Fix(fix.title, path, tuple(edit._replace(range=move(edit.range)) for edit in fix.edits))
 
 
 def check_retirement(
