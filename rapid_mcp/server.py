@@ -26,7 +26,8 @@ shell command for it.
 2. Call `next` again, until the action is `done` or `await_approval`. Every result carries the \
 next step, so there is no need to call `next` after another of these tools.
 3. At `await_approval`, show the person `action.command`, which they run in another terminal, \
-and end your turn. Only a person can approve, reject, waive or abort. Never try to, and never \
+and end your turn. Start `rapid next --wait` in the background first: it ends when they have \
+decided. Only a person can approve, reject, waive or abort. Never try to, and never \
 say that something is approved or has passed unless a result says so.
 
 Starting a run (`rapid start CHANGE`), ticking tasks (`rapid task done ID...`) and finishing \

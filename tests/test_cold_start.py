@@ -16,7 +16,7 @@ pytestmark = pytest.mark.cold
 COMMANDS_OF = {
     "set-up": {"init", "integrate", "doctor", "baseline", "schema", "completion"},
     "run": {"start", "validate", "archive", "approve", "next", "task", "attach", "check", "finish"},
-    "reports": {"probe", "status", "log", "report", "verify", "enrol", "abort"},
+    "reports": {"probe", "status", "log", "report", "review", "verify", "enrol", "abort"},
     "hooks": {"hook", "restore"},
 }
 
@@ -58,6 +58,7 @@ def test_a_run_from_start_to_verified(shop):
     assert shop.status["run"]["verdict"] == "PASS"
     assert "finish" in shop.ok("log").out.lower()
     assert "PASS" in shop.ok("report").out
+    assert "receipts cover this branch" in shop.ok("review").out
     assert "Verified" in shop.ok("verify", "--base", "main", "--allow-unsigned").out
     assert "1 added" in shop.ok("archive", "add-discount").out
 

@@ -1,188 +1,240 @@
-"""A person's decisions: approving, rejecting and waiving."""
+"""A person's decisions: approving, rejecting and waiving.
+
+A finished run can be decided on too. When a fix follows a review, one approval amends its receipt,
+and needs no sign-off: `rapid verify` runs the gates.
+"""
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
+from rapid_core.api.approve_branch import approve_branch, reject_diff
+from rapid_core.api.asking import (
+    Ask,
+    Claim,
+    Outcome,
+    Question,
+    changed_meanwhile,
+    obtain_decision,
+    require_reason,
+    require_yes,
+)
 from rapid_core.errors import Refused
 from rapid_core.gates.secrets import Secrets, mask_note
 from rapid_core.guard.outcome.change_log import ProtectedChange, accept_changes, outstanding_changes
-from rapid_core.ledger.streams import now
 from rapid_core.runs import events
-from rapid_core.runs.approvals import rule, signing, statements
+from rapid_core.runs.approvals import rule, statements
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind
+from rapid_core.runs.branch_context import BranchContext, load_branch_context
 from rapid_core.runs.context import RunContext, as_diff, load_run_context
 from rapid_core.runs.evidence import outcomes
-from rapid_core.runs.journal import active_journal, require_active_run
-from rapid_core.runs.next import next_action
+from rapid_core.runs.journal import active_journal, require_run, take_up
+from rapid_core.runs.next import due_approval, next_action
+from rapid_core.runs.paperwork import update_paperwork
 from rapid_core.runs.policy import keep_copies
+from rapid_core.runs.receipts.files import committed_paths, read_working, working_paths
+from rapid_core.runs.receipts.receipt import receipt_path
 from rapid_core.runs.review import Review, final_contents, review, signoff_results
 from rapid_core.text import inert_line, listed
-from rapid_core.workspace import git, sparse
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.diffs import add_diff_lines
 from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
 
 
-@dataclass(frozen=True)
-class Question:
-    """What is put to the person. They agree by typing `approve NAME`."""
-
-    title: str
-    name: str
-    review: Review
-    mode: str | None = None
-    base: str | None = None
-    signed: bool = False
-
-
-Ask = Callable[[Question], bool]
-_Claim = tuple[statements.Subject, list[statements.Evidence]]
-
-
-def approve(project: Project, kind: ApprovalKind | None, reason: str | None, ask: Ask) -> str:
-    """Put an approval to the person, by default the pending one. Says what was done."""
+def approve(
+    project: Project,
+    kind: ApprovalKind | None,
+    reason: str | None,
+    ask: Ask,
+    base: str | None = None,
+) -> Outcome:
+    """Put an approval to the person: by default the pending one, or a signature of the receipts."""
     require_person(spell_command(project, "approve", *filter(None, [kind])))
     changes = outstanding_changes(project)
     if changes and kind in (None, "protected") and active_journal(project) is None:
         return _accept_without_run(project, changes, ask)
-    context = load_run_context(project, require_active_run(project))
+    if kind is None and (branch := _branch_to_decide(project, base)):
+        return approve_branch(branch, partial(load_branch_context, project, base), reason, ask)
+    context = _load(project)
+    _refuse_another_base(context, base)
     kind = kind or _pending_kind(context)
     if kind in context.approved and not (kind == "protected" and changes):
-        return f"The {kind} approval already covers this content."
+        return Outcome(f"The {kind} approval already covers this content.")
     title, shown = f"{kind.capitalize()} approval", review(context, kind)
-    _decide(context, lambda now: _approval_claim(now, kind), title, shown, reason, ask)
+    receipt = _decide(context, lambda now: _approval_claim(now, kind), title, shown, reason, ask)
     if kind == "protected":
         seen = context.protected_changes
         accept_changes(project, [change for change in changes if as_diff(change) in seen])
-    return f"Approved: {kind} of {context.run.change}."
+    return Outcome(f"Approved: {kind} of {context.run.change}.", receipt)
 
 
-def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) -> str:
+def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) -> Outcome:
     require_person(spell_command(project, "approve", "--waive", gate))
-    context = load_run_context(project, require_active_run(project))
+    context = _load(project)
     _waiver_claim(context, gate)
     failure = context.facts.failures.get(gate)
     findings = failure.explanation if failure else ()
     shown = replace(review(context, "final"), findings=findings, since=None)
-    reason = _require_reason(get_reason())
-    _decide(
-        context,
-        lambda now: _waiver_claim(now, gate),
-        f"Waiver of {gate}",
-        shown,
-        reason,
-        ask,
-    )
-    return f"Waived: {gate}."
+    reason = require_reason(get_reason())
+    claim_of = partial(_waiver_claim, gate=gate)
+    receipt = _decide(context, claim_of, f"Waiver of {gate}", shown, reason, ask)
+    return Outcome(f"Waived: {gate}.", receipt)
 
 
-def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[], str]) -> str:
+def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[], str]) -> Outcome:
     require_person(spell_command(project, "approve", *filter(None, [kind]), "--reject"))
-    context = load_run_context(project, require_active_run(project))
-    kind = kind or _pending_kind(context)
+    if kind is None and active_journal(project) is None:
+        receipts = load_branch_context(project, None).audit.branch.live
+        if any(receipt.mode == "diff" for receipt in receipts):
+            return reject_diff(project, None, get_reason)
+    context = _load(project)
+    run = context.run
+    has_receipt = read_working(project, receipt_path(run.id)) is not None
+    is_of_receipt = has_receipt and (
+        not context.journal.is_stored or not due_approval(context.facts)
+    )
+    kind = kind or ("final" if is_of_receipt else _pending_kind(context))
     _refuse_spec_of_chore(context, kind)
-    if not (context.is_at_issue(kind) or kind in context.run.approvals):
+    if not (context.is_at_issue(kind) or kind in run.approvals):
         raise Refused(f"There is no {kind} change to reject.", "`rapid status` shows what is due.")
     subject = context.rejection_subject(kind)
     copies = _keep(context, kind, review(context, kind))
-    reason = mask_note(project, _require_reason(get_reason()))
+    reason = mask_note(project, require_reason(get_reason()))
+    earlier = run.rejections[kind].withdraws if kind in run.rejections else []
     rejection = events.Rejected(
-        approval=kind, by=person_name(project), reason=reason, subject=subject, copies=copies
+        approval=kind,
+        by=person_name(project),
+        reason=reason,
+        subject=subject,
+        copies=copies,
+        withdraws=[*earlier, *([run.approvals[kind].id] if kind in run.approvals else [])],
     )
-    context.journal.record(rejection)
-    return f"Rejected: {kind} of {context.run.change}. The agent sees why in `rapid next`."
+    reopened = events.Reopened(id=run.id, mode=run.mode, origin=run.origin)
+    _record(context, *([reopened] if run.finished else []), rejection)
+    where = "`rapid next`, once .rapid/ is committed and pulled" if run.arrived else "`rapid next`"
+    return Outcome(f"Rejected: {kind} of {run.change}. The agent sees why in {where}.")
+
+
+def _branch_to_decide(project: Project, base: str | None) -> BranchContext | None:
+    """The branch, if what is left to decide concerns its receipts rather than a step of its run."""
+    journal = active_journal(project)
+    if journal and "final" not in journal.run.approvals:
+        return None
+    branch = load_branch_context(project, base)
+    context = branch.run_context
+    if journal and context and due_approval(context.facts):
+        return None
+    if branch.is_covered:
+        return branch
+    if context is None:
+        if branch.audit.receipts:
+            return branch
+        raise Refused(
+            "No run on this branch is waiting for you.",
+            f"To approve the branch as it is: {spell_command(project, 'approve', 'diff')}",
+        )
+    is_superseded = any(context.run.id in r.final.includes for r in branch.audit.branch.live)
+    is_settled = "final" in context.approved and not due_approval(context.facts)
+    return branch if not journal and (is_superseded or is_settled) else None
+
+
+def _load(project: Project) -> RunContext:
+    context = load_run_context(project, require_run(project), deciding=True)
+    run = context.run
+    if run.state == "aborted" or context.is_merged:
+        raise Refused(
+            f"The run for {run.change} is {'aborted' if run.state == 'aborted' else 'merged'}.",
+            f"Take it up again with `rapid start {run.change}`, or approve the branch as it is "
+            "with `rapid approve diff`.",
+        )
+    return context
+
+
+def _refuse_another_base(context: RunContext, base: str | None) -> None:
+    if base and load_branch_context(context.project, base).target.fork != context.base:
+        start = spell_command(context.project, "start", context.run.change, "--base", base)
+        raise Refused(
+            f"The run for {context.run.change} has another base than {inert_line(base)}.",
+            f"Set it with `{inert_line(start)}`.",
+        )
 
 
 def _decide(
     context: RunContext,
-    claim_of: Callable[[RunContext], _Claim],
+    claim_of: Callable[[RunContext], Claim],
     title: str,
     shown: Review,
     reason: str | None,
     ask: Ask,
-) -> None:
-    project, run, claim = context.project, context.run, claim_of(context)
-    subject, shown_evidence = claim
-    signed = context.signers is not None
-    if signed:
-        signing.signing_key(context.repository)  # Fail before the person has read anything.
-    _require_yes(ask(Question(title, run.change, shown, run.mode, context.base, signed)))
-    _require_unchanged(context, claim, claim_of)
-    statement = statements.Statement(
-        version=statements.STATEMENT_VERSION,
-        project=project.prefix,
-        run=run.id,
-        change=run.change,
-        mode=run.mode,
-        by=person_name(project),
-        at=now(),
-        reason=reason and mask_note(project, reason),
-        subject=subject,
-        evidence=shown_evidence,
+) -> str | None:
+    """Ask, sign and record. Gives the receipt's path, if the work is approved by now."""
+    project, run, signers = context.project, context.run, context.signers
+    question = Question(title, run.change, shown, run.mode, context.base, signers is not None)
+    decision = obtain_decision(
+        project, question, claim_of(context), lambda: claim_of(_load(project)), signers, reason, ask
     )
-    decision = signing.decide(context.repository, statement, context.signers)
-    if signed:  # A passphrase takes time.
-        _require_unchanged(context, claim, claim_of)
-    copies = {} if subject.kind == "waiver" else _keep(context, subject.kind, shown)
+    subject = decision.subject
+    copies: events.Copies = {}
+    if isinstance(subject, statements.Files | statements.Final):
+        copies = _keep(context, subject.kind, shown)
     titles = [task.title for task in context.change.tasks]
-    context.journal.record(events.Decided(decision=decision, copies=copies, tasks=titles))
+    return _record(context, events.Decided(decision=decision, copies=copies, tasks=titles))
 
 
-def _require_unchanged(
-    before: RunContext, claim: _Claim, claim_of: Callable[[RunContext], _Claim]
-) -> None:
-    after = load_run_context(before.project, require_active_run(before.project))
-    try:
-        unchanged = after.run.id == before.run.id and claim_of(after) == claim
-    except Refused:
-        unchanged = False
-    if not unchanged:
-        raise _changed_meanwhile()
-
-
-def _changed_meanwhile() -> Refused:
-    return Refused(
-        "The content changed while you were deciding, so nothing was recorded.",
-        "Run the command again to see it as it is now.",
-    )
+def _record(context: RunContext, *happened: events.Event) -> str | None:
+    project = context.project
+    journal = take_up(project, context.journal)
+    for event in happened:
+        journal.record(event)
+    receipt = update_paperwork(load_run_context(project, require_run(project), deciding=True))
+    return receipt_path(receipt.run) if receipt else None
 
 
 def _pending_kind(context: RunContext) -> ApprovalKind:
-    action = next_action(context.facts)
-    if action.approval is None:
-        raise Refused("Nothing is waiting for your approval.", f"Next: {action.instructions}")
-    return action.approval
+    if kind := due_approval(context.facts):
+        return kind
+    instructions = next_action(context.facts).instructions
+    raise Refused("Nothing is waiting for your approval.", f"Next: {instructions}")
 
 
-def _approval_claim(context: RunContext, kind: ApprovalKind) -> _Claim:
+def _approval_claim(context: RunContext, kind: ApprovalKind) -> Claim:
     """What an approval of this kind would say now. One that is not due is refused."""
     _refuse_spec_of_chore(context, kind)
     facts = replace(context.facts, unanswered=[])  # The person may change their mind.
-    action = next_action(facts)
     if kind == "final":
-        ready = action.approval == "final"
+        ready = due_approval(facts) == "final"
     elif kind == "spec":
         ready = bool(facts.tasks) and not facts.spec_errors
     else:
         ready = context.is_at_issue(kind)
     if not ready:
-        raise Refused(f"No {kind} approval is due yet.", f"Next: {action.instructions}")
+        raise Refused(f"No {kind} approval is due yet.", f"Next: {next_action(facts).instructions}")
     if kind != "final":
-        return statements.Files(kind=kind, files=statements.fingerprints(context.files(kind))), []
+        fingerprints = statements.fingerprints(context.files(kind))
+        return _claim(context, statements.Files(kind=kind, files=fingerprints), [])
     final = statements.Final(
         kind="final",
         work=context.work,
         base=context.base,
         snapshot=context.content.digest,
-        gates=outcomes(signoff_results(context)),
+        gates=outcomes(signoff_results(facts.verdicts)),
         attachments=[event.attachment for event in context.run.attachments],
         waivers=[decision.id for decision in facts.waivers.values()],
         includes=_earlier_runs(context),
     )
-    return final, rule.of_final(context.flaky_gates, context.snapshot.nested)
+    flaky, nested = context.flaky_gates, context.snapshot.nested
+    return _claim(context, final, rule.of_final(flaky, nested, is_signed_off=facts.is_signed_off))
+
+
+def _claim(
+    context: RunContext, subject: statements.Subject, evidence: list[statements.Evidence]
+) -> Claim:
+    run = context.run
+    evidence = [*evidence, *rule.of_rejections(run.known_rejections)]
+    return Claim(run.id, run.change, run.mode, subject, evidence)
 
 
 def _refuse_spec_of_chore(context: RunContext, kind: ApprovalKind) -> None:
@@ -190,12 +242,12 @@ def _refuse_spec_of_chore(context: RunContext, kind: ApprovalKind) -> None:
         raise Refused("A chore has no spec approval.", "It needs only `rapid approve final`.")
 
 
-def _waiver_claim(context: RunContext, gate: str) -> _Claim:
+def _waiver_claim(context: RunContext, gate: str) -> Claim:
     """What a waiver of this gate would say now. Without a failure to waive it is refused."""
     facts = context.facts
     failures = facts.failures
     choices = [name for name, result in failures.items() if not result.changed]
-    if facts.run.mode == "bugfix" and not facts.run.reproduced and REPRODUCE not in facts.waivers:
+    if facts.awaits_reproduction:
         choices = [*choices, REPRODUCE]
     if gate not in choices:
         remedy = "A gate can be waived once it has failed `rapid check --signoff` on this content."
@@ -208,16 +260,16 @@ def _waiver_claim(context: RunContext, gate: str) -> _Claim:
     waiver = statements.Waiver(
         kind="waiver", gate=gate, snapshot=context.snapshot.digest, follows=follows
     )
-    return waiver, [rule.of_failure(failures[gate])] if gate in failures else []
+    return _claim(context, waiver, [rule.of_failure(failures[gate])] if gate in failures else [])
 
 
 def _earlier_runs(context: RunContext) -> list[str]:
     """The runs whose receipts are here but not at the base."""
-    project, folder = context.project, f"{RECEIPTS_FOLDER}/"
-    here = {folder + file.name for file in (project.root / folder).glob("*.json")}
-    merged = git.list_tree(project.root, context.base, [folder]).entries() if context.base else {}
-    added = here.union(sparse.left_out(project, folder)).difference(merged)
-    return sorted({PurePosixPath(path).stem for path in added} - {context.run.id})
+    added = set(working_paths(context.project)) - set(
+        committed_paths(context.project, context.base)
+    )
+    receipts = (path for path in added if path.startswith(RECEIPTS_FOLDER))
+    return sorted({PurePosixPath(path).stem for path in receipts} - {context.run.id})
 
 
 def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copies:
@@ -228,24 +280,10 @@ def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copi
     return keep_copies(context.project, {name: text and mask(text) for name, text in files.items()})
 
 
-def _accept_without_run(project: Project, changes: list[ProtectedChange], ask: Ask) -> str:
+def _accept_without_run(project: Project, changes: list[ProtectedChange], ask: Ask) -> Outcome:
     shown = Review(add_diff_lines(list(map(as_diff, changes))))
-    _require_yes(ask(Question("Protected approval", "protected", shown)))
+    require_yes(ask(Question("Protected approval", "protected", shown)))
     if outstanding_changes(project) != changes:
-        raise _changed_meanwhile()
+        raise changed_meanwhile()
     accept_changes(project, changes)
-    return f"Approved: {listed([change.path for change in changes])}."
-
-
-def _require_yes(agreed: bool) -> None:
-    if not agreed:
-        raise Refused(
-            "Nothing was approved.",
-            'To send it back with feedback: rapid approve --reject --reason "…"',
-        )
-
-
-def _require_reason(reason: str) -> str:
-    if not reason.strip():
-        raise Refused("This needs a reason, so nothing was recorded.", "Give one with --reason.")
-    return reason.strip()
+    return Outcome(f"Approved: {listed([change.path for change in changes])}.")

@@ -8,6 +8,7 @@ from rapid_core.api.tasks import find_task
 from rapid_core.errors import Refused
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport
+from rapid_core.gates.ticks import ticking
 from rapid_core.runs.change import Change
 from rapid_core.runs.context import load_run_context
 from rapid_core.runs.events import TaskDone
@@ -51,7 +52,8 @@ async def complete_tasks(
     gates = outcomes(report.gates)
     for task in tasks:
         if not task.done:
-            change.tick(task)
+            with ticking(project, task.path):
+                change.tick(task)
         journal.record(
             TaskDone(task=task.id, title=task.title, snapshot=report.snapshot, gates=gates)
         )

@@ -16,13 +16,16 @@ from rapid_core.workspace.project import Project
 def report(project: Project) -> tuple[StatusView, Review]:
     context = load_run_context(project, require_run(project))
     shown = review(context, "final")
+    shown = replace(shown, gates=[g for g in shown.gates if g.name not in shown.without_signoff])
     # Archiving or rebasing changes the snapshot, but not the work that was signed off and approved.
-    if (approval := context.approved.get("final")) and not shown.gates:
+    if (approval := context.approved.get("final")) and approval.final.gates and not shown.gates:
         seen = (d for d in context.run.waivers if d.id in approval.final.waivers)
         waived = {decision.waiver.gate: decision.statement.reason or "" for decision in seen}
         flaky = [entry.get("gate") for entry in approval.evidence("flaky")]
         gates = [replace(g.as_result(), flaky=g.name in flaky) for g in approval.final.gates]
-        shown = replace(shown, gates=gates, gates_are_earlier=True, waived=waived)
+        arrived = context.run.arrived
+        when = "as its approval records it" if arrived else "before a rebase or the archive"
+        shown = replace(shown, gates=gates, gates_are_earlier=when, waived=waived)
     return status_view(context), shown
 
 

@@ -11,7 +11,9 @@ from rapid_core.runs.approvals.statements import Mode
 from rapid_core.runs.base import choose_base, move
 from rapid_core.runs.change import Change, check_name, scaffold
 from rapid_core.runs.journal import require_active_run, require_repository
+from rapid_core.runs.paperwork import withdraw_paperwork, write_run_file
 from rapid_core.runs.policy import keep_copies, working_policy
+from rapid_core.runs.receipts.files import is_merged, read_working
 from rapid_core.runs.receipts.receipt import new_run_id, receipt_path
 from rapid_core.runs.untracked import untracked_entries
 from rapid_core.specs.tree import SpecTree
@@ -29,9 +31,37 @@ def start(project: Project, name: str, mode: Mode | None, base: str | None) -> O
     load_config(project)
     check_name(name, project.root)
     sparse.require_checked_out(project, f"{CHANGES}/{name}/")
+    outcome = _enter(project, repository, name, mode, base)
+    active = require_active_run(project)
+    if read_working(project, receipt_path(active.run.id)) is None:
+        write_run_file(project, active.run)
+    return outcome
+
+
+def abort(project: Project, reason: str | None) -> str:
+    """End the run without a receipt, leaving the work as it is. Gives the change's name."""
+    require_person(spell_command(project, "abort"))
+    if (found := journal.require_run(project)).run.state == "active":
+        journal.take_up(project, found)
+    active = require_active_run(project)
+    reason = reason and mask_note(project, reason)
+    active.record(events.Aborted(by=person_name(project), reason=reason))
+    withdraw_paperwork(project, active.run)
+    return active.run.change
+
+
+def _enter(
+    project: Project, repository: Repository, name: str, mode: Mode | None, base: str | None
+) -> Outcome:
     branch = git.branch(repository)
     seen = journal.slot_mark(project, branch)
-    if active := journal.active_journal(project):
+    active = journal.active_journal(project)
+    if active is None and (visiting := journal.visiting_journal(project, name, base)):
+        if visiting.run.state == "active":
+            _refuse_another(project, visiting, name, mode)
+        journal.take_up(project, visiting)
+        return _enter(project, repository, name, mode, None)
+    if active:
         _refuse_another(project, active, name, mode)
         if base:
             active.record(move(repository, active.run, base))
@@ -53,15 +83,6 @@ def start(project: Project, name: str, mode: Mode | None, base: str | None) -> O
     return "reopened" if earlier.run.state == "finished" else "moved"
 
 
-def abort(project: Project, reason: str | None) -> str:
-    """End the run without a receipt, leaving every file as it is. Gives the change's name."""
-    require_person(spell_command(project, "abort"))
-    active = require_active_run(project)
-    reason = reason and mask_note(project, reason)
-    active.record(events.Aborted(by=person_name(project), reason=reason))
-    return active.run.change
-
-
 def _refuse_another(
     project: Project, active: journal.Journal, name: str, mode: Mode | None
 ) -> None:
@@ -81,6 +102,7 @@ def _earlier_run(project: Project, repository: Repository, name: str) -> journal
         if worktree == repository.worktree_name and candidate.run.change == name:
             found.append(candidate)
     here = next((candidate for candidate in found if candidate.run.branch == branch), None)
+    here = here and journal.with_arrivals(project, here)
     if here and here.run.state == "finished" and SpecTree(project.root).change_folder(name):
         return here
     if not (project.root / CHANGES / name).is_dir():
@@ -103,8 +125,7 @@ def _open(
             f"{name} has deltas, so it is not a chore.", "Start it as a feature or a bugfix."
         )
     elif mode is None:
-        skips_specs = tree.metadata(change.folder).wants_skip and not change.has_deltas
-        mode = "chore" if skips_specs else "feature"
+        mode = change.default_mode
     branch = git.branch(repository)
     started = events.Started(
         id=new_run_id(name), change=name, mode=mode, branch=branch, origin=origin
@@ -121,9 +142,7 @@ def _reopening(
 ) -> events.Reopened:
     run, origin = earlier.run, _origin(project, repository, earlier.run.change, base)
     # After a squash merge, the target has the receipt although this branch's base does not.
-    merged_into = filter(None, [origin.base, *origin.targets])
-    receipt = project.prefix + receipt_path(run.id)
-    if git.read_objects(repository, (f"{commit}:{receipt}" for commit in merged_into)):
+    if is_merged(project, run.id, [origin.base, *origin.targets]):
         return events.Reopened(id=new_run_id(run.change), mode=mode or run.mode, origin=origin)
     return events.Reopened(id=run.id, mode=mode or run.mode, origin=run.origin)
 

@@ -1,11 +1,10 @@
 """Checking a branch against its receipts, from nothing but a clone."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from rapid_core.config.models import parse_config
 from rapid_core.errors import RapidError
 from rapid_core.gates.baseline.file import Baseline
 from rapid_core.gates.request import CheckRequest, Observer
@@ -13,20 +12,22 @@ from rapid_core.gates.results import CheckReport
 from rapid_core.gates.runner import run_check
 from rapid_core.runs import policy
 from rapid_core.runs.approvals.rule import excuses
-from rapid_core.runs.approvals.work import across_renames
-from rapid_core.runs.blobs import fetch_bases, is_same_change, read_entries
-from rapid_core.runs.journal import require_repository
-from rapid_core.runs.receipts.committed import added_receipts, merged_receipts, stray_receipts
+from rapid_core.runs.base import Target
+from rapid_core.runs.journal import current_journal, require_repository
+from rapid_core.runs.receipts.audit import Audit
+from rapid_core.runs.receipts.files import committed_paths, read_committed
 from rapid_core.runs.receipts.receipt import Receipt
-from rapid_core.runs.receipts.unapproved_paths import Branch, Fault, edited_specs, unapproved_paths
+from rapid_core.runs.receipts.remedies import with_remedies
+from rapid_core.runs.receipts.trust import Trust
+from rapid_core.runs.receipts.unapproved_paths import Branch, Fault
+from rapid_core.runs.untracked import still_untracked
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace import git, sparse
-from rapid_core.workspace.globs import matcher
-from rapid_core.workspace.listing import Snapshot, without_receipts
+from rapid_core.workspace.listing import Snapshot, receipts_in, without_receipts
 from rapid_core.workspace.project import (
     BASELINE_FILE,
     CONFIG_FILE,
-    SIGNERS_FILE,
+    POLICY_FILES,
     Project,
     Repository,
     folder_as_project,
@@ -36,17 +37,19 @@ from rapid_core.workspace.snapshot import take_snapshot
 
 @dataclass(frozen=True)
 class Verification:
-    base: str
-    receipts: list[Receipt]
-    changed: int
+    audit: Audit
     faults: list[Fault]
-    waived: list[str]
     check: CheckReport
-    signed: bool
+    left_out: list[str]
+    """The person's own untracked files, which a clone would not have."""
 
     @property
     def passed(self) -> bool:
         return not self.faults
+
+    @property
+    def waived(self) -> list[str]:
+        return sorted({d.waiver.gate for r in self.audit.branch.live for d in r.of_kind("waiver")})
 
 
 async def verify(
@@ -57,48 +60,27 @@ async def verify(
     repository = require_repository(here)
     tip, head, fork = _commits(repository, base_ref)
     project = _project_at(repository, here.root, tip, base_ref)
-    trusted = policy.policy_at(project, tip)
-    signers = trusted[SIGNERS_FILE]
-    receipts, faults = added_receipts(
-        project, tip, fork, head, signers, allow_unsigned=allow_unsigned
+    whole_head, before = git.list_tree(project.top, head), committed_paths(project, fork)
+    new = dict(committed_paths(project, head).items() - before.items())
+    audit = Audit(
+        Trust(project, Target(tip, fork), allow_unsigned),
+        without_receipts(whole_head.records),
+        policy.policy_at(project, head),
+        read_committed(project, dict(sorted(new.items()))),
     )
-    before, proposed = policy.policy_at(project, fork), policy.policy_at(project, head)
-    departed = policy.departures_from_base(proposed, before, [])
-    approved = [decision.files for receipt in receipts for decision in receipt.of_kind("policy")]
-    refused = policy.departures_from_base(proposed, before, approved)
-    in_force = {
-        name: trusted[name] if proposed[name] == before[name] or name in refused else proposed[name]
-        for name in trusted
-    }
-    config = parse_config(in_force[CONFIG_FILE] or b"", f"{CONFIG_FILE} (the policy in force)")
-    required = matcher(tuple(config.verify.require))
-    whole_fork, whole_head = git.list_tree(project.top, fork), git.list_tree(project.top, head)
-    branch = Branch(
-        prefix=project.prefix,
-        base=without_receipts(whole_fork.records),
-        head=without_receipts(whole_head.records),
-        added=receipts,
-        merged=partial(merged_receipts, project, tip),
-        # A `policy` approval names only the new content; the final one also names what it replaces.
-        requires=lambda path: path not in refused and (path in departed or required(path)),
-        read=partial(read_entries, repository),
-        same=partial(is_same_change, repository),
-        across_renames=partial(across_renames, repository, fork),
-    )
-    steps = ((path, step) for path, steps in branch.approved.items() for step in steps)
-    fetch_bases(repository, ((step, branch.changed.get(path, step)) for path, step in steps))
-    faults += [_policy_fault(project, name, before, proposed) for name in refused]
-    faults += [*edited_specs(branch), *unapproved_paths(branch)]
-    faults += stray_receipts(project, whole_fork, whole_head)
-    faults += [*_uncommitted(project, branch.head), *_left_out(project, branch, set(before))]
-    waived = {d.waiver.gate for receipt in branch.live for d in receipt.of_kind("waiver")}
-    baseline = Baseline(in_force[BASELINE_FILE], f"{BASELINE_FILE} (the policy in force)")
-    report = await run_check(
-        project, config, CheckRequest(signoff=True), observer, baseline=baseline
-    )
-    faults += _gate_faults(report, branch.live)
-    signed = signers is not None and all(d.signature for r in receipts for d in r.decisions)
-    return Verification(fork, receipts, len(branch.changed), faults, sorted(waived), report, signed)
+    uncommitted, left_out = _uncommitted(project, audit.content)
+    faults = [
+        *audit.faults,
+        *_stray_files(project, git.list_tree(project.top, fork), whole_head),
+        *uncommitted,
+        *_not_checked_out(project, audit.branch),
+    ]
+    known = audit.policy_in_force[BASELINE_FILE]
+    baseline = Baseline(known, f"{BASELINE_FILE} (the policy in force)")
+    request = CheckRequest(signoff=True)
+    report = await run_check(project, audit.config, request, observer, baseline=baseline)
+    faults += _gate_faults(report, audit.branch.live)
+    return Verification(audit, with_remedies(faults, base_ref, project.prefix), report, left_out)
 
 
 def _commits(repository: Repository, base_ref: str) -> tuple[str, str, str]:
@@ -134,44 +116,32 @@ def _project_at(repository: Repository, folder: Path, tip: str, base_ref: str) -
     )
 
 
-def _policy_fault(
-    project: Project, name: str, before: policy.Policy, after: policy.Policy
-) -> Fault:
-    return Fault(
-        "policy-changed",
-        project.prefix + name,
-        f"changes {_what_changed(name, before, after)}, and no receipt holds a policy approval of "
-        "that; the base's policy was used",
-    )
+def _stray_files(project: Project, fork: Snapshot, head: Snapshot) -> Iterator[Fault]:
+    """No approval covers a file that is named like a receipt, so only a project may have one."""
+    for path in map(os.fsdecode, receipts_in(head.under(project.prefix).records)):
+        owner = path.rpartition(".rapid/")[0]
+        if head.get(path) != fork.get(path) and not head.get(owner + CONFIG_FILE):
+            message = f"is named like a receipt, beside no {CONFIG_FILE}"
+            yield Fault("not-covered", path, message, "stray")
 
 
-def _what_changed(name: str, before: policy.Policy, after: policy.Policy) -> str:
-    if name != CONFIG_FILE:
-        return "the signers" if name == SIGNERS_FILE else "the known findings"
-    try:
-        old, new = (parse_config(version[name] or b"", name).gates for version in (before, after))
-    except RapidError:
-        return "the policy"
-    gates = [gate for gate in old | new if old.get(gate) != new.get(gate)]
-    return f"the gate {listed(gates)}" if gates else "the policy"
+def _uncommitted(project: Project, head: Snapshot) -> tuple[list[Fault], list[str]]:
+    """The gates run on the files, so those must be the commit's, bar what a run here leaves out."""
+    snapshot = take_snapshot(project)
+    paths = snapshot.changes_since(head)
+    journal = current_journal(project) if paths else None
+    left_out = still_untracked(project, snapshot, journal.run.origin.untracked) if journal else []
+    message = "differs from HEAD, so the gates would not see what is verified"
+    return [Fault("uncommitted", p, message) for p in sorted(paths.keys() - left_out)], left_out
 
 
-def _uncommitted(project: Project, head: Snapshot) -> list[Fault]:
-    """The gates run on the files, so those must be the commit's."""
-    message = (
-        "differs from HEAD; commit it, or have git ignore it, so the gates see what is verified"
-    )
-    return [
-        Fault("uncommitted", path, message) for path in take_snapshot(project).changes_since(head)
-    ]
-
-
-def _left_out(project: Project, branch: Branch, policy_files: set[str]) -> Iterator[Fault]:
+def _not_checked_out(project: Project, branch: Branch) -> Iterator[Fault]:
     """The gates cannot judge a changed file that a sparse checkout leaves out."""
     for path in sparse.left_out(project, ""):
-        if project.prefix + path in branch.changed and path not in policy_files:
+        if project.prefix + path in branch.changed and path not in POLICY_FILES:
             remedy = f"run `{sparse.add_command(project, path)}`, so the gates see it"
-            yield Fault("uncommitted", project.prefix + path, f"is not checked out; {remedy}")
+            message = f"is not checked out; {remedy}"
+            yield Fault("uncommitted", project.prefix + path, message, "sparse")
 
 
 def _gate_faults(report: CheckReport, receipts: list[Receipt]) -> Iterator[Fault]:

@@ -12,9 +12,10 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
-from rapid_core.api.approve import Question
+from rapid_core.api.asking import Question
 from rapid_core.cli.output import Line, Style, Styled, fold, mark, render, say, show, wants_colour
 from rapid_core.runs.review import Review
 from rapid_core.specs.changes import RequirementChange
@@ -72,37 +73,54 @@ def _page(lines: list[Line]) -> None:
 
 
 def summary(question: Question) -> list[Line]:
-    """Enough to decide from: what it is, what is suspect, and what is new since last time."""
-    review = question.review
-    base = f", from {question.base[:9]}" if question.base else ""
-    context = f"  {question.mode}{base}" if question.mode else ""
-    lines: list[Line] = [
-        [Styled(inert_line(f"{question.title}: {question.name}"), "bold"), Styled(context, "dim")]
+    title = heading(question.title, question.name, question.mode, question.base)
+    return [title, *review_lines(question.review, "`d` shows them")]
+
+
+def heading(title: str, name: str, mode: str | None, base: str | None) -> Line:
+    context = ", ".join(filter(None, (mode, base and f"from {base[:9]}")))
+    return [
+        Styled(inert_line(f"{title}: {name}"), "bold"),
+        Styled(context and f"  {context}", "dim"),
     ]
+
+
+def review_lines(review: Review, rest: str) -> list[Line]:
+    """Enough to decide from: what it is, what is suspect, and what is new since last time.
+
+    `rest` says where to find what a list leaves out.
+    """
+    first_rows = partial(_first_rows, rest=rest)
     only_news = review.since is not None and review.rest_is_approved
-    if review.purpose and not only_news:
-        lines += _prose(shorten(review.purpose, _LONGEST_PROSE))
+    lines = (
+        _prose(shorten(review.purpose, _LONGEST_PROSE)) if review.purpose and not only_news else []
+    )
     lines += _section("Your feedback", [line for text in review.feedback for line in _prose(text)])
     flags = [line for flag in review.flags for line in _warning(shorten(flag, _LONGEST_PROSE))]
-    if flags or review.gates:
+    if flags or review.is_of_work:
         lines += _section("Weakening", flags or [[Styled("  None seen.", "dim")]])
     findings = [_warning(finding_row(found, _LONGEST_PROSE)) for found in review.findings]
-    lines += _section("Findings", _first_rows(findings))
+    lines += _section("Findings", first_rows(findings))
     lines += _section("Gates", _gates(review))
+    lines += _section(
+        "Receipts", first_rows([_prose(labels.receipt_row(r)) for r in review.receipts])
+    )
     attachments = [_prose(attachment_row(file, _LONGEST_PROSE)) for file in review.attachments]
-    lines += _section(ATTACHED, _first_rows(attachments))
-    lines += _section(labels.LEFT_OUT, _first_rows(list(map(_prose, review.left_out))))
+    lines += _section(ATTACHED, first_rows(attachments))
+    lines += _section(labels.LEFT_OUT, first_rows(list(map(_prose, review.left_out))))
     if review.since is not None:
+        title = "Not covered by a receipt" if review.receipts else "Changed since you last decided"
         unchanged: list[Line] = [[Styled("  Nothing.", "dim")]]
-        lines += _section("Changed since you last decided", _files(review.since) or unchanged)
+        lines += _section(title, first_rows(_files(review.since)) or unchanged)
     if only_news:
         return lines
-    first_reading = not review.gates and review.since is None
-    lines += _section("Requirements", _requirements(review.requirements, whole=first_reading))
-    if not review.gates:
-        lines += _section("Tasks", _first_rows([_prose(f"{t.id} {t.title}") for t in review.tasks]))
-    inline = not review.tasks and review.since is None
-    return lines + _section(f"Files: {_totals(review.files)}", _files(review.files, inline=inline))
+    first_reading = not review.is_of_work and review.since is None
+    requirements = _requirements(review.requirements, whole=first_reading)
+    lines += _section("Requirements", first_rows(requirements))
+    if not review.is_of_work:
+        lines += _section("Tasks", first_rows([_prose(f"{t.id} {t.title}") for t in review.tasks]))
+    files = _files(review.files, inline=not review.tasks and review.since is None)
+    return lines + _section(f"Files: {_totals(review.files)}", first_rows(files))
 
 
 def everything(review: Review) -> list[Line]:
@@ -130,19 +148,23 @@ def _section(title: str, body: list[Line]) -> list[Line]:
     return [[], [Styled(title, "bold")], *body] if body else []
 
 
-def _first_rows(rows: Sequence[list[Line]]) -> list[Line]:
+def _first_rows(rows: Sequence[list[Line]], rest: str) -> list[Line]:
     lines = [line for row in rows[:_MOST_ROWS] for line in row]
     if len(rows) > _MOST_ROWS:
-        lines.append([Styled(f"  and {len(rows) - _MOST_ROWS:,} more; `d` shows them", "dim")])
+        lines.append([Styled(f"  and {len(rows) - _MOST_ROWS:,} more; {rest}", "dim")])
     return lines
 
 
 def _gates(review: Review) -> list[Line]:
-    width = max((len(gate.name) for gate in review.gates), default=0)
+    width = max(map(len, [*(gate.name for gate in review.gates), *review.without_signoff, ""]))
     lines: list[Line] = [
         ["  ", mark(g.status, labels.gate_tone(g)), f" {g.name:<{width}}  {labels.gate_label(g)}"]
         for g in review.gates
     ]
+    for name in review.gates_not_run:
+        lines.append([Styled(f"  · {name:<{width}}  not run on this content", "dim")])
+    if review.without_signoff:
+        lines += _prose("There is no sign-off here. `rapid verify` runs the gates.", style="dim")
     for gate, reason in review.waived.items():
         lines += _warning(f"{gate} is waived: {reason}")
     for test in review.reproduced_by[:3]:
@@ -154,11 +176,11 @@ def _warning(text: str) -> list[Line]:
     return _prose(text, "  ! ", "yellow")
 
 
-def _requirements(changes: Sequence[RequirementChange], *, whole: bool) -> list[Line]:
+def _requirements(changes: Sequence[RequirementChange], *, whole: bool) -> list[list[Line]]:
     lines = [line for change in changes for line in _requirement(change, whole=True)]
     if whole and len(lines) <= _LONGEST_INLINE_DIFF:
-        return lines
-    return _first_rows([_requirement(change, whole=False) for change in changes])
+        return [lines]
+    return [_requirement(change, whole=False) for change in changes]
 
 
 def _requirement(change: RequirementChange, *, whole: bool) -> list[Line]:
@@ -173,11 +195,11 @@ def _requirement(change: RequirementChange, *, whole: bool) -> list[Line]:
     return lines
 
 
-def _files(files: Sequence[FileDiff], *, inline: bool = True) -> list[Line]:
+def _files(files: Sequence[FileDiff], *, inline: bool = True) -> list[list[Line]]:
     rows = [_prose(f"{file.path}  {file_facts(file)}") for file in files]
     if inline and sum(len(file.lines) for file in files) <= _LONGEST_INLINE_DIFF:
         rows = [row + _diff_lines(file) for row, file in zip(rows, files, strict=True)]
-    return _first_rows(rows)
+    return rows
 
 
 def _totals(files: Sequence[FileDiff]) -> str:

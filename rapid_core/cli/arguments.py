@@ -85,11 +85,13 @@ _VALIDATE = (
     _flag("--compat", "only OpenSpec 1.13.2's rules, with its verdicts"),
     _JSON,
 )
+_BASE = _option("--base", "REF", "the branch this will merge into (default: the main branch)")
+_WAIT = _flag("--wait", "if an approval is pending, first wait until the person has decided")
 _MODE = "a bugfix begins with a failing test; a chore changes no spec (default: feature)"
 _START = (
     _option("change", "CHANGE", "the change's name, such as add-login"),
     _option("--mode", None, _MODE, choices=("feature", "bugfix", "chore")),
-    _option("--base", "REF", "the branch this will merge into (default: the main branch)"),
+    _BASE,
     _JSON,
 )
 _STATUS = (
@@ -108,11 +110,17 @@ _ATTACH = (
     _option("--note", "TEXT", "what it shows"),
     _JSON,
 )
-_KINDS = ("spec", "final", "policy", "protected")
+_KINDS = ("spec", "final", "policy", "protected", "diff")
 _APPROVE = (
     _option(
-        "kind", None, "what to decide on (default: what is pending)", nargs="?", choices=_KINDS
+        "kind",
+        None,
+        "what to decide on; `diff` is the branch as it is, without a run (default: what is "
+        "pending, else a signature of the branch's receipts)",
+        nargs="?",
+        choices=_KINDS,
     ),
+    _BASE,
     _flag("--reject", "send it back with feedback"),
     _option("--waive", "GATE", "accept a gate's failed sign-off, or skip `reproduce`"),
     _option("--reason", "TEXT", "why; asked for if you reject or waive"),
@@ -149,8 +157,8 @@ COMMANDS = {
     "check": Subcommand("gates", "run the gates", _CHECK),
     "probe": Subcommand("probe", "say whether the green tests mean anything", _PROBE),
     "validate": Subcommand("validate", "validate OpenSpec specs and changes", _VALIDATE),
-    "start": Subcommand("runs", "start a run for an OpenSpec change", _START),
-    "next": Subcommand("status", "say what to do next", [_JSON]),
+    "start": Subcommand("runs", "start or resume the run of an OpenSpec change", _START),
+    "next": Subcommand("status", "say what to do next", [_WAIT, _JSON]),
     "status": Subcommand("status", "show the run, its tasks, gates and approvals", _STATUS),
     "task": Subcommand(
         "status",
@@ -159,13 +167,16 @@ COMMANDS = {
     ),
     "attach": Subcommand("runs", "add a file to the run's evidence", _ATTACH),
     "approve": Subcommand("person", f"approve, reject or waive {_PERSON}", _APPROVE),
-    "finish": Subcommand("runs", "close the run and write its receipt", [_JSON]),
+    "finish": Subcommand("runs", "close the run and give its verdict", [_JSON]),
     "archive": Subcommand("archive", "merge a finished change into the approved specs", _ARCHIVE),
     "abort": Subcommand(
         "person", f"abandon the run {_PERSON}", [_option("--reason", "TEXT", "why, for the log")]
     ),
     "log": Subcommand("runs", "show what happened in the run", [_RUN, _JSON]),
     "report": Subcommand("runs", "write Markdown for a pull request", [_JSON]),
+    "review": Subcommand(
+        "review", "show the branch and its receipts, running none of its code", [_BASE, _JSON]
+    ),
     "verify": Subcommand("verify", "check a branch against its receipts, as CI does", _VERIFY),
     "enrol": Subcommand("person", f"add your SSH key to the signers {_PERSON}", _ENROL),
     "restore": Subcommand(

@@ -20,7 +20,9 @@ def status_lines(status: StatusView) -> list[Line]:
         lines = [[Styled(inert_line(run["change"]), "bold"), where, "  ", state]]
     sections = {
         f"Tasks {status['summary']['tasks']}": _task_lines(status["tasks"]),
-        "Gates": _align([(gate["name"], gate["status"], gate) for gate in status["gates"]]),
+        "Gates": _align(
+            [(g["name"], "running" if g["running"] else g["status"], g) for g in status["gates"]]
+        ),
         "Approvals": _align([(each["kind"], each["state"], each) for each in status["approvals"]]),
     }
     for title, body in sections.items():

@@ -169,6 +169,9 @@ class Verify(_Table):
     require: Globs = Field(
         default=["**"], description="Globs of the files whose change needs a receipt."
     )
+    approvals: int = Field(
+        default=1, ge=1, description="How many different signers each receipt needs."
+    )
 
 
 class Config(_Table):

@@ -4,13 +4,14 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rapid_core.errors import Refused
-from rapid_core.ledger.database import LedgerDamaged, query, transaction
+from rapid_core.ledger.database import FILE_NAME, LedgerDamaged, query, transaction
+from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import Project
 
 
@@ -52,6 +53,10 @@ class Ledger:
 
     def last(self, stream: str) -> Record | None:
         return query(self.folder, lambda database: self._last(database, stream))
+
+    def version(self) -> Hashable:
+        """Differs after any event is recorded, without opening the ledger."""
+        return tuple(signature_of(self.folder / f"{FILE_NAME}{end}") for end in ("", "-wal"))
 
     def streams(self, prefix: str = "") -> list[str]:
         names = query(self.folder, lambda db: db.execute("SELECT stream FROM heads").fetchall())

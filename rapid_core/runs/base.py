@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 from rapid_core.errors import RapidError
 from rapid_core.runs.events import Moved
@@ -14,6 +15,24 @@ _USUAL_TARGETS = ("main", "master", "trunk")
 _MADE_HERE = re.compile(r"commit|cherry-pick|revert|am\b|.*: Merge made by")
 _REBASED = re.compile(r".*(?:\(finish\)| finished): .* onto ([0-9a-f]+)$")
 _FAST_FORWARD = re.compile(r"merge (\S+): Fast-forward")
+
+
+class Target(NamedTuple):
+    """What a branch will be merged into. Its tip says who may sign."""
+
+    tip: str
+    fork: str
+
+
+def find_target(repository: Repository, refs: Sequence[str]) -> Target | None:
+    """Of these refs or commits, the one that HEAD left last; HEAD itself if there is none."""
+    if (head := git.commit_id(repository, "HEAD")) is None:
+        return None
+    tips = [tip for ref in _published(refs) if (tip := git.commit_id(repository, ref))]
+    if not (fork := tips and git.merge_base(repository, head, *tips)):
+        return Target(head, head)
+    holding = (tip for tip in tips[:-1] if git.merge_base(repository, fork, tip) == fork)
+    return Target(next(holding, tips[-1]), fork)
 
 
 def choose_base(repository: Repository, requested: str | None) -> tuple[str | None, list[str]]:

@@ -20,7 +20,7 @@ from rapid_core.specs.validate import Options, validate_item
 from rapid_core.text import inert_line
 from rapid_core.workspace import sparse
 from rapid_core.workspace.files import read_if_present, write_atomically
-from rapid_core.workspace.layout import ARCHIVE, CHANGES, METADATA_FILE, SPECS
+from rapid_core.workspace.layout import ARCHIVE, CHANGES, METADATA_FILE, SPECS, is_change_name
 from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.project import Project
 
@@ -95,6 +95,11 @@ class Change:
     def has_deltas(self) -> bool:
         return any(name.startswith("specs/") for name in self.names)
 
+    @property
+    def default_mode(self) -> Mode:
+        skips_specs = self.tree.metadata(self.folder).wants_skip and not self.has_deltas
+        return "chore" if skips_specs else "feature"
+
     def spec_files(self, snapshot: Snapshot, prefix: str) -> dict[str, bytes | None]:
         """What a spec approval covers: all but the task list, and build output that git ignores."""
         paths = [
@@ -149,9 +154,14 @@ def require_checked_out(project: Project, change: Change) -> None:
                 sparse.require_checked_out(project, f"{SPECS}/{name.removeprefix('specs/')}")
 
 
+def is_usable_name(name: str) -> bool:
+    """Whether a change that exists can be run under this name."""
+    return is_change_name(name) and name.isprintable() and not name.startswith((".", "-"))
+
+
 def check_name(name: str, root: Path) -> None:
     exists = name in os.listdir(root / CHANGES) if (root / CHANGES).is_dir() else False
-    usable = exists and not name.startswith((".", "-")) and name.isprintable()
+    usable = exists and is_usable_name(name)
     if name == "archive" or not (usable or re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name)):
         raise RapidError(
             f"`{inert_line(name)}` cannot name a change.",

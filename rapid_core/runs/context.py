@@ -30,12 +30,13 @@ from rapid_core.runs.approvals.work import (
     work_of,
 )
 from rapid_core.runs.archiving import CHANGES, Reader
-from rapid_core.runs.base import current_base
+from rapid_core.runs.base import choose_base, current_base
 from rapid_core.runs.blobs import is_same_change, read_entries
 from rapid_core.runs.change import Change, require_checked_out
 from rapid_core.runs.events import Rejected
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
+from rapid_core.runs.receipts import files as receipt_files
 from rapid_core.runs.receipts.receipt import Receipt, id_prefix, receipt_path, receipts_of
 from rapid_core.runs.state import Run, signoff_records
 from rapid_core.runs.untracked import still_untracked, without
@@ -64,10 +65,12 @@ class RunContext:
     spec_options: Options
     protected_changes: Sequence[FileDiff]
     """What the agent did to protected files, that is neither undone nor accepted."""
+    deciding: bool = False
+    """Whether a person is deciding, which they may on a run that is finished or not taken up."""
 
     @cached_property
     def facts(self) -> Facts:
-        run, active = self.run, self.run.state == "active"
+        run, active = self.run, self.run.state == "active" or self.deciding
         problems = self.change.findings(run.mode, self.spec_options) if active else []
         signoff_gates = gates_in(self.config, *SIGNOFF_PROFILES)
         # No approval can excuse a warning that a gate will go on failing for.
@@ -92,7 +95,8 @@ class RunContext:
             verdicts={name: self.verdicts[name] for name in signoff_gates},
             waivers=self.waivers,
             has_receipt=not active
-            and bool(sparse.read_project_file(self.project, receipt_path(run.id))),
+            and bool(receipt_files.read_working(self.project, receipt_path(run.id))),
+            is_taken_up=self.journal.is_stored or self.deciding,
         )
 
     @property
@@ -113,6 +117,24 @@ class RunContext:
     @cached_property
     def base(self) -> str | None:
         return current_base(self.repository, self.run)
+
+    @cached_property
+    def is_merged(self) -> bool:
+        """Whether the run is finished, and its receipt has reached its target."""
+        if not self.run.finished:
+            return False
+        base, targets = choose_base(self.repository, None)
+        return receipt_files.is_merged(
+            self.project, self.run.id, self.run.targets or [base, *targets]
+        )
+
+    @cached_property
+    def policy_at_start(self) -> policy.Policy:
+        """A run from another checkout began with its base's, of which no copy was kept."""
+        began = self.run.origin.policy
+        first = policy.policy_at(self.project, self.run.origin.base) if self.run.arrived else {}
+        at_base = {n: first[n] for n, digest in fingerprints(first).items() if began[n] == digest}
+        return policy.kept_copies(self.project, began) | at_base
 
     @property
     def base_policy(self) -> policy.Policy:
@@ -226,7 +248,11 @@ class RunContext:
             first = policy.policy_at(self.project, self.run.origin.base)
             brought = {n: content for n, content in self.base_policy.items() if content != first[n]}
             accepted.append(fingerprints(brought))
-        return policy.departures(self.policy, accepted, contents_of(self.project).get)
+        return policy.departures(self.policy, accepted, self._policy_content)
+
+    def _policy_content(self, fingerprint: str) -> bytes | None:
+        began = {self.run.origin.policy[name]: text for name, text in self.policy_at_start.items()}
+        return began.get(fingerprint) or contents_of(self.project).get(fingerprint)
 
     @cached_property
     def needed_by_verify(self) -> dict[ApprovalKind, list[str]]:
@@ -255,7 +281,7 @@ class RunContext:
         return rule.is_trusted(decision, self.signers, signing.is_signed_by)
 
 
-def load_run_context(project: Project, journal: Journal) -> RunContext:
+def load_run_context(project: Project, journal: Journal, *, deciding: bool = False) -> RunContext:
     """A run's context now. This writes nothing."""
     config = load_config(project)
     lenient = any(
@@ -268,6 +294,7 @@ def load_run_context(project: Project, journal: Journal) -> RunContext:
         take_snapshot(project, read_only=True),
         config.specs.options(strict=not lenient),
         list(map(as_diff, outstanding_changes(project))),
+        deciding,
     )
 
 

@@ -33,6 +33,8 @@ class Started(Event):
     mode: Mode
     branch: str | None
     origin: Origin
+    arrived: bool = False
+    """Whether it began in another checkout, and came here with its branch."""
 
 
 class Reopened(Event):
@@ -116,6 +118,13 @@ class Rejected(Event):
     subject: str
     """A digest of what was rejected, and of the task list."""
     copies: Copies
+    withdraws: list[str] = Field(default_factory=list)
+    """The ids of the approvals that it revokes."""
+
+    @property
+    def id(self) -> str:
+        """The same in every clone."""
+        return statements.digest(self.model_dump(exclude={"copies"}))
 
 
 class Finished(Event):

@@ -9,6 +9,7 @@ from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import TESTS_NOT_LOADED, CheckReport, Finding, GateResult
 from rapid_core.gates.runner import run_check
 from rapid_core.gates.store import read_records
+from rapid_core.probe.reading.paths import is_test_side
 from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.change import Change
@@ -21,7 +22,6 @@ from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 
 _MOST_TESTS = 50
-_TEST_PATH = re.compile(r"(?:^|[/._-])(?:tests?|specs?)[/._]|Tests?\.")
 
 
 async def check_and_record(
@@ -106,7 +106,7 @@ def in_new_tests(failures: Sequence[Finding], changed: Sequence[FileDiff]) -> li
 
     def is_new(failure: Finding) -> bool:
         path = failure.path or ""
-        in_tests = bool(_TEST_PATH.search(path)) and (
+        in_tests = is_test_side(path) and (
             failure.line in additions.get(path, {}) or (failure.test is None and path in new_files)
         )
         if failure.test is None:
@@ -126,7 +126,7 @@ def in_new_tests(failures: Sequence[Finding], changed: Sequence[FileDiff]) -> li
 
 
 def _changed_in_project(context: RunContext) -> list[FileDiff]:
-    changed, prefix = changed_files(context, context.work.paths), context.project.prefix
+    changed, prefix = changed_files(context.read, context.work.paths), context.project.prefix
     return [replace(file, path=file.path.removeprefix(prefix)) for file in changed]
 
 

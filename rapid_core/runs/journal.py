@@ -4,10 +4,12 @@ Each run is one stream. Each project, worktree and branch has a further stream, 
 last event names the run that is there.
 """
 
+import contextlib
 import json
+import os
 import shutil
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -15,7 +17,8 @@ from pydantic import ValidationError
 from rapid_core.errors import RapidError, Refused
 from rapid_core.ledger import streams
 from rapid_core.ledger.database import FILE_NAME, LedgerDamaged, LedgerTooNew
-from rapid_core.ledger.streams import Ledger, Mark, Record, ledger_of
+from rapid_core.ledger.streams import ConcurrentWrite, Ledger, Mark, Record, ledger_of
+from rapid_core.runs import travel
 from rapid_core.runs.events import EVENTS, Event, Started
 from rapid_core.runs.state import Run, TimedEvent, fold
 from rapid_core.workspace import git
@@ -29,22 +32,41 @@ _remembered: dict[tuple[Path, str], tuple["Journal", Signature | None]] = {}
 
 @dataclass(frozen=True)
 class Journal:
-    """A run as it stood at `mark`."""
+    """A run as it stood at `mark`, with what has come through git since."""
 
     ledger: Ledger
     stream: str
     run: Run
     mark: Mark
+    arrived: Sequence[TimedEvent] = ()
+    """Looking writes nothing, so these are stored only when something else is."""
+
+    @property
+    def is_stored(self) -> bool:
+        """False for a run that came with the branch, and that no one has taken up here."""
+        return self.mark != streams.BEGINNING
 
     def record(self, event: Event) -> None:
+        with contextlib.suppress(ConcurrentWrite):  # Whoever wrote meanwhile has stored them.
+            self.store_arrived()
         self.ledger.append(self.stream, event.KIND, event.model_dump())
 
     def record_if_unchanged(self, event: Event) -> None:
         """For an event that is only right while nothing else has happened."""
-        self.ledger.append(self.stream, event.KIND, event.model_dump(), only_after=self.mark)
+        mark = self.store_arrived()
+        self.ledger.append(self.stream, event.KIND, event.model_dump(), only_after=mark)
+
+    def store_arrived(self) -> Mark:
+        mark = self.mark
+        for _, event in self.arrived:
+            data = event.model_dump()
+            mark = streams.mark_of(
+                self.ledger.append(self.stream, event.KIND, data, only_after=mark)
+            )
+        return mark
 
     def history(self) -> list[TimedEvent]:
-        return _entries(self.ledger, self.ledger.read(self.stream))
+        return [*_entries(self.ledger, self.ledger.read(self.stream)), *self.arrived]
 
 
 def current_journal(project: Project) -> Journal | None:
@@ -55,7 +77,48 @@ def current_journal(project: Project) -> Journal | None:
     branch = git.branch(project.repository)
     pointer = ledger.last(_slot(project, branch))
     journal = pointer and _load(ledger, pointer.data["stream"])
-    return journal if journal and journal.run.branch == branch else None
+    return with_arrivals(project, journal) if journal and journal.run.branch == branch else None
+
+
+def visible_journal(project: Project) -> Journal | None:
+    """The current run, or else one that came with the branch."""
+    return current_journal(project) or visiting_journal(project)
+
+
+def visiting_journal(
+    project: Project, change: str | None = None, base: str | None = None
+) -> Journal | None:
+    """A run that came with the branch, and that this worktree does not have under way."""
+    if project.repository is None or shutil.which("git") is None:
+        return None
+    here, branch = project.repository.worktree_name, git.branch(project.repository)
+
+    def is_known(run_id: str) -> bool:
+        runs = (j.run for worktree, j in journals(project, past=True) if worktree == here)
+        return any(r.id == run_id and (r.branch == branch or not r.finished) for r in runs)
+
+    entries = travel.visiting_run(project, change, base, is_known)
+    if (run := fold(entries)) is None:
+        return None
+    # The same run may be taken up on several branches, each time as a stream of its own.
+    stream = streams.stream_name("run", run.id, os.urandom(4).hex())
+    return Journal(ledger_of(project), stream, run, streams.BEGINNING, entries)
+
+
+def with_arrivals(project: Project, journal: Journal) -> Journal:
+    arrived = [TimedEvent(streams.now(), e) for e in travel.arrived_events(project, journal.run)]
+    run = fold(arrived, journal.run) if arrived else None
+    return replace(journal, run=run, arrived=arrived) if run else journal
+
+
+def take_up(project: Project, journal: Journal) -> Journal:
+    """Make a run that came with the branch this worktree's own, if it is not yet."""
+    if journal.is_stored:
+        return journal
+    seen = slot_mark(project, journal.run.branch)
+    mark = journal.store_arrived()
+    occupy_slot(project, journal.run.branch, journal.stream, seen)
+    return replace(journal, mark=mark, arrived=())
 
 
 def active_journal(project: Project) -> Journal | None:
@@ -75,19 +138,23 @@ def require_repository(project: Project) -> Repository:
 
 
 def require_run(project: Project) -> Journal:
-    """This branch's latest run, active or not."""
+    """This branch's latest run, active or not, and taken up here or not."""
     require_repository(project)
-    journal = current_journal(project)
+    journal = visible_journal(project)
     if journal is None:
-        raise Refused("There is no run on this branch.", "Start one with `rapid start CHANGE`.")
+        raise Refused(
+            "There is no run on this branch.",
+            "Start one with `rapid start CHANGE`. `rapid review` shows the branch without one.",
+        )
     return journal
 
 
 def require_active_run(project: Project) -> Journal:
     journal = require_run(project)
-    if journal.run.state != "active":
+    if journal.run.state != "active" or not journal.is_stored:
+        state = "from another checkout" if journal.run.state == "active" else journal.run.state
         raise Refused(
-            f"The run for {journal.run.change} is {journal.run.state}.",
+            f"The run for {journal.run.change} is {state}.",
             f"Take it up again with `rapid start {journal.run.change}`.",
         )
     return journal

@@ -1,6 +1,5 @@
 """What comes next in a run: the first rule that applies."""
 
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -53,6 +52,19 @@ class Facts:
     """Those of the gates that a sign-off runs, on this content."""
     waivers: Mapping[str, Decision]
     has_receipt: bool
+    is_taken_up: bool = True
+    """False for a run that came with the branch, until it is started here."""
+
+    @property
+    def is_signed_off(self) -> bool:
+        return bool(self.verdicts) and all(verdict.signoff for verdict in self.verdicts.values())
+
+    @property
+    def awaits_reproduction(self) -> bool:
+        """Whether a bugfix lacks its failing test. Its final approval has seen to that."""
+        final = self.run.approvals.get("final")
+        is_settled = self.run.reproduced or (final and final.statement.mode == "bugfix")
+        return self.run.mode == "bugfix" and not is_settled and REPRODUCE not in self.waivers
 
     @property
     def failures(self) -> dict[str, GateResult]:
@@ -90,6 +102,13 @@ def next_action(facts: Facts) -> Action:
     )
 
 
+def due_approval(facts: Facts) -> ApprovalKind | None:
+    """What the person can decide now. An amendment to a finished run needs no sign-off."""
+    passed_over = {_done, _take_up, *([_signoff] if facts.run.finished else [])}
+    actions = (rule(facts) for rule in RULES if rule not in passed_over)
+    return next(filter(None, actions)).approval
+
+
 def start_action(command: Callable[..., str], elsewhere: Sequence[Run]) -> Action:
     """For a branch with no run. `elsewhere` are this worktree's active runs on other branches."""
     hints = (
@@ -116,7 +135,8 @@ def _done(facts: Facts) -> Action | None:
         return Action(
             "done",
             "The run is finished, but files have changed since, and its receipt does not cover "
-            f"that. Start a run for the new work, or reopen this one with `{again}`.",
+            f"that. For a small fix, ask the person to run `{facts.command('approve')}` in another "
+            f"terminal. For more, start a new run, or reopen this one with `{again}`.",
         )
     if facts.failures:
         return Action(
@@ -133,8 +153,19 @@ def _done(facts: Facts) -> Action | None:
     commit = f"The run is finished: {run.finished.verdict}. The person commits the receipt"
     if facts.archived:
         return Action("done", f"{commit} and the archived change, if they have not yet.")
-    archive = f"openspec archive {shlex.quote(run.change)}"
+    archive = facts.command("archive", run.change)
     return Action("done", f"{commit} with the work, then runs `{archive}`.", archive)
+
+
+def _take_up(facts: Facts) -> Action | None:
+    if facts.is_taken_up:
+        return None
+    return Action(
+        "start",
+        f"The {facts.run.mode} run for {facts.run.change} came with this branch. To work on it, "
+        "take it up here. Only approvals that a signer at the base has signed come with it.",
+        facts.command("start", facts.run.change),
+    )
 
 
 def _address_feedback(facts: Facts) -> Action | None:
@@ -203,7 +234,7 @@ def _await_spec(facts: Facts) -> Action | None:
 
 
 def _reproduce(facts: Facts) -> Action | None:
-    if facts.run.mode != "bugfix" or facts.run.reproduced or REPRODUCE in facts.waivers:
+    if not facts.awaits_reproduction:
         return None
     return Action(
         "reproduce",
@@ -256,7 +287,7 @@ def _signoff(facts: Facts) -> Action | None:
     if not facts.verdicts:
         advice = "Add a gate to rapid.toml: with none in the default profile, nothing can pass."
         return Action("fix", advice)
-    if all(verdict.signoff for verdict in facts.verdicts.values()):
+    if facts.is_signed_off:
         return None
     instructions = "Every task is done. Run the sign-off checks on the content as it is now."
     return Action("signoff", instructions, facts.command("check", "--signoff"))
@@ -276,6 +307,7 @@ def _finish(facts: Facts) -> Action:
 
 RULES: tuple[Callable[[Facts], Action | None], ...] = (
     _done,
+    _take_up,
     _address_feedback,
     _await_policy,
     _await_protected,

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rapid_core.runs.context import RunContext
+from rapid_core.runs.receipts.files import read_working
 from rapid_core.runs.receipts.receipt import receipt_path
 from rapid_core.text import inert_line, listed
-from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.layout import OPENSPEC
 from rapid_core.workspace.project import POLICY_FILES
@@ -36,9 +36,7 @@ def _voided_receipt(context: RunContext) -> Iterator[Notice]:
     run, final = context.run, context.run.approvals.get("final")
     if run.state == "aborted" or final is None or "final" in context.approved:
         return
-    receipt = context.project.prefix + receipt_path(run.id)
-    is_merged = git.read_objects(context.repository, (f"{ref}:{receipt}" for ref in run.targets))
-    if (context.project.top / receipt).exists() and not is_merged:
+    if read_working(context.project, receipt_path(run.id)) and not context.is_merged:
         command = inert_line(spell_command(context.project, "approve"))
         text = f"The receipt of {inert_line(run.change)} no longer covers the files"
         yield Notice(f"voided-receipt:{final.id}", f"{text}. The edit needs `{command}` too.")

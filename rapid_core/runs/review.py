@@ -1,26 +1,35 @@
 """What a person is shown before deciding: the changed files, the gates' results and the flags."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rapid_core.gates.results import Finding, GateResult
+from rapid_core.gates.verdict import Verdict
 from rapid_core.probe import weakening
 from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, Work
 from rapid_core.runs.approvals.work import lapsed_paths
+from rapid_core.runs.archiving import Reader
 from rapid_core.runs.blobs import Transition, format_entry, parse_entry
 from rapid_core.runs.change import Task
 from rapid_core.runs.context import RunContext
 from rapid_core.runs.policy import departures_from_base, kept_copies
+from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.diffs import FileDiff, add_diff_lines
 from rapid_core.workspace.files import with_line_feeds
-from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK
+from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Snapshot
 from rapid_core.workspace.project import CONFIG_FILE
 
 _MODES = {FILE: "file", EXECUTABLE: "executable", SYMLINK: "symlink", SUBMODULE: "submodule"}
+
+
+class ReceiptSummary(NamedTuple):
+    receipt: Receipt
+    people: Sequence[str]
+    signed: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Review:
 
     files: Sequence[FileDiff] = ()
     since: Sequence[FileDiff] | None = None
+    is_of_work: bool = False
+    """Whether it is of code, which gates judge, rather than of a spec or the policy."""
     rest_is_approved: bool = False
     """Whether that last decision was an approval, so that `since` is all there is to read."""
     flags: Sequence[str] = ()
@@ -37,14 +48,23 @@ class Review:
     requirements: Sequence[RequirementChange] = ()
     tasks: Sequence[Task] = ()
     gates: Sequence[GateResult] = ()
-    gates_are_earlier: bool = False
-    """They ran on the approved work, but before it was rebased or archived."""
+    """The results that there are for this content."""
+    without_signoff: Sequence[str] = ()
+    """The gates that have none from a sign-off."""
+    gates_are_earlier: str = ""
+    """When they ran, if that was on the approved work but not on this very content."""
     waived: Mapping[str, str] = field(default_factory=dict)
     findings: Sequence[Finding] = ()
     attachments: Sequence[Attachment] = ()
     reproduced_by: Sequence[str] = ()
     left_out: Sequence[str] = ()
     """Untracked files that are no part of what is approved."""
+    receipts: Sequence[ReceiptSummary] = ()
+
+    @property
+    def gates_not_run(self) -> list[str]:
+        results = {gate.name for gate in self.gates}
+        return [name for name in self.without_signoff if name not in results]
 
 
 def review(context: RunContext, kind: ApprovalKind) -> Review:
@@ -91,40 +111,64 @@ def final_contents(files: Sequence[FileDiff]) -> dict[str, bytes | None]:
 
 def _protected(context: RunContext) -> list[FileDiff]:
     prefix, (paths, edited) = context.project.prefix, context.difference
-    specs = changed_files(context, {path: paths[path] for path in edited})
+    specs = changed_files(context.read, {path: paths[path] for path in edited})
     others = [change for change in context.protected_changes if prefix + change.path not in edited]
     return [*specs, *add_diff_lines(others)]
 
 
-def signoff_results(context: RunContext) -> list[GateResult]:
+def signoff_results(verdicts: Mapping[str, Verdict]) -> list[GateResult]:
     """Each gate's result at the sign-off of this content, or the failure that voided it."""
-    return list(filter(None, (v.signoff_result for v in context.facts.verdicts.values())))
+    return list(filter(None, (verdict.signoff_result for verdict in verdicts.values())))
 
 
-def _final(context: RunContext) -> Review:
-    run = context.run
-    files = changed_files(context, _final_paths(context))
-    gates = signoff_results(context)
+def review_work(
+    files: Sequence[FileDiff],
+    paths: Mapping[str, Transition],
+    snapshot: Snapshot,
+    verdicts: Mapping[str, Verdict],
+) -> Review:
+    """What there is to say of changed files, with or without a run."""
+    results = (v.signoff_result or (v.result if v.current else None) for v in verdicts.values())
     flags = [
-        *_flags_for_verify(context),
-        *_passed_over(context),
         *weakening.weakening_in(files),
-        *_unshown_repositories(context),
-        *weakening.flaky_gates(context.flaky_gates),
-        *weakening.fewer_tests(run.most_tests, gates),
+        *_unshown_repositories(paths, snapshot),
+        *weakening.flaky_gates([name for name, verdict in verdicts.items() if verdict.flaky]),
+    ]
+    return Review(
+        files=files,
+        is_of_work=True,
+        flags=flags,
+        gates=list(filter(None, results)),
+        without_signoff=[name for name, verdict in verdicts.items() if not verdict.signoff],
+    )
+
+
+def with_run(shown: Review, context: RunContext) -> Review:
+    """A review of a run's work, with what only the run knows."""
+    run = context.run
+    flags = [
+        *_passed_over(context),
+        *shown.flags,
+        *weakening.fewer_tests(run.most_tests, signoff_results(context.facts.verdicts)),
         *_dropped_tasks(context),
     ]
-    shown = Review(
-        files=files,
-        since=since_last_final(context, files),
+    return replace(
+        _with_change(shown, context),
         flags=flags,
-        gates=gates,
+        feedback=[rejection.reason for rejection in run.rejections.values()],
         waived={gate: d.statement.reason or "" for gate, d in context.waivers.items()},
         attachments=[event.attachment for event in run.attachments],
         reproduced_by=run.reproduced.tests if run.reproduced else [],
         left_out=context.left_out,
     )
-    return _with_change(shown, context)
+
+
+def _final(context: RunContext) -> Review:
+    paths = _final_paths(context)
+    files = changed_files(context.read, paths)
+    shown = with_run(review_work(files, paths, context.snapshot, context.facts.verdicts), context)
+    flags = [*_flags_for_verify(context), *shown.flags]
+    return replace(shown, flags=flags, since=since_last_final(context, files))
 
 
 def _final_paths(context: RunContext) -> dict[str, Transition]:
@@ -153,7 +197,7 @@ def _earlier(context: RunContext, kind: ApprovalKind) -> Mapping[str, bytes | No
     if kind == "spec":
         return {}
     base = context.base_policy
-    began = kept_copies(context.project, context.run.origin.policy)
+    began = context.policy_at_start
     if base[CONFIG_FILE] is None:
         return began
     from_base = departures_from_base(context.policy, base, [])
@@ -175,11 +219,12 @@ def _dropped_tasks(context: RunContext) -> list[str]:
     return weakening.dropped_tasks(context.run.tasks_seen, titles)
 
 
-def _unshown_repositories(context: RunContext) -> Iterator[str]:
-    changes = context.difference.paths.items()
-    if paths := [p for p, (_, after) in changes if after and parse_entry(after).mode == SUBMODULE]:
+def _unshown_repositories(changes: Mapping[str, Transition], snapshot: Snapshot) -> Iterator[str]:
+    if paths := [
+        p for p, (_, after) in changes.items() if after and parse_entry(after).mode == SUBMODULE
+    ]:
         yield f"Submodules changed, whose content is not shown: {weakening.every(paths)}"
-    if nested := context.snapshot.nested:
+    if nested := snapshot.nested:
         yield f"Nested repositories, which no approval or result covers: {weakening.every(nested)}"
 
 
@@ -200,9 +245,9 @@ class _Lapse(NamedTuple):
     mode_remark: str
 
 
-def changed_files(context: RunContext, paths: Mapping[str, Transition]) -> list[FileDiff]:
+def changed_files(read: Reader, paths: Mapping[str, Transition]) -> list[FileDiff]:
     wanted = ((path, entry) for path, change in paths.items() for entry in change if entry)
-    contents, files = context.read(wanted), []
+    contents, files = read(wanted), []
     for path, (before, after) in paths.items():
         old, new = (
             contents.get(entry, entry.encode()) if entry else None for entry in (before, after)
@@ -222,7 +267,9 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
         paths = [*(file.path for file in files), *last]
         compared = (_against(last, file) for file in _diffs_for(context, files, paths))
         return add_diff_lines([file for file in compared if file.before != file.after])
-    lapses, news = _lapsed_since(context, context.across_renames(approval.final)), []
+    approved = context.across_renames(approval.final)
+    lapses, news = _lapsed_since(context, approved), []
+    last = _approved_contents(context, approved, lapses.keys() - last.keys()) | last
     for file in _diffs_for(context, files, lapses):
         lapse = lapses[file.path]
         if lapse.base_moved:  # Against the last copy, undoing the base's progress would not show.
@@ -230,6 +277,18 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
         else:
             news.append(_add_remark(_against(last, file), lapse.mode_remark))
     return add_diff_lines(news)
+
+
+def _approved_contents(
+    context: RunContext, approved: Work, paths: Collection[str]
+) -> dict[str, bytes | None]:
+    """What these paths held when they were approved, as far as git has it."""
+    folder = f"{context.project.prefix}{context.change.folder}/"
+    entries = {folder + name: entry for name, entry in approved.change_files.items()}
+    entries |= {path: after for path, (_, after) in approved.paths.items() if after}
+    contents = context.read((path, entries[path]) for path in paths if path in entries)
+    found = (path for path in paths if entries.get(path) in contents)
+    return {path: with_line_feeds(contents[entries[path]]) for path in found}
 
 
 def _diffs_for(
@@ -240,7 +299,7 @@ def _diffs_for(
     entries = {
         path: format_entry(context.content.get(path)) for path in wanted if path not in known
     }
-    for file in changed_files(context, {path: (e, e) for path, e in entries.items()}):
+    for file in changed_files(context.read, {path: (e, e) for path, e in entries.items()}):
         known[file.path] = _add_remark(file, "as at the base again")
     return [known[path] for path in wanted]
 

@@ -8,7 +8,14 @@ from typing import Literal, NamedTuple
 from rapid_core.gates.records import Conditions, GateRecord
 from rapid_core.gates.results import Finding, blocks
 from rapid_core.runs import events
-from rapid_core.runs.approvals.statements import ApprovalKind, Decision, GateOutcome, Mode, Waiver
+from rapid_core.runs.approvals.statements import (
+    ApprovalKind,
+    Decision,
+    Files,
+    Final,
+    GateOutcome,
+    Mode,
+)
 from rapid_core.runs.events import SignedOff
 
 
@@ -32,6 +39,8 @@ class Run:
     passed_over: list[str] = field(default_factory=list)
     state: Literal["active", "finished", "aborted"] = "active"
     finished: events.Finished | None = None
+    has_ever_finished: bool = False
+    arrived: bool = False
     format_1_signoff: events.SignedOff | None = None
     """The latest sign-off, if format 1 stored it and no check of its content has failed since."""
     reproduced: events.Reproduced | None = None
@@ -39,6 +48,9 @@ class Run:
     """The latest of each kind, whether or not its content is still there."""
     waivers: list[Decision] = field(default_factory=list)
     rejections: dict[ApprovalKind, events.Rejected] = field(default_factory=dict)
+    known_decisions: set[str] = field(default_factory=set)
+    """The ids of all that were ever made or withdrawn."""
+    known_rejections: set[str] = field(default_factory=set)
     shown: dict[ApprovalKind, events.Copies] = field(default_factory=dict)
     """What the person last decided on, to show them only what is new."""
     tasks_seen: list[str] = field(default_factory=list)
@@ -62,6 +74,7 @@ def fold(entries: Iterable[TimedEvent], earlier: Run | None = None) -> Run | Non
             run = Run(
                 event.id, event.change, event.mode, origin, entry.at, origin.targets, [event.branch]
             )
+            run.arrived = event.arrived
         elif run:
             _apply_evidence(run, entry)
             _apply_decision(run, event)
@@ -105,10 +118,14 @@ def _apply_decision(run: Run, event: events.Event) -> None:
         run.rejections[event.approval] = event
         run.approvals.pop(event.approval, None)
         run.shown[event.approval] = event.copies
+        run.known_rejections.add(event.id)
+        run.known_decisions.update(event.withdraws)
     if not isinstance(event, events.Decided):
         return
     subject = event.decision.subject
-    if isinstance(subject, Waiver):
+    run.known_decisions.add(event.decision.id)
+    run.known_rejections.update(event.decision.answers)
+    if not isinstance(subject, Files | Final):
         run.waivers.append(event.decision)
         return
     run.approvals[subject.kind] = event.decision
@@ -123,7 +140,7 @@ def _apply_decision(run: Run, event: events.Event) -> None:
 def _apply_lifecycle(run: Run, event: events.Event) -> None:
     match event:
         case events.Finished():
-            run.state, run.finished = "finished", event
+            run.state, run.finished, run.has_ever_finished = "finished", event, True
         case events.Aborted():
             run.state = "aborted"
         case events.Moved():
@@ -138,7 +155,7 @@ def _apply_lifecycle(run: Run, event: events.Event) -> None:
                 run.approvals = {k: v for k, v in run.approvals.items() if k == "spec"}
                 run.shown = {k: v for k, v in run.shown.items() if k == "spec"}
                 run.waivers, run.attachments, run.reproduced = [], [], None
-                run.commits, run.passed_over = [], []
+                run.commits, run.passed_over, run.has_ever_finished = [], [], False
 
 
 def signoff_records(event: SignedOff, gate: str, definition: str) -> list[GateRecord]:

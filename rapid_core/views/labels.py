@@ -1,11 +1,16 @@
 """How a gate, an approval, a step and the rows of a review are put in words, and in what tone."""
 
+from typing import TYPE_CHECKING
+
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.runs.approvals.statements import Attachment
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, located, shorten
 from rapid_core.views.shapes import ApprovalState, Tone
 from rapid_core.workspace.diffs import FileDiff
+
+if TYPE_CHECKING:
+    from rapid_core.runs.review import ReceiptSummary
 
 _STEPS = {
     "start": "start a run",
@@ -73,6 +78,13 @@ def step_label(kind: str, approval: str | None, task: str | None) -> str:
 def requirement_row(change: RequirementChange) -> str:
     name = f"{change.old_name} → {change.name}" if change.old_name else change.name
     return f"{change.operation} {change.capability}: {name}"
+
+
+def receipt_row(summary: "ReceiptSummary") -> str:
+    receipt, people = summary.receipt, ", ".join(summary.people)
+    by = f"signed by {people}" if summary.signed else f"unsigned, in the name of {people}"
+    no_signoff = " without a sign-off" if receipt.verdict == "APPROVED" else ""
+    return f"{receipt.run}: {receipt.verdict}{no_signoff}, {by}"
 
 
 def attachment_row(file: Attachment, most: int | None = None) -> str:

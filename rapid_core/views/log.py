@@ -75,7 +75,8 @@ def _of_lifecycle(event: events.Event) -> str:
     match event:
         case events.Started(origin=origin):
             base = origin.base[:9] if origin.base else "an empty repository"
-            return f"Started {event.mode} {event.change} from {base}"
+            verb = "Came with the branch:" if event.arrived else "Started"
+            return f"{verb} {event.mode} {event.change} from {base}"
         case events.Reopened():
             return f"Reopened as a {event.mode}"
         case events.Moved():

@@ -1,10 +1,9 @@
 """A run as Markdown, for a pull request."""
 
-import re
 from collections.abc import Iterable
 
 from rapid_core.runs.review import Review
-from rapid_core.text import inert_line, shorten
+from rapid_core.text import inert_markdown, shorten
 from rapid_core.views import labels
 from rapid_core.views.shapes import ApprovalView, StatusView
 
@@ -18,39 +17,53 @@ def markdown(status: StatusView, review: Review) -> str:
     if run["state"] == "active":
         outcome = f"Not finished. Next: {status['next']['label']}"
     base = f" from `{run['base'][:9]}`" if run["base"] else ""
-    blocks = [
-        f"## Rapid: {_text(run['change'])}",
+    signoff = "Sign-off"
+    if review.gates_are_earlier:
+        signoff += f", {review.gates_are_earlier}"
+    gates = [f"{inert_markdown(gate.name)}: {labels.gate_label(gate)}" for gate in review.gates]
+    return join_blocks(
+        f"## Rapid: {inert_markdown(run['change'])}",
         f"**{outcome}** ({run['mode']}{base}, run `{run['id']}`)",
-        f"> {_text(review.purpose)}" if review.purpose else "",
-        _section("Weakening flags", (_text(shorten(flag, 1000)) for flag in review.flags)),
-        _section(
-            "Waivers", (f"{_text(gate)}: {_text(why)}" for gate, why in review.waived.items())
+        *flag_sections(review),
+        section("Approvals", map(_approval, status["approvals"])),
+        section(signoff, gates or ["Not run on this content."]),
+        *work_sections(review),
+    )
+
+
+def flag_sections(review: Review) -> list[str]:
+    waivers = (
+        f"{inert_markdown(gate)}: {inert_markdown(why)}" for gate, why in review.waived.items()
+    )
+    return [
+        f"> {inert_markdown(review.purpose)}" if review.purpose else "",
+        section("Weakening flags", (inert_markdown(shorten(flag, 1000)) for flag in review.flags)),
+        section("Waivers", waivers),
+    ]
+
+
+def work_sections(review: Review) -> list[str]:
+    tasks = (f"[{'x' if t.done else ' '}] {t.id} {inert_markdown(t.title)}" for t in review.tasks)
+    return [
+        section(labels.REPRODUCED, map(inert_markdown, review.reproduced_by)),
+        section(
+            "Requirements", (inert_markdown(labels.requirement_row(c)) for c in review.requirements)
         ),
-        _section("Approvals", map(_approval, status["approvals"])),
-        _section(
-            "Sign-off, before a rebase or the archive" if review.gates_are_earlier else "Sign-off",
-            [f"{_text(gate.name)}: {labels.gate_label(gate)}" for gate in review.gates]
-            or ["Not run on this content."],
+        section("Tasks", tasks),
+        section(
+            labels.ATTACHED, (inert_markdown(labels.attachment_row(f)) for f in review.attachments)
         ),
-        _section(labels.REPRODUCED, map(_text, review.reproduced_by)),
-        _section(
-            "Requirements",
-            (_text(labels.requirement_row(change)) for change in review.requirements),
-        ),
-        _section(
-            "Tasks", (f"[{'x' if t.done else ' '}] {t.id} {_text(t.title)}" for t in review.tasks)
-        ),
-        _section(
-            labels.ATTACHED, (_text(labels.attachment_row(file)) for file in review.attachments)
-        ),
-        _section(
-            "Files", (f"{_text(file.path)}: {labels.file_facts(file)}" for file in review.files)
+        section(
+            "Files", (f"{inert_markdown(f.path)}: {labels.file_facts(f)}" for f in review.files)
         ),
     ]
+
+
+def join_blocks(*blocks: str) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def _section(title: str, items: Iterable[str]) -> str:
+def section(title: str, items: Iterable[str]) -> str:
     rows = [f"- {item}" for item in items]
     if len(rows) > _MOST_ITEMS:
         rows[_MOST_ITEMS:] = [f"- and {len(rows) - _MOST_ITEMS:,} more"]
@@ -61,14 +74,5 @@ def _approval(approval: ApprovalView) -> str:
     if approval["state"] != "approved":
         return f"{approval['kind']}: {approval['state']}"
     signed = "signed" if approval["signed"] else "unsigned"
-    by = _text(approval["by"] or "")
+    by = inert_markdown(approval["by"] or "")
     return f"{approval['kind']}: approved by {by} at {approval['at']}, {signed}"
-
-
-def _text(words: str) -> str:
-    """Nothing in it becomes markup or a link, mentions someone, or closes an issue."""
-    escaped = re.sub(
-        r"[\\`*_{}\[\]<>()!|~&$#]|^[-+=]|(?<=^\d)[.]", r"\\\g<0>", inert_line(words).strip()
-    )
-    # Forges find these after escapes are resolved; an empty comment splits the text they look at.
-    return re.sub(r"@|#|:(?=//|\w+:)|\bwww(?=\.)|\bGH(?=-\d)", r"\g<0><!---->", escaped)

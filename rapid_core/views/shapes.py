@@ -43,6 +43,8 @@ class GateView(Labelled):
     findings: int
     known: int
     waived: bool
+    running: bool
+    """It is running now. The other keys, bar the label and tone, are of its last result."""
 
 
 class ApprovalView(Labelled):

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Collection, Mapping
 from typing import cast
 
+from rapid_core.gates.running import running_gates
 from rapid_core.gates.verdict import Verdict
 from rapid_core.runs.approvals.statements import ApprovalKind
 from rapid_core.runs.change import Task
@@ -17,13 +18,15 @@ from rapid_core.views.shapes import ActionView, GateView, RunView, StatusView, T
 
 def status_view(context: RunContext) -> StatusView:
     action = next_action(context.facts)
-    gates = _gate_views(context.verdicts, waived=context.waivers)
+    gates = _gate_views(context.verdicts, context.waivers, running_gates(context.project))
     tasks = list(map(task_view, context.change.tasks))
     return _status(_run_view(context), tasks, gates, _approval_views(context, action), action)
 
 
-def status_without_run(verdicts: Mapping[str, Verdict], action: Action) -> StatusView:
-    return _status(None, [], _gate_views(verdicts, waived=()), [], action)
+def status_without_run(
+    verdicts: Mapping[str, Verdict], running: Collection[str], action: Action
+) -> StatusView:
+    return _status(None, [], _gate_views(verdicts, (), running), [], action)
 
 
 def next_view(context: RunContext) -> shapes.NextView:
@@ -86,6 +89,8 @@ def _summary(
         ]
     failures = f"failing: {listed(failing, most=3)}" if failing else ""
     parts += [failures, f"flaky: {listed(flaky, most=3)}" if flaky else ""]
+    if running := [gate["name"] for gate in gates if gate["running"]]:
+        parts.append(f"running: {listed(running, most=3)}")
     tone: Tone = "bad" if failing else "warning" if flaky else run["tone"] if run else "neutral"
     return {
         "label": " · ".join(filter(None, parts)),
@@ -123,8 +128,16 @@ def _run_view(context: RunContext) -> RunView:
     }
 
 
-def _gate_views(verdicts: Mapping[str, Verdict], waived: Collection[str]) -> list[GateView]:
-    return [_gate_view(name, verdict, name in waived) for name, verdict in verdicts.items()]
+def _gate_views(
+    verdicts: Mapping[str, Verdict], waived: Collection[str], running: Collection[str]
+) -> list[GateView]:
+    views = (_gate_view(name, verdict, name in waived) for name, verdict in verdicts.items())
+    return [
+        {**view, "running": True, "label": "running", "tone": "neutral"}
+        if view["name"] in running
+        else view
+        for view in views
+    ]
 
 
 def _gate_view(name: str, verdict: Verdict, waived: bool) -> GateView:
@@ -141,6 +154,7 @@ def _gate_view(name: str, verdict: Verdict, waived: bool) -> GateView:
         "findings": len(result.findings) if result else 0,
         "known": result.known if result else 0,
         "waived": waived,
+        "running": False,
     }
 
 

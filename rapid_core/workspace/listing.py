@@ -124,18 +124,18 @@ def is_receipt(path: bytes) -> bool:
 
 
 def without_receipts(records: bytes) -> Snapshot:
-    """A snapshot of the records, less the receipts, which describe it and cannot be part of it."""
+    """A snapshot of the records, less the receipts and run files, which describe it."""
     return Snapshot(records).with_changes(dict.fromkeys(receipts_in(records)))
 
 
 def receipts_in(records: bytes) -> list[bytes]:
     """The paths that are left out of a snapshot as receipts, whichever project's they are."""
-    ends = (match.end() for match in re.finditer(rb"\.rapid/receipts/[^\0]*", records))
+    ends = (match.end() for match in re.finditer(rb"\.rapid/r(?:eceipts|uns)/[^\0]*", records))
     rows = (records[records.rfind(b"\0", 0, end) + 1 : end] for end in ends)
     return list(filter(is_receipt, (row.partition(b"\t")[2] for row in rows)))
 
 
-_RECEIPT = re.compile(rb"(?:\A|/)\.rapid/receipts/[^/]+\.json\Z")
+_RECEIPT = re.compile(rb"(?:\A|/)\.rapid/(?:receipts|runs)/[^/]+\.json\Z")
 
 
 def parse_records(records: Iterable[str] | Iterable[bytes]) -> dict[str, Entry]:

@@ -16,6 +16,7 @@ CONFIG_FILE = "rapid.toml"
 BASELINE_FILE = ".rapid/baseline.json"
 SIGNERS_FILE = ".rapid/allowed_signers"
 RECEIPTS_FOLDER = ".rapid/receipts"
+RUNS_FOLDER = ".rapid/runs"
 POLICY_FILES = (CONFIG_FILE, BASELINE_FILE, SIGNERS_FILE)
 
 

@@ -96,7 +96,7 @@ CASES = [
     ({"verdicts": {"tests": signed_off("failed", changed=("a",))}}, "fix", "Files changed"),
     ({"run": run_after(rejected("final"))}, "finish", "feedback (final): Too slow"),
     ({"run": run_after(ABORTED), **FAILED}, "done", "aborted"),
-    (DONE, "done", "openspec archive c"),
+    (DONE, "done", "rapid archive c"),
     ({**DONE, "archived": True}, "done", "the archived change"),
     ({**DONE, "approved": {}}, "done", "files have changed since"),
     ({**DONE, "has_receipt": False}, "done", "receipt is gone"),

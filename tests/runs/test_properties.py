@@ -60,7 +60,9 @@ class Runs:
         runs, (gate,) = self.history.setdefault(content, []), report.gates
         sound = code != "bad\n" and os.environ["SERVICE"] == "up"
         if gate.cached:
-            assert runs[-1][1] and (sound or policy != POLICY)
+            ticked_from = (r for c, r in self.history.items() if (c[0], c[3]) == (code, policy))
+            assert runs[-1][1] if runs else any(r and r[-1][1] for r in ticked_from)
+            assert sound or policy != POLICY
             self.reached.add("cached")
         else:
             assert report.passed == (policy != POLICY or (sound and not self.flake.exists()))

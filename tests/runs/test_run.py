@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from rapid_core.gates.running import marked_as_running
+from rapid_core.workspace.project import find_project
 from tests.runs.shop import CHANGE, CONFIG, DELTA_FILE, FOLDER, PYTEST_GATE, REQUIREMENT, Shop
 from tests.support.person import Terminal, approve, decide
 
@@ -35,7 +37,7 @@ def test_a_feature_goes_from_start_to_pass(shop):
     shop.commit()
     assert shop.step == "finish"
     assert shop.ok("finish", "--json").json["verdict"] == "PASS"
-    assert shop.action["command"] == f"openspec archive {CHANGE}"
+    assert shop.action["command"] == f"rapid archive {CHANGE}"
     kinds = [event["kind"] for event in shop.ok("log", "--json").json["events"]]
     assert kinds[0] == "started"
     assert kinds[-3:] == ["signoff", "decided", "finished"]
@@ -369,3 +371,26 @@ def test_a_receipt_that_is_rebuilt_keeps_a_late_waiver(shop):
     shop.archive()
     shutil.rmtree(shop.root / ".git/rapid/contents")
     assert shop.ok("finish", "--json").json["verdict"] == "PASS_WITH_WAIVERS"
+
+
+@pytest.mark.parametrize(
+    ("decision", "then"), [([], "task 1.1"), (["--reject", "--reason", "Less"], "address the feed")]
+)
+def test_next_waits_until_the_person_has_decided(shop, decision, then):
+    with Terminal(shop.propose(), "rapid", "next", "--wait") as agent:
+        agent.wait_for("Waiting for the person to run `rapid approve spec`")
+        shop.ok("attach", "cart.py")
+        assert decide(shop, "approve", *decision)[0] == 0
+        agent.wait_for(f"Next: {then}")
+        assert agent.exit_code() == 0
+    assert then in shop.ok("next", "--wait").out
+
+
+@pytest.mark.usefixtures("in_process")
+def test_status_shows_a_gate_that_is_running(shop):
+    shop.ok("check")
+    with marked_as_running(find_project(shop.root), "lint", "now"):
+        status = shop.status
+    shown = [(gate["running"], gate["label"], gate["status"]) for gate in status["gates"]]
+    assert shown == [(True, "running", "passed"), (False, "passed", "passed")]
+    assert status["summary"]["label"] == "no run · running: lint"

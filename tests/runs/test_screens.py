@@ -12,6 +12,7 @@ SCREENS = Path(__file__).parent / "fixtures/screens"
 
 def expect(name, screen):
     screen = re.sub(r"from [0-9a-f]{9}", "from COMMIT", screen)
+    screen = re.sub(r"-\d{8}-[0-9a-f]{8}", "-ID", screen)
     screen = "".join(f"{line.rstrip()}\n" for line in screen.splitlines()[:-1])
     if os.environ.get("RAPID_UPDATE_SCREENS"):
         (SCREENS / f"{name}.txt").write_text(screen, "utf-8")

@@ -3,6 +3,7 @@
 import argparse
 
 from rapid_core.api import approve
+from rapid_core.api.approve_branch import approve_diff, reject_diff
 from rapid_core.api.enrol import enrol
 from rapid_core.api.restore import restore
 from rapid_core.api.start import abort
@@ -32,24 +33,30 @@ def run_approve(args: argparse.Namespace) -> int:
         raise RapidError(
             f"A waiver is not part of the {args.kind} approval.", f"Leave out `{args.kind}`."
         )
-    if args.reject:
-        done = approve.reject(project, args.kind, reason)
+    if args.kind == "diff" and args.reject:
+        outcome = reject_diff(project, args.base, reason)
+    elif args.kind == "diff":
+        outcome = approve_diff(project, args.base, args.reason, ask)
+    elif args.reject:
+        outcome = approve.reject(project, args.kind, reason)
     elif args.waive:
-        done = approve.waive(project, args.waive, reason, ask)
+        outcome = approve.waive(project, args.waive, reason, ask)
     else:
-        done = approve.approve(project, args.kind, args.reason, ask)
-    say(Styled(done, "bold"))
+        outcome = approve.approve(project, args.kind, args.reason, ask, args.base)
+    say(Styled(outcome.said, "bold"))
+    if outcome.receipt:
+        show([["Commit the receipt with the work:"], [f"  {outcome.receipt}"]])
     step = next_step(project)
     if step["action"]["kind"] == "await_approval":
         show(action_lines(step["action"]))
-    elif step["run"] and step["run"]["state"] == "active":
+    elif step["run"] and step["run"]["state"] == "active" and step["action"]["kind"] != "start":
         say("The agent can go on.")
     return 0
 
 
 def run_abort(args: argparse.Namespace) -> int:
     change = abort(find_project(args.directory), args.reason)
-    say(f"Aborted the run for {change}. No file was changed.")
+    say(f"Aborted the run for {change}. The work is as it was.")
     return 0
 
 

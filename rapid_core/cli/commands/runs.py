@@ -17,7 +17,7 @@ from rapid_core.workspace.project import find_project
 
 _OUTCOMES = {
     "started": "Started a {mode} run for {change}.",
-    "resumed": "The {mode} run for {change} is already active.",
+    "resumed": "Resumed the {mode} run for {change}.",
     "reopened": "Reopened the {mode} run for {change}. Add tasks for what is left to do.",
     "moved": "Carried the {mode} run for {change} to this branch.",
 }

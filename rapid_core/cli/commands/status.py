@@ -5,7 +5,7 @@ import sys
 import time
 from typing import NoReturn
 
-from rapid_core.api.status import all_statuses, next_step, parked_runs, status
+from rapid_core.api.status import all_statuses, next_step, parked_runs, status, wait_for_decision
 from rapid_core.api.tasks import show_task
 from rapid_core.cli.output import Line, Styled, paragraphs, print_json, reply, say, show
 from rapid_core.cli.status_screen import action_lines, short_status, status_lines, task_line
@@ -18,7 +18,12 @@ _SHORTEST_PAUSE = 0.5
 
 
 def run_next(args: argparse.Namespace) -> int:
-    step = next_step(find_project(args.directory))
+    project = find_project(args.directory)
+    step = next_step(project)
+    if args.wait and step["action"]["kind"] == "await_approval":
+        command = inert_line(step["action"]["command"] or "")
+        say(f"Waiting for the person to run `{command}` in another terminal.", to=sys.stderr)
+        step = wait_for_decision(project, step)
     return reply(args, step, action_lines(step["action"]))
 
 

@@ -18,7 +18,7 @@ from rapid_core.workspace import cache
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.identity import is_settled, signature
 from rapid_core.workspace.layout import ARCHIVE, SPECS
-from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
+from rapid_core.workspace.project import RECEIPTS_FOLDER, RUNS_FOLDER, Project
 
 _ROOTS = (SPECS, ARCHIVE, RAPID_FOLDER)
 _SPARE_COPY_SECONDS = 24 * 60 * 60
@@ -153,7 +153,7 @@ class _Scan:
         pending = [top]
         while pending:
             path = pending.pop()
-            if path != RECEIPTS_FOLDER and (version := self._version(path)):
+            if path not in (RECEIPTS_FOLDER, RUNS_FOLDER) and (version := self._version(path)):
                 self.versions[path] = version
                 if is_folder(version):
                     pending += [f"{path}/{name}" for name in self.names(path)]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from rapid_core.gates.baseline.identity import failure_digests
 from rapid_core.gates.results import GateResult
 from rapid_core.runs.approvals.statements import (
+    NO_SIGNOFF,
     REPRODUCE,
     ApprovalKind,
     Decision,
@@ -46,7 +47,7 @@ def is_trusted(
 def approval_holds(approval: Decision, now: Content) -> bool:
     """Whether the content that an approval names is what is there."""
     subject = approval.subject
-    if subject.kind == "waiver":
+    if subject.kind == "waiver" or subject.kind == "countersignature":
         return False
     if subject.kind == "protected":  # Undoing one of the changes leaves the others approved.
         return now.fingerprints("protected").items() <= subject.files.items()
@@ -86,11 +87,18 @@ def waivers_that_hold(
     return {decision.waiver.gate: decision for decision in waivers if holds(decision)}
 
 
-def of_final(flaky_gates: Iterable[str], nested_repositories: Iterable[str]) -> list[Evidence]:
+def of_final(
+    flaky_gates: Iterable[str], nested_repositories: Iterable[str], *, is_signed_off: bool
+) -> list[Evidence]:
     return [
+        *([] if is_signed_off else [{"kind": NO_SIGNOFF}]),
         *({"kind": "flaky", "gate": gate} for gate in flaky_gates),
         *({"kind": "nested-repository", "path": path} for path in nested_repositories),
     ]
+
+
+def of_rejections(ids: Iterable[str]) -> list[Evidence]:
+    return [{"kind": "rejection", "id": identity} for identity in sorted(ids)]
 
 
 def of_failure(result: GateResult) -> Evidence:

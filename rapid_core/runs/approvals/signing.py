@@ -44,6 +44,13 @@ def is_signed_by(decision: Decision, signers: bytes) -> bool:
     return _verifies(signers, decision.signer, decision.signature, decision.statement.encode())
 
 
+def own_names(repository: Repository, signers: bytes) -> list[str]:
+    """The names under which the person's key is enrolled, without signing anything."""
+    public = public_key(signing_key(repository)).encode()
+    lines = (line for line in signer_lines(signers) if public in line)
+    return next((os.fsdecode(line.split()[0]).strip('"').split(",") for line in lines), [])
+
+
 def signer_lines(signers: bytes) -> list[bytes]:
     """The lines that can allow an approval: no comments, and no keys kept to other namespaces."""
 

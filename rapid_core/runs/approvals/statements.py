@@ -11,6 +11,8 @@ from rapid_core.gates.results import GateResult, Status, TestCounts
 from rapid_core.workspace.files import with_line_feeds
 
 Mode = Literal["feature", "bugfix", "chore"]
+WorkMode = Mode | Literal["diff"]
+"""A run's mode, or `diff` for a branch that is approved without a run."""
 ApprovalKind = Literal["spec", "final", "policy", "protected"]
 Evidence = dict[str, Any]
 """Something that the person was shown. It has a `kind`, and whatever keys that kind needs."""
@@ -18,6 +20,8 @@ Evidence = dict[str, Any]
 STATEMENT_VERSION = 2
 REPRODUCE = "reproduce"
 """The name under which a bugfix's failing test is waived."""
+NO_SIGNOFF = "no-signoff"
+"""The kind of evidence that says that the gates were left to `rapid verify`."""
 
 
 class Stored(BaseModel):
@@ -84,7 +88,15 @@ class Waiver(Stored):
     """The id of the final approval that held, if it was given first."""
 
 
-Subject = Files | Final | Waiver
+class Countersignature(Stored):
+    """A further person's approval of a branch as its receipts have it."""
+
+    kind: Literal["countersignature"]
+    receipts: dict[str, str]
+    """For each run, the digest of its decisions."""
+
+
+Subject = Files | Final | Waiver | Countersignature
 
 
 class Statement(Stored):
@@ -94,7 +106,7 @@ class Statement(Stored):
     project: str
     run: str
     change: str
-    mode: Mode
+    mode: WorkMode
     by: str
     at: str
     reason: str | None
@@ -113,7 +125,7 @@ class Statement(Stored):
 
 
 class Decision(Stored):
-    """An approval or a waiver."""
+    """An approval, a waiver or a countersignature."""
 
     id: str
     """The SHA-256 of the encoded statement."""
@@ -138,6 +150,16 @@ class Decision(Stored):
     def waiver(self) -> Waiver:
         assert isinstance(self.subject, Waiver)
         return self.subject
+
+    @property
+    def countersignature(self) -> Countersignature:
+        assert isinstance(self.subject, Countersignature)
+        return self.subject
+
+    @property
+    def answers(self) -> list[str]:
+        """The ids of the rejections that were known when it was made."""
+        return [str(entry.get("id")) for entry in self.evidence("rejection")]
 
     @property
     def author(self) -> str:

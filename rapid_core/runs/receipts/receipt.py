@@ -1,4 +1,4 @@
-"""Receipts: a finished run's decisions, in a file that travels with the code.
+"""Receipts: the decisions on a piece of work, in a file that travels with the code.
 
 Anyone can write the file, so all of it is derived from the statements that people signed.
 """
@@ -12,20 +12,24 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from rapid_core.runs.approvals.statements import (
+    NO_SIGNOFF,
     STATEMENT_VERSION,
+    Countersignature,
     Decision,
     Final,
-    Mode,
     Stored,
     Waiver,
+    WorkMode,
+    digest,
 )
 from rapid_core.workspace.project import RECEIPTS_FOLDER
 
 LARGEST_RECEIPT = 64_000_000
-Verdict = Literal["PASS", "PASS_WITH_WAIVERS"]
+Verdict = Literal["PASS", "PASS_WITH_WAIVERS", "APPROVED"]
+"""`APPROVED` claims nothing of the gates: there was no sign-off."""
 
 
 class Unreadable(Exception):
@@ -37,10 +41,19 @@ class Receipt(Stored):
     """The highest version among its statements."""
     run: str
     change: str
-    mode: Mode
+    mode: WorkMode
     verdict: Verdict
     decisions: list[Decision]
     """The final approval comes last."""
+    countersignatures: list[Decision] = Field(default_factory=list, exclude_if=lambda it: not it)
+
+    @property
+    def digest(self) -> str:
+        return digest([decision.id for decision in self.decisions])
+
+    @property
+    def has_spec(self) -> bool:
+        return self.mode in ("feature", "bugfix")
 
     @property
     def final(self) -> Final:
@@ -49,11 +62,17 @@ class Receipt(Stored):
     def of_kind(self, kind: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.subject.kind == kind]
 
+    def approved(self, kind: Literal["policy", "protected"]) -> list[Mapping[str, str | None]]:
+        """The fingerprints that its approvals of a kind name. That of a diff stands for both."""
+        shown = self.decisions[-1].evidence(kind) if self.mode == "diff" else []
+        named = [entry["files"] for entry in shown if isinstance(entry.get("files"), dict)]
+        return [*(decision.files for decision in self.of_kind(kind)), *named]
+
     def approves_deltas(self, deltas: Mapping[str, str]) -> bool:
         """`deltas` are the entries in a change's specs/. A chore's spec was never approved."""
         files = self.final.work.change_files.items()
         own = {name.removeprefix("specs/"): e for name, e in files if name.startswith("specs/")}
-        return self.mode != "chore" and own == deltas
+        return self.has_spec and own == deltas
 
     def encode(self) -> bytes:
         return f"{json.dumps(self.model_dump(), indent=1)}\n".encode()
@@ -74,12 +93,13 @@ def receipt_path(run_id: str) -> str:
 
 def receipt_for(others: Sequence[Decision], final: Decision) -> Receipt:
     waived = any(isinstance(decision.subject, Waiver) for decision in others)
+    verdict: Verdict = "PASS_WITH_WAIVERS" if waived else "PASS"
     return Receipt(
         format=max(decision.statement.version for decision in (*others, final)),
         run=final.statement.run,
         change=final.statement.change,
         mode=final.statement.mode,
-        verdict="PASS_WITH_WAIVERS" if waived else "PASS",
+        verdict="APPROVED" if final.evidence(NO_SIGNOFF) else verdict,
         decisions=[*others, final],
     )
 
@@ -113,28 +133,50 @@ def receipts_of(change: str, contents: Iterable[bytes | None]) -> list[Receipt]:
 
 
 def inconsistencies(receipt: Receipt, path: str, prefix: str) -> Iterator[str]:
-    """Ways in which a receipt is not what `rapid finish` wrote for these decisions."""
+    """Ways in which a receipt is not what Rapid wrote for these decisions."""
     *others, final = receipt.decisions
-    for decision in receipt.decisions:
-        statement, kind = decision.statement, decision.subject.kind
-        if hashlib.sha256(statement.encode()).hexdigest() != decision.id:
-            yield f"its {kind} statement was edited"
-        elif (statement.project, statement.change) != (prefix, final.statement.change):
-            yield f"its {kind} statement is for another project or change"
-        elif kind != "spec" and statement.run != final.statement.run:
-            yield f"its {kind} statement is from another run"
-    if receipt != receipt_for(others, final):
+    yield from misplaced_statements(
+        receipt.decisions, prefix, final.statement.change, final.statement.run
+    )
+    if receipt.model_copy(update={"countersignatures": []}) != receipt_for(others, final):
         yield "it was edited: its summary is not what its statements say"
     if path != receipt_path(final.statement.run):
         yield f"it is a renamed copy, reused from run {final.statement.run}"
     specs = [decision.files for decision in receipt.of_kind("spec")]
-    if final.statement.mode != "chore" and specs != [receipt.final.work.spec]:
+    if receipt.has_spec and specs != [receipt.final.work.spec]:
         yield "it lacks an approval of the spec that the work was approved with"
     waivers = receipt.of_kind("waiver")
     if not all(waiver.is_waiver_for(final) for waiver in waivers):
         yield "it holds a waiver that was given for other work"
     if not set(receipt.final.waivers) <= {waiver.id for waiver in waivers}:
         yield "it was edited: a waiver was taken out"
+    if receipt.of_kind("countersignature"):
+        yield "it was edited: a countersignature is among its decisions"
+    for decision in receipt.countersignatures:
+        subject, statement = decision.subject, decision.statement
+        named = subject.receipts if isinstance(subject, Countersignature) else {}
+        if not _is_unedited(decision):
+            yield "a countersignature's statement was edited"
+        elif statement.project != prefix or named.get(receipt.run) != receipt.digest:
+            yield "it holds a countersignature that was given for other work"
+
+
+def misplaced_statements(
+    decisions: Iterable[Decision], prefix: str, change: str, run: str
+) -> Iterator[str]:
+    """Ways in which decisions are not this run's. A spec's approval outlasts a run."""
+    for decision in decisions:
+        statement, kind = decision.statement, decision.subject.kind
+        if not _is_unedited(decision):
+            yield f"its {kind} statement was edited"
+        elif (statement.project, statement.change) != (prefix, change):
+            yield f"its {kind} statement is for another project or change"
+        elif kind != "spec" and statement.run != run:
+            yield f"its {kind} statement is from another run"
+
+
+def _is_unedited(decision: Decision) -> bool:
+    return hashlib.sha256(decision.statement.encode()).hexdigest() == decision.id
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -18,6 +18,8 @@ class Fault(NamedTuple):
     code: str
     path: str | None
     message: str
+    remedy: str = ""
+    """What to do. Until `with_remedies` words it, the name of one that is not the code's own."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,7 @@ class Branch:
     @cached_property
     def live(self) -> list[Receipt]:
         """The receipts whose work no later approval on this branch took in."""
-        included = {run for receipt in self.added for run in receipt.final.includes}
-        return [receipt for receipt in self.added if receipt.run not in included]
+        return [r for r in self.added if not any(_takes_in(other, r) for other in self.added)]
 
     @cached_property
     def approved(self) -> dict[str, list[Transition]]:
@@ -59,6 +60,12 @@ class Branch:
             for path, transition in self.across_renames(self.changed, receipt.final).paths.items():
                 steps.setdefault(path, []).append(transition)
         return steps
+
+    @cached_property
+    def hand_edits(self) -> dict[str, str]:
+        """The approved specs that no approved, archived delta explains, each with why."""
+        folders = [f for f, name in self.archived.items() if _has_approved_deltas(self, f, name)]
+        return archiving.hand_edits(self.changed, self.head, folders, self.prefix, self.read)
 
     def place(self, path: str) -> archiving.ChangeFile | None:
         return archiving.change_file(
@@ -92,16 +99,19 @@ def unapproved_paths(branch: Branch) -> list[Fault]:
 
 def edited_specs(branch: Branch) -> list[Fault]:
     """A fault for each approved spec that changed without an approved delta or its own approval."""
-    folders = [
-        f for f, change in branch.archived.items() if _has_approved_deltas(branch, f, change)
-    ]
-    edits = archiving.hand_edits(branch.changed, branch.head, folders, branch.prefix, branch.read)
     # A `protected` approval names only the new content; the final one also names what it replaces.
     return [
         Fault("spec-edited", path, f"is an approved spec that was edited by hand: {why}")
-        for path, why in edits.items()
+        for path, why in branch.hand_edits.items()
         if not (_was_accepted(branch, path) and _is_covered(branch, path))
     ]
+
+
+def _takes_in(later: Receipt, earlier: Receipt) -> bool:
+    """A run that is approved again names the receipts that had named it. Then the latest stands."""
+    times = [receipt.decisions[-1].statement.at for receipt in (earlier, later)]
+    is_mutual = later.run in earlier.final.includes
+    return earlier.run in later.final.includes and (not is_mutual or times[0] < times[1])
 
 
 def _is_covered(branch: Branch, path: str) -> bool:
@@ -139,6 +149,10 @@ def _is_accounted_change_file(branch: Branch, path: str) -> bool:
     entry, original = branch.head.get(path), branch.base.get(active)
     if original in copies and not branch.head.get(active) and entry in (None, original):
         return True
+    contents = {format_entry(each) for each in (entry, *copies) if each}
+    steps = [*branch.approved.get(active, ()), *branch.approved.get(path, ())]
+    if (revised := {after for _, after in steps if after}) and not revised & contents:
+        return False  # A later approval has the file otherwise than its own run's did.
     receipts = branch.added_for(place.change)
     if receipts and entry is None and copies:
         return True  # The archived copy is judged under its own path.
@@ -189,5 +203,4 @@ def _was_accepted(branch: Branch, path: str) -> bool:
     if entry and content is None:
         return False
     (present,) = fingerprints({name: content}).items()
-    decisions = (d for receipt in branch.added for d in receipt.of_kind("protected"))
-    return any(present in decision.files.items() for decision in decisions)
+    return any(present in files.items() for r in branch.added for files in r.approved("protected"))

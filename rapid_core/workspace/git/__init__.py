@@ -7,6 +7,7 @@ from rapid_core.workspace.git.contents import (
     line_edits,
     split_lines,
 )
+from rapid_core.workspace.git.history import commits_touching
 from rapid_core.workspace.git.objects import (
     fetch_objects,
     files_changed_between,

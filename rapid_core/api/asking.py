@@ -1,0 +1,111 @@
+"""Putting a question to the person, and signing their answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rapid_core.errors import Refused
+from rapid_core.gates.secrets import mask_note
+from rapid_core.ledger.streams import now
+from rapid_core.runs.approvals import signing
+from rapid_core.runs.approvals.person import person_name
+from rapid_core.runs.approvals.statements import (
+    STATEMENT_VERSION,
+    Decision,
+    Evidence,
+    Statement,
+    Subject,
+    WorkMode,
+)
+from rapid_core.runs.review import Review
+from rapid_core.workspace.project import Project
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is put to the person. They agree by typing `approve NAME`."""
+
+    title: str
+    name: str
+    review: Review
+    mode: str | None = None
+    base: str | None = None
+    signed: bool = False
+
+
+Ask = Callable[[Question], bool]
+
+
+class Claim(NamedTuple):
+    """What a decision would say of the content as it is."""
+
+    run: str
+    change: str
+    mode: WorkMode
+    subject: Subject
+    evidence: list[Evidence]
+
+
+class Outcome(NamedTuple):
+    said: str
+    receipt: str | None = None
+    """The path of the receipt that was written."""
+
+
+def obtain_decision(
+    project: Project,
+    question: Question,
+    claim: Claim,
+    claim_now: Callable[[], Claim],
+    signers: bytes | None,
+    reason: str | None,
+    ask: Ask,
+) -> Decision:
+    """Ask, and sign the claim if it is still what `claim_now` gives."""
+    assert project.repository
+    if signers is not None:
+        signing.signing_key(project.repository)  # Fail before the person has read anything.
+    require_yes(ask(question))
+    _require_unchanged(claim, claim_now)
+    statement = Statement(
+        version=STATEMENT_VERSION,
+        project=project.prefix,
+        by=person_name(project),
+        at=now(),
+        reason=reason and mask_note(project, reason),
+        **claim._asdict(),
+    )
+    decision = signing.decide(project.repository, statement, signers)
+    if signers is not None:  # A passphrase takes time.
+        _require_unchanged(claim, claim_now)
+    return decision
+
+
+def require_yes(agreed: bool) -> None:
+    if not agreed:
+        raise Refused(
+            "Nothing was approved.",
+            'To send it back with feedback: rapid approve --reject --reason "…"',
+        )
+
+
+def require_reason(reason: str) -> str:
+    if not reason.strip():
+        raise Refused("This needs a reason, so nothing was recorded.", "Give one with --reason.")
+    return reason.strip()
+
+
+def changed_meanwhile() -> Refused:
+    return Refused(
+        "The content changed while you were deciding, so nothing was recorded.",
+        "Run the command again to see it as it is now.",
+    )
+
+
+def _require_unchanged(claim: Claim, claim_now: Callable[[], Claim]) -> None:
+    try:
+        unchanged = claim_now() == claim
+    except Refused:
+        unchanged = False
+    if not unchanged:
+        raise changed_meanwhile()

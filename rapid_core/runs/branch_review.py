@@ -1,0 +1,82 @@
+"""What a person is shown of a branch: its work, its receipts, and what they leave uncovered."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from rapid_core.probe.weakening import every
+from rapid_core.runs.blobs import Transition, format_entry
+from rapid_core.runs.branch_context import BranchContext
+from rapid_core.runs.policy import policy_at
+from rapid_core.runs.receipts.audit import Audit, what_changed
+from rapid_core.runs.receipts.receipt import Receipt
+from rapid_core.runs.receipts.unapproved_paths import Fault
+from rapid_core.runs.review import ReceiptSummary, Review, changed_files, review_work, with_run
+from rapid_core.text import inert_line
+from rapid_core.workspace.diffs import FileDiff
+from rapid_core.workspace.layout import OPENSPEC
+
+
+class BranchReview(NamedTuple):
+    name: str
+    """The run's change, or else the branch."""
+    mode: str | None
+    base: str
+    review: Review
+    faults: list[Fault]
+    """What `rapid verify` would refuse, but for the gates."""
+
+
+def review_branch(context: BranchContext) -> Review:
+    audit, run_context = context.audit, context.run_context
+    paperwork = f"{context.project.prefix}{OPENSPEC}/"
+    paths = dict(sorted(context.paths.items(), key=lambda item: item[0].startswith(paperwork)))
+    files = changed_files(audit.branch.read, paths)
+    shown = review_work(files, paths, context.snapshot, context.verdicts)
+    if run_context and run_context.base == context.target.fork:
+        shown = with_run(shown, run_context)
+    waivers = (decision for r in audit.branch.live for decision in r.of_kind("waiver"))
+    rejections = [rejection.reason for file in audit.run_files for rejection in file.rejections]
+    return replace(
+        shown,
+        since=_uncovered(context) if audit.receipts and audit.uncovered else None,
+        flags=[*_governed_changes(context), *shown.flags],
+        feedback=list(dict.fromkeys([*shown.feedback, *rejections])),
+        waived={d.waiver.gate: d.statement.reason or "" for d in waivers} | dict(shown.waived),
+        left_out=context.left_out,
+        receipts=summaries(audit),
+    )
+
+
+def summaries(audit: Audit) -> list[ReceiptSummary]:
+    def is_signed(receipt: Receipt) -> bool:
+        decisions = (*receipt.decisions, *receipt.countersignatures)
+        return audit.trust.signers is not None and all(each.signature for each in decisions)
+
+    return [ReceiptSummary(r, audit.signers[r.run], is_signed(r)) for r in audit.receipts]
+
+
+def _governed_changes(context: BranchContext) -> Iterator[str]:
+    """What would have an approval of its own in a run."""
+    audit, before = context.audit, policy_at(context.project, context.target.fork)
+    for name in audit.changed_policy:
+        yield f"The policy changes: {inert_line(what_changed(name, before, audit.policy))} ({name})"
+    if edited := list(audit.branch.hand_edits):
+        yield f"Approved specs edited: {every(edited)}"
+
+
+def _uncovered(context: BranchContext) -> list[FileDiff]:
+    """Each path that no receipt covers, against its approved content if git still has that."""
+    branch = context.audit.branch
+    whole: dict[str, Transition] = {}
+    approved: dict[str, Transition] = {}
+    for path in dict.fromkeys(fault.path for fault in context.audit.uncovered if fault.path):
+        base, now = format_entry(branch.base.get(path)), format_entry(branch.head.get(path))
+        whole[path] = (base, now)
+        # Against content from an earlier base, undoing the base's progress would not show.
+        steps = (after for before, after in branch.approved.get(path, ()) if before == base)
+        if (last := next(steps, base)) != now:
+            approved[path] = (last, now)
+    readable = branch.read((path, last) for path, (last, _) in approved.items() if last)
+    known = {path: pair for path, pair in approved.items() if not pair[0] or pair[0] in readable}
+    return changed_files(branch.read, whole | known)
