@@ -37,6 +37,8 @@ class Agent(Protocol):
     skill_file: str
     config_files: tuple[str, ...]
     """The files that it shares with the user, in which the hooks and the server are registered."""
+    start_event: str
+    """Its name for the start of a session."""
     start_caveat: str
     """A sentence on when it loads no hooks."""
 

@@ -43,10 +43,12 @@ def _installed_hook(agent: Agent, options: argparse.Namespace) -> CheckHook | Gu
     project = find_project_or_folder(options.directory)
     if options.guard_approved_specs:
         return GuardHook(project, agent.guard_setup(project))
+    registered = agent.timeouts(project, CHECKS)
     return CheckHook(
         project,
         agent.name,
-        timeouts=CHECKS.timeouts | agent.timeouts(project, CHECKS),
+        timeouts=CHECKS.timeouts | registered,
+        hears_batches="batch_end" in registered,
         guarded=bool(agent.timeouts(project, GUARD)),
         learn_after=options.learn_after,
         exclude_spec=options.exclude_spec,

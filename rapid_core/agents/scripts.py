@@ -38,7 +38,16 @@ CHECKS = HookScript(
     "rapid-edit-write",
     "Runs Rapid's gates after each edit and at the end of each turn.",
     "--learn-after 3 --exclude-spec",
-    {"session_start": 60, "after_tool": 180, "turn_end": 600},
+    {
+        "session_start": 60,
+        "turn_start": 30,
+        "before_tool": 30,
+        "after_tool": 180,
+        "batch_end": 180,
+        "subagent_end": 600,
+        "turn_end": 600,
+        "session_end": 10,
+    },
 )
 GUARD = HookScript(
     "rapid-openspec-guard",
@@ -84,7 +93,11 @@ for rapid_venv in "$rapid_project/.venv" "${{rapid_top:-./}}.venv"; do
     fi
   done
 done
-echo "Rapid checked nothing: the command rapid is not on PATH or in .venv." \\
-  "Install Rapid, then start {agent.title} again." >&2
-exit 1
+# Someone without Rapid hears so once, and is not hindered.
+case $(command -p head -c 4000) in
+  *'"hook_event_name":"{agent.start_event}"'* | *'"hook_event_name": "{agent.start_event}"'*) ;;
+  *) exit 0 ;;
+esac
+echo '{{"systemMessage": "Rapid checks nothing in this session: the command rapid is not on PATH' \\
+  'or in .venv. Install Rapid, then start {agent.title} again."}}'
 """

@@ -40,7 +40,8 @@ class Finding:
     @property
     def files(self) -> tuple[str, ...]:
         """The files that it may belong to. A test can fail outside its own, which its id names."""
-        head = re.split(r"::| > | › ", self.test or "")[0]
+        unloaded = self.message.partition(": ")[0] if self.rule == TESTS_NOT_LOADED else ""
+        head = re.split(r"::| > | › ", self.test or unloaded)[0]
         dotted = head.split(".")
         modules = ("/".join(dotted[:end]) + ".py" for end in range(len(dotted), 0, -1))
         return tuple(filter(None, [*([head, *modules] if head else ()), self.path]))

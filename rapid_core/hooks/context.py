@@ -1,22 +1,28 @@
-"""What the edit hook and the turn's hooks have in common.
+"""What the handlers of all events have in common.
 
 A turn that changed nothing runs no gate, so what gates need is imported late.
 """
 
 import os
+import time
+import zlib
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from rapid_core.errors import RapidError
 from rapid_core.hooks.events import HookEvent
 from rapid_core.hooks.feedback import ByAudience, divide
-from rapid_core.hooks.sessions import AgentSession
+from rapid_core.hooks.memory import AgentMemory, remember
 from rapid_core.workspace.project import Project
 
 if TYPE_CHECKING:
     from rapid_core.config.models import Config
-    from rapid_core.gates.request import CheckRequest
+    from rapid_core.gates.request import CheckRequest, Turn
     from rapid_core.gates.results import CheckReport, GateResult
+
+T = TypeVar("T")
+_MOST_NOTICES_REMEMBERED = 64
 
 
 class HookContext(NamedTuple):
@@ -25,10 +31,29 @@ class HookContext(NamedTuple):
     event: HookEvent
     project: Project
     """In the worktree that the event concerns."""
-    session: AgentSession
+    memory: AgentMemory
+    """Of the agent or subagent whose event it is. It is saved when the event has been answered."""
     deadline: float
     """The `time.monotonic()` by which gates must have ended."""
     guarded: bool
+
+    def save(self) -> bool:
+        return remember(self.project, self.memory)
+
+    def turn(self) -> "Turn":
+        from rapid_core.gates.request import Turn
+
+        prefix, memory = self.project.prefix, self.memory
+        changed = [path.removeprefix(prefix) for path in memory.changed if path.startswith(prefix)]
+        return Turn(memory.turn_began or time.time_ns(), changed, memory.cannot_block)
+
+    def news(self, notices: Iterable[T], within: object = None) -> list[T]:
+        """The notices that the person has not had yet, in this session or else `within` that."""
+        told = self.memory.told
+        checksums = {zlib.crc32(ascii((each, within)).encode()): each for each in notices}
+        news = {key: notice for key, notice in checksums.items() if key not in told}
+        self.memory.told = [*told, *news][-_MOST_NOTICES_REMEMBERED:]
+        return list(news.values())
 
     @property
     def whereabouts(self) -> str:
@@ -39,7 +64,7 @@ class HookContext(NamedTuple):
     def check(self, config: "Config", *requests: "CheckRequest") -> list["GateResult"]:
         import anyio
 
-        timed = [replace(request, deadline=self.deadline) for request in requests]
+        timed = [replace(r, deadline=self.deadline, agent_pid=self.event.pid) for r in requests]
         return anyio.run(_results, self.project, config, timed) if timed else []
 
     def divide(self, results: list["GateResult"]) -> ByAudience:

@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rapid_core.errors import RapidError
+from rapid_core.hooks import feedback
+from rapid_core.hooks.context import HookContext
 from rapid_core.hooks.events import EventKind, HookEvent, Reply, UnreadableEvent
+from rapid_core.hooks.memory import recall
 from rapid_core.hooks.sessions import AgentSession
 from rapid_core.workspace.project import CONFIG_FILE, Project, project_in_worktree
 
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     from rapid_core.guard.zones import AgentSetup
 
 _SECONDS_TO_WIND_UP = 15
+# Besides edits. Other events are too frequent to repeat Rapid's trouble at.
+_SPEAKING = ("session_start", "turn_end", "subagent_end")
 
 
 class CheckHook(NamedTuple):
@@ -28,6 +33,8 @@ class CheckHook(NamedTuple):
     """The name that `rapid integrate` takes."""
     timeouts: Mapping[EventKind, float]
     """The seconds after which the agent ends this hook."""
+    hears_batches: bool = False
+    """Whether it is registered for the end of a batch, for which findings can then wait."""
     guarded: bool = False
     """Whether the guard is installed too."""
     learn_after: int | None = None
@@ -46,9 +53,9 @@ def dispatch(hook: CheckHook | GuardHook, event: HookEvent) -> Reply:
     match hook, event.kind:
         case GuardHook(), "before_tool" | "after_tool":
             return _guard(hook, event)
-        case CheckHook(), "session_start" | "turn_end":
-            return _check(hook, event)
-        case CheckHook(), "after_tool" if event.files:
+        case CheckHook(), "before_tool" if not event.shell:
+            return Reply()
+        case CheckHook(), _:
             return _check(hook, event)
     return Reply()
 
@@ -77,18 +84,17 @@ def _guard(hook: GuardHook, event: HookEvent) -> Reply:
 
 def _check(hook: CheckHook, event: HookEvent) -> Reply:
     """Check each worktree that the event concerns, within one deadline."""
-    from rapid_core.hooks import feedback
-
     timeout = hook.timeouts[event.kind]
     deadline = time.monotonic() + max(timeout / 2, timeout - _SECONDS_TO_WIND_UP)
-    if event.session_alias:
-        AgentSession(hook.home, event.session_alias).note_firing()
+    for name in filter(None, (event.session, event.session_alias)):
+        AgentSession(hook.home, name).note_firing()
     replies = []
     for project, files in _files_by_worktree(hook.home, event).items():
         try:
             replies.append(_check_worktree(hook, event._replace(files=files), project, deadline))
         except Exception as error:
-            replies.append(feedback.error_reply(error))
+            if event.files or event.kind in _SPEAKING:
+                replies.append(feedback.error_reply(error))
     return feedback.join_replies(replies)
 
 
@@ -102,22 +108,48 @@ def _files_by_worktree(home: Project, event: HookEvent) -> dict[Project, tuple[P
 
 
 def _check_worktree(hook: CheckHook, event: HookEvent, project: Project, deadline: float) -> Reply:
-    from rapid_core.hooks.context import HookContext
-
     if not (project.root / CONFIG_FILE).exists():
         elsewhere = event.files and not any(map(project.relative, event.files))
         if project != hook.home or elsewhere:  # Another branch need not have this project.
             return Reply()
         raise _no_config(hook)
-    session = AgentSession(hook.home, event.session)
-    context = HookContext(event, project, session, deadline, hook.guarded)
-    if event.kind == "after_tool":
+    memory = recall(project, event.session, event.subagent)
+    memory.pid = event.pid
+    context = HookContext(event, project, memory, deadline, hook.guarded)
+    try:
+        return _handle(hook, context)
+    finally:
+        context.save()
+
+
+def _handle(hook: CheckHook, context: HookContext) -> Reply:
+    event = context.event
+    if event.files:
         from rapid_core.hooks.edits import after_edit
 
-        return after_edit(context, learn_after=hook.learn_after, exclude_spec=hook.exclude_spec)
-    from rapid_core.hooks.turns import begin_session, end_turn
+        return after_edit(
+            context,
+            learn_after=hook.learn_after,
+            exclude_spec=hook.exclude_spec,
+            hears_batches=hook.hears_batches,
+        )
+    if event.kind in ("before_tool", "after_tool", "batch_end"):
+        from rapid_core.hooks import batches
 
-    return begin_session(context) if event.kind == "session_start" else end_turn(context)
+        if event.kind == "batch_end":
+            return batches.end_batch(context)
+        if event.kind == "before_tool" and event.shell:
+            return batches.before_command(context, event.shell)
+        return batches.after_command(context)
+    if event.kind in ("turn_end", "subagent_end"):
+        from rapid_core.hooks.turns import end_turn
+
+        return end_turn(context)
+    from rapid_core.hooks import starts
+
+    if event.kind == "session_start":
+        return starts.begin_session(context)
+    return starts.begin_turn(context) if event.kind == "turn_start" else starts.end_session(context)
 
 
 def _no_config(hook: CheckHook) -> RapidError:

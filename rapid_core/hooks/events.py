@@ -5,7 +5,17 @@ from typing import Literal, NamedTuple
 
 from rapid_core.errors import RapidError
 
-EventKind = Literal["session_start", "before_tool", "after_tool", "turn_end"]
+EventKind = Literal[
+    "session_start",
+    "turn_start",
+    "before_tool",
+    "after_tool",
+    "batch_end",
+    "subagent_end",
+    "turn_end",
+    "session_end",
+]
+"""A batch is the tool calls of one reply, after which the agent thinks again."""
 
 
 class ShellCall(NamedTuple):
@@ -23,6 +33,10 @@ class HookEvent(NamedTuple):
     cwd: Path
     session_alias: str = ""
     """A second name under which to note that this session's hooks fire."""
+    subagent: str = ""
+    """Empty for the session's main agent."""
+    pid: int = 0
+    """The agent's process, if that is known."""
 
     # A tool call is one of these three, or is none of Rapid's concern.
     files: tuple[Path, ...] = ()
@@ -32,8 +46,14 @@ class HookEvent(NamedTuple):
 
     mid_turn: bool = False
     """The session starts again within a turn, as when its context was compacted."""
+    carries_on: bool = False
+    """The session takes the place of an earlier one, which was cleared or is resumed."""
     blocked_before: bool = False
-    """The turn has already been kept from ending."""
+    """Some hook has already kept the turn from ending."""
+    last_message: str = ""
+    """What the agent ends its turn with."""
+    commands_running: bool = False
+    """The turn ends while a command runs on in the background."""
     others_working: bool = False
     """The turn ends while a background agent is still at work."""
     read_only: bool = False

@@ -1,6 +1,7 @@
 """Dividing a check's results between the agent and the person, and keeping both short."""
 
 import os
+import textwrap
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ MOST_CHARACTERS = 4000
 NEEDS_THE_PERSON = "Rapid has a problem that is not the agent's to fix."
 _MOST_IN_A_LINE = 400
 _MOST_LINES_OF_OUTPUT = 30
+_MOST_OF_ONE_CAUSE = 3
 _SEVERITIES = ("error", "warning", "info")
 
 
@@ -135,8 +137,30 @@ def _by_importance(section: FeedbackSection) -> Iterable[str]:
 
 def _findings(title: str, findings: list["Finding"], base: str) -> FeedbackSection:
     ordered = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
-    rebased = (replace(f, path=_join_path(base, f.path)) if f.path else f for f in ordered)
-    return FeedbackSection(inert_line(title), [finding.one_line for finding in rebased])
+    causes: dict[object, list[Finding]] = {}
+    for found in ordered:
+        rebased = replace(found, path=_join_path(base, found.path)) if found.path else found
+        causes.setdefault((found.rule, found.cause or found.message), []).append(rebased)
+    lines = [line for alike in causes.values() for line in _one_cause(alike)]
+    return FeedbackSection(inert_line(title), lines)
+
+
+def _one_cause(findings: list["Finding"]) -> list[str]:
+    """A line for each of a few findings. Of many, the first, and where the others are."""
+    if len(findings) <= _MOST_OF_ONE_CAUSE:
+        return [finding.one_line for finding in findings]
+    first, *rest = findings
+    intro = f"  The same cause, {len(rest):,} more times:"
+    if first.cause:  # One fix will mend all these tests.
+        names = [found.test or next(iter(found.files), "") for found in rest]
+        return [first.one_line, f"{intro} {listed(names, _MOST_OF_ONE_CAUSE)}"]
+    places = ", ".join(inert_line(found.place) for found in rest)
+    return [
+        first.one_line,
+        *textwrap.wrap(
+            f"{intro} {places}", _MOST_IN_A_LINE, subsequent_indent="  ", break_on_hyphens=False
+        ),
+    ]
 
 
 def _join_path(base: str, path: str) -> str:

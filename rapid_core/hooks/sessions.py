@@ -1,11 +1,11 @@
-"""What Rapid remembers of an agent's session. It spares checks, and never stands for a pass."""
+"""When the hooks of an agent's session last fired."""
 
 import contextlib
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from rapid_core.workspace import cache
 from rapid_core.workspace.project import Project
@@ -13,25 +13,11 @@ from rapid_core.workspace.project import Project
 MOST_SESSIONS = 200
 
 
-class SessionMemory(NamedTuple):
-    began: str = ""
-    """Identifies the files that the session began with, ignored ones included."""
-    scope: str = ""
-    """The same for just what concerns a project below the repository's root."""
-    stopped: str = ""
-    """The same at its last stop, whether or not the gates passed there."""
-    ledger: str = ""
-    """The version of the ledger at its last start or stop."""
-    told: tuple[int, ...] = ()
-    """Checksums of the latest notices that the person was shown after an edit."""
-
-
 class AgentSession:
     """One session's dealings with one project, in whichever worktree."""
 
     def __init__(self, project: Project, session_id: str) -> None:
-        name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:24]
-        self._file = _folder(project) / name
+        self._file = _folder(project) / file_name(session_id)
 
     def fired_at(self) -> float | None:
         try:
@@ -43,28 +29,33 @@ class AgentSession:
         try:
             os.utime(self._file)
         except OSError:
-            self.remember(self.recall())
-
-    def note_edit(self) -> None:
-        """Note a change. If the start was missed, nothing else shows one that is then committed."""
-        if not (memory := self.recall()).scope:
-            self.remember(memory._replace(scope="edited"))
-
-    def recall(self) -> SessionMemory:
-        return SessionMemory(*cache.load(self._file) or ())
-
-    def remember(self, memory: SessionMemory) -> None:
-        is_new = self.fired_at() is None
-        cache.store(self._file, tuple(memory))
-        if is_new:
-            for _, file in _by_age(self._file.parent)[MOST_SESSIONS:]:
-                with contextlib.suppress(OSError):
-                    os.unlink(file)
+            cache.store(self._file, None)
+            remove_files(file for _, file in newest_first(self._file.parent)[MOST_SESSIONS:])
 
 
 def last_firing(project: Project) -> float | None:
     """When a hook of any session last ran for this project, in seconds since the epoch."""
-    return next((at for at, _ in _by_age(_folder(project))), None)
+    return next((at for at, _ in newest_first(_folder(project))), None)
+
+
+def file_name(session_id: str) -> str:
+    return hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:24]
+
+
+def newest_first(folder: Path) -> list[tuple[float, Path]]:
+    """A folder's files, each with when it was last written."""
+    found = []
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with contextlib.suppress(FileNotFoundError):
+                found.append((entry.stat().st_mtime, folder / entry.name))
+    return sorted(found, reverse=True)
+
+
+def remove_files(files: Iterable[Path]) -> None:
+    for file in files:
+        with contextlib.suppress(OSError):
+            file.unlink()
 
 
 def _folder(project: Project) -> Path:
@@ -72,12 +63,3 @@ def _folder(project: Project) -> Path:
     if repository := project.repository:
         project = replace(project, repository=replace(repository, git_dir=repository.common_dir))
     return project.cache_dir / "sessions"
-
-
-def _by_age(folder: Path) -> list[tuple[float, str]]:
-    found = []
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            with contextlib.suppress(FileNotFoundError):
-                found.append((entry.stat().st_mtime, entry.path))
-    return sorted(found, reverse=True)

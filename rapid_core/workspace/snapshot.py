@@ -205,6 +205,7 @@ def _remember(file: Path, value: object, read_only: bool) -> None:
 
 
 def folder_snapshot(top: Path) -> Snapshot:
+    began = time.time_ns()
     entries: dict[bytes, Entry | None] = {}
     for folder, subfolders, names in os.walk(top):
         subfolders[:] = [s for s in subfolders if not is_skipped_folder(s)]
@@ -214,7 +215,7 @@ def folder_snapshot(top: Path) -> Snapshot:
                 with contextlib.suppress(FileNotFoundError):
                     facts = signature(os.lstat(os.path.join(folder, name)))
                     entries[os.fsencode(prefix + name)] = Entry(FILE, "-".join(map(str, facts)))
-    return Snapshot().with_changes(entries)
+    return Snapshot(Snapshot().with_changes(entries).records, taken_at=began)
 
 
 def is_skipped_folder(name: str) -> bool:

@@ -87,8 +87,8 @@ def test_each_fault_is_one_error_with_a_remedy(project, fault):
 
 def test_a_mistyped_hook_and_commands_off_path(project, tmp_path):
     hook_up(project)
-    mine = '"hooks": {"PreToolUse": [{"hooks": [{"command": "x", "timeout": "5"}]}],'
-    project.replace(".claude/settings.json", '"hooks": {', mine)
+    mine = '"PreToolUse": [{"hooks": [{"command": "x", "timeout": "5"}]},'
+    project.replace(".claude/settings.json", '"PreToolUse": [', mine)
     (tmp_path / "git").symlink_to(shutil.which("git"))
     said = "\n".join(findings(project, env={"PATH": str(tmp_path)}))
     assert "`hooks.PreToolUse[0].timeout`" in said

@@ -10,7 +10,8 @@ from rapid_core.agents.claude_code.protocol import read_event, word_reply
 from rapid_core.agents.registry import hooks_warning
 from rapid_core.hooks.events import Reply, UnreadableEvent
 from rapid_core.hooks.feedback import MOST_CHARACTERS, FeedbackSection, compose
-from rapid_core.hooks.sessions import MOST_SESSIONS, AgentSession, SessionMemory, last_firing
+from rapid_core.hooks.memory import AgentMemory, recall, remember
+from rapid_core.hooks.sessions import MOST_SESSIONS, AgentSession, last_firing
 from rapid_core.workspace.project import find_project
 from tests.support.claude import PAYLOADS, captured, started
 
@@ -85,14 +86,16 @@ def test_session_state_is_bounded_and_survives_damage(project):
     found = find_project(project.root)
     assert last_firing(found) is None
     for number in range(MOST_SESSIONS + 20):
-        AgentSession(found, f"../../{number}").remember(SessionMemory(began="digest"))
-    files = list((found.cache_dir / "sessions").iterdir())
+        session = f"../../{number}"
+        AgentSession(found, session).note_firing()
+        remember(found, AgentMemory(session, state="digest"))
+    assert len(list((found.cache_dir / "sessions").iterdir())) == MOST_SESSIONS
+    files = list((found.cache_dir / "agents").iterdir())
     assert len(files) == MOST_SESSIONS
-    newest = AgentSession(found, f"../../{number}")
-    assert newest.recall().began == "digest"
+    assert recall(found, session).state == "digest"
     for file in files:
         file.write_bytes(b"damaged")
-    assert newest.recall() == SessionMemory()
+    assert recall(found, session) == AgentMemory(session)
 
 
 def test_the_warning_for_a_session_in_which_no_hook_fired(project):

@@ -55,8 +55,9 @@ def test_a_first_install_and_a_second_that_changes_nothing(project):
     assert "rapid hook claude-code --learn-after 3 --exclude-spec --event-stdin -C" in project.read(
         CHECKS
     )
+    events = "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure PostToolBatch"
     assert registered(project) == {
-        e: ["rapid-edit-write"] for e in ("SessionStart", "PostToolUse", "Stop")
+        event: ["rapid-edit-write"] for event in f"{events} Stop SubagentStop SessionEnd".split()
     }
     settings = loaded(project, SETTINGS)
     assert settings["permissions"]["allow"] == ["mcp__rapid"]
@@ -175,7 +176,7 @@ def test_a_rerun_refreshes_and_keeps_the_guard_until_it_is_taken_out(project):
     without_guard = contents(project)
     integrate(project, "--guard-approved-specs")
     assert "rapid hook claude-code --guard-approved-specs --event-stdin -C" in project.read(GUARD)
-    assert registered(project)["PostToolUseFailure"] == ["rapid-openspec-guard"]
+    assert registered(project)["PostToolUseFailure"] == ["rapid-edit-write", "rapid-openspec-guard"]
     with_guard = contents(project)
 
     project.replace(CHECKS, "--learn-after 3", "--old-flag")
@@ -232,7 +233,7 @@ def test_projects_below_the_root_share_the_settings_and_one_server(project):
     integrate(project, "-C", "apps/api-v2")
     only_second = contents(project)
     integrate(project.at("apps/api/src"), "--guard-approved-specs")
-    assert registered(project)["PreToolUse"] == ["rapid-openspec-guard-apps-api"]
+    assert registered(project)["PreToolUse"][2:] == ["rapid-openspec-guard-apps-api"]
     assert registered(project)["SessionStart"] == [
         "rapid-edit-write-apps-api-v2",
         "rapid-edit-write-apps-api",

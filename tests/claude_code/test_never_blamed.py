@@ -117,9 +117,9 @@ def test_rapid_missing_from_path_and_then_found_in_the_venv(project):
     for name in ("sh", "git"):
         (tools / name).symlink_to(shutil.which(name))
     session.env = {"PATH": str(tools)}
-    for result in (session.start(), session.edit("app.py", "y = 2\n"), session.stop()):
-        assert (result.code, result.out) == (1, "")
-        assert "not on PATH" in result.err
+    assert "rapid is not on PATH" in notice(session.start())
+    for result in (session.prompt(), session.edit("app.py", "y = 2\n"), session.stop()):
+        assert is_silent(result), "someone without Rapid is told once"
     (project.at(".venv/bin").root / "rapid").symlink_to(BIN / "rapid")
     assert "tests failed" in block_reason(session.stop())
 

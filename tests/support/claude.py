@@ -1,5 +1,6 @@
 """Firing a project's registered hooks as Claude Code does, on payloads captured from it."""
 
+import copy
 import itertools
 import json
 from pathlib import Path
@@ -22,10 +23,39 @@ class Session:
 
     def __init__(self, project, env=None):
         self.project, self.cwd, self.env = project, project.root, env or {}
-        self.id = f"session-{next(self._numbers)}"
+        self.id, self.agent_id = f"session-{next(self._numbers)}", None
 
     def start(self, source="startup"):
         return self.one(captured("SessionStart", source=source))
+
+    def prompt(self):
+        return self.one(captured("UserPromptSubmit"))
+
+    def shell(self, command):
+        """Run a command as a batch of its own, and give the reply to the batch's end."""
+        self.begin_shell(command)
+        result = self.project.run("/bin/sh", "-c", command, cwd=self.cwd)
+        after = captured("PostToolUseFailure-Bash" if result.code else "PostToolUse-Bash")
+        after["tool_input"]["command"] = command
+        self.fire(after)
+        return self.end_batch()
+
+    def begin_shell(self, command, background=False):
+        payload = captured("PreToolUse-Bash")
+        payload["tool_input"] |= {"command": command, "run_in_background": background}
+        assert all(map(is_silent, self.fire(payload)))
+
+    def end_batch(self):
+        return self.one(captured("PostToolBatch"))
+
+    def end(self):
+        return self.one(captured("SessionEnd"))
+
+    def subagent(self, cwd=None):
+        """A subagent of this session, in its folder or another."""
+        child = copy.copy(self)
+        child.agent_id, child.cwd = f"agent-{next(self._numbers)}", cwd or self.cwd
+        return child
 
     def edit(self, path, content, tool="Write"):
         """Write a file, then report it."""
@@ -37,16 +67,21 @@ class Session:
         payload["tool_input"][key] = str(file)
         return payload
 
-    def stop(self, active=False):
-        return self.one(captured("Stop-active" if active else "Stop"))
+    def stop(self, active=False, **fields):
+        name = ("SubagentStop" if self.agent_id else "Stop") + ("-active" if active else "")
+        return self.one(captured(name, **fields))
 
     def one(self, payload):
-        (result,) = self.fire(payload)
+        """The result of the one hook that has anything to say, or else of the first."""
+        results = self.fire(payload)
+        (result,) = [each for each in results if each.code or each.text] or results[:1]
         return result
 
     def fire(self, payload):
         """The result of each hook that is registered for this payload, in order."""
         payload = payload | {"session_id": self.id, "cwd": str(self.cwd)}
+        if self.agent_id:
+            payload["agent_id"] = self.agent_id
         settings = json.loads((self.project.root / ".claude/settings.json").read_bytes())
         return [
             self.launch(handler["command"], json.dumps(payload))
@@ -120,6 +155,13 @@ def started(project, config=LINT, files=None, guard=None):
     hook_up(project, config, files, guard)
     session = Session(project)
     assert is_silent(session.start())
+    return session
+
+
+def prompted(project, config=LINT, files=None):
+    """The same, in its first turn."""
+    session = started(project, config, files)
+    assert is_silent(session.prompt())
     return session
 
 

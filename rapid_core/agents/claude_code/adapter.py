@@ -27,6 +27,7 @@ class ClaudeCode:
     hooks_folder = ".claude/hooks"
     skill_file = ".claude/skills/rapid/SKILL.md"
     config_files: tuple[str, ...] = (paths.SETTINGS_FILE, paths.MCP_FILE)
+    start_event = "SessionStart"
     start_caveat = "It loads no hooks in a subfolder, or with --bare or --safe-mode."
 
     read_event = staticmethod(protocol.read_event)

@@ -1,6 +1,7 @@
 """Claude Code's hook protocol: reading its events, and wording the replies."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,11 +14,16 @@ from rapid_core.text import inert
 EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 EVENT_KINDS: dict[str, EventKind] = {
     "SessionStart": "session_start",
+    "UserPromptSubmit": "turn_start",
     "PreToolUse": "before_tool",
     "PostToolUse": "after_tool",
     "PostToolUseFailure": "after_tool",
+    "PostToolBatch": "batch_end",
+    "SubagentStop": "subagent_end",
     "Stop": "turn_end",
+    "SessionEnd": "session_end",
 }
+_AGENT_TASKS = ("subagent", "workflow")
 
 
 def read_event(payload: bytes, env: Mapping[str, str]) -> HookEvent | None:
@@ -25,15 +31,21 @@ def read_event(payload: bytes, env: Mapping[str, str]) -> HookEvent | None:
     name = required(fields, "hook_event_name")
     if name not in EVENT_KINDS:
         return None
-    tasks = fields.get("background_tasks")
+    running, pid = _running_tasks(fields), env.get("CLAUDE_PID", "")
+    source = optional(fields, "source", "")
     event = HookEvent(
         EVENT_KINDS[name],
         session=optional(fields, "session_id", ""),
         cwd=adapter.absolute_path(optional(fields, "cwd", "")),
-        session_alias=process_alias(pid) if (pid := env.get("CLAUDE_PID")) else "",
-        mid_turn=optional(fields, "source", "") == "compact",
+        session_alias=process_alias(pid) if pid else "",
+        subagent=optional(fields, "agent_id", ""),
+        pid=int(pid) if re.fullmatch(r"[0-9]{1,9}", pid) else 0,
+        mid_turn=source == "compact",
+        carries_on=source in ("clear", "resume", "fork"),
         blocked_before=optional(fields, "stop_hook_active", False),
-        others_working=isinstance(tasks, list) and any(map(_is_running_subagent, tasks)),
+        last_message=optional(fields, "last_assistant_message", ""),
+        commands_running=any(kind not in _AGENT_TASKS for kind in running),
+        others_working=name == "Stop" and any(kind in _AGENT_TASKS for kind in running),
         read_only=fields.get("permission_mode") == "plan",
     )
     if event.kind not in ("before_tool", "after_tool"):
@@ -63,9 +75,11 @@ def _shell_call(fields: dict[str, Any], tool: str, arguments: dict[str, Any]) ->
     )
 
 
-def _is_running_subagent(task: Any) -> bool:
-    is_subagent = isinstance(task, dict) and task.get("type") in ("subagent", "workflow")
-    return is_subagent and task.get("status") == "running"
+def _running_tasks(fields: dict[str, Any]) -> list[object]:
+    """The type of each background task that is still running."""
+    tasks = fields.get("background_tasks")
+    listed = [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
+    return [task.get("type") for task in listed if task.get("status") == "running"]
 
 
 def word_reply(kind: EventKind, reply: Reply) -> HookOutput:
@@ -79,7 +93,7 @@ def word_reply(kind: EventKind, reply: Reply) -> HookOutput:
             permissionDecision="deny" if objection else "ask",
             permissionDecisionReason=objection or question,
         )
-    elif kind == "turn_end" and objection:
+    elif kind in ("turn_end", "subagent_end") and objection:
         fields = {"decision": "block", "reason": objection}
     elif objection:
         error = f"{objection}\n"

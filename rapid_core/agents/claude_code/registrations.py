@@ -13,7 +13,17 @@ from rapid_core.hooks.events import EventKind
 _EDITS = "|".join(EDIT_TOOLS)
 # Each script's events, with the tools for which it runs.
 _MATCHERS = {
-    CHECKS.stem: {"SessionStart": "", "PostToolUse": _EDITS, "Stop": ""},
+    CHECKS.stem: {
+        "SessionStart": "",
+        "UserPromptSubmit": "",
+        "PreToolUse": "Bash",
+        "PostToolUse": _EDITS,
+        "PostToolUseFailure": "Bash",
+        "PostToolBatch": "",
+        "Stop": "",
+        "SubagentStop": "",
+        "SessionEnd": "",
+    },
     GUARD.stem: {
         "PreToolUse": f"{_EDITS}|Bash|Skill",
         "PostToolUse": "Bash|Monitor",
@@ -57,10 +67,11 @@ def timeouts(settings: Json, script: HookScript, path: str) -> dict[EventKind, f
         check_shape(settings)
     except MalformedJson:
         return {}
+    handlers = _handlers(settings, path)
     return {
-        EVENT_KINDS[event]: _timeout(handler, script, event)
-        for event, handler in _handlers(settings, path).items()
-        if event in _MATCHERS[script.stem]
+        EVENT_KINDS[event]: _timeout(handlers[event], script, event)
+        for event in reversed(_MATCHERS[script.stem])  # Of two events of a kind, the first counts.
+        if event in handlers
     }
 
 
