@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from rapid_core.gates.parsers.parsed_output import brief
 from rapid_core.probe.base_failures import BaseFailures
 from rapid_core.probe.change import Version
 from rapid_core.probe.execution import WHOLE_SUITE, CannotRun, Selection, SuiteRun
@@ -14,7 +13,7 @@ from rapid_core.probe.tester import WHOLE, Tester
 NOT_OWN_CODE = (
     "The tests do not load the changed files: they may use a build or an installed copy of them."
 )
-_QUICK_SHARE_OF_BUDGET = 1 / 25
+_QUICK_SHARE_OF_BUDGET = 1 / 40
 
 
 class _Trial(NamedTuple):
@@ -49,10 +48,9 @@ async def run_base_tests(tester: Tester) -> list[Flag]:
     base = await trial.on_base(scope)
     lost = _lost(tester, base, new)
     hidden = (base.having("failed") & new.having("failed")) - tester.now.having("failed")
-    if base.is_broken and not base.having("passed"):
-        said = base.unloaded[0].message if base.unloaded else base.tail[-200:]
-        if not tester.now.is_broken:
-            raise CannotRun(f"The base's tests do not run on the base either: {brief(said, 200)}")
+    fails = new.is_broken or new.having("failed")
+    if fails and base.is_broken and not base.having("passed") and not tester.now.is_broken:
+        raise CannotRun(f"The base's tests do not run on the base either: {base.complaint}")
     if hidden and not await _sees_the_code(tester, confined=trial.confined):
         raise CannotRun(NOT_OWN_CODE)
     lost, hidden = await _confirm(trial, lost, hidden - {WHOLE_SUITE}, base.seconds)
@@ -120,16 +118,19 @@ async def _confirm(
     A flaky test can do so once. More rounds are run where they cost little.
     """
     tester = trial.tester
-    is_quick = seconds < tester.budget.seconds * _QUICK_SHARE_OF_BUDGET
-    for step in "nnbbnnb" if is_quick else "nn":
-        if not (lost or (hidden and step == "n")):
-            continue
-        selection = tester.select_cases(lost | hidden)
-        if step == "b":
-            run = await trial.on_base(selection)
-            lost &= run.having("passed") if WHOLE_SUITE not in run.having("passed") else lost
-        else:
-            lost, hidden = _still_failing(await trial.on_new_code(selection), lost, hidden)
+    # A test that passes now, though the change does not seem to have mended it, is the likeliest.
+    edited = {test for test, _ in tester.change.tests}
+    passing = lost & tester.now.having("passed")
+    is_odd = any(tester.finder.test_of(case) not in edited for case in passing)
+    is_quick = seconds < tester.budget.seconds * _QUICK_SHARE_OF_BUDGET * (3 if is_odd else 1)
+    for _ in range(2 if is_quick else 1):
+        for _ in range(2):  # In a row, or a test that fails every other time would fit.
+            if lost or hidden:
+                run = await trial.on_new_code(tester.select_cases(lost | hidden))
+                lost, hidden = _still_failing(run, lost, hidden)
+        if lost and is_quick:
+            passed = (await trial.on_base(tester.select_cases(lost))).having("passed")
+            lost = lost if WHOLE_SUITE in passed else lost & passed
     if trial.confined and (doubtful := (lost | hidden) - tester.now.cases.keys()):
         run = await _Trial(tester, confined=False).on_new_code(tester.select_cases(doubtful))
         lost, hidden = _still_failing(run, lost, hidden)

@@ -27,7 +27,7 @@ from rapid_core.gates.environment import gate_environment
 from rapid_core.gates.execute import Launch
 from rapid_core.gates.locks import hold_lock
 from rapid_core.gates.narrowing import without_narrowing
-from rapid_core.gates.parsers.parsed_output import ParsedOutput
+from rapid_core.gates.parsers.parsed_output import ParsedOutput, brief
 from rapid_core.gates.parsers.plain import plain_text
 from rapid_core.gates.parsers.reader import parse_output
 from rapid_core.gates.parsers.sources import Sources
@@ -77,6 +77,12 @@ class SuiteRun:
         """Files that could not be imported or compiled."""
         errors = (f for f in self.findings if f.severity == "error" and not f.test)
         return list(errors) if self.exit_code else []
+
+    @property
+    def complaint(self) -> str:
+        """Why it is broken, in the runner's words."""
+        last_lines = " ".join(self.tail.strip().splitlines()[-3:])
+        return brief(next((f.message for f in self.unloaded if f.cause), last_lines), 300)
 
     @property
     def is_broken(self) -> bool:

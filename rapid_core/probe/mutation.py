@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from rapid_core.probe.base_tests import NOT_OWN_CODE
 from rapid_core.probe.change import ProbedChange, Version
-from rapid_core.probe.execution import CannotRun, Selection
+from rapid_core.probe.execution import CannotRun, Selection, SuiteRun
 from rapid_core.probe.reading.mutants import Mutant, mutants_in
 from rapid_core.probe.reading.paths import is_source
 from rapid_core.probe.report import UntestedLine
@@ -57,11 +57,7 @@ async def try_mutants(testers: Sequence[Tester], trial: MutantTrial) -> None:
                 if near.files and mutant not in trial.noticed:
                     pending.append(mutant)
         tester.budget.advance(_LAST_SHARE, "trying the mutants that are left on every test")
-        # Most of these survive, which one run with all of them shows.
-        version = combine(tester.change, pending) if len(pending) > 1 else None
-        if version is None or await _is_noticed(tester, version, WHOLE, None):
-            for mutant in pending:
-                await _try_alone(tester, mutant, WHOLE, trial)
+        await _try_on_every_test(tester, pending, trial)
     survivors = [mutant for mutant in trial.mutants if mutant not in trial.noticed]
     for path in dict.fromkeys(mutant.path for mutant in survivors):
         in_file = [mutant for mutant in survivors if mutant.path == path]
@@ -110,34 +106,49 @@ def _near_tests(tester: Tester, mutant: Mutant) -> Selection:
     files = {tester.finder.file_of(case) for case in tester.now.having("passed")}
     scores = {path: nearness(path) for path in sorted(filter(None, files))}
     nearest = sorted(filter(scores.__getitem__, scores), key=scores.__getitem__, reverse=True)
-    chosen = nearest[:_MOST_NEAR_FILES]
+    chosen = [p for p in nearest[:_MOST_NEAR_FILES] if 2 * scores[p] >= scores[nearest[0]]]
     return tester.select_files(chosen) if len(chosen) < len(files) else WHOLE
+
+
+async def _try_on_every_test(tester: Tester, pending: list[Mutant], trial: MutantTrial) -> None:
+    """Most of these survive, which one run with all of them shows. If not, it names a suspect."""
+    while len(pending) > 1 and (version := combine(tester.change, pending)):
+        if not (run := await _run_if_noticed(tester, version, WHOLE)):
+            return
+        failed = run.having("failed") - tester.now.having("failed")
+        noticing = tester.select_files({tester.finder.file_of(case) for case in failed})
+        for mutant in pending if noticing.files else ():
+            await _try_alone(tester, mutant, noticing, trial)
+        if not any(mutant in trial.noticed for mutant in pending):
+            break
+        pending = [mutant for mutant in pending if mutant not in trial.noticed]
+    for mutant in pending:
+        await _try_alone(tester, mutant, WHOLE, trial)
 
 
 async def _try_alone(
     tester: Tester, mutant: Mutant, selection: Selection, trial: MutantTrial
 ) -> None:
-    if await _is_noticed(tester, {mutant.path: mutant.content}, selection, trial):
+    if run := await _run_if_noticed(tester, {mutant.path: mutant.content}, selection):
         trial.noticed.append(mutant)
+        trial.looping += run.exit_code is None
 
 
-async def _is_noticed(
-    tester: Tester, version: Version, selection: Selection, trial: MutantTrial | None
-) -> bool:
+async def _run_if_noticed(
+    tester: Tester, version: Version, selection: Selection
+) -> SuiteRun | None:
     run = await tester.try_broken(version, selection)
     if not tester.is_worse(run) and tester.passes_as_many(run, selection):
-        return False
+        return None
     if not await tester.is_faithful(selection):
         lost = tester.now.having("passed") - (await tester.control(selection)).having("passed")
         files = selection.files
-        named = sorted(c for c in lost if not files or tester.finder.file_of(c) in files)
+        first = min(case for case in lost if not files or tester.finder.file_of(case) in files)
         raise CannotRun(
-            f"Mutants run only confined, and some tests do not pass that way, such as "
-            f"`{named[0]}`. They may need the network, a service or a .env file."
+            f"Mutants run only confined, and some tests do not pass that way, such as `{first}`. "
+            "They may need the network, a service or a .env file."
         )
-    if trial and run.exit_code is None:
-        trial.looping += 1
-    return True
+    return run
 
 
 async def _untested(

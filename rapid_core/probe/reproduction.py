@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from rapid_core.gates.parsers.parsed_output import brief
 from rapid_core.probe.base_tests import NOT_OWN_CODE
 from rapid_core.probe.execution import WHOLE_SUITE, CannotRun, Selection, SuiteRun
 from rapid_core.probe.reading.paths import is_test_file
@@ -14,18 +13,19 @@ async def reproduce(testers: Sequence[Tester]) -> tuple[list[str], list[Flag]]:
     """The tests that reproduce the bug, or else a flag. The changed files of tests go first."""
     change = testers[0].change
     edited = [d.path for d in change.own if is_test_file(d.path) and d.after is not None]
-    unloaded = []
+    complaint = ""
     for tester in testers if change.code else ():
         own = [path for path in edited if tester.suite.concerns(path)]
         for selection in dict.fromkeys([tester.select_files(own), WHOLE]):
             failing, run = await _failing_before(tester, selection)
             if failing:
                 return sorted(failing), []
-            unloaded += run.unloaded if tester.is_worse(run) else []
-    if unloaded:
+            if run.is_broken and tester.is_worse(run):
+                complaint = run.complaint
+    if complaint:
         raise CannotRun(
             "The new tests cannot be loaded on the base's code, so they show nothing of the bug: "
-            f"{brief(unloaded[0].message, 200)}"
+            f"{complaint}"
         )
     if code := [diff.path for diff in change.code if diff.after is not None]:
         for tester in testers:

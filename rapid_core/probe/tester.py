@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import anyio
 
-from rapid_core.gates.parsers.parsed_output import brief
 from rapid_core.probe.budget import OutOfTime, TimeBudget
 from rapid_core.probe.cases import TestFinder, without_parameters
 from rapid_core.probe.change import ProbedChange, Version
@@ -52,8 +51,7 @@ class Tester:
         else:
             self.now = await self.run({}, confined=False)
         if not self.now.having("passed") and not self.now.having("failed") - {WHOLE_SUITE}:
-            said = self.now.unloaded[0].message if self.now.unloaded else self.now.tail[-200:]
-            raise CannotRun(f"`{self.suite.name}` ran no test that passed: {brief(said, 200)}")
+            raise CannotRun(f"`{self.suite.name}` ran no test: {self.now.complaint}")
 
     async def run(
         self,
