@@ -7,7 +7,6 @@ use and lets Python specialise the bytecode, all of which its workers inherit.
 import json
 import os
 import shutil
-import threading
 from pathlib import Path
 
 from rapid_core.warm.channel import Answer
@@ -57,9 +56,6 @@ def rehearse(stage: Path) -> list[Answer]:
     os.environ.update(HOME=str(stage), PATH=str(stage))  # Nothing of the user's is read or run.
     for _ in range(_ROUNDS_TO_SPECIALISE):
         answers = [_play(stage, *scene) for scene in _SCENES]
-    for thread in threading.enumerate():  # A fork must not catch one holding a lock.
-        if thread is not threading.current_thread():
-            thread.join()
     shutil.rmtree(stage, ignore_errors=True)
     return answers
 
