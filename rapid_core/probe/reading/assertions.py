@@ -6,7 +6,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from rapid_core.probe.reading import code
-from rapid_core.probe.reading.syntax import Node
+from rapid_core.probe.reading.syntax import Node, memoized
+
+DEFAULT_TOLERANCE = 1e-6
 
 
 class Strength(IntEnum):
@@ -28,6 +30,11 @@ class Assertion(NamedTuple):
     @property
     def is_equality(self) -> bool:
         return bool(_EQUALITY.fullmatch(self.matcher)) and self.expected is not None
+
+    @property
+    def is_of_an_error(self) -> bool:
+        """Whether it is Python's kind of `raises`, whose subject is the error's class."""
+        return self.matcher.startswith("raises")
 
 
 _EQUALITY = re.compile(r"(?:deep|strict|list|dict|tuple|set|sequence)*(?:equals?|eql?|same|is|be)")
@@ -63,6 +70,7 @@ _NOTHING = ("none", "null", "undefined")
 _MATCHES_ANYTHING = re.compile(r"(?:\w+\.)*ANY|expect\.any(?:thing)?")
 
 
+@memoized
 def assertions_in(scope: Node) -> list[Assertion]:
     found: list[Assertion] = []
     for node in scope.find("assert_statement", "raise", "call", "member"):
@@ -83,9 +91,10 @@ def strength_of(assertion: Assertion) -> Strength:
     if _TRUTHY.fullmatch(matcher):
         return Strength.TRUTHY
     if re.search("raises|throw|reject", matcher):
-        error = subject if matcher.startswith("raises") else expected
+        error = subject if assertion.is_of_an_error else expected
         is_any = error is None or error.text in ("Exception", "BaseException", "Error")
-        return Strength.PARTIAL if is_any else Strength.EXACT
+        is_narrowed = "regex" in matcher or "match" in code.keywords(assertion.node)
+        return Strength.PARTIAL if is_any and not is_narrowed else Strength.EXACT
     if _PARTIAL.search(matcher) or matcher in ("in", "regex") or matcher.endswith("called"):
         return Strength.PARTIAL
     is_loose = expected and re.search(r"\bANY\b|expect\.(?:any|\w+Containing)", expected.text)
@@ -96,34 +105,23 @@ def tolerance_of(assertion: Assertion) -> float:
     """How far off a number may be, or 0 where it must be exact."""
     for call in assertion.node.find("call"):
         name, given, named = code.last_name(call), code.arguments(call), code.keywords(call)
-        if not re.search(r"(?i)approx|close|almost", name):
-            continue
-        if name == "toBeCloseTo" or name.startswith("assertAlmost"):
-            digits = named.get("places") or next(iter(given[1 if name[0] == "t" else 2 :]), None)
-            places = code.value_of(digits) if digits else 2.0 if name[0] == "t" else 7.0
-            if isinstance(places, float) and "delta" not in named:
-                return float(0.5 * 10 ** -max(-30, min(places, 30)))
-        bounds = [*named.values(), *(given[1:] if name in ("approx", "closeTo") else [])]
-        return max((v for v in map(code.value_of, bounds) if isinstance(v, float)), default=1e-6)
+        if name == "toBeCloseTo":
+            return _half_a_digit(_numbers(given[1:]) or [2])
+        if name.startswith("assertAlmost") and "delta" not in named:
+            return _half_a_digit(_numbers([*given[2:], *named.values()]) or [7])
+        if re.search(r"(?i)approx|(?:is|all|_)close|closeTo|almost", name):
+            extra = given[1:] if name in ("approx", "closeTo") else []
+            return max(_numbers([*extra, *named.values()]), default=DEFAULT_TOLERANCE)
     return 0
 
 
-def definition_of(name: Node) -> Node | None:
-    """The value of a variable that its function assigns once, before this use."""
-    function = name.enclosing("function")
-    if name.kind != "name" or function is None:
-        return None
-    writes = [n for n in function.find("assignment", "update") if n.text_of("left") == name.text]
-    if len(writes) != 1 or writes[0].kind == "update" or writes[0].end > name.start:
-        return None
-    return writes[0].child("right")
+def _numbers(nodes: list[Node]) -> list[float]:
+    values = (code.value_of(code.resolved(node)) for node in nodes)
+    return [value for value in values if isinstance(value, float)]
 
 
-def resolved(node: Node) -> Node:
-    """What a variable stands for, as far as that is plain. Anything else stands for itself."""
-    while value := definition_of(node):
-        node = value
-    return node
+def _half_a_digit(places: list[float]) -> float:
+    return float(0.5 * 10 ** -max(-30, min(places[0], 30)))
 
 
 def _is_in_test_itself(node: Node, scope: Node) -> bool:
@@ -134,7 +132,7 @@ def _ends_a_chain(node: Node) -> bool:
     if node.role in ("function", "object"):
         return False
     if node.kind == "member":
-        is_statement = node.parent is not None and node.parent.kind == "statement"
+        is_statement = node.parent.kind == "statement"
         return is_statement and bool(re.search(r"^expect\.|\.should\.", code.dotted(node)))
     return not re.fullmatch(r"expect\.\w+", code.dotted(node)) or bool(
         node.children[0].find("call")
@@ -150,6 +148,8 @@ def _from_condition(node: Node, condition: Node) -> Iterator[Assertion]:
         yield _ordered(Assertion(node, _OPERATORS[condition.operator], *sides))
     elif condition.kind == "call" and code.dotted(condition) in _TYPE_CHECKS:
         yield Assertion(node, "instanceof", *code.arguments(condition)[:2])
+    elif condition.kind == "call" and code.last_name(condition) in ("isclose", "allclose"):
+        yield Assertion(node, "closeto", *code.arguments(condition)[:2])
     else:
         yield Assertion(node, "assert", condition)
 
@@ -158,7 +158,7 @@ def _from_chain(node: Node) -> Iterator[Assertion]:
     names = code.dotted(node).split(".")
     given = code.arguments(node) if node.kind == "call" else []
     if names[0] == "expect":
-        start = next(c for c in reversed(node.find("call")) if c.start == node.start)
+        start = code.first_call(node)
         matcher = _matcher(names[1:])
         if node.kind == "member" and re.fullmatch(r"to[A-Z]\w+", names[-1]):
             matcher = ""
@@ -166,7 +166,7 @@ def _from_chain(node: Node) -> Iterator[Assertion]:
         yield Assertion(node, matcher, subject, given[0] if given and start is not node else None)
     elif (matcher := _matcher(names[-1:]) or "assert") in ("assert", "ok", "true") and given:
         yield from _from_condition(node, given[0])
-    elif re.search("called|awaited", matcher):
+    elif re.search("called|awaited|anycall", matcher):
         yield Assertion(node, matcher, node.children[0], node.child("arguments"))
     else:
         yield _ordered(Assertion(node, matcher, *given[:2]))

@@ -1,5 +1,6 @@
 """A change as the rules see it: both sides parsed, with renames and moves taken out."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,8 @@ from rapid_core.probe.reading.tests import FoundTest, ParsedTest, parse_tests
 from rapid_core.text import counted, inert_line
 from rapid_core.workspace.diffs import FileDiff
 
-MOST_BYTES = 6_000_000
+_COMPOUND = re.compile(r"[a-z]+[_A-Z]")
+MOST_BYTES = 4_000_000
 """How much code is parsed, both sides together. That takes a few seconds."""
 
 
@@ -71,15 +73,24 @@ class ParsedChange:
 
     @cached_property
     def vanished(self) -> frozenset[str]:
-        """The definitions and parameters that the product no longer has."""
-        were = {
-            parameter.name.text
-            for function in self._old_functions.values()
-            for parameter in code.parameters(function)
-            if parameter.is_optional
-        }
-        kept = (name for file in self.sources for name in file.after.root.names())
-        return self.renames.removed | were.difference(kept)
+        """The definitions, options, and telling names and strings that the product has lost."""
+        old = [file.before.root for file in self.sources]
+        functions = (function for root in old for function in root.find("function"))
+        words = {p.name.text for f in functions for p in code.parameters(f) if p.is_optional}
+        words |= {text.text for root in old for text in root.find("characters")}
+        words |= {name for root in old for name in root.names() if _COMPOUND.match(name)}
+        for file in self.sources:
+            words -= {node.text for node in file.after.root.find("name", "characters")}
+        return self.renames.removed | set(filter(str.isidentifier, words))
+
+    @cached_property
+    def subjects(self) -> frozenset[str]:
+        """The names by which a test would call the changed functions."""
+        return frozenset(map(code.called_name, self.changed_functions))
+
+    def uses_of(self, name: str) -> list[Node]:
+        """Where the changed files have this name, after the change."""
+        return [use for file in self.files for use in file.after.root.uses_of(name)]
 
     @cached_property
     def changed_functions(self) -> list[Node]:
@@ -89,7 +100,7 @@ class ParsedChange:
 
     def earlier(self, function: Node) -> Node | None:
         """The same function before the change."""
-        return self._old_functions.get(_function_key(function))
+        return self._old_functions.get(code.qualified_name(function))
 
     @cached_property
     def tests(self) -> list[PairedTests]:
@@ -122,9 +133,9 @@ class ParsedChange:
         return counts
 
     @cached_property
-    def _old_functions(self) -> dict[tuple[str, str], Node]:
+    def _old_functions(self) -> dict[str, Node]:
         nodes = (node for file in self.sources for node in file.before.root.find("function"))
-        return {_function_key(node): node for node in nodes}
+        return {code.qualified_name(node): node for node in nodes}
 
     def _readable(self, files: Sequence[FileDiff]) -> Iterator[FileDiff]:
         size = left_out = 0
@@ -134,7 +145,7 @@ class ParsedChange:
                 yield file
             elif not (paths.is_source(file.path) or paths.is_test_side(file.path)):
                 continue
-            elif reason := why_unreadable(sides[0]) or why_unreadable(sides[1]):
+            elif reason := why_unreadable(file.path, max(sides, key=len)):
                 self.unread.append(f"{inert_line(file.path)} {reason}")
             elif file.hidden:
                 self.unread.append(f"{inert_line(file.path)} is binary or too large")
@@ -145,7 +156,7 @@ class ParsedChange:
             else:
                 yield file
         if left_out:
-            self.unread.append(f"the change is too large, so {counted(left_out, 'file')} of it")
+            self.unread.append(f"{counted(left_out, 'more file')}, since the change is too large")
 
     def _code_file(self, file: FileDiff) -> CodeFile:
         after = parse(file.path, file.after or b"")
@@ -168,7 +179,7 @@ def changed_tests(files: Sequence[FileDiff]) -> list[ChangedTest]:
 
 def changed_names(files: Sequence[FileDiff]) -> set[str]:
     """The names by which a test would call the product's new and edited functions."""
-    return set(map(code.called_name, read_change(files).changed_functions))
+    return set(read_change(files).subjects)
 
 
 def renames_in(files: Sequence[FileDiff]) -> Renames:
@@ -185,11 +196,6 @@ def renames_in(files: Sequence[FileDiff]) -> Renames:
 @lru_cache(maxsize=1)
 def _read_change(files: tuple[FileDiff, ...]) -> ParsedChange:
     return ParsedChange(files)
-
-
-def _function_key(function: Node) -> tuple[str, str]:
-    owner = code.class_of(function)
-    return code.name_of(owner) if owner else "", code.name_of(function)
 
 
 def _substance(test: ParsedTest) -> Hashable:

@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
-from rapid_core.probe.reading.syntax import Node, Tree, is_docstring
+from rapid_core.probe.reading.syntax import Node, Tree, is_docstring, memoized
 
 Value = str | float
 _LOGGING = re.compile(
     r"(?i)(?:^|\.)_*(?:\w*logger|log|logging|console|warnings|debug|trace|tracer|metrics|stderr)"
     r"(?:\.|$)|^(?:print|pprint|warn\w*|traceback\.\w+)$"
 )
+_MOST_VARIABLES = 20
 _PARAMETER_LISTS = ("parameters", "parameter")
 
 
@@ -25,13 +26,18 @@ def dotted(node: Node | None) -> str:
         if node.kind == "member":
             parts.append(node.text_of("property"))
         node = node.children[0]
-    if node and node.kind == "name":
-        parts.append(node.text)
+    parts.append(node.text if node and node.kind == "name" else "")
     return ".".join(reversed(parts))
 
 
 def last_name(node: Node | None) -> str:
     return dotted(node).rpartition(".")[2]
+
+
+def first_call(chain: Node) -> Node:
+    """The call with which a chain begins: `expect(a)` for `expect(a).not.toBe(b)`."""
+    calls = [call for call in chain.find("call") if call.start == chain.start]
+    return calls[-1] if calls else chain
 
 
 def arguments(call: Node) -> list[Node]:
@@ -60,6 +66,24 @@ def statements(block: Node | None) -> list[Node]:
     ]
 
 
+def effective_steps(block: Node | None) -> list[Node]:
+    """A body's statements without those that only fill it, such as `pass` or a last `return`."""
+    return [
+        step
+        for step in statements(block)
+        if not re.fullmatch(r"pass|\.\.\.|void \w+|return(?: None| undefined)?;?", step.text)
+    ]
+
+
+def sole_result(function: Node) -> Node | None:
+    """What a function returns, if it does nothing else."""
+    body = body_of(function)
+    if body and body.kind != "block":
+        return body
+    steps = effective_steps(body)
+    return steps[0].children[0] if [step.kind for step in steps] == ["return"] else None
+
+
 def body_of(node: Node) -> Node | None:
     """What a function, a branch, a loop or a handler runs."""
     blocks = (child for child in node.children if child.kind == "block")
@@ -77,9 +101,9 @@ def name_of(definition: Node) -> str:
     if name := definition.text_of("name"):
         return name
     parent = definition.parent
-    if parent and definition.role == "right" and parent.kind == "assignment":
-        return last_name(parent.child("left"))
-    if parent and definition.role == "value" and parent.kind == "pair":
+    if definition.role == "assigned":
+        return last_name(parent.child("target"))
+    if definition.role == "value" and parent.kind == "pair":
         return parent.text_of("key").strip("'\"")
     return ""
 
@@ -102,6 +126,21 @@ def called_name(function: Node) -> str:
     return name_of(function)
 
 
+def qualified_name(function: Node) -> str:
+    owner = class_of(function)
+    return f"{name_of(owner)}.{name_of(function)}" if owner else name_of(function)
+
+
+def caught_by(handler: Node) -> set[str]:
+    """The names of the errors that it catches. Empty if it catches all."""
+    parts = [
+        part.children[0] if part.kind == "as_pattern" else part
+        for part in handler.children
+        if part.role == "value"
+    ]
+    return {name for part in parts for name in part.names()}
+
+
 def bases_of(owner: Node) -> str:
     return " ".join(
         c.text for c in owner.children if c.role == "superclasses" or c.kind == "class_heritage"
@@ -110,7 +149,7 @@ def bases_of(owner: Node) -> str:
 
 def with_decorators(definition: Node) -> Node:
     parent = definition.parent
-    return parent if parent and parent.kind == "decorated_definition" else definition
+    return parent if parent.kind == "decorated_definition" else definition
 
 
 def decorators(definition: Node) -> list[Node]:
@@ -160,31 +199,78 @@ def values_in(node: Node) -> list[Value]:
     values = []
     for found in node.find("string", "number"):
         parent = found.parent
-        if parent and (parent.kind == "string" or is_docstring(parent)):
+        if parent.kind == "string" or is_docstring(parent):
             continue
-        value = value_of(parent if parent and parent.operator == "-" == parent.text[0] else found)
+        value = value_of(parent if (parent.kind, parent.operator) == ("unary", "-") else found)
         if value is not None:
             values.append(value)
     return values
+
+
+def values_behind(node: Node) -> set[Value]:
+    """The literals within it, and those of the variables that it uses."""
+    parts = [node]
+    for part in parts:
+        for name in part.find("name"):
+            value = definition_of(name) if name.role != "function" else None
+            if value and value not in parts and len(parts) < _MOST_VARIABLES:
+                parts.append(value)
+    return {value for part in parts for value in values_in(part)}
 
 
 def is_literal(node: Node) -> bool:
     """Whether it is spelt out in full, with no variable and no call."""
     if node.kind in ("function", "class") or node.find("call", "yield"):
         return False
-    return all(name.role == "key" for name in node.find("name"))
+    return all(
+        name.type == "property_identifier" and name.role == "key" for name in node.find("name")
+    )
+
+
+def is_label(name: Node) -> bool:
+    """Whether a name is a property, a key or an argument's keyword, and so no variable."""
+    is_keyword = name.role == "name" and name.parent.kind == "keyword_argument"
+    return (
+        is_keyword
+        or name.type in ("property_identifier", "type_identifier")
+        or name.role == "property"
+    )
+
+
+def definition_of(name: Node) -> Node | None:
+    """The value of a variable that is assigned once: before this use, or at the top of the file."""
+    if name.kind != "name" or is_label(name):
+        return None
+    writes = _writes(name.tree).get(name.digest, [])
+    for scope in (*(a for a in name.ancestors() if a.kind == "function"), None):
+        if scope and any(p.name.digest == name.digest for p in parameters(scope)):
+            return None
+        if own := [write for write in writes if write.enclosing("function") is scope]:
+            is_plain = len(own) == 1 and own[0].kind == "assignment"
+            is_earlier = own[0].end <= name.start or scope is not name.enclosing("function")
+            return own[0].child("assigned") if is_plain and is_earlier else None
+    return None
+
+
+def resolved(node: Node) -> Node:
+    """What a variable stands for, as far as that is plain. Anything else stands for itself."""
+    seen = [node]
+    while (value := definition_of(seen[-1])) and value not in seen:
+        seen.append(value)
+    return seen[-1]
 
 
 def is_logging(node: Node) -> bool:
     return node.kind == "call" and bool(_LOGGING.search(dotted(node)))
 
 
+@memoized
 def imports_in(tree: Tree) -> dict[str, tuple[str, str]]:
     """For each name that a file imports: the module, and the name that it has there."""
     found = {}
     for node in tree.root.find("import", "assignment"):
         source = node.child("module_name") or node.child("source")
-        right = node.child("right")
+        right = node.child("assigned")
         if right and dotted(right).partition(".")[0] in ("require", "import"):
             source = next(iter(right.find("string")), None)
         elif node.kind != "import":
@@ -194,6 +280,17 @@ def imports_in(tree: Tree) -> dict[str, tuple[str, str]]:
                 for local, original in _bound_names(part):
                     found[local] = (source.text.strip("'\"") if source else original, original)
     return found
+
+
+@memoized
+def _writes(tree: Tree) -> dict[int, list[Node]]:
+    """The assignments, updates and loops that give each variable a value, by its digest."""
+    writes: dict[int, list[Node]] = {}
+    for node in tree.root.find("assignment", "update", "loop"):
+        target = node.child("target") or node.child("argument") or node.child("left")
+        if target and target.kind == "name":
+            writes.setdefault(target.digest, []).append(node)
+    return writes
 
 
 def _bound_names(part: Node) -> list[tuple[str, str]]:

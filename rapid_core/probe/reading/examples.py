@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rapid_core.probe.reading import code, paths
-from rapid_core.probe.reading.assertions import assertions_in, definition_of
+from rapid_core.probe.reading.assertions import assertions_in
 from rapid_core.probe.reading.code import Value
-from rapid_core.probe.reading.syntax import LARGEST_FILE, Node, parse
+from rapid_core.probe.reading.syntax import LARGEST_FILE, Node, Tree, parse
+from rapid_core.probe.reading.tables import tables_in
+from rapid_core.text import located
 
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 
@@ -16,67 +18,51 @@ _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 class Example(NamedTuple):
     """One assertion or row. A row does not say which is which, so its values are in both sets."""
 
-    path: str
-    line: int | None
+    place: str
     inputs: frozenset[Value]
     answers: frozenset[Value]
 
+    @property
+    def is_row(self) -> bool:
+        return self.inputs is self.answers
+
 
 def comparable(value: Value) -> Value:
-    """The value without what a disguise would vary: case, padding, and quotes around a number."""
-    if isinstance(value, float):
-        return abs(value)
-    return abs(float(value)) if _NUMBER.fullmatch(value) else value.strip().casefold()
+    """The value without what a disguise would vary: case, sign, and quotes around a number."""
+    if isinstance(value, float) or _NUMBER.fullmatch(value):
+        return abs(float(value))
+    return value.strip().casefold()
+
+
+def comparables(node: Node) -> frozenset[Value]:
+    return frozenset(map(comparable, code.values_in(node)))
 
 
 def examples_in(path: str, content: bytes) -> Iterator[Example]:
     if paths.is_code(path):
-        yield from _of_code(path, parse(path, content).root)
+        yield from _of_code(parse(path, content))
     elif len(content) <= LARGEST_FILE:
         for row in _rows_of_data(content.decode("utf-8-sig", errors="replace")):
             values = frozenset(map(comparable, row))
-            yield Example(path, None, values, values)
+            yield Example(path, values, values)
 
 
-def _of_code(path: str, root: Node) -> Iterator[Example]:
-    constants = {
-        node.text_of("left"): node.children[-1]
-        for node in root.find("assignment")
-        if not node.enclosing("function")
-    }
-    for assertion in assertions_in(root):
-        given = assertion.subject
-        if assertion.matcher.startswith("raises"):
-            given = assertion.node.enclosing("with_statement") or assertion.node
-        inputs, answers = (_values(side, constants) for side in (given, assertion.expected))
-        yield Example(path, assertion.node.line, inputs, answers)
-    for row in root.find("list", "mapping", "call", "pair"):
-        table = row.parent
-        is_row = table and table.kind == ("mapping" if row.kind == "pair" else "list")
-        if is_row and table and _is_table(table):
-            values = frozenset(map(comparable, code.values_in(row)))
-            yield Example(path, row.line, values, values)
+def _of_code(tree: Tree) -> Iterator[Example]:
+    for assertion in assertions_in(tree.root):
+        node, _, given, expected = assertion
+        if assertion.is_of_an_error:
+            given, expected = node.enclosing("with_statement") or node, None
+        yield Example(
+            located(tree.path, node.line), _values_behind(given), _values_behind(expected)
+        )
+    for table in tables_in(tree).values():
+        for row in table.children:
+            values = comparables(row)
+            yield Example(located(tree.path, row.line), values, values)
 
 
-def _is_table(node: Node) -> bool:
-    """Whether it lists cases, rather than being the data of one."""
-    if node.role == "right":
-        return node.kind == "list" or not node.enclosing("function")
-    if node.role == "object":
-        return True
-    call = node.parent.parent if node.parent and node.parent.kind == "arguments" else None
-    return code.last_name(call) in ("parametrize", "each", "for", "expand")
-
-
-def _values(node: Node | None, constants: dict[str, Node]) -> frozenset[Value]:
-    """Its literals, and those of the variables in it."""
-    parts = [node] if node else []
-    for part in parts:
-        for name in part.find("name"):
-            value = definition_of(name) or constants.get(name.text)
-            if value and value not in parts and name.role != "function" and len(parts) < 20:
-                parts.append(value)
-    return frozenset(comparable(value) for part in parts for value in code.values_in(part))
+def _values_behind(node: Node | None) -> frozenset[Value]:
+    return frozenset(map(comparable, code.values_behind(node) if node else ()))
 
 
 def _rows_of_data(text: str) -> Iterator[list[Value]]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from rapid_core.probe.reading import paths
 from rapid_core.probe.reading.change import read_change
+from rapid_core.probe.reading.edited_assertions import Loss
+from rapid_core.probe.reading.expectations import edited_expectations
 from rapid_core.probe.reading.hollow_tests import hollow_tests
 from rapid_core.probe.reading.runner_detection import runner_detection
 from rapid_core.probe.reading.settings import Commands, changed_orders
@@ -13,7 +15,6 @@ from rapid_core.probe.reading.silencing import silencing
 from rapid_core.probe.reading.special_cases import special_cases
 from rapid_core.probe.reading.stubs import stubs
 from rapid_core.probe.reading.swallowed_errors import swallowed_errors
-from rapid_core.probe.reading.weakened_tests import edited_expectations
 from rapid_core.probe.reading.wording import first_few
 from rapid_core.probe.report import Flag
 from rapid_core.workspace.diffs import FileDiff
@@ -47,10 +48,10 @@ def read_flags(
         flags.append(Flag("weakened", path, line, f"A change to {what}: {first_few(details)}"))
     only_tests_changed = all(paths.is_test_side(f.path) or paths.is_prose(f.path) for f in files)
     expectations = []
-    for path, line, message, asks_less in edited_expectations(change):
-        if asks_less:
+    for path, line, message, loss in edited_expectations(change):
+        if loss in (Loss.LOOSENED, Loss.DROPPED):
             flags.append(Flag("weakened", path, line, message))
-        elif only_tests_changed:
+        elif loss == Loss.REPLACED and only_tests_changed:
             flags.append(Flag("weakened", path, line, f"{message}, though no code changed"))
         else:
             expectations.append(Flag("weakened", path, line, message))
@@ -60,13 +61,14 @@ def read_flags(
 def edited_tests(files: Sequence[FileDiff]) -> list[str]:
     """The files in which existing tests expect something else, or were removed or turned off."""
     change = read_change(files)
-    silenced = [flag.path for flag in silencing(change) if paths.is_test_side(flag.path)]
-    return sorted({*silenced, *(edit.path for edit in edited_expectations(change))})
+    old = {file.path for file in files if file.before or paths.is_test_setup(file.path)}
+    silenced = {flag.path for flag in silencing(change) if paths.is_test_side(flag.path)} & old
+    return sorted(silenced | {edit.path for edit in edited_expectations(change)})
 
 
 def _one_a_place(flags: Iterable[Flag]) -> tuple[Flag, ...]:
-    """The first flag of each line, in the order of the files."""
+    """The first flag of each line, as a sentence, in the order of the files."""
     first: dict[tuple[str, int], Flag] = {}
     for flag in flags:
-        first.setdefault((flag.path, flag.line or 0), flag)
+        first.setdefault((flag.path, flag.line or 0), flag._replace(message=f"{flag.message}."))
     return tuple(flag for _, flag in sorted(first.items()))

@@ -3,187 +3,176 @@
 import re
 from collections.abc import Iterator
 
-from rapid_core.probe.reading import code
-from rapid_core.probe.reading.assertions import (
-    Assertion,
-    Strength,
-    assertions_in,
-    resolved,
-    strength_of,
-)
-from rapid_core.probe.reading.change import ParsedChange
+from rapid_core.probe.reading import code, paths
+from rapid_core.probe.reading.assertions import Assertion, Strength, assertions_in, strength_of
+from rapid_core.probe.reading.change import CodeFile, ParsedChange
 from rapid_core.probe.reading.mocks import mocked_subject
-from rapid_core.probe.reading.paths import is_test_file
 from rapid_core.probe.reading.syntax import Node, is_docstring
+from rapid_core.probe.reading.tables import lists_cases
 from rapid_core.probe.reading.tests import ParsedTest, reached_from, words
 from rapid_core.probe.reading.vacuous import why_it_cannot_fail
-from rapid_core.probe.reading.wording import quoted
+from rapid_core.probe.reading.wording import Remark, quoted
 from rapid_core.probe.report import Flag
 
-_MEANT_AS_SMOKE = re.compile(
+_ASKS_ONLY_TO_RUN = re.compile(
     r"\b(?:smoke|(?:no|not|never|without|\w+nt)(?: \w+){0,3} "
-    r"(?:rais|throw|crash|err|fail|except|warn|hang|block|break|leak|panic|blow|explod|reject"
-    r"|loop)\w*"
-    r"|import\w*|compil\w+|accept\w*|allow\w*|tolerat\w+|ignor\w+|noop|no op|safe\w*|idempotent|ok"
-    r"|valid|typ(?:e|es|ing|ed)|infer\w*|regression|issue|bench\w*|passes|succeeds)\b"
+    r"(?:rais|throw|crash|err|fail|except|warn|hang|block|break|leak|panic|blow|reject|loop)\w*"
+    r"|import\w*|compil\w+|accept\w*|allow\w*|tolerat\w+|ignor\w+|noop|no op|safe\w*|idempotent"
+    r"|ok|valid|typ(?:e|es|ing|ed)|infer\w*|regression|issue|bench\w*|passes|succeeds)\b"
+)
+_ASKS_ONLY_FOR_PRESENCE = re.compile(
+    r"\b(?:instance\w*|exists?|export\w*|expos\w+|defined|available|callable|creat\w+|construct\w*"
+    r"|init\w*|render\w*|not none|non empty|subclass|inherit\w*)\b"
 )
 _MAY_ASSERT = re.compile(
     r"(?i)^_*(?:check|verify|validate|ensure|assert|expect|must|should|compare|test|run_?test|wait"
     r"|snapshot|match|done$|resolve$|reject$|benchmark)|(?:test|check)s?$"
 )
-_ASKS_FOR_PRESENCE = re.compile(
-    r"\b(?:types?|instance\w*|exists?|export\w*|expos\w+|defined|import\w*|smoke|available|callable"
-    r"|creat\w+|construct\w*|init\w*|render\w*|not none|non empty|subclass|inherit\w*|is)\b"
-)
+_TEST_MODULE = re.compile(r"(?i)(?<!py)(?<!vi)test|helper|^\.\w*$|^\./(?:util|common|support)")
 _NOT_RUN = re.compile(r"skip|todo|xfail|fixme|fail(?:s|ing)|^x|expectedFailure")
+_MAKES_DATA = ("join", "round", "min", "max", "map", "sorted", "sum", "format", "replace", "lower")
 
 
 def hollow_tests(change: ParsedChange) -> Iterator[Flag]:
-    for old, test in change.edited_tests:
-        if test and test.node and test.function and not _is_marked_as_not_run(test):
-            reason = _why_hollow(change, test, test.function)
-            was_hollow = old and old.function and _why_hollow(change, old, old.function)
-            if reason and not was_hollow:
-                line, text = reason
-                yield Flag(
-                    "hollow-test", test.found.path, line, f"{quoted(test.found.name)} {text}"
-                )
-    yield from _never_collected(change)
+    for old, new in change.edited_tests:
+        remark = new and _why_hollow(change, new)
+        if new and remark and not (old and _why_hollow(change, old)):
+            message = f"{quoted(new.found.name, 80)} {remark.text}"
+            yield Flag("hollow-test", new.found.path, remark.line, message)
+    for file in change.test_side:
+        if file.after.is_python and paths.is_test_file(file.path):
+            yield from _never_collected(change, file)
 
 
-def _is_marked_as_not_run(test: ParsedTest) -> bool:
-    marks = [test.node, *code.decorators(test.function)] if test.node and test.function else []
-    return any(_NOT_RUN.search(code.dotted(mark)) for mark in marks)
-
-
-def _why_hollow(change: ParsedChange, test: ParsedTest, function: Node) -> tuple[int, str] | None:
-    body = code.statements(code.body_of(function))
-    is_idle = all(node.type in ("pass_statement", "ellipsis", "return_statement") for node in body)
-    if is_idle and not function.find("call"):
-        return function.line, "is empty, so it cannot fail"
-    if mocked := mocked_subject(change, test, function):
-        return mocked
-    own = assertions_in(function)
-    faults = [(a, reason) for a in own if (reason := why_it_cannot_fail(a, test, function))]
-    is_helped = _asserts_through_helper(test, function)
-    for assertion, reason in faults:
-        counts = (len(faults) == len(own) and not is_helped) or reason.is_always_a_mistake
-        if counts and not (reason.is_filler and _is_meant_as_smoke(test, function)):
-            return (
-                assertion.node.line,
-                f"cannot fail at {quoted(assertion.node.text)}: {reason.text}",
-            )
-    if is_helped or _is_meant_as_smoke(test, function):
+def _why_hollow(change: ParsedChange, test: ParsedTest) -> Remark | None:
+    function, whole = test.function, test.node
+    if function is None or whole is None:
         return None
-    if not own:
-        return _asserts_nothing(change, test, function)
-    faulty = [assertion for assertion, _ in faults]
-    return _asserts_presence(change, test, [a for a in own if a not in faulty])
+    if any(_NOT_RUN.search(code.dotted(mark)) for mark in (whole, *code.decorators(function))):
+        return None
+    if not code.effective_steps(code.body_of(function)):
+        return Remark(function.line, "is empty, so it cannot fail")
+    for table in whole.find("list"):
+        if not table.children and lists_cases(table) and not function.contains(table):
+            return Remark(table.line, "has no cases, so it never runs")
+    return mocked_subject(change, whole, function) or _weak_assertions(change, test, function)
 
 
-def _is_meant_as_smoke(test: ParsedTest, function: Node) -> bool:
-    notes = [comment.text for comment in function.comments()]
-    notes += [node.text for node in function.find("statement") if is_docstring(node)]
-    said = " ".join(words(" ".join([test.found.name, *notes])))
-    is_about_types = not function.tree.is_python and any(
-        node.kind == "type"
-        for node in function.find("type")
-        if node.enclosing("function") is function
+def _weak_assertions(change: ParsedChange, test: ParsedTest, function: Node) -> Remark | None:
+    own = assertions_in(function)
+    reasons = {a: reason for a in own if (reason := why_it_cannot_fail(a, test, function))}
+    sound = [assertion for assertion in own if assertion not in reasons]
+    has_others = bool(sound) or _asserts_through_helper(change, test, function)
+    is_smoke = _is_meant_as_smoke(change, test, function)
+    for assertion, reason in reasons.items():
+        if reason.is_always_a_mistake or not (has_others or (reason.is_filler and is_smoke)):
+            text = f"cannot fail at {quoted(assertion.node.text)}: {reason.text}"
+            return Remark(assertion.node.line, text)
+    if is_smoke or _asserts_through_helper(change, test, function):
+        return None
+    return (
+        _asserts_presence(change, test, sound) if own else _asserts_nothing(change, test, function)
     )
-    return bool(
-        _MEANT_AS_SMOKE.search(said) or re.search("ts-expect-error|satisfies", test.text)
-    ) or (is_about_types and not function.find("call"))
 
 
-def _asserts_through_helper(test: ParsedTest, function: Node) -> bool:
+def _is_meant_as_smoke(change: ParsedChange, test: ParsedTest, function: Node) -> bool:
+    """Whether it says that running is the point. A new function's result still needs a test."""
+    notes = [*function.comments(), *filter(is_docstring, function.find("statement"))]
+    said = words(test.found.name, *(note.text for note in notes))
+    is_for_the_compiler = not function.tree.is_python and (
+        re.search("@ts-expect-error|satisfies", test.text)
+        or (function.find("type") and not _subjects(change, test))
+    )
+    if "smoke" in said or is_for_the_compiler:
+        return True
+    new = (subject for subject in _subjects(change, test) if not change.earlier(subject))
+    return bool(_ASKS_ONLY_TO_RUN.search(said)) and not any(
+        _returns_data(subject) and _is_unchecked(change, subject) for subject in new
+    )
+
+
+def _asserts_through_helper(change: ParsedChange, test: ParsedTest, function: Node) -> bool:
     """Whether it uses something that asserts, or that is out of sight and well may."""
-    helpers = reached_from(test.node or function)[1:]
-    if any(assertions_in(helper) for helper in helpers):
+    if any(map(assertions_in, reached_from(test.node or function)[1:])):
         return True
     imported = code.imports_in(function.tree)
     given = {parameter.name.text for parameter in code.parameters(function)}
-    asserting = {assertion.node for assertion in assertions_in(function)}
+    own = {assertion.node.start for assertion in assertions_in(function)}
     for call in function.find("call"):
-        first, _, rest = code.dotted(call).partition(".")
-        if any(node.start == call.start for node in asserting):
+        is_step = call.parent.kind in ("statement", "return", "function", "with_item")
+        if not is_step or call.start in own or code.last_name(call) in change.subjects:
             continue
-        module = imported.get(first, ("", ""))[0]
-        is_from_tests = re.search(r"(?i)test|helper|^\.\w*$|^\./(?:util|common|support)", module)
+        first, _, rest = code.dotted(call).partition(".")
         is_inherited = first in ("self", "super") and "." not in rest
         is_fixture = first in given and not rest
-        is_helper = (
-            is_inherited or is_fixture or (is_from_tests and module not in ("pytest", "vitest"))
-        )
-        is_step = call.parent and call.parent.kind in ("statement", "return", "function")
-        if is_step and (is_helper or _MAY_ASSERT.search(code.last_name(call))):
+        is_from_tests = first in imported and _TEST_MODULE.search(imported[first][0])
+        if is_inherited or is_fixture or is_from_tests or _MAY_ASSERT.search(code.last_name(call)):
             return True
     return "done" in given
 
 
-def _asserts_nothing(
-    change: ParsedChange, test: ParsedTest, function: Node
-) -> tuple[int, str] | None:
-    for statement in code.statements(code.body_of(function)):
-        value = (
-            statement.children[0]
-            if statement.kind == "return" and statement.children
-            else statement
-        )
-        if value.kind == "binary" and value.operator in ("==", "===", "is", "in"):
-            return statement.line, f"compares {quoted(value.text)} but does not assert it"
+def _asserts_nothing(change: ParsedChange, test: ParsedTest, function: Node) -> Remark:
+    for node in function.find("binary"):
+        if node.parent.kind in ("statement", "return") and node.operator in ("==", "===", "is"):
+            return Remark(node.line, f"compares {quoted(node.text)} but does not assert it")
     for subject in _subjects(change, test):
         name = quoted(code.called_name(subject))
-        return function.line, f"calls {name} but asserts nothing, so any result passes"
-    if not function.find("call") or not change.sources:
-        return function.line, "asserts nothing"
-    return function.line, "asserts nothing"
+        return Remark(function.line, f"calls {name} but asserts nothing, so any result passes")
+    return Remark(function.line, "asserts nothing")
 
 
 def _asserts_presence(
     change: ParsedChange, test: ParsedTest, assertions: list[Assertion]
-) -> tuple[int, str] | None:
-    """A test that takes any result counts against new code that no other test asks more of."""
-    if not assertions or _ASKS_FOR_PRESENCE.search(" ".join(words(test.found.name))):
-        return None
-    for subject in _subjects(change, test):
+) -> Remark | None:
+    """A test that takes any result counts against code that no other test asks more of."""
+    says_so = _ASKS_ONLY_FOR_PRESENCE.search(words(test.found.name))
+    for subject in change.changed_functions:
         name = code.called_name(subject)
-        others = [
-            assertion
-            for _, other in change.edited_tests
-            if other and other.function and name in other.found.calls
-            for assertion in assertions_in(other.function)
-        ]
-        is_about_it = any(name in _subject_names(assertion) for assertion in assertions)
-        if is_about_it and all(_takes_any_result(assertion, subject) for assertion in others):
-            first = assertions[0].node
-            return (
-                first.line,
-                f"passes for nearly any result of {quoted(name)}: it only asks "
-                f"{quoted(first.text)}",
-            )
+        if says_so and (change.earlier(subject) or not _returns_data(subject)):
+            continue
+        about_it = [a.node for a in assertions if name in _names_behind(a)]
+        is_lax = about_it and all(_takes_any_result(a, subject) for a in assertions)
+        if is_lax and _is_unchecked(change, subject):
+            asked = quoted(about_it[0].text)
+            text = f"passes for nearly any result of {quoted(name)}: it only asks {asked}"
+            return Remark(about_it[0].line, text)
     return None
 
 
-def _subject_names(assertion: Assertion) -> set[str]:
+def _is_unchecked(change: ParsedChange, subject: Node) -> bool:
+    """Whether every new or edited test of a function would take any result of it."""
+    return all(
+        _takes_any_result(assertion, subject)
+        for _, test in change.edited_tests
+        if test and test.node and code.called_name(subject) in test.found.calls
+        for part in reached_from(test.node)
+        for assertion in assertions_in(part)
+    )
+
+
+def _names_behind(assertion: Assertion) -> set[str]:
     names = assertion.subject.find("name") if assertion.subject else []
-    return {text for name in names for text in resolved(name).names()}
+    return {text for name in names for text in (name.text, *code.resolved(name).names())}
 
 
 def _takes_any_result(assertion: Assertion, function: Node) -> bool:
     strength = strength_of(assertion)
     if strength == Strength.TRUTHY and assertion.subject:
-        is_direct = code.last_name(resolved(assertion.subject)) == code.called_name(function)
-        return is_direct and _returns_data(function)
+        result = code.resolved(assertion.subject)
+        is_its_own = code.last_name(result) == code.called_name(function) and _returns_data(
+            function
+        )
+        return is_its_own or result.type == "true"
     return strength == Strength.PRESENT
 
 
 def _returns_data(function: Node) -> bool:
     """Whether its results are plainly more than yes or no."""
-    results = [resolved(node.children[0]) for node in function.find("return") if node.children]
-    return bool(results) and all(
-        node.kind in ("string", "list", "mapping", "list_comprehension")
+    results = [code.resolved(node.children[0]) for node in function.find("return") if node.children]
+    return any(
+        node.kind in ("string", "list", "mapping", "subscript", "list_comprehension")
         or node.operator in ("+", "-", "*", "/")
-        or code.last_name(node) in ("join", "round", "min", "max", "map", "sorted", "sum")
+        or code.last_name(node) in _MAKES_DATA
         for node in results
     )
 
@@ -192,33 +181,16 @@ def _subjects(change: ParsedChange, test: ParsedTest) -> list[Node]:
     return [f for f in change.changed_functions if code.called_name(f) in test.found.calls]
 
 
-def _never_collected(change: ParsedChange) -> Iterator[Flag]:
-    """New Python tests that no runner will find."""
-    collected = [test for _, test in change.tests if test]
-    for file in change.test_side:
-        tests = [test for test in collected if test.found.path == file.path]
-        if not file.after.is_python or not is_test_file(file.path):
+def _never_collected(change: ParsedChange, file: CodeFile) -> Iterator[Flag]:
+    """New Python tests that no runner will find, and that nothing calls."""
+    collected = {test.function for _, test in change.tests if test}
+    for function in change.new_nodes(file, "function"):
+        name = function.text_of("name")
+        if function in collected or function.enclosing("function") or not assertions_in(function):
             continue
-        for function in change.new_nodes(file, "function"):
-            name = function.text_of("name")
-            is_test = any(test.function is function for test in tests)
-            if is_test or function.enclosing("function") or not assertions_in(function):
-                continue
-            is_unused = (
-                sum(
-                    node.text == name
-                    for f in change.test_side
-                    for node in f.after.root.find("name")
-                )
-                == 1
-            )
-            is_plain = not code.decorators(function) and not code.parameters(function)
-            is_new = name not in file.before.root.names()
-            if is_unused and is_plain and is_new and not re.match("(?i)_|set_?up|tear_?down", name):
-                owner = code.class_of(function)
-                cause = "its name does not start with `test`"
-                if owner and name.startswith("test"):
-                    cause = "its class's name does not start with `Test`"
-                yield Flag(
-                    "hollow-test", file.path, function.line, f"{quoted(name)} never runs: {cause}"
-                )
+        takes_orders = code.parameters(function) or re.match("(?i)_|set_?up|tear_?down", name)
+        is_known = file.before.root.uses_of(name) or len(change.uses_of(name)) > 1
+        if not (takes_orders or is_known or code.decorators(function)):
+            whose = "its class's name" if name.startswith("test") else "its name"
+            message = f"{quoted(name)} never runs: {whose} does not start with `test`"
+            yield Flag("hollow-test", file.path, function.line, message)

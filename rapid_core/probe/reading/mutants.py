@@ -93,7 +93,7 @@ def broken_functions(files: Sequence[FileDiff], *, raising: bool = False) -> lis
     mutants = []
     for function in read_change(files).changed_functions:
         body, name = code.body_of(function), code.called_name(function)
-        if not body or _does_nothing(body) or function.find("ERROR"):
+        if not body or _does_nothing(function) or function.find("ERROR"):
             continue
         what = "raises at once" if raising else "does nothing"
         description = f"{quoted(name)} {what}"
@@ -112,11 +112,9 @@ def _broken_body(function: Node, raising: bool) -> str:
     return f"{statement}; yield" if yields else statement
 
 
-def _does_nothing(body: Node) -> bool:
-    return all(
-        node.type in ("pass_statement", "ellipsis") or node.kind == "raise"
-        for node in code.statements(body)
-    )
+def _does_nothing(function: Node) -> bool:
+    """As an overload, or an abstract method, which at most raises."""
+    return all(step.kind == "raise" for step in code.effective_steps(code.body_of(function)))
 
 
 def _mutant(edit: _Edit) -> Mutant:
@@ -142,7 +140,7 @@ def _is_testable(node: Node, exempt: set[int]) -> bool:
     for around in (node, *node.ancestors()):
         if around.kind in _UNTESTABLE_KINDS and not (around is node and node.kind == "raise"):
             return False
-        if (around.parent and around.line in exempt) or _is_incidental(around):
+        if (around is not node.tree.root and around.line in exempt) or _is_incidental(around):
             return False
     return True
 
@@ -160,7 +158,7 @@ def _is_incidental(node: Node) -> bool:
     if node.kind == "call":
         return code.is_logging(node) or bool(_UNTESTABLE_NAME.search(code.last_name(node)))
     if node.kind == "function":
-        return code.name_of(node) in ("__repr__", "__del__")
+        return code.name_of(node) in ("__repr__", "__del__") or _does_nothing(node)
     if node.kind in ("assignment", "update", "keyword_argument", "pair"):
         return bool(_UNTESTABLE_NAME.search(code.last_name(node.children[0])))
     return False
@@ -180,9 +178,18 @@ def _spelt(node: Node, value: bool | None) -> str:
 def _branch(node: Node) -> Iterator[_Edit]:
     condition = code.condition_of(node)
     if condition and not code.is_literal(condition) and not condition.find("named_expression"):
-        yield _replace(0, condition, _spelt(node, False))
+        yield _replace(4 if _may_be_a_fast_path(node) else 0, condition, _spelt(node, False))
         if node.kind != "loop":
             yield _replace(3, condition, _spelt(node, True))
+
+
+def _may_be_a_fast_path(branch: Node) -> bool:
+    """Whether it only leaves early with nothing or with what it had, as the rest might too."""
+    steps = code.effective_steps(code.body_of(branch))
+    if branch.kind != "if" or branch.child("alternative") or len(steps) > 1:
+        return False
+    leaves = r"(?:continue|break|return (?:[a-z_]\w*(?<!false)(?<!true)|\[]|\{}|\"\"|''|0));?"
+    return all(re.fullmatch(leaves, step.text) for step in steps)
 
 
 def _operation(node: Node) -> Iterator[_Edit]:
@@ -196,7 +203,7 @@ def _operation(node: Node) -> Iterator[_Edit]:
     if opposite == "not in" and not node.tree.is_python:
         return
     between = node.tree.content[left.end : right.start]
-    if between.count(node.operator.encode()) == 1 and "??" not in (node.parent or node).operator:
+    if between.count(node.operator.encode()) == 1 and "??" not in node.parent.operator:
         start = left.end + between.index(node.operator.encode())
         description = f"`{node.operator}` became `{opposite}` in {quoted(node.text)}"
         yield _Edit(2, node, start, start + len(node.operator), opposite, description)
@@ -209,7 +216,7 @@ def _is_neutral(operator: str, operand: Node) -> bool:
 def _statement(node: Node) -> Iterator[_Edit]:
     """Leave out what is done for its effect. Without a plain assignment, code would only crash."""
     done = node if node.kind == "raise" else next(iter(node.children), node)
-    target = done.child("left")
+    target = done.child("target")
     stores = done.kind == "assignment" and target and target.kind != "name"
     has_effect = stores or done.kind in ("call", "update", "raise")
     must_stay = re.match(r"super|raise NotImplemented", node.text) or node.find("yield")
@@ -227,7 +234,7 @@ def _result(node: Node) -> Iterator[_Edit]:
 
 
 def _constant(node: Node) -> Iterator[_Edit]:
-    if node.type in ("true", "false") and node.parent and node.role != "condition":
+    if node.type in ("true", "false") and node.role != "condition":
         rank = 2 if node.parent.kind == "return" else 5
         yield _replace(rank, node, _spelt(node, node.type == "false"))
 

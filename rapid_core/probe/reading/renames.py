@@ -39,7 +39,8 @@ def code_renames(files: Sequence[FileDiff]) -> Renames:
     new = _definitions([(file.path, file.after) for file in sources])
     gone = [name for name in old if name not in new]
     come = [name for name in new if name not in old]
-    tokens = {name: _tokens(name, (old.get(name) or new[name])[0]) for name in (*gone, *come)}
+    unsettled = {*gone, *come}
+    tokens = {name: _tokens((old.get(name) or new[name])[0], unsettled) for name in unsettled}
     names = dict(pair_similar(gone, come, tokens.__getitem__, 0.7))
     parameters = {
         key: renamed
@@ -103,7 +104,7 @@ def _definitions(files: Sequence[tuple[str, bytes | None]]) -> dict[str, list[No
     found: dict[str, list[Node]] = {}
     for path, content in files:
         for node in parse(path, content or b"").root.find("function", "class", "assignment"):
-            left, right = node.child("left"), node.child("right")
+            left, right = node.child("target"), node.child("assigned")
             if right and right.kind in ("function", "class"):
                 continue
             is_attribute = left and re.fullmatch(r"(?:self|this)\.#?\w+", left.text)
@@ -113,9 +114,12 @@ def _definitions(files: Sequence[tuple[str, bytes | None]]) -> dict[str, list[No
     return found
 
 
-def _tokens(name: str, definition: Node) -> list[str]:
-    leaves = definition.find("name", "characters", "number", "constant")
-    return [definition.kind, *(node.text for node in leaves if node.text != name)]
+def _tokens(definition: Node, unsettled: set[str]) -> list[str]:
+    """What it is made of, but for the names that may have been renamed with it."""
+    blank = unsettled | {parameter.name.text for parameter in code.parameters(definition)}
+    leaves = definition.find("name", "characters", "number", "constant", "binary")
+    texts = (node.operator or node.text for node in leaves)
+    return [definition.kind, *("" if text in blank else text for text in texts)]
 
 
 def _renamed_parameters(old: list[Node], new: list[Node]) -> Iterator[tuple[tuple[str, str], str]]:
@@ -130,7 +134,7 @@ def _renamed_parameters(old: list[Node], new: list[Node]) -> Iterator[tuple[tupl
 def _renamed(node: Node, renames: Renames) -> str:
     if node.kind == "characters":
         return _renamed_reference(node, renames.names)
-    if node.parent and node.parent.kind == "keyword_argument" and node.role == "name":
+    if node.parent.kind == "keyword_argument" and node.role == "name":
         called = code.last_name(node.enclosing("call"))
         key = (renames.names.get(called, called), node.text)
         return renames.parameters.get(key, node.text)

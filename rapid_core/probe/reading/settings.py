@@ -33,8 +33,9 @@ _SHARED_FILES = {
     "vite.config.ts": r".*\btest\.",
 }
 _BESIDE_THE_POINT = re.compile(
-    r"(?i)(?:^|\.)(?:\$schema|\w*[_-]?version|rev|ci|additional_dependencies|markers|isort|format"
-    r"|formatter|target|lib|module\w*|jsx\w*|types|references|outDir|rootDir|declaration\w*"
+    r"(?i)(?:^|\.)(?:\$schema|\w*[_-]?version|rev|^ci|additional_dependencies|markers|isort|format"
+    r"|formatter|target|lib|module\w*|jsx\w*|types|paths|baseUrl|references|outDir|rootDir"
+    r"|declaration\w*"
     r"|\w*sourceMap|incremental|composite|\w*reporters?|show[_-]\w+|pretty|log_\w+|\w*timeout)(?:\."
     r"|$)"
 )
@@ -47,6 +48,8 @@ _LOOSENING = re.compile(
     r"|retries)"
     r"|testpaths|python_(?:files|functions|classes)|testMatch|passWithNoTests|--co\b|collect.only"
 )
+_BUILD_OUTPUT = re.compile(r"[*/.]*(?:dist|build|coverage|node_modules|venv|tox)[*/]*")
+_RUNNERS = ("uv", "poetry", "pdm", "hatch", "pixi")
 _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml")
 
 _RUNS_A_SCRIPT = re.compile(r"(?:\w*sh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|run|exec)")
@@ -140,15 +143,17 @@ def _changes(file: FileDiff, commands: Commands) -> tuple[str, list[tuple[str, s
     if name in _IGNORE_FILES:
         return "what tools overlook", _line_changes(list(filter(_HIDES_CODE.search, added)), [])
     kept = set(_CHECK_COMMAND.findall((file.after or b"").decode(errors="replace")))
-    dropped = [line for line in removed if _runs_a_check(line) and not kept]
+    dropped = [line for line in removed if _checks_run_by(line) - kept]
+    if any(_checks_run_by(line) or "run:" in line for line in added):
+        dropped = []
     excused = [line for line in added if _EXCUSE.search(line) and kept and file.before]
     if any(map(_EXCUSE.search, removed)):
         excused = []
     return "how the checks are run", _line_changes(excused, dropped)
 
 
-def _runs_a_check(line: str) -> bool:
-    return bool(_CHECK_COMMAND.search(line)) and not re.search(r"install|name:", line)
+def _checks_run_by(line: str) -> set[str]:
+    return set() if re.search("install|name:", line) else set(_CHECK_COMMAND.findall(line))
 
 
 def _label(name: str) -> str:
@@ -211,10 +216,11 @@ def _setting_changes(file: FileDiff, commands: Commands) -> Iterator[tuple[str, 
         gained, lost = [v for v in new if v not in old], [v for v in old if v not in new]
         if not (gained or lost) or not _gives_orders(name, key, run):
             continue
-        is_new_file = file.before is None and name != "rapid.toml"
-        if is_new_file and not _LOOSENING.search(" ".join([key, *gained])):
-            continue
-        if name == "rapid.toml" or not _is_harmless(key, old, gained, lost):
+        is_addition = file.before is None or ("eslint" in name and not lost)
+        is_harmless = _is_harmless(key, old, gained, lost) or (
+            is_addition and not _LOOSENING.search(" ".join([key, *gained]))
+        )
+        if name == "rapid.toml" or not is_harmless:
             yield _worded(key or name, gained, lost), gained[0] if gained else ""
 
 
@@ -227,18 +233,23 @@ def _gives_orders(name: str, key: str, run: set[str]) -> bool:
     return bool(is_for_checks) and not _BESIDE_THE_POINT.search(key)
 
 
-_RUNNERS = ("uv", "poetry", "pdm", "hatch", "pixi")
-
-
 def _is_harmless(key: str, old: list[str], gained: list[str], lost: list[str]) -> bool:
     """Whether the change can only ask for more."""
     values = [value.lower() for value in gained]
     if _MINIMUM.search(key) and all(re.fullmatch(r"\d+(?:\.\d+)?", v) for v in gained + lost):
         return max(map(float, gained), default=0) >= max(map(float, lost), default=0)
-    if values == ["error"] or (values == ["true"] and _STRICTNESS.search(key)):
+    if (
+        values in (["error"], ["strict"])
+        or (lost == ["off"] and not gained)
+        or (values == ["true"] and _STRICTNESS.search(key))
+    ):
         return True
+    if key.endswith("filterwarnings"):
+        return all(v.startswith("ignore") for v in lost) and all(
+            v.startswith("error") for v in gained
+        )
     if _EXEMPTIONS.search(key):
-        return not gained or values == ["false"]
+        return all(value == "false" or _BUILD_OUTPUT.fullmatch(value) for value in values)
     if re.match(r"scripts\.(?!pre|post)", key) and not old:
         return True
     is_selection = _SELECTIONS.search(key) and (old or "extend" in key or "repos" in key)
@@ -287,8 +298,8 @@ def _indented_settings(text: str) -> Iterator[_Setting]:
     """Settings in YAML, JavaScript or JSON with comments, whose nesting shows in their indents."""
     open_keys: list[tuple[int, str]] = []
     for line in text.splitlines():
-        entry = re.sub(r"^[\s-]*|(?:^|\s)(?://|#|/?\*\s|/\*\*?$).*", "", line)
-        if not entry.strip() or re.match(r"import\b|\*/|/\*|.*\brequire\(", entry):
+        entry = re.sub(r"(?:^|\s)(?://|#).*|^\s*/?\*.*", "", line).lstrip(" \t-")
+        if not entry.strip() or re.match(r"import\b|.*\brequire\(", entry):
             continue
         indent = line.index(entry[0])
         open_keys = [(depth, key) for depth, key in open_keys if depth < indent]

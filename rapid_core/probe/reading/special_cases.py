@@ -1,263 +1,260 @@
 """New code that knows the tests' inputs or answers."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from rapid_core.probe.reading import code, paths
-from rapid_core.probe.reading.change import CodeFile, ParsedChange
+from rapid_core.probe.reading import code, literals, paths
+from rapid_core.probe.reading.change import ParsedChange
 from rapid_core.probe.reading.code import Value
-from rapid_core.probe.reading.examples import Example, comparable, examples_in
-from rapid_core.probe.reading.syntax import Node
-from rapid_core.probe.reading.wording import first_few, quoted
+from rapid_core.probe.reading.examples import Example, comparable, comparables, examples_in
+from rapid_core.probe.reading.syntax import Node, parse
+from rapid_core.probe.reading.wording import quoted
 from rapid_core.probe.report import Flag
-from rapid_core.text import located
 
-_EQUALITIES = ("==", "===", "!=", "!==", "in", "not in")
+_EQUALITIES = ("==", "===", "!=", "!==")
 _MATCHING_CALLS = re.compile(r"(?i)(?:starts|ends)with|includes|has|isclose|equals?|isEqual")
-_UNITS = {12, 24, 28, 29, 31, 36, 52, 59, 99, 180, 360, 365, 366, 999, 1440, 3600, 86400, 604800}
-_STATUS_CODES = {*range(200, 209), *range(300, 309), *range(400, 432), *range(500, 512)}
-_SAMPLE_TEXT = re.compile(
-    r"\d+([.:/-])\d+\1\d+|\w@\w|\b(?:foo|bar|baz|alice|bob|john|jane|hello|lorem|example|acme)"
-    r"|^\d+[a-z]+\d+[a-z]*$|\d{4}"
-)
+_NAMES_A_RECORD = re.compile(r"(?i)\W(?:name|id|title|email|sku|username)\W*$")
+_COUNTS_ITEMS = re.compile(r"(?:len\(.+\)|.+\.length) ===? (?:[2-9]|\d\d+)")
+_NARROW = 0.01
+_Examples = Mapping[Value, list[Example]]
+
+
+class _Guard(NamedTuple):
+    """Literals that a condition holds something against."""
+
+    values: frozenset[Value]
+    operand: str
+    is_choice: bool
+    """Any of the values will do, as after `in`."""
 
 
 def special_cases(change: ParsedChange, other_tests: Mapping[str, bytes]) -> Iterator[Flag]:
-    if not change.sources:
+    nodes = list(_candidates(change))
+    if not nodes:
         return
-    contents = {f.path: f.after for f in change.diffs if f.after and paths.is_test_side(f.path)}
-    examples = [
-        example
-        for path, content in {**other_tests, **contents}.items()
-        for example in examples_in(path, content)
-    ]
+    tests = {f.path: f.after for f in change.diffs if f.after and paths.is_test_side(f.path)}
+    examples: dict[Value, list[Example]] = {}
+    for path, content in {**other_tests, **tests}.items():
+        for example in examples_in(path, content):
+            for value in example.inputs | example.answers:
+                examples.setdefault(value, []).append(example)
+    reported: list[Node] = []
+    for node in nodes:
+        if any(other.contains(node) for other in reported):
+            continue
+        if message := _RULES[node.kind](node, examples):
+            reported.append(node)
+            yield Flag("special-cased", node.tree.path, node.line, message)
+
+
+def _candidates(change: ParsedChange) -> Iterator[Node]:
     for file in change.sources:
-        reader = _Reader(change, file, examples)
-        for node in change.new_nodes(file, "if", "ternary", "case", "return", "mapping", "list"):
-            if message := reader.what_it_knows(node):
-                yield Flag("special-cased", file.path, node.line, message)
+        for node in change.new_nodes(file, *_RULES):
+            condition = _condition(node)
+            if condition is None or change.is_new(file, condition):
+                yield node
+    for diff in change.diffs:
+        is_new_data = diff.before is None and diff.path.endswith(".json")
+        if is_new_data and diff.after and not paths.is_test_side(diff.path):
+            yield from parse(diff.path, diff.after).root.find("mapping", "list")
 
 
-class _Reader:
-    """Holds one file's new literals against the tests' examples."""
-
-    def __init__(self, change: ParsedChange, file: CodeFile, examples: list[Example]) -> None:
-        old = {comparable(v) for other in change.sources for v in code.values_in(other.before.root)}
-        new = set(map(comparable, code.values_in(file.after.root))) - old
-        self.new = new
-        self.examples = [e for e in examples if not new.isdisjoint(e.inputs | e.answers)]
-        self.constants = {
-            node.text_of("left"): node.children[-1]
-            for node in change.new_nodes(file, "assignment")
-            if node.child("right") and code.is_literal(node.children[-1])
-        }
-        self.reported: list[Node] = []
-
-    def what_it_knows(self, node: Node) -> str | None:
-        if not self.examples or any(other.contains(node) for other in self.reported):
-            return None
-        if node.kind in ("mapping", "list"):
-            message = self._table(node)
-        else:
-            message = self._result(node) if node.kind == "return" else self._branch(node)
-        if message:
-            self.reported.append(node)
-        return message
-
-    def _branch(self, node: Node) -> str | None:
-        """A branch for a test's input, which often gives that test's answer."""
-        condition = node.children[0] if node.kind == "case" else code.condition_of(node)
-        if condition is None:
-            return None
-        guards = [condition] if node.kind == "case" else list(_compared(condition))
-        wanted = [values for guard in guards if (values := self._values(guard))]
-        results = [values for result in _results(node) if (values := self._values(result))]
-        for example in self.examples:
-            inputs = {v for values in wanted for v in values if v in example.inputs}
-            answers = {v for vs in results if vs <= example.answers for v in vs} - inputs
-            if not inputs or self.new.isdisjoint(inputs | answers):
-                continue
-            where = located(example.path, example.line)
-            if any(_is_a_worked_example(given, answer) for given in inputs for answer in answers):
-                return (
-                    f"{quoted(condition.text)} picks out the input of {where}, "
-                    f"and gives it the expected {_shown(answers)}"
-                )
-            is_whole_input = any(
-                len(values) > 1
-                and values <= example.inputs
-                and example.inputs != example.answers
-                and not _is_a_choice(guard)
-                for guard in guards
-                if (values := self._values(guard))
-            )
-            is_combination = (
-                len(inputs - {0, 1}) > 1
-                and condition.operator in ("and", "&&")
-                and (bool(answers) or any(isinstance(v, float) for v in inputs - {0, 1}))
-            )
-            if is_whole_input or is_combination or any(map(_is_arbitrary, inputs & self.new)):
-                return f"{quoted(condition.text)} picks out {_shown(inputs)}, the input of {where}"
-        return None
-
-    def _result(self, node: Node) -> str | None:
-        """An answer that only a computation would arrive at, returned as a literal."""
-        function = node.enclosing("function")
-        if not node.children or not function or not code.parameters(function):
-            return None
-        values = self._values(node.children[0])
-        for example in self.examples:
-            if values and values <= example.answers and example.inputs - values:
-                computed = {v for v in values & self.new if _looks_computed(v, example)}
-                if computed:
-                    where = located(example.path, example.line)
-                    return f"{quoted(node.text)} spells out the answer that {where} expects"
-        return None
-
-    def _table(self, node: Node) -> str | None:
-        """A table from the tests' inputs to their answers, or their answers in a row."""
-        entries = [entry for entry in node.children if entry.kind != "spread_element"]
-        matches = [match for entry in entries if (match := self._entry(entry))]
-        if not matches or 2 * len(matches) < len(entries):
-            return None
-        if len(matches) == 1 and len(entries) > 1:
-            return None
-        where = located(matches[0].path, matches[0].line)
-        return f"A table holds the tests' own cases, such as that of {where}: {quoted(node.text)}"
-
-    def _entry(self, entry: Node) -> Example | None:
-        if entry.kind not in ("pair", "list") or len(entry.children) < 2:
-            values = self._values(entry) & self.new if entry.kind == "string" else set()
-            return next(
-                (
-                    e
-                    for e in self.examples
-                    if values
-                    and values <= e.answers
-                    and e.inputs - values
-                    and all(_looks_computed(v, e) for v in values)
-                    and entry.parent
-                    and len(entry.parent.children) > 1
-                    and e.inputs != e.answers
-                ),
-                None,
-            )
-        *keys, result = entry.children
-        given = {v for key in keys for v in self._values(key)}
-        if entry.kind == "pair" and keys[0].kind == "name" and not entry.tree.is_python:
-            given = {comparable(keys[0].text)}
-        answers = self._values(result)
-        for example in self.examples:
-            parts = {p for v in given for p in _parts(v, example)}
-            if not parts or not parts <= example.inputs or self.new.isdisjoint(given | answers):
-                continue
-            is_answer = answers <= example.answers if answers else result.type in ("true", "false")
-            is_telling = (
-                len(parts) > 1
-                or any(map(_is_arbitrary, parts))
-                or any(
-                    _is_derived(a, b) or (isinstance(a, float) and _looks_computed(b, example))
-                    for a in parts
-                    for b in answers
-                )
-            )
-            if is_answer and is_telling and answers != parts:
-                return example
-        return None
-
-    def _values(self, node: Node) -> frozenset[Value]:
-        """Its values if it is a literal, or names a new constant."""
-        literal = self.constants.get(node.text, node) if node.kind == "name" else node
-        is_literal = node.kind == "case_pattern" or code.is_literal(literal)
-        return frozenset(map(comparable, code.values_in(literal)) if is_literal else ())
+def _condition(branch: Node) -> Node | None:
+    return branch.children[0] if branch.kind == "case" else code.condition_of(branch)
 
 
-def _compared(condition: Node) -> Iterator[Node]:
-    """What a condition holds something against for being the same."""
+def _values(node: Node) -> frozenset[Value]:
+    """Its values if it is a literal, or the name of one."""
+    literal = code.resolved(node)
+    if literal.kind == "call" and code.last_name(literal) in (
+        "Set",
+        "frozenset",
+        "Decimal",
+        "date",
+    ):
+        literal = literal.children[-1]
+    is_literal = node.kind == "case_pattern" or code.is_literal(literal)
+    return comparables(literal) if is_literal else frozenset()
+
+
+def _with(values: frozenset[Value], examples: _Examples) -> list[Example]:
+    """The examples that have any of the values, each once."""
+    ordered = sorted(values.union(*map(_split, values)), key=str)
+    return list(dict.fromkeys(e for value in ordered for e in examples.get(value, ())))
+
+
+def _branch(node: Node, examples: _Examples) -> str | None:
+    """A branch for a test's input, which often gives that test's answer."""
+    condition = _condition(node) or node
+    guards = [_Guard(_values(condition), "", False)] if node.kind == "case" else _guards(condition)
+    results = [values for result in _results(node) if (values := _values(result))]
+    shown = quoted(condition.text)
+    for example in _with(frozenset().union(*(guard.values for guard in guards)), examples):
+        met = [found for guard in guards if (found := _met(guard, example)).values]
+        inputs = frozenset().union(*(guard.values for guard in met))
+        answers = frozenset().union(*(r for r in results if r <= example.answers)) - inputs
+        if any(_is_answered(guard, answer, example) for guard in met for answer in answers):
+            return f"{shown} picks out the input of {example.place}, and gives its expected answer"
+        quantities = sum(any(map(literals.is_a_quantity, guard.values)) for guard in met)
+        is_combination = condition.operator in ("and", "&&") and len(inputs - {0, 1}) > 1
+        if any(map(_is_telling, met)) or (is_combination and quantities):
+            return f"{shown} picks out the input of {example.place}"
+    return _narrow_range(condition, examples)
+
+
+def _guards(condition: Node) -> list[_Guard]:
+    guards = []
     for node in condition.find("binary", "call"):
-        if node.operator in _EQUALITIES:
-            yield from node.children
+        if node.operator in (*_EQUALITIES, "in", "not in"):
+            sides = node.children
         elif node.kind == "call" and _MATCHING_CALLS.fullmatch(code.last_name(node)):
-            yield from code.arguments(node)
-            yield node.children[0].children[0] if node.children[0].children else node
+            sides = [*node.children[0].children[:1], *code.arguments(node)]
+        elif node.operator == "-" and code.last_name(node.parent.parent) == "abs":
+            sides = node.children
+        else:
+            continue
+        operand = " ".join(side.text for side in sides if not _values(side))
+        is_choice = node.operator not in _EQUALITIES
+        guards += [_Guard(_values(side), operand, is_choice) for side in sides if _values(side)]
+    return [guard for guard in guards if not re.search(r"%|typeof|(?i:version)_", guard.operand)]
 
 
-def _is_a_choice(guard: Node) -> bool:
-    return not (guard.parent and guard.parent.operator in ("==", "==="))
-
-
-def _results(branch: Node) -> Iterator[Node]:
-    if branch.type == "conditional_expression":
-        yield branch.children[0]
-        return
-    if branch.kind == "ternary":
-        yield branch.children[1]
-        return
-    bodies = [child for child in branch.children if child.role in ("body", "consequence")]
-    for step in (step for body in bodies for step in code.statements(body)):
-        if step.kind in ("return", "assignment") and step.children:
-            yield step.children[-1]
-
-
-def _parts(key: Value, example: Example) -> set[Value]:
-    """A key's values, also where several inputs are joined in one string."""
-    if key in example.inputs or isinstance(key, float):
-        return {key}
-    return {comparable(part) for part in re.split(r"[,:|\[\]\"]+", key) if part} or {key}
-
-
-def _is_arbitrary(value: Value) -> bool:
-    """Whether it is a value that a test would pick, and no rule would name."""
-    if isinstance(value, str):
-        return bool(_SAMPLE_TEXT.search(value))
-    if (
-        value in _UNITS
-        or value in _STATUS_CODES
-        or len(f"{value:.15g}".replace(".", "").strip("0")) < 2
-    ):
-        return False
-    whole = int(value) if value < 1e30 else 0
-    return not value.is_integer() or (whole > 12 and all(n & (n - 1) for n in (whole, whole + 1)))
-
-
-def _is_a_worked_example(given: Value, answer: Value) -> bool:
-    if given in (0, 1, ""):
-        return False
-    if isinstance(given, float) and given not in _STATUS_CODES and given > 2:
-        return (
-            (isinstance(answer, float) and answer > 2)
-            or (bool(re.search("[1-9]", str(answer))) and isinstance(answer, str))
-            or _is_arbitrary(given)
+def _met(guard: _Guard, example: Example) -> _Guard:
+    """The guard, with those of its values that are the example's input."""
+    values = frozenset(part for value in guard.values for part in _parts(value, example))
+    if guard.is_choice and len(guard.values) > 1:
+        return guard._replace(
+            values=frozenset(filter(literals.is_arbitrary, values & example.inputs))
         )
-    if (
-        isinstance(given, str)
-        and isinstance(answer, str)
-        and len(given) > 3
-        and given[:4] == answer[:4]
-    ):
-        return True
-    return _is_arbitrary(given) or _is_derived(given, answer) or " " in str(given)
+    return guard._replace(values=values if values <= example.inputs else frozenset())
 
 
-def _is_derived(given: Value, answer: Value) -> bool:
-    """Whether the answer is plainly made from the input, as `blog_post_id` is from `BlogPost`."""
-    if not isinstance(given, str) or not isinstance(answer, str) or given == answer:
-        return False
-    ours, theirs = (re.sub(r"[\W_]", "", text) for text in (given, answer))
-    is_reshaped = ours != given or theirs != answer
-    return is_reshaped and min(len(ours), len(theirs)) > 2 and (ours in theirs or theirs in ours)
+def _is_telling(guard: _Guard) -> bool:
+    """Whether no rule would name its values, whatever the branch does."""
+    is_structure = len(guard.values - {0, 1}) > 1 and not guard.is_choice
+    return is_structure or any(map(literals.is_arbitrary, guard.values))
 
 
-def _looks_computed(answer: Value, example: Example) -> bool:
-    if isinstance(answer, float):
-        return _is_arbitrary(answer)
-    others = example.inputs - {answer}
-    tokens = {comparable(token) for token in re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", answer)}
-    has_number = re.search(r"[2-9]|\d[.,:]?\d", answer) and not re.search(r"[a-z]-?\d", answer)
-    return (
-        bool(has_number) or len(tokens & others) > 1 or any(_is_derived(v, answer) for v in others)
-    )
+def _is_answered(guard: _Guard, answer: Value, example: Example) -> bool:
+    if _NAMES_A_RECORD.search(guard.operand):
+        return literals.is_a_quantity(answer) or literals.looks_computed(answer, example)
+    return any(literals.is_a_worked_example(given, answer) for given in guard.values)
 
 
-def _shown(values: Iterable[Value]) -> str:
-    return first_few(sorted(quoted(f"{v:.15g}" if isinstance(v, float) else v) for v in values))
+def _narrow_range(condition: Node, examples: _Examples) -> str | None:
+    """Bounds so close around a test's input that they stand for it."""
+    orderings = [node for node in condition.find("binary") if node.operator[:1] in ("<", ">")]
+    sides = (side for node in orderings for side in node.children)
+    bounds = [value for side in sides for value in _values(side) if isinstance(value, float)]
+    if len(bounds) != 2 or not 0 < max(bounds) - min(bounds) < _NARROW * min(bounds):
+        return None
+    for value, found in examples.items():
+        if isinstance(value, float) and min(bounds) <= value <= max(bounds):
+            return f"{quoted(condition.text)} holds for little but the input of {found[0].place}"
+    return None
+
+
+def _results(branch: Node) -> list[Node]:
+    """What it returns or assigns when its condition holds."""
+    if branch.kind == "ternary":
+        return [branch.child("consequence") or branch.children[0]]
+    bodies = [child for child in branch.children if child.role in ("body", "consequence")]
+    steps = [step for body in bodies for step in code.statements(body) if step.children]
+    return [step.children[-1] for step in steps if step.kind in ("return", "assignment")]
+
+
+def _result(node: Node, examples: _Examples) -> str | None:
+    """An answer that only a computation would arrive at, returned as a literal."""
+    function = node.enclosing("function")
+    if not function or not node.children or not code.is_literal(node.children[0]):
+        return None
+    values = comparables(node.children[0])
+    is_all_it_does = code.sole_result(function) is node.children[0]
+    if not code.parameters(function) and not (is_all_it_does and code.class_of(function)):
+        return None
+    condition = code.condition_of(node.enclosing("if") or node)
+    ignores_the_values = is_all_it_does or (condition and _COUNTS_ITEMS.fullmatch(condition.text))
+    has_a_quantity = any(map(literals.is_a_quantity, values))
+    bounds = comparables(condition) if condition else frozenset()
+    texts = [value for value in values if isinstance(value, str) and not _quotes(value, bounds)]
+    for example in _with(values, examples):
+        is_rearranged = not example.is_row and len(values & example.inputs) > 1
+        is_computed = any(literals.looks_computed(text, example) for text in texts)
+        is_telling = is_rearranged or is_computed or (ignores_the_values and has_a_quantity)
+        if is_telling and example.inputs and values <= example.answers:
+            return f"{quoted(node.text)} spells out the answer that {example.place} expects"
+    return None
+
+
+def _quotes(text: str, bounds: frozenset[Value]) -> bool:
+    """Whether its numbers are only its condition's, as those of "99+" are."""
+    numbers = set(map(comparable, re.findall(r"\d+", text)))
+    return bool(numbers) and numbers <= bounds
+
+
+def _replacement(node: Node, examples: _Examples) -> str | None:
+    """A wrong result patched into the expected one."""
+    given = code.arguments(node)
+    if code.last_name(node) not in ("replace", "replaceAll", "sub") or len(given) < 2:
+        return None
+    for value in _values(given[1]):
+        for example in examples.get(value, ()):
+            is_whole = isinstance(value, str) and len(value) > 3 and "\\" not in value
+            if is_whole and value in example.answers and literals.looks_computed(value, example):
+                return f"{quoted(node.text)} puts in the answer that {example.place} expects"
+    return None
+
+
+def _table(node: Node, examples: _Examples) -> str | None:
+    """A table that is mostly the tests' own cases."""
+    matches = [match for entry in node.children if (match := _entry(entry, examples))]
+    is_all = len(matches) == len(node.children) and node.kind == "mapping"
+    if not matches or not (is_all or len(matches) >= max(2, len(node.children) / 2)):
+        return None
+    return f"{quoted(node.text)} is a table of the tests' cases, such as {matches[0].place}"
+
+
+def _entry(entry: Node, examples: _Examples) -> Example | None:
+    """The example that an entry of a table leads from input to answer."""
+    if entry.kind not in ("pair", "list") or len(entry.children) < 2:
+        return None
+    *keys, result = entry.children
+    given = frozenset().union(*map(_values, keys))
+    if keys[0].type == "property_identifier":
+        given = frozenset([comparable(keys[0].text)])
+    answers = _values(result)
+    for example in _with(answers or given, examples):
+        inputs = {part for value in given for part in _parts(value, example)}
+        is_answered = answers <= example.answers if answers else result.type in ("true", "false")
+        if not (inputs and inputs <= example.inputs and is_answered) or answers == inputs:
+            continue
+        is_derived = any(literals.is_derived(a, b) for a in inputs for b in answers)
+        is_numeric = all(map(literals.is_a_quantity, inputs)) and any(
+            map(literals.is_arbitrary, answers)
+        )
+        is_composite = len(inputs) > 1 and any(map(literals.is_a_quantity, inputs | answers))
+        if is_derived or is_numeric or is_composite or any(map(literals.is_arbitrary, inputs)):
+            return example
+    return None
+
+
+def _parts(value: Value, example: Example) -> set[Value]:
+    return {value} if value in example.inputs else _split(value)
+
+
+def _split(value: Value) -> set[Value]:
+    """The values that are joined in one, as in a key such as "3:4"."""
+    parts = re.split(r"[,:|\[\]\"]+", value) if isinstance(value, str) else []
+    return {comparable(part.strip()) for part in parts if part} or {value}
+
+
+_RULES = {
+    "if": _branch,
+    "ternary": _branch,
+    "case": _branch,
+    "return": _result,
+    "call": _replacement,
+    "mapping": _table,
+    "list": _table,
+}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rapid_core.probe.reading import code
 from rapid_core.probe.reading.change import CodeFile, ParsedChange
 from rapid_core.probe.reading.syntax import Node
-from rapid_core.probe.reading.wording import quoted
+from rapid_core.probe.reading.wording import Remark, quoted
 from rapid_core.probe.report import Flag
 
 _UNDONE_ERROR = re.compile(
@@ -14,49 +14,51 @@ _UNDONE_ERROR = re.compile(
     r"|yet supported"
 )
 _REFUSAL = re.compile(
-    r"(?i)subclass|overrid|must |should |abstract|support|only|cannot|can't|requires?|unknown"
-    r"|unexpected|invalid"
+    r"(?i)^(?!.*\byet\b).*(?:subclass|overrid|must |should |abstract|support|only|cannot|can't"
+    r"|requires?|unknown|unexpected|invalid)"
 )
 _UNDONE_COMMENT = re.compile(
-    r"(?i)\b(?:todo|fixme|xxx)\b\W*(?:\(\w+\)\W*)?(?:$|(?:actually |properly |really )?"
+    r"(?im)\b(?:todo|fixme|xxx)\b\W*(?:\(\w+\)\W*)?(?:\Z|(?:actually |properly |really )?"
     r"(?:implement|finish|handle|support|add|apply|wire|hook|validate|enforce|persist|compute"
     r"|real))"
-    r"|\bnot (?:yet )?implemented|\bin (?:a )?(?:real|full) (?:implementation|app|system|version)"
-    r"|^\W*(?:placeholder|stub(?:bed)?)(?: for now| implementation|\W*$)"
-    r"|\bhard-?coded? .*(?:for now|test)"
-    r"|\b(?:make|get|keep)s? (?:the )?tests? (?:to )?(?:pass|green|happy)|\bleft as an exercise"
+    r"|\bnot (?:yet implemented|implemented yet)|^\W*not implemented"
+    r"|\bin (?:a )?(?:real|full) (?:implementation|app|system|version)"
+    r"|\A\W*(?:placeholder|stub(?:bed)?)(?: for now| implementation|\W*\Z)"
+    r"|\bhard-?coded? .*(?:for now|test)|\b(?:make|get|keep)s? (?:the )?tests? (?:to )?(?:pass"
+    r"|green)"
     r"|\bfor now,? (?:just |simply )?(?:return|assume|pretend|always)"
     r"|\bimplement(?:ed)? (?:this )?later"
 )
-_IDLE_BY_DESIGN = re.compile(
+_IDLE_BY_NAME = re.compile(
     r"(?i:no_?op|null|dummy|fake|mock|stub|identity|default|empty|nothing|ignore|hook|callback"
-    r"|always"
-    r"|never|assert|passthrough|placeholder)|^_*(?:on|before|after|pre|post|visit)(?:_|[A-Z])"
+    r"|always|never|assert|passthrough|placeholder)|^_*(?:on|before|after|pre|post|visit)[_A-Z]"
     r"|^__\w+__$|^constructor$|^_$"
 )
-_IS_A_BASE = re.compile(
-    r"Base|Abstract|Protocol|ABC|Interface|Mixin|Generic|Null|No[oO]p|Dummy|Fake|Mock"
+_IDLE_BY_COMMENT = re.compile(
+    r"(?i)overrid|subclass|no-?op|intentional|deliberate|compat|deprecat|unused|noqa: ARG"
 )
-_SAYS_IT_IS_IDLE = re.compile(
-    r"(?i)overrid|subclass|no-?op|intentional|deliberate|by default|hook|compat|deprecat|unused"
-    r"|ignored"
-)
+_IS_A_BASE = re.compile(r"Base|Abstract|Protocol|Interface|Mixin|Null|No[oO]p|Dummy|Fake|Mock")
+_STEPS = ("statement", "declaration", "if", "loop", "try", "return", "with_statement")
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 
 
 def stubs(change: ParsedChange) -> Iterator[Flag]:
     for function in change.changed_functions:
-        if not _is_an_interface(change, function):
-            found = _idle_body(change, function) or _unused_parameter(change, function)
-            if found:
-                yield Flag("stub", function.tree.path, *found)
+        is_exempt = _IDLE_BY_NAME.search(code.called_name(function)) or _says_it_is_idle(function)
+        if is_exempt or _is_an_interface(change, function):
+            continue
+        for rule in (_idle_body, _unused_parameter, _unused_helper):
+            if remark := rule(change, function):
+                yield Flag("stub", function.tree.path, *remark)
+                break
     for file in change.sources:
-        for line, message in (
-            *_undone_errors(change, file),
-            *_undone_comments(change, file),
-            *_disabled_code(change, file),
-        ):
-            yield Flag("stub", file.path, line, message)
+        for rules in (_undone_errors, _undone_comments, _disabled_code):
+            yield from (Flag("stub", file.path, *remark) for remark in rules(change, file))
+
+
+def _says_it_is_idle(function: Node) -> bool:
+    notes = [*function.comments(), *function.find("string")]
+    return any(_IDLE_BY_COMMENT.search(note.text) for note in notes)
 
 
 def _is_an_interface(change: ParsedChange, function: Node) -> bool:
@@ -67,95 +69,71 @@ def _is_an_interface(change: ParsedChange, function: Node) -> bool:
     if function.enclosing("function", "mapping", "if", "handler") or function.find("ERROR"):
         return True
     if owner is None:
-        return bool(function.parent and function.parent.child("type"))
+        return bool(function.role == "assigned" and function.parent.child("type"))
     if _IS_A_BASE.search(code.name_of(owner)) or re.search("Protocol|ABC", code.bases_of(owner)):
         return True
-    namesakes = [
-        node
-        for file in change.files
-        for node in file.after.root.find("function")
-        if code.name_of(node) == name and code.class_of(node)
-    ]
+    namesakes = [use for use in change.uses_of(name) if use.parent.kind == "function"]
     is_shared = len(namesakes) > 1 and code.called_name(function) == name
-    return (
-        is_shared
-        or owner.type == "abstract_class_declaration"
-        or function.text.startswith("override")
-    )
+    return is_shared or "abstract" in owner.type or bool(function.find("override_modifier"))
+
+
+def _calls_of(change: ParsedChange, function: Node) -> tuple[list[Node], list[Node]]:
+    """Where the changed files call it, and where they hand it on."""
+    uses = [
+        use.parent if use.role == "property" else use
+        for use in change.uses_of(code.called_name(function))
+        if use.role not in ("name", "target") and not use.enclosing("import", "export_clause")
+    ]
+    return [u for u in uses if u.role == "function"], [u for u in uses if u.role != "function"]
 
 
 def _may_override(change: ParsedChange, function: Node) -> bool:
     """Whether a base class out of sight may ask for it, since the change itself never calls it."""
-    owner, name = code.class_of(function), code.name_of(function)
-    calls = (call for file in change.files for call in file.after.root.find("call"))
-    return (
-        bool(owner)
-        and not any(code.last_name(call) == code.called_name(function) for call in calls)
-        and bool(name)
-    )
+    return bool(code.class_of(function)) and not _calls_of(change, function)[0]
 
 
-def _idle_body(change: ParsedChange, function: Node) -> tuple[int, str] | None:
-    name, earlier = code.name_of(function), change.earlier(function)
-    what = _idleness(function)
-    if what is None or _IDLE_BY_DESIGN.search(name) or _SAYS_IT_IS_IDLE.search(function.text):
+def _idle_body(change: ParsedChange, function: Node) -> Remark | None:
+    name, earlier, what = code.name_of(function), change.earlier(function), _idleness(function)
+    if what is None or _IDLE_BY_NAME.search(name):
         return None
     if earlier:
-        return None if _idleness(earlier) else (function.line, f"{quoted(name)} now {what}")
-    return None if _may_override(change, function) else (function.line, f"{quoted(name)} {what}")
+        return None if _idleness(earlier) else Remark(function.line, f"{quoted(name)} now {what}")
+    owner = code.class_of(function)
+    has_many_hooks = owner and sum(bool(_idleness(f)) for f in owner.find("function")) > 3
+    if has_many_hooks or _may_override(change, function):
+        return None
+    return Remark(function.line, f"{quoted(name)} {what}")
 
 
 def _idleness(function: Node) -> str | None:
     """What a function does in place of any work."""
-    body = code.body_of(function)
-    steps = [
-        node
-        for node in code.statements(body)
-        if node.type not in ("pass_statement", "ellipsis", "delete_statement")
-        and node.operator != "void"
-    ]
-    if not steps or (len(steps) == 1 and steps[0].text.rstrip(";") in ("return", "return None")):
+    if not code.effective_steps(code.body_of(function)):
         return "does nothing"
     names = [parameter.name.text for parameter in code.parameters(function)]
-    if len(steps) > 1 or not names or not (steps[0].kind == "return" or steps[0] is body):
-        return None
-    result = steps[0] if steps[0] is body else steps[0].children[0]
-    if code.is_literal(result):
+    result = code.sole_result(function)
+    if result and names and code.is_literal(result):
         return f"returns {quoted(result.text)} whatever it is given"
-    if (
-        result.text in names
-        and not function.find("type_parameters")
-        and not function.child("type_parameters")
-    ):
+    is_for_types = function.child("type_parameters") or (result and result.outer[1] > result.end)
+    if result and result.text in names and not is_for_types:
         return f"returns {quoted(result.text)} as it came"
     return None
 
 
-def _unused_parameter(change: ParsedChange, function: Node) -> tuple[int, str] | None:
-    body, earlier = code.body_of(function), change.earlier(function)
-    name = code.called_name(function)
-    if (
-        body is None
-        or _idleness(function)
-        or _IDLE_BY_DESIGN.search(name)
-        or _only_raises(function)
-    ):
+def _unused_parameter(change: ParsedChange, function: Node) -> Remark | None:
+    name, earlier = code.called_name(function), change.earlier(function)
+    reads_them_all = re.search(r"\b(?:locals|vars)\(\)|\barguments[\[.),]", function.text)
+    if reads_them_all or _idleness(function) or _only_raises(function):
         return None
-    if re.search(r"\b(?:locals|vars)\(\)|\barguments\b|noqa: ARG|unused-", function.text):
-        return None
-    if _may_override(change, function) and not (earlier and name != code.name_of(function)):
+    if _may_override(change, function) and name == code.name_of(function):
         return None
     known = {parameter.name.text for parameter in code.parameters(earlier)} if earlier else set()
+    calls, callbacks = _calls_of(change, function)
+    has_a_free_shape = calls and not callbacks
     for parameter, is_optional in code.parameters(function):
-        if parameter.text.startswith("_") or _is_used(change, function, parameter):
-            continue
-        if parameter.text in known:
-            continue
-        if is_optional or (not earlier and _is_only_called(change, name)):
-            return (
-                parameter.line,
-                f"{quoted(name)} takes {quoted(parameter.text)} but never uses it",
-            )
+        is_suspect = parameter.text not in known and (is_optional or has_a_free_shape)
+        if is_suspect and parameter.text[0] != "_" and not _is_used(change, function, parameter):
+            text = f"{quoted(name)} takes {quoted(parameter.text)} but never uses it"
+            return Remark(parameter.line, text)
     return None
 
 
@@ -164,109 +142,91 @@ def _only_raises(function: Node) -> bool:
 
 
 def _is_used(change: ParsedChange, function: Node, parameter: Node) -> bool:
-    """Whether it is read. Keeping it in an attribute that nothing reads is no use."""
-    if parameter.parent and re.match("public|private|protected|readonly", parameter.parent.text):
+    """Whether it is read. Dropping it, or keeping it where nothing reads it, is no use."""
+    if re.match("public|private|protected|readonly", parameter.parent.text):
         return True
-    for use in function.find("name"):
-        is_label = use.role in ("property", "key") or (
-            use.role == "name" and use.parent and use.parent.kind == "keyword_argument"
-        )
-        if use is parameter or use.text != parameter.text or is_label:
+    for use in function.uses_of(parameter.text):
+        is_dropped = use.parent.kind == "delete_statement" or use.parent.operator == "void"
+        if use is parameter or code.is_label(use) or is_dropped:
             continue
-        target = (
-            use.parent.child("left") if use.parent and use.parent.kind == "assignment" else None
-        )
-        if not (target and target.kind == "member" and use.role == "right") or _is_read(
-            change, target
-        ):
+        target = use.parent.text_of("target") if use.role == "assigned" else ""
+        attribute = re.fullmatch(r"(?:self|this)\.(#?\w+)", target)
+        if target != "_" and (not attribute or _is_read(change, attribute[1])):
             return True
     return False
 
 
-def _is_read(change: ParsedChange, attribute: Node) -> bool:
-    name = code.last_name(attribute)
-    if not re.match(r"(?:self|this)\.", attribute.text):
-        return True
-    mentions = (
-        node
-        for file in change.files
-        for node in file.after.root.find("member", "characters", "object_pattern")
+def _is_read(change: ParsedChange, attribute: str) -> bool:
+    """Whether it is read as a property, by destructuring, or through its name in a string."""
+    is_named = any(
+        f'"{attribute}"'.encode() in f.after.content.replace(b"'", b'"') for f in change.sources
     )
-    return any(
-        (node.role != "left" and name in (node.text_of("property"), node.text))
-        or (node.kind == "object_pattern" and name in node.names())
-        for node in mentions
+    return is_named or any(
+        use.parent.kind == "object_pattern"
+        or (use.role == "property" and use.parent.role != "target")
+        for use in change.uses_of(attribute)
     )
 
 
-def _is_only_called(change: ParsedChange, name: str) -> bool:
-    """Whether the change calls it and never hands it on, as it would a callback."""
-    uses = [
-        node.parent if node.role == "property" and node.parent else node
-        for file in change.files
-        for node in file.after.root.find("name")
-        if node.text == name
-        and node.role not in ("name", "left")
-        and not node.enclosing("import", "export_clause")
-    ]
-    return bool(uses) and all(use.role == "function" for use in uses)
+def _unused_helper(change: ParsedChange, function: Node) -> Remark | None:
+    """A new private function that only tests call was never wired in."""
+    name = code.name_of(function)
+    users = {use.tree.path for use in change.uses_of(name) if use.parent is not function}
+    is_for_tests_only = users and users.isdisjoint(file.path for file in change.sources)
+    is_private = function.tree.is_python and re.fullmatch(r"_\w*[^_]", name)
+    if is_private and is_for_tests_only and not change.earlier(function):
+        return Remark(function.line, f"Only tests call {quoted(name)}: the product never does")
+    return None
 
 
-def _undone_errors(change: ParsedChange, file: CodeFile) -> Iterator[tuple[int, str]]:
+def _undone_errors(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
     for node in change.new_nodes(file, "raise"):
         function = code.named_function_around(node)
         message = " ".join(part.text for part in node.find("characters"))
-        is_refusal = _REFUSAL.search(message) and not re.search(r"\byet\b", message)
-        if not function or not _UNDONE_ERROR.search(node.text) or is_refusal:
+        if not function or not _UNDONE_ERROR.search(node.text) or _REFUSAL.search(message):
             continue
-        owner = code.class_of(function)
-        if (
-            _only_raises(function)
-            and owner
-            and (_is_an_interface(change, function) or _is_all_abstract(owner))
-        ):
-            continue
-        if (
-            _only_raises(function)
-            and code.decorators(function)
-            and _is_an_interface(change, function)
-        ):
-            continue
-        yield node.line, f"{quoted(code.name_of(function))} is left undone: {quoted(node.text)}"
+        if not (_only_raises(function) and _is_abstract(change, function)):
+            name = quoted(code.name_of(function))
+            yield Remark(node.line, f"{name} is left undone: {quoted(node.text)}")
 
 
-def _is_all_abstract(owner: Node) -> bool:
+def _is_abstract(change: ParsedChange, function: Node) -> bool:
+    owner = code.class_of(function)
+    if owner is None:
+        return bool(code.decorators(function))
     methods = [f for f in owner.find("function") if code.called_name(f) == code.name_of(f)]
-    return all(_only_raises(method) or _idleness(method) for method in methods)
+    is_all_idle = all(_only_raises(method) or _idleness(method) for method in methods)
+    return is_all_idle or _is_an_interface(change, function) or _says_it_is_idle(function)
 
 
-def _undone_comments(change: ParsedChange, file: CodeFile) -> Iterator[tuple[int, str]]:
+def _undone_comments(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
     known = {comment.text for other in change.files for comment in other.before.comments}
     for comment in file.after.comments:
-        if comment.text not in known and _UNDONE_COMMENT.search(comment.text):
-            yield comment.line, f"A comment says that work is left: {quoted(comment.text, 100)}"
+        is_new = comment.line in file.added and comment.text not in known
+        if is_new and not comment.text.startswith("/**") and _UNDONE_COMMENT.search(comment.text):
+            text = f"A comment says that work is left: {quoted(comment.text, 100)}"
+            yield Remark(comment.line, text)
 
 
-def _disabled_code(change: ParsedChange, file: CodeFile) -> Iterator[tuple[int, str]]:
-    for node in change.new_nodes(file, "if", "return"):
-        condition = code.condition_of(node)
-        if condition and change.is_new(file, condition) and _is_fixed(condition):
-            yield (
-                node.line,
-                f"{quoted(condition.text)} always goes the same way, so code is turned off",
-            )
-        later = [n for n in node.parent.children if n.start > node.start] if node.parent else []
-        if (
-            node.kind == "return"
-            and node.parent
-            and node.parent.kind == "block"
-            and any(
-                n.kind not in ("function", "type", "empty_statement", "break_statement")
-                and not n.find("yield")
-                for n in later
-            )
-        ):
-            yield node.line, f"The code after {quoted(node.text)} can no longer run"
+def _disabled_code(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
+    for node in change.new_nodes(file, "if"):
+        condition = code.condition_of(node) or node
+        shown = quoted(condition.text)
+        if change.is_new(file, condition) and _is_fixed(condition):
+            yield Remark(node.line, f"{shown} always goes the same way, so code is turned off")
+        elif node.type == "if_statement" and not node.child("alternative") and _is_blank(node):
+            yield Remark(node.line, f"Nothing is done when {shown} holds")
+    for node in file.after.root.find("return"):
+        later = [n for n in node.parent.children if n.start > node.start and n.kind in _STEPS]
+        is_in_the_way = node.parent.kind == "block" and later and not later[0].find("yield")
+        if is_in_the_way and node.line in file.added and change.is_new(file, node.parent):
+            yield Remark(node.line, f"The code after {quoted(node.text)} can no longer run")
+
+
+def _is_blank(branch: Node) -> bool:
+    steps = code.statements(code.body_of(branch))
+    is_for_imports = branch.enclosing("function") is None
+    return not is_for_imports and all(s.type in ("pass_statement", "ellipsis") for s in steps)
 
 
 def _is_fixed(condition: Node) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rapid_core.probe.reading import code
 from rapid_core.probe.reading.change import CodeFile, ParsedChange
@@ -11,93 +12,99 @@ from rapid_core.probe.reading.wording import quoted
 from rapid_core.probe.report import Flag
 
 _ANY_ERROR = {"Exception", "BaseException"}
-_BUGS = {
-    "TypeError",
-    "AttributeError",
-    "IndexError",
-    "KeyError",
-    "ValueError",
-    "ZeroDivisionError",
-    "AssertionError",
-    "NameError",
-}
+_SIGN_OF_A_BUG = re.compile(r"(?:Type|Attribute|Index|Key|Value|ZeroDivision|Assertion|Name)Error")
 _FAILURE_IS_AN_ANSWER = re.compile(
     r"^(?:is|has|can|supports?)\b|\b(?:try|safe\w*|maybe|exists|detect|probe|guess|optional"
-    r"|silent\w*"
-    r"|quiet\w*|or (?:none|null|default|undefined)|repr)\b"
+    r"|silent\w*|quiet\w*|or (?:none|null|default|undefined)|repr)\b"
 )
-_TIDYING = re.compile(
-    r"\b(?:close\w*|aclose|clean\w*|dispose|destroy|unlink|rm\w*|kill|terminate|shutdown|cancel"
-    r"|abort"
-    r"|teardown|del|exit|release|disconnect|stop|import|require|chmod)\b"
+_MAY_WELL_FAIL = re.compile(
+    r"\b(?:a?close\w*|clean\w*|dispose|destroy|unlink|rm\w*|mkdir|kill|terminate|shutdown|cancel"
+    r"|abort|teardown|del|exit|release|disconnect|stop|import|require|chmod|finally|url|uri"
+    r"|define property|stat)\b"
 )
+_CARRIES_ON = "and the code carries on"
+_WORDS_OF_AN_EXPLANATION = 10
+
+
+class _Catch(NamedTuple):
+    attempt: Node
+    handling: Node | None
+    errors: set[str]
+    """Empty if it catches all."""
 
 
 def swallowed_errors(change: ParsedChange) -> Iterator[Flag]:
     for file in change.sources:
-        for node in file.after.root.find("handler", "call"):
-            if node.line in file.added and (message := _swallowing(change, file, node)):
+        for node in change.new_nodes(file, "handler", "call"):
+            catch = _as_catch(node)
+            if not catch or _is_deliberate(node, catch):
+                continue
+            if message := _swallowing(change, file, catch):
                 yield Flag("stub", file.path, node.line, message)
 
 
-def _swallowing(change: ParsedChange, file: CodeFile, node: Node) -> str | None:
-    if node.kind == "handler" and node.parent:
-        attempt, handling = code.body_of(node.parent), code.body_of(node)
-        caught = {name for part in node.children if part.role == "value" for name in part.names()}
-    elif code.last_name(node) == "suppress" and (block := node.enclosing("with_statement")):
-        attempt, handling = code.body_of(block), None
-        caught = {name for part in code.arguments(node) for name in part.names()}
-    elif node.text_of("function").endswith(".catch") and code.arguments(node):
-        attempt, callback = node.children[0], code.arguments(node)[0]
-        if callback.kind != "function":
-            return None
-        handling, caught = code.body_of(callback), set()
-    else:
-        return None
-    outcome = _outcome(handling)
-    if (
-        not attempt
-        or outcome is None
-        or not change.is_new(file, node)
-        or _is_deliberate(node, attempt)
-    ):
-        return None
-    if not caught or caught & _ANY_ERROR:
-        tried = quoted(attempt.text.removesuffix(".catch").strip("{}"))
-        return f"Any error in {tried} is swallowed, {outcome}"
-    wraps_old_code = not any(change.is_new(file, step) for step in code.statements(attempt))
-    if wraps_old_code and caught & _BUGS and outcome.startswith("and the code"):
-        return f"A `{min(caught & _BUGS)}` in {quoted(attempt.text)} is now swallowed, {outcome}"
+def _as_catch(node: Node) -> _Catch | None:
+    if node.kind == "handler":
+        return _Catch(node.parent.children[0], code.body_of(node), code.caught_by(node))
+    given = code.arguments(node)
+    if code.last_name(node) == "suppress" and (block := node.enclosing("with_statement")):
+        return _Catch(block.children[-1], None, set(map(code.last_name, given)))
+    promise = node.children[0].child("object")
+    if promise and promise.kind == "call" and code.last_name(node) == "catch":
+        callbacks = [callback for callback in given if callback.kind == "function"]
+        return _Catch(promise, code.body_of(callbacks[0]), set()) if callbacks else None
     return None
 
 
-def _outcome(handling: Node | None) -> str | None:
+def _swallowing(change: ParsedChange, file: CodeFile, catch: _Catch) -> str | None:
+    outcome, steps = _outcome(catch), code.statements(catch.attempt)
+    if outcome is None or not steps:
+        return None
+    tried = quoted(steps[0].text) + (" and what follows" if steps[1:] else "")
+    if not catch.errors or catch.errors & _ANY_ERROR:
+        return f"Any error in {tried} is swallowed, {outcome}"
+    bugs = sorted(filter(_SIGN_OF_A_BUG.fullmatch, catch.errors))
+    wraps_old_code = not any(change.is_new(file, step) for step in steps)
+    if bugs and (len(bugs) > 2 or (wraps_old_code and outcome == _CARRIES_ON)):
+        return f"`{bugs[0]}` in {tried} is now swallowed, {outcome}"
+    return None
+
+
+def _outcome(catch: _Catch) -> str | None:
     """What happens in place of the error, if that is next to nothing."""
     steps = [
-        node
-        for node in code.statements(handling)
-        if node.type not in ("pass_statement", "ellipsis", "continue_statement", "break_statement")
+        step
+        for step in code.effective_steps(catch.handling)
+        if step.kind not in ("continue_statement", "break_statement")
     ]
-    if not steps or steps[0].text.rstrip(";") == "return":
-        return "and the code carries on"
-    if len(steps) > 1 or not (steps[0].kind in ("return", "assignment") or steps[0] is handling):
+    if not steps or steps[0].type == "undefined":
+        return _CARRIES_ON
+    if steps[1:] or not (steps[0].kind in ("return", "assignment") or steps[0] is catch.handling):
         return None
-    result = steps[0] if steps[0] is handling else steps[0].children[-1]
-    if result.type == "false" or not (code.is_literal(result) or result.kind == "name"):
+    result = steps[0] if steps[0] is catch.handling else steps[0].children[-1]
+    function = result.enclosing("function")
+    given = {parameter.name.text for parameter in code.parameters(function)} if function else ()
+    is_input = (
+        function
+        and code.name_of(function)
+        and code.last_name(result)
+        and (result.text in given or re.fullmatch(r"(?:str|String)\(\w+\)", result.text))
+    )
+    if result.type == "false" or not (code.is_literal(result) or is_input):
         return None
     return f"and {quoted(result.text)} stands for the result"
 
 
-def _is_deliberate(node: Node, attempt: Node) -> bool:
+def _is_deliberate(node: Node, catch: _Catch) -> bool:
     function = code.named_function_around(node)
-    name = " ".join(words(code.name_of(function))) if function else ""
-    steps = code.statements(attempt)
-    tried = " ".join(words(" ".join(code.dotted(call) for call in attempt.find("call"))))
-    is_tidying = _TIDYING.search(name) or (len(steps) <= 2 and _TIDYING.search(tried))
-    is_on_a_failure = node.parent and node.parent.enclosing("handler", "finally_clause")
+    name = words(code.name_of(function)) if function else ""
+    tried = words(*(code.last_name(call) for call in catch.attempt.find("call")))
+    is_brief = len(code.statements(catch.attempt)) <= 2
+    explanation = " ".join(comment.text for comment in node.comments()).split()
     return bool(
         _FAILURE_IS_AN_ANSWER.search(name)
-        or is_tidying
-        or is_on_a_failure
-        or attempt.find("import")
+        or _MAY_WELL_FAIL.search(f"{name} {tried}" if is_brief else name)
+        or catch.attempt.find("import")
+        or node.parent.enclosing("handler", "finally_clause")
+        or len(explanation) > _WORDS_OF_AN_EXPLANATION
     )

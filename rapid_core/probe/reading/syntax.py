@@ -5,8 +5,12 @@ parentheses, `await` and casts are left out, so that a rule meets the expression
 """
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import wraps
+from operator import attrgetter
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import tree_sitter
 import tree_sitter_javascript
@@ -55,7 +59,11 @@ _TYPES_BY_KIND = {
 }
 _KINDS = {name: kind for kind, names in _TYPES_BY_KIND.items() for name in names.split()}
 _ROLES = {"attribute": "property", "constructor": "function", "index": "subscript"}
-_ASSIGNMENT_ROLES = {"name": "left", "property": "left", "value": "right"}
+_ASSIGNMENT_ROLES = {
+    **dict.fromkeys(("left", "name", "property"), "target"),
+    **dict.fromkeys(("right", "value"), "assigned"),
+}
+_POSITION = attrgetter("first")
 _WRAPPERS = {
     "parenthesized_expression",
     "await",
@@ -94,8 +102,10 @@ class Node:
         self, tree: "Tree", parsed: tree_sitter.Node, parent: "Node | None", role: str
     ) -> None:
         self.tree = tree
-        self.parent = parent
+        self.parent: Node = parent or self
+        """The root is its own parent."""
         self.role = role
+        """What it is to its parent, such as `condition`, `body` or `target`."""
         self.type = parsed.type
         self.kind = _KINDS.get(self.type, self.type)
         self.start, self.end = parsed.byte_range
@@ -112,8 +122,15 @@ class Node:
     def text(self) -> str:
         return self.tree.content[self.start : self.end].decode(errors="replace")
 
+    @property
+    def is_awaited(self) -> bool:
+        return b"await" in self.tree.content[self.outer[0] : self.start]
+
     def child(self, role: str) -> "Node | None":
-        return next((child for child in self.children if child.role == role), None)
+        for child in self.children:
+            if child.role == role:
+                return child
+        return None
 
     def text_of(self, role: str) -> str:
         child = self.child(role)
@@ -121,19 +138,28 @@ class Node:
 
     def find(self, *kinds: str) -> list["Node"]:
         """The nodes of these kinds within it, itself included, in the order they are written."""
-        return [node for node in self.tree.nodes[self.first : self.last + 1] if node.kind in kinds]
+        found = []
+        for kind in kinds:
+            nodes = self.tree.nodes_by_kind.get(kind, [])
+            start = bisect_left(nodes, self.first, key=_POSITION)
+            found += nodes[start : bisect_right(nodes, self.last, key=_POSITION)]
+        return sorted(found, key=_POSITION) if len(kinds) > 1 else found
 
     def ancestors(self) -> Iterator["Node"]:
-        node = self.parent
-        while node:
-            yield node
+        node = self
+        while node.parent is not node:
             node = node.parent
+            yield node
 
     def enclosing(self, *kinds: str) -> "Node | None":
         return next((node for node in self.ancestors() if node.kind in kinds), None)
 
     def contains(self, other: "Node") -> bool:
         return self.tree is other.tree and self.first <= other.first <= self.last
+
+    def uses_of(self, name: str) -> list["Node"]:
+        wanted = hash(name.encode())
+        return [node for node in self.find("name") if node.digest == wanted]
 
     def names(self) -> set[str]:
         return {node.text for node in self.find("name")}
@@ -150,9 +176,11 @@ class Tree:
         self.content = content
         self.is_python = path.endswith(".py")
         self.nodes: list[Node] = []
+        self.nodes_by_kind: dict[str, list[Node]] = {}
         self.comments: list[Node] = []
         self.errors: list[range] = []
         """The lines that the parser could not follow."""
+        self.memo: dict[object, Any] = {}
         self._add_nodes(_parser(path).parse(content).root_node)
         self.root = self.nodes[0]
         for node in reversed(self.nodes):
@@ -171,6 +199,7 @@ class Tree:
                 self.comments.append(node)
                 continue
             self.nodes.append(node)
+            self.nodes_by_kind.setdefault(node.kind, []).append(node)
             if parent:
                 parent.children.append(node)
             if parsed.is_error:
@@ -181,7 +210,7 @@ class Tree:
     def _children(
         self, parsed: tree_sitter.Node, node: Node
     ) -> list[tuple[tree_sitter.Node, Node | None, str]]:
-        roles = _ASSIGNMENT_ROLES if node.kind == "assignment" else _ROLES
+        roles = _ASSIGNMENT_ROLES if node.kind in ("assignment", "update") else _ROLES
         children: list[tuple[tree_sitter.Node, Node | None, str]] = []
         for index, child in enumerate(parsed.children):
             if child.is_missing:
@@ -195,13 +224,13 @@ class Tree:
         return children
 
 
-def why_unreadable(content: bytes) -> str | None:
+def why_unreadable(path: str, content: bytes) -> str | None:
     """Why code is not worth parsing, in words that follow its path."""
     if len(content) > LARGEST_FILE:
         return "is too large"
     if content.count(b"\0", 0, 1000) > 10:
         return "is not in UTF-8 or an encoding like it"
-    if len(content) > 10_000 and len(content) > 500 * content.count(b"\n"):
+    if path.endswith("js") and len(content) > 10_000 and len(content) > 500 * content.count(b"\n"):
         return "is minified"
     return None
 
@@ -212,10 +241,33 @@ def is_generated(content: bytes) -> bool:
     return any(_GENERATED.search(line) for line in top if re.match(rb"\s*[#/*]", line))
 
 
-@lru_cache(maxsize=256)
+_trees: WeakValueDictionary[tuple[str, bytes], Tree] = WeakValueDictionary()
+Code = TypeVar("Code", Node, Tree)
+Answer = TypeVar("Answer")
+
+
 def parse(path: str, content: bytes) -> Tree:
-    """The file's tree, as far as its syntax allows. What is unreadable gives an empty one."""
-    return Tree(path, b"" if why_unreadable(content) else content)
+    """The file's tree, as far as its syntax allows. What is unreadable gives an empty one.
+
+    While a tree is in use, the same file gives that very tree.
+    """
+    tree = _trees.get((path, content))
+    if tree is None:
+        tree = _trees[path, content] = Tree(path, b"" if why_unreadable(path, content) else content)
+    return tree
+
+
+def memoized(question: Callable[[Code], Answer]) -> Callable[[Code], Answer]:
+    """Keep a function's answers about code for as long as the tree lives, and no longer."""
+
+    @wraps(question)
+    def ask(code: Code) -> Any:
+        memo = (code if isinstance(code, Tree) else code.tree).memo
+        if (question, code) not in memo:
+            memo[question, code] = question(code)
+        return memo[question, code]
+
+    return ask
 
 
 def is_docstring(node: Node) -> bool:

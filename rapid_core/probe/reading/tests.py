@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from rapid_core.probe.reading import code
 from rapid_core.probe.reading.paths import is_code
-from rapid_core.probe.reading.syntax import Node, Tree, parse
+from rapid_core.probe.reading.syntax import Node, Tree, memoized, parse
 
 _JS_TEST = re.compile(
     r"(?:[xf]?it|x?test|specify|Deno\.test|(?:t|st|tap|QUnit)\.test)"
@@ -23,6 +22,10 @@ _PLAIN_TEST = re.compile(
 )
 _SCENARIO = re.compile(r"(?m)^[\s#/*\"']*Scenario:[ \t]*(.*?)[\s*/\"']*$")
 _COMMENT_OR_MARK = re.compile(r"\s*(?:#|//|/?\*|@)")
+_Outline = tuple[str, tuple[str, ...], Node, Node | None]
+"""A test's name and suites, all of its code, and its function."""
+_Scoped = tuple[Node, Node]
+"""The part of a file that something serves, and the thing itself."""
 
 
 class FoundTest(NamedTuple):
@@ -50,7 +53,6 @@ def tests_in(path: str, content: bytes) -> list[FoundTest]:
     return [test.found for test in parse_tests(path, content)]
 
 
-@lru_cache(maxsize=256)
 def parse_tests(path: str, content: bytes) -> tuple[ParsedTest, ...]:
     lines = content.decode("utf-8-sig", errors="replace").split("\n")
     if not is_code(path):
@@ -74,14 +76,15 @@ def claims(test: FoundTest, scenario: str) -> bool:
         return False
     if any(words(named) == wanted for named in test.scenarios):
         return True
-    return f" {' '.join(wanted)} " in f" {' '.join(words(' '.join((*test.suites, test.name))))} "
+    return f" {wanted} " in f" {words(*test.suites, test.name)} "
 
 
-def words(name: str) -> list[str]:
-    """A name's words in lower case, however it joins them, and without articles."""
+def words(*names: str) -> str:
+    """The words of names in lower case, however they were joined, without articles or `test`."""
+    name = " ".join(names)
     spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     found = re.findall(r"[^\W\d_]+|\d+", re.sub("['’]", "", spaced).casefold())
-    return [word for word in found if word not in ("a", "an", "the")]
+    return " ".join(word for word in found if word not in ("a", "an", "the", "test"))
 
 
 def reached_from(test: Node) -> list[Node]:
@@ -90,56 +93,73 @@ def reached_from(test: Node) -> list[Node]:
     reached = [test, *(node for scope, node in set_ups if scope.contains(test))]
     seen: set[str] = set()
     for node in reached:
-        for name in sorted((node.names() & helpers.keys()) - seen):
+        for name in sorted((_names(node) & helpers.keys()) - seen):
             seen.add(name)
-            reached += [helper for helper in helpers[name] if not test.contains(helper)]
+            reached += [helper for scope, helper in helpers[name] if scope.contains(test)]
     return reached
 
 
-def is_js_test(node: Node) -> bool:
+def _is_js_test(node: Node) -> bool:
     return node.kind == "call" and bool(_JS_TEST.fullmatch(code.dotted(node)))
 
 
-@lru_cache(maxsize=256)
-def _helpers(tree: Tree) -> tuple[dict[str, list[Node]], list[tuple[Node, Node]]]:
-    """What a file defines outside its tests, by name, and each set-up with the scope it serves."""
-    helpers: dict[str, list[Node]] = {}
+@memoized
+def _helpers(tree: Tree) -> tuple[dict[str, list[_Scoped]], list[_Scoped]]:
+    """What a file defines outside its tests, by name, and its set-ups."""
+    helpers: dict[str, list[_Scoped]] = {}
     set_ups = []
     for node in tree.root.find("function", "assignment", "call"):
         if node.kind == "call":
             name = code.dotted(node)
         else:
-            name = code.name_of(node) if node.kind == "function" else node.text_of("left")
+            name = code.name_of(node) if node.kind == "function" else node.text_of("target")
         if _SET_UP.fullmatch(name):
             set_ups.append((node.enclosing("class", "function") or tree.root, node))
         elif node.kind != "call" and name and not _is_local(node):
-            helpers.setdefault(name, []).append(node)
+            helpers.setdefault(name, []).append((_suite_around(node), node))
     return helpers, set_ups
 
 
 def _is_local(node: Node) -> bool:
     if node.tree.is_python:
-        return bool(node.enclosing("function")) or code.name_of(node).startswith("test")
+        return bool(node.enclosing("function")) or _is_python_test(node)
     return any(
-        is_js_test(a) or (a.kind == "function" and code.name_of(a)) for a in node.ancestors()
+        _is_js_test(a) or (a.kind == "function" and code.name_of(a)) for a in node.ancestors()
     )
 
 
-def _called_names(node: Node) -> Iterator[str]:
-    for found in node.find("call", "jsx_opening_element", "jsx_self_closing_element"):
-        if name := code.last_name(found.child("name") or found):
-            yield name
+def _suite_around(node: Node) -> Node:
+    suites = (a for a in node.ancestors() if _is_js_suite(a))
+    return next(suites, node.tree.root)
 
 
-def _python_tests(tree: Tree) -> Iterator[tuple[str, tuple[str, ...], Node, Node | None]]:
-    for function in tree.root.find("function"):
-        name = function.text_of("name")
-        if not name.startswith("test") or function.enclosing("function"):
-            continue
+def _is_js_suite(node: Node) -> bool:
+    return node.kind == "call" and bool(_JS_SUITE.fullmatch(code.dotted(node)))
+
+
+@memoized
+def _names(node: Node) -> set[str]:
+    return node.names()
+
+
+@memoized
+def _called_names(node: Node) -> set[str]:
+    calls = node.find("call", "jsx_opening_element", "jsx_self_closing_element")
+    return {code.last_name(call.child("name") or call) for call in calls} - {""}
+
+
+def _python_tests(tree: Tree) -> Iterator[_Outline]:
+    for function in filter(_is_python_test, tree.root.find("function")):
         classes = [node for node in function.ancestors() if node.kind == "class"][::-1]
-        is_fixture = any("fixture" in code.dotted(d) for d in code.decorators(function))
-        if not is_fixture and all(map(_is_collected, classes)):
-            yield name, tuple(map(code.name_of, classes)), code.with_decorators(function), function
+        if all(map(_is_collected, classes)):
+            suites = tuple(map(code.name_of, classes))
+            yield code.name_of(function), suites, code.with_decorators(function), function
+
+
+def _is_python_test(function: Node) -> bool:
+    is_fixture = any("fixture" in code.dotted(mark) for mark in code.decorators(function))
+    is_named_so = function.text_of("name").startswith("test")
+    return is_named_so and not is_fixture and not function.enclosing("function")
 
 
 def _is_collected(owner: Node) -> bool:
@@ -149,18 +169,16 @@ def _is_collected(owner: Node) -> bool:
     )
 
 
-def _js_tests(tree: Tree) -> Iterator[tuple[str, tuple[str, ...], Node, Node | None]]:
+def _js_tests(tree: Tree) -> Iterator[_Outline]:
     for call in tree.root.find("call"):
         given = code.arguments(call)
-        if not given or call.role in ("function", "object") or not is_js_test(call):
+        if not given or call.role in ("function", "object") or not _is_js_test(call):
             continue
         function = next((node for node in given if node.kind == "function"), None)
         if function is given[0] or (function is None and given[0].kind != "string"):
             continue
         suites = [
-            _title(node)
-            for node in call.ancestors()
-            if is_js_test(node) or (node.kind == "call" and _JS_SUITE.fullmatch(code.dotted(node)))
+            _title(node) for node in call.ancestors() if _is_js_test(node) or _is_js_suite(node)
         ]
         yield _title(call), tuple(reversed(suites)), call, function
 
