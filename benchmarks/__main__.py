@@ -20,6 +20,7 @@ TABLES = {
         "baseline",
         "stop",
         "validate",
+        "archive",
         "mcp",
         "cold",
         "memory",
