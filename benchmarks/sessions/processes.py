@@ -11,7 +11,7 @@ import platform
 import struct
 import time
 from collections.abc import Iterator
-from typing import Self
+from typing import NamedTuple, Self
 
 import psutil
 
@@ -26,6 +26,13 @@ _QUIET_CPU_SECONDS = 0.002
 # The warm process and the worker that it keeps forked ahead.
 _WARM, _WARM_AT_REST = "rapid_core.warm.server", 2
 _STANDBY = "RAPID_STANDBY"
+
+
+class _Process(NamedTuple):
+    command: str
+    is_asleep: bool
+    is_standby: bool
+    """Whether it is a linter that was started ahead of the next edit."""
 
 
 class Offspring:
@@ -66,21 +73,23 @@ class Offspring:
 
     def commands(self) -> list[str]:
         """Of the processes that are there, apart from the warm process at rest."""
-        return [command for command, _ in self._running()]
+        return [process.command for process in _without_warm(self._live())]
 
     def _is_at_rest(self) -> bool:
-        return all(is_standby for _, is_standby in self._running())
+        live = self._live()
+        are_standbys = all(process.is_standby for process in _without_warm(live))
+        return are_standbys and all(process.is_asleep for process in live)
 
-    def _running(self) -> list[tuple[str, bool]]:
-        """Each command, and whether it is a linter that waits for the next edit."""
-        found = []
+    def _live(self) -> list[_Process]:
+        live = []
         for process in self._processes():
             with contextlib.suppress(psutil.NoSuchProcess):
                 facts = process.as_dict(["status", "cmdline", "environ"], ad_value=())
                 if facts["status"] != psutil.STATUS_ZOMBIE:
-                    found.append((" ".join(facts["cmdline"]), _STANDBY in facts["environ"]))
-        warm = [each for each in found if _WARM in each[0]]
-        return [each for each in found if each not in warm] + warm[_WARM_AT_REST:]
+                    is_asleep = facts["status"] == psutil.STATUS_SLEEPING
+                    command = " ".join(facts["cmdline"])
+                    live.append(_Process(command, is_asleep, _STANDBY in facts["environ"]))
+        return live
 
     @contextlib.contextmanager
     def apart(self) -> Iterator[None]:
@@ -91,6 +100,11 @@ class Offspring:
 
     def _processes(self) -> list[psutil.Process]:
         return list(set(psutil.Process().children(recursive=True)) - self._earlier)
+
+
+def _without_warm(processes: list[_Process]) -> list[_Process]:
+    warm = [process for process in processes if _WARM in process.command]
+    return [process for process in processes if process not in warm] + warm[_WARM_AT_REST:]
 
 
 def _adopt_orphans(adopt: bool) -> None:

@@ -10,6 +10,7 @@ from benchmarks.timing import WrongAnswer
 Files = Mapping[str, str]
 
 _IMPORT = re.compile(r"\s*$|import |from \S+ import ")
+_COMMENTS = {".py": "#", ".ts": "//"}
 
 
 class Edit(NamedTuple):
@@ -158,14 +159,16 @@ def _spoil(before: str, after: str, slip: Slip) -> str | None:
 
 
 def _add_bug(change: Change, before: Files, after: Files) -> Reply:
+    """The fix adds a comment, since the content that passed before would need no run."""
     for path in change.sources:
         if wrong := _spoil(before.get(path, ""), after[path], change.bug):
-            mistake = Mistake(change.bug.sign, _edit_between(path, wrong, after[path]))
-            return Reply([_edit_between(path, after[path], wrong)], mistake)
+            bug = _edit_between(path, after[path], wrong)
+            mended = f"{bug.old.rstrip()}  {_COMMENTS[path[-3:]]} As it was.\n"
+            return Reply([bug], Mistake(change.bug.sign, Edit(path, bug.new, mended)))
     raise WrongAnswer(f"No new line has {change.bug.right!r}.")
 
 
 def _rename(old: str, new: str, files: Files) -> Reply:
     """One batch, with an edit for each file of code that has the name."""
-    paths = [p for p in sorted(files) if p.endswith((".py", ".ts")) and old in files[p]]
+    paths = [p for p in sorted(files) if p.endswith(tuple(_COMMENTS)) and old in files[p]]
     return Reply([Edit(path, old, new, everywhere=True) for path in paths])
