@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rapid_core.probe.base_failures import BaseFailures
+from rapid_core.probe.cases import TestFinder
 from rapid_core.probe.change import Version
 from rapid_core.probe.execution import WHOLE_SUITE, CannotRun, Selection, SuiteRun
 from rapid_core.probe.reading.paths import is_test_file
@@ -66,7 +67,10 @@ def _edited_part(tester: Tester) -> Selection | None:
         for path, content in change.base_tests.items()
         if suite.concerns(path) and (content is not None or not is_test_file(path))
     ]
-    if suite.base != suite.now or not all(map(is_test_file, paths)):
+    if change.test_files and all(change.base.get(path, b"") is None for path in change.test_files):
+        return None
+    holds_tests = TestFinder(change, change.base).tests_in  # Any other file may serve them all.
+    if suite.base != suite.now or not all(is_test_file(p) and holds_tests(p) for p in paths):
         return WHOLE
     return tester.select_files(paths) if paths else None
 
@@ -118,10 +122,10 @@ async def _confirm(
     A flaky test can do so once. More rounds are run where they cost little.
     """
     tester = trial.tester
-    # A test that passes now, though the change does not seem to have mended it, is the likeliest.
+    # A test that the change neither edits nor removes is the likeliest to be flaky.
     edited = {test for test, _ in tester.change.tests}
-    passing = lost & tester.now.having("passed")
-    is_odd = any(tester.finder.test_of(case) not in edited for case in passing)
+    kept = (lost | hidden) & tester.now.cases.keys()
+    is_odd = any(tester.finder.test_of(case) not in edited for case in kept)
     is_quick = seconds < tester.budget.seconds * _QUICK_SHARE_OF_BUDGET * (3 if is_odd else 1)
     for _ in range(2 if is_quick else 1):
         for _ in range(2):  # In a row, or a test that fails every other time would fit.

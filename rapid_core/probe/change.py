@@ -9,8 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rapid_core.probe.reading.change import ChangedTest, changed_tests, renames_in
-from rapid_core.probe.reading.paths import is_check_setting, is_prose, is_test_file, is_test_side
+from rapid_core.probe.reading.paths import (
+    is_check_setting,
+    is_code,
+    is_prose,
+    is_test_file,
+    is_test_side,
+)
 from rapid_core.probe.reading.renames import Renames, apply_renames
+from rapid_core.probe.word_renames import apply_word_renames, find_word_renames
 from rapid_core.setup import package_json
 from rapid_core.workspace import git
 from rapid_core.workspace.diffs import FileDiff, add_diff_lines
@@ -80,14 +87,18 @@ class ProbedChange:
     @cached_property
     def base_tests(self) -> Version:
         """The base's tests and settings, with today's names, on the new code."""
-        version = {}
-        for diff in self._readable:
-            content = with_tests_of(diff.path, diff.before, diff.after)
-            if content is not None and is_test_side(diff.path):
-                content = apply_renames(diff.path, content, self.renames)
-            if content != diff.after:
-                version[diff.path] = content
-        return version
+        words = find_word_renames([diff for diff in self.code if not is_code(diff.path)])
+
+        def renamed(path: str, content: bytes) -> bytes:
+            if is_code(path):
+                return apply_renames(path, content, self.renames) if is_test_side(path) else content
+            return apply_word_renames(content, words)
+
+        mixed = (
+            (d, with_tests_of(d.path, d.before and renamed(d.path, d.before), d.after))
+            for d in self._readable
+        )
+        return {diff.path: content for diff, content in mixed if content != diff.after}
 
     @cached_property
     def base_code(self) -> Version:

@@ -45,6 +45,8 @@ from rapid_core.workspace.project import CONFIG_FILE
 
 WHOLE_SUITE = "the suite"
 """The one case of a runner that names no test that passes."""
+_REPORTS = "test-reports"
+_NO_TESTS_CHOSEN = 5  # The exit code of pytest and unittest.
 _UNITTEST_START = re.compile(r"(?m)^(test\w*) \(([\w.]+)\)")
 
 
@@ -118,19 +120,21 @@ class Executor:
         overlaid = bool(order.confined and self.confinement and self.confinement.isolated)
         outputs = self._scratch / "outputs"
         shutil.rmtree(outputs, ignore_errors=True)
-        (outputs / "report").mkdir(parents=True)
+        (outputs / _REPORTS).mkdir(parents=True)
         async with contextlib.nullcontext() if overlaid else self._turn(order.name):
-            if not overlaid:
-                self._copy.show(order.version, with_secrets=not order.confined)
-            began = time.monotonic()
             try:
+                if not overlaid:
+                    self._copy.show(order.version, with_secrets=not order.confined)
+                began = time.monotonic()
                 process = await self._start(order, outputs, overlaid=overlaid)
             except ConfinementError as error:
                 raise CannotRun(f"{error.cause} {error.remedy}") from None
             except (OSError, ValueError) as error:
                 raise CannotRun(f"`{order.name}` could not be started: {error}.") from None
             seconds = time.monotonic() - began
-        files = sorted(file for file in (outputs / "report").rglob("*") if file.is_file())
+        if process.exit_code == _NO_TESTS_CHOSEN and order.selection.files:
+            process = process._replace(exit_code=0)
+        files = sorted(file for file in (outputs / _REPORTS).rglob("*") if file.is_file())
         texts = [process.output, *(file.read_bytes() for file in files)]
         if not overlaid:
             texts = [
@@ -157,7 +161,7 @@ class Executor:
         project, (gate, command) = self._project, order.invocation
         folder = project.root if overlaid else self._copy.root
         files = self._from_project(order.selection.files)
-        report = str(outputs / "report" / "report")
+        report = str(outputs / _REPORTS / "report")
         words = [w.replace("{report}", report) for w in command.argv(files, order.stop_after)]
         env = gate_environment(project, gate)
         env |= without_narrowing({k: v for k, v in env.items() if k not in gate.env})

@@ -28,7 +28,7 @@ async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]
     if not (version := combine(tester.change, emptied)):
         return []
     selection = tester.select_cases([case for found in cases.values() for case in found])
-    run = await tester.run(version, selection, limit=tester.limit(selection))
+    run = await tester.try_broken(version, selection, whole=True)
     blind = {test for test in cases if _all_pass(run, cases[test])}
     # Beside a test that notices, one that checks that nothing happens is not hollow.
     noticed = {m for test in cases.keys() - blind for m in subjects[test]}
@@ -37,7 +37,7 @@ async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]
     added_to = _added_to(tester.change, subjects, list(cases))
     undone = SuiteRun()
     if old or added_to:
-        undone = await tester.run(tester.change.base_code, selection, limit=tester.limit(selection))
+        undone = await tester.try_broken(tester.change.base_code, selection, whole=True)
     flags = [
         _flag(test, f"still passes when `{mutant.function}` does nothing at all")
         for test, mutant in unnoticed.items()

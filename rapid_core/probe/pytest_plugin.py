@@ -18,8 +18,10 @@ _FILES, _NAMES = set(_SELECTION["files"]), set(_SELECTION["names"])
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Iterator[None]:
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> Iterator[None]:
     early_config.known_args_namespace.cov_source = []
+    if _FILES and early_config.pluginmanager.hasplugin("xdist"):
+        args += ["-n0", "--dist=no"]  # Workers take longer to start than a few files to run.
     yield
 
 

@@ -16,7 +16,7 @@ from rapid_core.probe.hollow import find_hollow_tests
 from rapid_core.probe.mutation import MutantTrial, choose_mutants, try_mutants
 from rapid_core.probe.reading.change import changed_names
 from rapid_core.probe.reading.flags import read_flags
-from rapid_core.probe.reading.paths import is_test_side
+from rapid_core.probe.reading.paths import is_test_file, is_test_side
 from rapid_core.probe.report import (
     Flag,
     ProbeOutcome,
@@ -34,7 +34,7 @@ from rapid_core.probe.tester import Tester
 from rapid_core.text import counted, listed
 from rapid_core.workspace.project import Project
 
-_NO_SUITE = "No command that runs tests was found. Give rapid.toml a gate named `tests`."
+_NO_SUITE = "No command that runs this code's tests was found. Give rapid.toml a gate for it."
 _OTHER_CODE = re.compile(r"\.(?:go|rs|java|kt|scala|cs|rb|php|swift|exs?|c|cc|cpp|vue|svelte)$")
 _MOST_OTHER_TESTS = 40
 
@@ -64,10 +64,12 @@ class _Probe:
     budget: TimeBudget
     flags: list[Flag] = field(default_factory=list)
     expectations: Sequence[Flag] = ()
-    """Edited expectations. The base's tests, if they run, show which of them matter."""
+    """Edited expectations that the base's tests have not put to the proof."""
     untested: Sequence[UntestedLine] = ()
     scenarios: Sequence[ScenarioTests] = ()
     reproducing: Sequence[str] = ()
+    unavailable: list[tuple[Suite, str]] = field(default_factory=list)
+    """The suites that do not run, each with the reason. Any of them might have noticed."""
     outcomes: dict[str, ProbeOutcome] = field(default_factory=dict)
 
     def read(self, config: Config | None, suites: Sequence[Suite]) -> None:
@@ -80,34 +82,22 @@ class _Probe:
         self._set("reading", "partial" if note else "ran", note)
 
     async def run(self, suites: Sequence[Suite]) -> None:
-        request, change = self.request, self.change
-        names = ["base-tests", "mutants"]
-        names += ["reproduction"] * request.bugfix + ["scenarios"] * bool(request.scenarios)
-        needed = [
-            suite
-            for suite in suites
-            if request.scenarios
-            or request.bugfix
-            or any(suite.concerns(d.path) for d in change.runnable)
-        ]
-        if not suites and (change.runnable or len(names) > 2):
-            return self._set_all(names, "not_run", _NO_SUITE)
-        if not needed:
-            return self._set_all(names, "ran", "Nothing that a test could notice has changed.")
-        with scratch_folder() as scratch:
-            executor = Executor(change, scratch)
-            testers = [Tester(suite, change, executor, self.budget) for suite in needed]
-            try:
-                await self._start(testers)
-            except OutOfTime:
-                said = f"{self.budget.ran_out} before the suite itself had ended."
-                return self._set_all(names, "partial", said)
-            except CannotRun as reason:
-                return self._set_all(names, "not_run", str(reason))
-            self._tabulate(testers)
-            await self._run_base_tests(testers)
-            await self._reproduce(testers)
-            return await self._mutate(testers, executor.why_unconfined)
+        request, paths = self.request, [diff.path for diff in self.change.runnable]
+        asked = ["reproduction"] * request.bugfix + ["scenarios"] * bool(request.scenarios)
+        names = ["base-tests", "mutants", *asked]
+        needed = [suite for suite in suites if asked or any(map(suite.concerns, paths))]
+        if not (paths or asked):
+            self._set_all(names, "ran", "Nothing that a test could notice has changed.")
+        elif not needed:
+            self._set_all(names, "not_run", _NO_SUITE)
+        else:
+            with scratch_folder() as scratch:
+                executor = Executor(self.change, scratch)
+                if testers := await self._start(needed, executor, names):
+                    self._tabulate(testers)
+                    await self._run_base_tests(testers)
+                    await self._reproduce(testers)
+                    await self._mutate(testers, executor.why_unconfined)
 
     def report(self) -> ProbeReport:
         secrets = Secrets(self.change.project.root, os.environ)
@@ -115,9 +105,8 @@ class _Probe:
         def mask(text: str) -> str:
             return os.fsdecode(secrets.mask(os.fsencode(text)))
 
-        unproved = self.expectations if self.outcomes["base-tests"].status != "ran" else ()
         flags = sorted(
-            {*self.flags, *unproved},
+            {*self.flags, *self.expectations},
             key=lambda flag: (flag.path, flag.line or 0, flag.kind, flag.message),
         )
         return ProbeReport(
@@ -129,11 +118,24 @@ class _Probe:
             tuple(map(mask, self.reproducing)),
         )
 
-    async def _start(self, testers: Sequence[Tester]) -> None:
+    async def _start(
+        self, suites: Sequence[Suite], executor: Executor, names: Sequence[str]
+    ) -> list[Tester]:
+        """A tester for each suite that runs. Without any, the probes end here."""
         self.budget.advance(0.05, "running the tests")
-        for tester in testers:
-            await tester.start()
+        testers = []
+        for suite in suites:
+            try:
+                await (tester := Tester(suite, self.change, executor, self.budget)).start()
+                testers.append(tester)
+            except OutOfTime:
+                self._set_all(names, "partial", f"{self.budget.ran_out} before the suite ended.")
+                return []
+            except CannotRun as reason:
+                self.unavailable.append((suite, str(reason)))
+                self._set_all(names, "not_run", str(reason))
         self.budget.set_default(sum(tester.now.seconds for tester in testers))
+        return testers
 
     def _tabulate(self, testers: Sequence[Tester]) -> None:
         if not self.request.scenarios:
@@ -142,7 +144,9 @@ class _Probe:
         failed = {case for tester in testers for case in tester.now.having("failed")}
         rows, flags = tabulate_scenarios(self.request.scenarios, testers[0].finder, passed, failed)
         self.scenarios = rows
-        if WHOLE_SUITE in passed and flags:
+        if flags and self.unavailable:
+            self._set("scenarios", "partial", self.unavailable[0][1])
+        elif flags and WHOLE_SUITE in passed:
             said = "A suite does not name the tests that pass. Have it write JUnit to {report}."
             self._set("scenarios", "partial", said)
         else:
@@ -157,6 +161,13 @@ class _Probe:
         for tester in testers:
             with self._attempt("base-tests", "partial" if len(testers) > 1 else "not_run"):
                 self.flags += await run_base_tests(tester)
+        if self.unavailable:
+            self._set("base-tests", "partial", self.unavailable[0][1])
+        tests_in = testers[0].finder.tests_in
+        files = {t.finder.file_of(case) for t in testers for case in t.now.cases}
+        if self.outcomes["base-tests"].status == "ran":
+            unrun = (f for f in self.expectations if is_test_file(f.path) and f.path not in files)
+            self.expectations = () if None in files else [f for f in unrun if tests_in(f.path)]
 
     async def _reproduce(self, testers: Sequence[Tester]) -> None:
         if self.request.bugfix:
@@ -164,6 +175,8 @@ class _Probe:
             self._set("reproduction", "ran")
             with self._attempt("reproduction", "not_run"):
                 self.reproducing, flags = await reproduce(testers)
+                if flags and self.unavailable:
+                    raise CannotRun(self.unavailable[0][1])
                 self.flags += flags
 
     async def _mutate(self, testers: Sequence[Tester], why_unconfined: str) -> None:
@@ -173,8 +186,10 @@ class _Probe:
         if not trial.mutants:
             note = skipped or "No changed line lends itself to one."
             return self._set("mutants", "not_run" if skipped else "ran", note)
-        if why_unconfined:
-            return self._set("mutants", "not_run", why_unconfined)
+        paths = {mutant.path for mutant in trial.mutants}
+        lacking = [why for suite, why in self.unavailable if any(map(suite.concerns, paths))]
+        if why_unconfined or lacking:
+            return self._set("mutants", "not_run", why_unconfined or lacking[0])
         self._set("mutants", "partial" if skipped else "ran", skipped)
         self.untested = trial.untested
         with self._attempt("mutants", "partial"):
@@ -208,12 +223,8 @@ class _Probe:
         change = self.change
         names = [name.encode() for name in changed_names(change.own)]
         changed, found = {diff.path for diff in change.own}, {}
-        for path in change.paths if names else ():
-            if (
-                path.startswith(change.project.prefix)
-                and path not in changed
-                and is_test_side(path)
-            ):
+        for path in filter(is_test_side, change.paths if names else ()):
+            if path.startswith(change.project.prefix) and path not in changed:
                 content = change.read(path) or b""
                 if uses := sum(content.count(name) for name in names):
                     found[path] = (uses, content)

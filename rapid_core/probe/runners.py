@@ -9,6 +9,11 @@ Words = list[str]
 PYTEST_PLUGIN = "rapid_probe_plugin"
 
 _LAUNCHER = re.compile(r"(?:(?:uv|poetry|pdm|pipenv) run|npx|(?:pnpm|yarn|npm) exec) (?!-)")
+_SWITCHES = {
+    "--coverage": "--coverage=true",
+    "--passWithNoTests": "--passWithNoTests=true",
+    **dict.fromkeys(("-x", "--exitfirst"), "--maxfail=1"),
+}
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 
 
@@ -44,7 +49,7 @@ class TestCommand(NamedTuple):
         runner = self.runner
         chosen = [word for file in files for word in runner.select(file)] if runner.select else []
         stop = runner.stop_after(stop_after) if runner.stop_after and stop_after else []
-        added = [word for word in runner.always if word.startswith("-p") or word not in self.rest]
+        added = [word for word in runner.always if "=" in word or word not in self.rest]
         rest = [word for word in self.rest if not _is_replaced(word, [*added, *stop])]
         subcommand = rest[:1] if runner.name == "vitest" and rest[:1] == ["run"] else []
         start = [*self.start, *subcommand]
@@ -118,5 +123,5 @@ def read_command(words: Sequence[str]) -> TestCommand:
 def _is_replaced(word: str, added: Sequence[str]) -> bool:
     """Whether Rapid gives this option another value. Vitest refuses one that is given twice."""
     names = {re.split(r"[=.]", each)[0] for each in added if "=" in each}
-    is_switch = word in ("--coverage", "--passWithNoTests")
-    return re.split(r"[=.]", word)[0] in names and ("=" in word or is_switch)
+    word = _SWITCHES.get(word, word)
+    return "=" in word and re.split(r"[=.]", word)[0] in names

@@ -18,7 +18,9 @@ from rapid_core.setup.project_files import ProjectFiles, read_project_files
 from rapid_core.setup.stacks import detect_stacks
 from rapid_core.workspace.project import CONFIG_FILE
 
-_TEST_WORD = re.compile(r"(?i)(?<![a-z])(?:\w*tests?|rspec|phpunit|tox|nox|e2e)(?![a-z])")
+_TEST_WORD = re.compile(
+    r"(?i)(?<![a-z])(?:(?:c|py|unit)?tests?|rspec|phpunit|tox|nox|e2e)(?![a-z])"
+)
 _SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?(\S+)")
 
 
@@ -68,7 +70,9 @@ def _runs_tests(suite: Suite) -> bool:
     # Without a result to go by: `make test`, `./run-tests.sh`, or a gate that is named so.
     is_task = len(start) <= 3 and start[0] in ("make", "just", "npm", "pnpm", "yarn", "sh", "bash")
     words = [suite.name, *(start if is_task else start[:1])]
-    return suite.result is None and any(_TEST_WORD.search(posixpath.basename(w)) for w in words)
+    if suite.result or re.search(r"lint|type|format", suite.name):
+        return False
+    return any(_TEST_WORD.search(posixpath.basename(w)) for w in words)
 
 
 def _detect(files: ProjectFiles) -> dict[str, Gate]:

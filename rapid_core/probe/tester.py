@@ -4,6 +4,7 @@
 code: what fails there too, or is skipped, is the confinement's doing and says nothing of a version.
 """
 
+import functools
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -25,8 +26,7 @@ from rapid_core.probe.suites import Suite
 
 WHOLE = Selection()
 _NOT_CODE = b")( This file was broken on purpose, to see whether the tests load it.\n"
-# A mutant that takes this much longer than the control is taken to loop.
-_SLOWDOWN, _SPARE_SECONDS = 2.5, 1.5
+_FIRST_TRY_OF_BUDGET = 0.3
 
 
 class Tester:
@@ -100,18 +100,21 @@ class Tester:
         return len(run.having("passed")) >= len(self._part(self.now, selection).having("passed"))
 
     async def try_broken(
-        self, version: Version, selection: Selection, *, confined: bool = True
+        self, version: Version, selection: Selection, *, confined: bool = True, whole: bool = False
     ) -> SuiteRun:
-        """Run broken code up to its first failure, or until it seems to loop."""
+        """Run broken code until it seems to loop, and unless `whole` up to its first failure."""
         known = len(self.now.having("failed")) + len(self.now.unloaded)
-        limit = self.limit(selection)
-        return await self.run(
-            version, selection, confined=confined, stop_after=known + 1, limit=limit
+        attempt = functools.partial(
+            self.run, version, selection, confined=confined, stop_after=0 if whole else known + 1
         )
-
-    def limit(self, selection: Selection) -> float:
-        known = (self._controls.get(selection), self._controls.get(WHOLE), self.now)
-        return _SLOWDOWN * next(run for run in known if run).seconds + _SPARE_SECONDS
+        limit = _patience(self._controls.get(WHOLE, self.now).seconds)
+        if not selection.files or limit <= (quick := self.budget.seconds * _FIRST_TRY_OF_BUDGET):
+            return await attempt(limit=limit)
+        # A few files may take far less than the suite. They are timed only if that matters.
+        if (run := await attempt(limit=quick)).exit_code is not None:
+            return run
+        limit = _patience((await self.run({}, selection, confined=confined)).seconds)
+        return run if limit <= quick else await attempt(limit=limit)
 
     def is_worse(self, run: SuiteRun) -> bool:
         """Whether anything failed that does not fail on the working tree."""
@@ -158,3 +161,8 @@ class Tester:
             return run
         cases = {c: o for c, o in run.cases.items() if self.finder.file_of(c) in selection.files}
         return replace(run, cases=cases)
+
+
+def _patience(seconds: float) -> float:
+    """After how long a run that should take these seconds is taken to loop."""
+    return 2.5 * seconds + 1.5

@@ -18,14 +18,16 @@ from rapid_core.workspace import git
 from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import Project, Repository
 
-_NEVER_COPIED = re.compile(r"__pycache__|\.git|\.(?:\w+_)?cache|\.[tn]ox|\.vite(?:-temp|st)?")
+_NEVER_COPIED = re.compile(
+    r"__pycache__|\.git|\.(?:\w+_)?cache|\.[tn]ox|\.vite(?:-temp|st)?|rapid-probe-\w+"
+)
 _LARGEST_IGNORED_BYTES = 200_000_000
 _MOST_IGNORED_FILES = 10_000
 
 
 class TreeCopy:
     def __init__(self, project: Project, paths: Collection[str], folder: Path) -> None:
-        self._project, self._paths = project, paths
+        self._project, self._paths = project, set(paths)
         self.top = folder / "tree" / project.top.name
         self.root = self.top / project.prefix
         self._written: dict[str, object] = {}
@@ -37,7 +39,10 @@ class TreeCopy:
 
     def show(self, version: Version, *, with_secrets: bool) -> None:
         """Make the files those of a version, whatever the last run did to them."""
-        for path in {*self._paths, *self._written, *version}:
+        for path in self._written.keys() - self._paths:
+            self._clear(self.top / path)
+            del self._written[path]
+        for path in sorted({*self._paths, *version}):
             copy = self.top / path
             if path in version or self._written.get(path, False) != signature_of(copy):
                 self._clear(copy)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -95,6 +96,8 @@ def test_compiled_languages(project, files, env):
     [message] = report.messages("behaviour-changed")
     assert "which is now" in message
     assert report.status["mutants"] == "not_run"
+    project.write_all({p: re.sub(r"\b[Ss]hipping\b", "Fee", text) for p, text in files.items()})
+    assert probe(project, "--budget", "200", env=env).flags == []
 
 
 @EITHER_WAY

@@ -81,7 +81,7 @@ def test_without_tests_it_cannot_run_and_does_not_say_no_flags(project):
     project.write(CODE, DISCOUNT)
     result = project.rapid("probe")
     assert result.code == 2
-    assert "No command that runs tests was found" in result.out
+    assert "No command that runs this code's tests was found" in result.out
     assert "No flags" not in result.out
 
 
@@ -95,6 +95,15 @@ def test_a_suite_that_does_not_run(till, command, note):
     report = till.probe()
     assert (report.code, report.status["mutants"]) == (2, "not_run")
     assert note in report.notes["base-tests"]
+
+
+def test_one_suite_that_does_not_run_leaves_the_others_result(till):
+    till.append("rapid.toml", '[gates.e2e]\ncommand = "no-such-runner"\n')
+    till.commit()
+    till.raise_the_fee()
+    report = till.probe()
+    assert "behaviour-changed" in report.kinds
+    assert report.status == {"reading": "ran", "base-tests": "partial", "mutants": "not_run"}
 
 
 def test_paths_start_at_the_repository_for_a_project_in_a_folder(till):

@@ -9,6 +9,8 @@ from rapid_core.probe.cases import is_case_of
 from rapid_core.probe.change import with_tests_of
 from rapid_core.probe.reading.tests import FoundTest
 from rapid_core.probe.runners import read_command
+from rapid_core.probe.word_renames import apply_word_renames, find_word_renames
+from rapid_core.workspace.diffs import FileDiff, add_diff_lines
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,13 @@ def test_rusts_tests_are_taken_from_one_content_and_its_code_from_the_other():
         b"fn f() { %d }\n#[cfg(test)]\nmod tests {\n    t(%d)\n}\n" % (n, n) for n in (1, 2)
     )
     assert with_tests_of("src/lib.rs", old, new).split() == new.replace(b"t(2)", b"t(1)").split()
+
+
+def test_a_rename_in_go_is_read_from_its_definition():
+    old = b"func (c Cart) Fee(a int) int {\nfunc Tax() int {\n"
+    new = b"func (c Cart) Postage(a int) int {\nfunc Duty(a int) int {\n"
+    renames = find_word_renames(add_diff_lines([FileDiff("a.go", old, new)]))
+    assert apply_word_renames(b"TestFee: Fee(1), Tax()", renames) == b"TestFee: Postage(1), Tax()"
 
 
 def test_a_package_keeps_its_new_dependencies_under_the_old_test_settings():
