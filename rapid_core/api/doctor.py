@@ -1,19 +1,23 @@
 """Examining a project's set-up, apart from any agent's. No gate runs, and nothing is written."""
 
+import contextlib
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from rapid_core.config.models import Gate, load_config
-from rapid_core.errors import as_rapid_error
+from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.gates.baseline.file import load_baseline
+from rapid_core.gates.confinement import ConfinementError, find_confinement
 from rapid_core.gates.environment import gate_environment
 from rapid_core.gates.execute import Launch
 from rapid_core.gates.plan import Job, enabled_gates, select_gates
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.store import read_retired
 from rapid_core.ledger.streams import ledger_of
-from rapid_core.text import counted
+from rapid_core.setup.advice import advise
+from rapid_core.setup.project_files import read_project_files
+from rapid_core.text import counted, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
@@ -49,6 +53,25 @@ def _config(project: Project) -> Iterator[Diagnosis]:
     yield Diagnosis("config", "ok", f"rapid.toml has {counted(len(gates), 'enabled gate')}")
     for name, gate in gates.items():
         yield _tool(project, name, gate)
+    if confined := [name for name, gate in gates.items() if gate.background and gate.confine]:
+        yield _confinement(confined)
+    yield from _advice(project, gates)
+
+
+def _confinement(gates: list[str]) -> Diagnosis:
+    try:
+        means = find_confinement().means
+    except ConfinementError as error:
+        message = f"{error.cause} So {listed(gates)} will not start in the background."
+        return Diagnosis("confinement", "warning", message, error.remedy)
+    how = f"by {means}" if means else "not at all, as you chose"
+    return Diagnosis("confinement", "ok", f"{listed(gates)}: confined in the background {how}")
+
+
+def _advice(project: Project, gates: Mapping[str, Gate]) -> Iterator[Diagnosis]:
+    with contextlib.suppress(RapidError):  # Another examination says why files cannot be listed.
+        for gain, lines in advise(gates, read_project_files(project, ())):
+            yield Diagnosis("advice", "ok", gain, "\n".join(lines))
 
 
 def _tool(project: Project, name: str, gate: Gate) -> Diagnosis:

@@ -19,7 +19,7 @@ from rapid_core.setup.stacks import (
     enclosing_project,
     other_projects,
 )
-from rapid_core.setup.trial_run import Trial, TrialRunner, schedule_gate
+from rapid_core.setup.trial_run import Trial, TrialRunner
 from rapid_core.workspace import sparse
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.project import CONFIG_FILE, Project, folder_as_project
@@ -47,6 +47,8 @@ class SetUp(NamedTuple):
     wrote_baseline: bool
     lacking: Sequence[Stack]
     """The languages that have a tool or a dependency missing."""
+    confinement_error: RapidError | None
+    """Why no gate could be tried confined."""
 
 
 def project_at(directory: Path) -> Project:
@@ -93,7 +95,7 @@ async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
     missing = {name for name, trial in trials.items() if trial.result.status == "unavailable"}
     unready = _stacks_of(plan, missing)
     gates = [
-        schedule_gate(
+        runner.place_gate(
             gate, trials[gate.name], lacks_tools=any(gate in stack.gates for stack in unready)
         )
         if gate.enabled
@@ -110,7 +112,7 @@ async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
     write_atomically(project.root / CONFIG_FILE, config_text(gates).encode())
     for judged, _, _ in baseline.gates:
         trials[judged.name] = trials[judged.name]._replace(result=judged)
-    return SetUp(gates, trials, runner.ignored, baseline.written, lacking)
+    return SetUp(gates, trials, runner.ignored, baseline.written, lacking, runner.confinement_error)
 
 
 def _stacks_of(plan: Plan, gates: set[str]) -> list[Stack]:

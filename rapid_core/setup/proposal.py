@@ -7,9 +7,14 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rapid_core.setup.suite_files import SuiteFiles
+
 ABOUT_TESTS = "The tests, at the end of a turn."
 ABOUT_FORMAT = "Formatting is checked at the end of a turn, and never rewritten."
 ABOUT_TYPES = "{}, on the whole project, since an edit can break the files that import it."
+_ABOUT_DEFER = "# Half-written code breaks these rules, so they wait for the end of the turn."
+_ABOUT_BACKGROUND = "# It starts when the agent's edits pause, {}."
+_ABOUT_SUITE_FILES = "# How to run only the test files that changed, or that failed last."
 _HEADER = """\
 # Rapid's gates: what is checked after each of the agent's edits, and when its turn ends.
 # Commands run in this folder, without a shell, and must leave the project's files as they are.
@@ -51,6 +56,12 @@ class Proposal:
     """Exit codes with which the tool gives up. To baseline those would hide all later findings."""
     strict: bool = False
     on_edit: bool = True
+    defer: Sequence[str] = ()
+    background: bool | None = None
+    """False when it was tried there, and did not do."""
+    confine: bool = True
+    is_suite: bool = False
+    suite_files: SuiteFiles | None = None
     enabled: bool = True
     signoff_only: bool = False
     timeout: int | None = None
@@ -85,6 +96,25 @@ def command_text(words: Sequence[str]) -> str:
     return " ".join(w if re.fullmatch(r"[\w@%+=:,./{}-]+", w) else shlex.quote(w) for w in words)
 
 
+def defer_lines(rules: Sequence[str]) -> list[str]:
+    if len(line := f"defer = {_toml(list(rules))}") <= 100:
+        return [line]
+    lines = ["   "]
+    for item in (f" {_toml(rule)}," for rule in rules):
+        if len(lines[-1] + item) > 100:
+            lines.append("   ")
+        lines[-1] += item
+    return ["defer = [", *lines, "]"]
+
+
+def suite_file_lines(name: str, suite: SuiteFiles) -> list[str]:
+    return [
+        f"[gates.{name}.test_files]",
+        f"match = {_toml(list(suite.match))}",
+        f"command = {_toml(command_text(suite.command))}",
+    ]
+
+
 def _gate_lines(gate: Proposal) -> Iterator[str]:
     for comment in (gate.about, gate.remark):
         yield from textwrap.wrap(comment, 98, initial_indent="# ", subsequent_indent="# ")
@@ -106,10 +136,27 @@ def _gate_lines(gate: Proposal) -> Iterator[str]:
         yield f"timeout = {gate.timeout}"
     if gate.parallel:
         yield "parallel = true"
-    if not gate.runs_on_edit:
-        yield "on_edit = false"
+    yield from _timing_lines(gate)
     if gate.match:
         yield from _partial_lines(gate)
+    if gate.suite_files:
+        yield from ("", _ABOUT_SUITE_FILES, *suite_file_lines(gate.name, gate.suite_files))
+
+
+def _timing_lines(gate: Proposal) -> Iterator[str]:
+    if not gate.runs_on_edit:
+        yield "on_edit = false"
+    if gate.background:
+        how = (
+            "with no network and no lasting writes" if gate.confine else "and runs none of the code"
+        )
+        yield _ABOUT_BACKGROUND.format(how)
+    if gate.background is not None:
+        yield f"background = {_toml(gate.background)}"
+    if gate.background and not gate.confine:
+        yield "confine = false"
+    if gate.defer:
+        yield from (_ABOUT_DEFER, *defer_lines(gate.defer))
 
 
 def _partial_lines(gate: Proposal) -> Iterator[str]:
@@ -121,6 +168,6 @@ def _partial_lines(gate: Proposal) -> Iterator[str]:
         yield f"command = {_toml(command_text(gate.partial_command))}"
 
 
-def _toml(value: str | list[str]) -> str:
+def _toml(value: str | bool | list[str]) -> str:
     """A value in TOML, whose strings and lists are JSON's."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

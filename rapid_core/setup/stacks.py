@@ -9,6 +9,8 @@ from rapid_core.errors import RapidError
 from rapid_core.setup import go, jvm, node, package_json, python, rust
 from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import Proposal, Stack
+from rapid_core.setup.suite_files import find_suite_files
+from rapid_core.setup.tools import can_leave_edits, deferred_rules, only_reads
 
 _DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
 _LANGUAGES = {
@@ -28,13 +30,30 @@ SPEC_GATES = (
 
 def detect_stacks(files: ProjectFiles) -> list[Stack]:
     """The project's languages. If several have gates, each gate's name begins with its own."""
-    stacks = [stack for detect in _DETECTORS if (stack := detect(files))]
+    stacks = [_tune(stack, files) for detect in _DETECTORS if (stack := detect(files))]
     if sum(bool(stack.gates) for stack in stacks) < 2:
         return stacks
     return [
         replace(s, gates=[replace(g, name=f"{s.language.lower()}-{g.name}") for g in s.gates])
         for s in stacks
     ]
+
+
+def _tune(stack: Stack, files: ProjectFiles) -> Stack:
+    """Add to a language's gates what spares the agent interruptions and waiting."""
+    on_edit = [gate.command for gate in stack.gates if gate.runs_on_edit]
+    gates = []
+    for gate in stack.gates:
+        command = gate.command
+        tuned = replace(gate, confine=not only_reads(command, files))
+        if gate.name == "tests":
+            tuned = replace(tuned, is_suite=True, suite_files=find_suite_files(command, files))
+        else:
+            tuned = replace(tuned, defer=deferred_rules(command, files))
+        if can_leave_edits(command, on_edit):
+            tuned = replace(tuned, on_edit=False, background=True)
+        gates.append(tuned)
+    return replace(stack, gates=gates)
 
 
 def check_manifests(files: ProjectFiles) -> None:

@@ -1,5 +1,6 @@
 """A new user's first minutes: a project with its real tools, `rapid init`, then a bad edit."""
 
+import json
 import os
 import re
 import shutil
@@ -7,6 +8,9 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+from rapid_core.config.models import load_config
+from rapid_core.workspace.globs import matcher
+from rapid_core.workspace.project import find_project
 from tests.e2e import tools
 from tests.support.claude import Session, block_reason, is_silent
 
@@ -100,6 +104,18 @@ class Agent:
         """What the Stop hook tells the agent."""
         result = self.session.stop()
         return findings(block_reason(result)) if result.text else []
+
+    def tests_in(self, path):
+        """How many tests the suite's `test_files` command runs for one file."""
+        project = find_project(self.project.root)
+        gate = load_config(project).gates["tests"]
+        assert matcher(tuple(gate.test_files.match))(path)
+        command = gate.test_files.command.replace("{paths}", path)
+        before = self.project.read("rapid.toml")
+        self.project.replace("rapid.toml", json.dumps(gate.command), json.dumps(command))
+        (result,) = self.project.rapid("check", "--gate", "tests", "--json").json["gates"]
+        self.project.write("rapid.toml", before)
+        return result["tests"]["total"]
 
     def line_of(self, path, text):
         return self.project.read(path).partition(text)[0].count("\n") + 1

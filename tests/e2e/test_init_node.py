@@ -148,12 +148,15 @@ def test_only_a_new_test_failure_reaches_the_agent(project, runner):
             "package.json": package({"test": runner}, tools, type="commonjs"),
             "total.js": "module.exports = (a, b) => a + b;\n",
             "test/total.test.js": test,
+            "test/other.test.js": f"{imports}\nit('other', () => {{}});\n",
         }
     )
     install(project, "bun" if "bun" in runner else "npm")
     project.write(".gitignore", "node_modules/\n")
     agent = Agent(project)
     assert agent.gates["tests"]["known"] == 1
+    assert agent.gates["tests"]["background"]
+    assert agent.tests_in("test/other.test.js") == 1
     assert agent.edit("total.js", "a + b", "a - b") == []
     if runner != "node --test":  # Node 20 has no way to leave a folder out.
         project.git("worktree", "add", "-q", ".claude/worktrees/other")

@@ -69,7 +69,7 @@ def test_python_lints_the_edited_file_and_tests_at_turn_end():
     assert found["lint"].partial.command.endswith("--force-exclude {paths}")
     assert "--no-fix" in found["lint"].command
     assert (found["types"].command.split()[-1], found["types"].partial.command) == ("src", None)
-    assert [gate.on_edit for gate in found.values()] == [True, True, False]
+    assert [gate.on_edit for gate in found.values()] == [True, False, False]
     assert all(gate.parallel for gate in found.values())
 
 

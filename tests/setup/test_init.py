@@ -190,3 +190,37 @@ def test_a_path_printed_from_a_workspaces_root_is_placed_in_the_member(project):
     member.write_all({"rapid.toml": gate, "src/lib.rs": ""})
     (finding,) = member.rapid("check", "--json").json["gates"][0]["findings"]
     assert finding["path"] == "src/lib.rs"
+
+
+def test_a_suite_that_is_the_same_confined_starts_in_the_background(project):
+    unlisted = {"tests/conftest.py": 'collect_ignore = ["live"]\n', "tests/live/test_a.py": ""}
+    project.write_all(SHOP | unlisted)
+    assert "in the background: tests" in init(project, "--no-hooks")
+    assert gates(project)["tests"]["background"] is True
+    assert gates(project)["tests"]["test_files"]["match"][-1] == "!tests/live"
+
+    def diagnoses(**env):
+        checks = project.rapid("doctor", "--json", env=env).json["checks"]
+        return {check["name"]: check["status"] for check in checks}
+
+    assert "advice" not in diagnoses()
+    assert diagnoses()["confinement"] == "ok"
+    assert diagnoses(RAPID_CONFINEMENT="none")["confinement"] == "warning"
+
+
+def test_a_suite_that_skips_without_its_env_file_stays_out_of_the_background(project):
+    test = "import os, pytest\n\n\n@pytest.mark.skipif(not os.path.exists('.env'), reason='')\n"
+    project.write_all(SHOP | {"tests/test_live.py": f"{test}def test_live():\n    pass\n"})
+    project.write_all({".gitignore": ".env\n", ".env": "A=1\n"})
+    assert "it runs 1 test when confined, and 2 otherwise" in init(project, "--no-hooks")
+    assert gates(project)["tests"]["background"] is False
+
+
+def test_without_confinement_init_says_so_and_doctor_says_what_to_add(project):
+    project.write_all(SHOP)
+    project.env["RAPID_CONFINEMENT"] = "none"
+    assert "Rapid cannot confine commands here" in init(project, "--no-hooks")
+    assert "background" not in gates(project)["tests"]
+    said = " ".join(project.rapid("doctor").out.split())
+    assert "ok advice tests could run while the agent thinks." in said
+    assert "Add to [gates.tests]: background = true" in said

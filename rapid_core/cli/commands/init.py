@@ -62,7 +62,6 @@ def run_init(args: argparse.Namespace) -> int:
 
 
 def _set_up(project: Project, plan: Plan) -> SetUp:
-
     sys.stdout.flush()
     with progress() as observer:
         return anyio.run(set_up, project, plan, observer)
@@ -163,6 +162,7 @@ def _gate_json(gate: Proposal, trial: Trial | None) -> dict[str, object]:
         "name": gate.name,
         "command": command_text(gate.command) or None,
         "runs": _when(gate),
+        "background": bool(gate.background),
         "status": trial and trial.result.status,
         "known": trial and trial.result.known,
         "seconds": trial and round(trial.result.seconds, 2),
@@ -190,6 +190,8 @@ def _gate_lines(done: SetUp) -> Iterator[Line]:
     for when, label in _WHEN.items():
         if names := [gate.name for gate in done.gates if _when(gate) == when]:
             yield [f"{label}: {', '.join(names)}"]
+    if names := [gate.name for gate in done.gates if gate.background]:
+        yield [f"Started early, in the background: {', '.join(names)}"]
     if known := sum(trial.result.known for trial in done.trials.values()):
         yield [f"Recorded {counted(known, 'finding')} as known: the agent hears only of new ones."]
 
@@ -204,6 +206,8 @@ def _loose_ends(project: Project, plan: Plan, done: SetUp) -> Iterator[str]:
             yield f"Commit, or have git ignore, what `{name}` wrote: {listed(list(trial.wrote))}."
         if trial.rewrote:
             yield f"Look at what `{name}` changed: {listed(list(trial.rewrote))}."
+    if error := done.confinement_error:
+        yield f"{error.cause} So the tests stay out of the background. {error.remedy}"
     if plan.other_projects:
         first = shlex.quote(_shown(project, plan.other_projects[0]))
         folders = listed(list(plan.other_projects))

@@ -1,0 +1,44 @@
+"""What `init` would choose today for the gates of an existing rapid.toml."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from rapid_core.config.models import Gate, argv
+from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.proposal import defer_lines, suite_file_lines
+from rapid_core.setup.suite_files import find_suite_files, runner_of
+from rapid_core.setup.tools import can_leave_edits, deferred_rules, only_reads
+
+
+class Advice(NamedTuple):
+    gain: str
+    lines: list[str]
+    """What to put in rapid.toml."""
+
+
+def advise(gates: Mapping[str, Gate], files: ProjectFiles) -> Iterator[Advice]:
+    """A key that is written out, with any value, is a choice, and gets no advice."""
+    commands = {name: argv(gate.command) for name, gate in gates.items() if gate.command}
+    on_edit = [command for name, command in commands.items() if gates[name].on_edit]
+    for name, command in commands.items():
+        gate = gates[name]
+        in_turn, chosen = "default" in gate.profiles, gate.model_fields_set
+        add = f"Add to [gates.{name}]:"
+        if in_turn and "defer" not in chosen and (rules := deferred_rules(command, files)):
+            yield Advice(f"{name} could let half-written code be. {add}", defer_lines(rules))
+        can_wait = runner_of(command) or can_leave_edits(command, on_edit)
+        if in_turn and "background" not in chosen and can_wait:
+            lines = _background_lines(gate, command, files)
+            yield Advice(f"{name} could run while the agent thinks. {add}", lines)
+        if not gate.test_files and (suite := find_suite_files(command, files)):
+            gain = "failed tests first" if in_turn else "its changed test files at a turn's end"
+            yield Advice(f"{name} could run {gain}. Add:", suite_file_lines(name, suite))
+
+
+def _background_lines(gate: Gate, command: Sequence[str], files: ProjectFiles) -> list[str]:
+    lines = ["background = true"]
+    if "confine" not in gate.model_fields_set and only_reads(command, files):
+        lines.append("confine = false")
+    if "on_edit" not in gate.model_fields_set and not (gate.partial and gate.partial.command):
+        lines.append("on_edit = false")
+    return lines
