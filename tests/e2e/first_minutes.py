@@ -106,15 +106,13 @@ class Agent:
         return findings(block_reason(result)) if result.text else []
 
     def tests_in(self, path):
-        """How many tests the suite's `test_files` command runs for one file."""
+        """How many tests the suite's `test_files` command runs for a file, made the gate's own."""
         project = find_project(self.project.root)
         gate = load_config(project).gates["tests"]
         assert matcher(tuple(gate.test_files.match))(path)
         command = gate.test_files.command.replace("{paths}", path)
-        before = self.project.read("rapid.toml")
         self.project.replace("rapid.toml", json.dumps(gate.command), json.dumps(command))
         (result,) = self.project.rapid("check", "--gate", "tests", "--json").json["gates"]
-        self.project.write("rapid.toml", before)
         return result["tests"]["total"]
 
     def line_of(self, path, text):

@@ -156,8 +156,8 @@ def test_only_a_new_test_failure_reaches_the_agent(project, runner):
     agent = Agent(project)
     assert agent.gates["tests"]["known"] == 1
     assert agent.gates["tests"]["background"]
-    assert agent.tests_in("test/other.test.js") == 1
     assert agent.edit("total.js", "a + b", "a - b") == []
     if runner != "node --test":  # Node 20 has no way to leave a folder out.
         project.git("worktree", "add", "-q", ".claude/worktrees/other")
     only(agent.stop(), "test/total.test.js", 5, "adds")
+    assert agent.tests_in("test/other.test.js") == 1
