@@ -185,12 +185,24 @@ def _type_checker(
     yield Proposal(
         "types",
         ABOUT_TYPES.format("TypeScript"),
-        [*words, *quiet, "--pretty", "false"],
+        [*words, *quiet, *_incremental(files, words), "--pretty", "false"],
         match=[f"**/{_SOURCES}"],
         full=["**/tsconfig*.json"],
         env=env,
         builds=is_build,
     )
+
+
+def _incremental(files: ProjectFiles, words: list[str]) -> list[str]:
+    """The options that have tsc check only what changed, as it can without output since 4.0."""
+    has_its_own = re.search(
+        r"incremental|composite|tsBuildInfoFile| -b\b|--build",
+        " ".join([*words, files.text("tsconfig*.json")]),
+    )
+    version = re.search(r'"typescript"\s*:\s*"[~^>=]*(\d+)', files.text("package.json"))
+    if has_its_own or words[0] != "tsc" or not version or int(version[1]) < 4:
+        return []
+    return ["--incremental", "--tsBuildInfoFile", "node_modules/.cache/rapid/tsc.tsbuildinfo"]
 
 
 def _tsconfig(files: ProjectFiles, path: str) -> dict[str, Any]:
@@ -233,7 +245,13 @@ def detect_tests(
     script = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
     calls = package_json.script_commands(package, "test")
     afterwards = package_json.script_commands(package, "posttest")
-    found = [call for call in calls if not _only_checks(call) and call not in afterwards]
+    # With noEmit in its settings, a bare tsc is what the types gate runs.
+    checking = [["tsc"]] if _never_emit(files, ["tsconfig.json"]) else []
+    found = [
+        call
+        for call in calls
+        if not (_only_checks(call) or call.words in checking or call in afterwards)
+    ]
     if not script and files.matching("*.test.*", "*.spec.*", "*__tests__/*"):
         runners = (["vitest"], ["jest"], ["bun", "test"])
         found = [

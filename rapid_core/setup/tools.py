@@ -42,7 +42,7 @@ _DEFERRED = {
     "ty": ("unresolved-*", "missing-module-member", "import-not-found", "unused-*"),
     "eslint": (
         *("*no-unused-vars", "*no-unused-imports", "no-unused-private-class-members"),
-        *("prefer-const", "*no-undef", "import*/no-unresolved", "import*/named"),
+        *("*no-undef", "import*/no-unresolved", "import*/named"),
         # An import's type-only form depends on its use, and an undefined name has the type `any`.
         *("*/consistent-type-imports", "*/no-unsafe-argument", "*/no-unsafe-assignment"),
         *("*/no-unsafe-call", "*/no-unsafe-member-access", "*/no-unsafe-return"),
@@ -51,10 +51,10 @@ _DEFERRED = {
         *("no-trailing-spaces", "no-multiple-empty-lines", "eol-last"),
     ),
     "biome": (
-        *("*/noUnused*", "*/noUndeclaredVariables", "*/noUnresolvedImports", "*/useConst"),
+        *("*/noUnused*", "*/noUndeclaredVariables", "*/noUnresolvedImports"),
         *("*/useImportType", "*organizeImports", "format"),
     ),
-    "oxlint": ("*no-unused-vars*", "*no-undef)*", "*prefer-const*", "*sort-imports*"),
+    "oxlint": ("*no-unused-vars*", "*no-undef)*", "*sort-imports*"),
     "tsc": _TYPESCRIPT,
     "vue-tsc": _TYPESCRIPT,
     "go vet": _GO,

@@ -29,7 +29,7 @@ from rapid_core.workspace.snapshot import uses_git
 
 EDIT_SECONDS = 5
 TURN_SECONDS = 30
-BACKGROUND_SECONDS = 1
+BACKGROUND_SECONDS = 2
 _SLOW_TIMEOUT = 3600
 # How long a person is kept waiting for one gate, and for one that must first build everything.
 _PATIENCE, _PATIENCE_TO_BUILD = 90, 300

@@ -343,3 +343,15 @@ def test_a_gate_is_placed_by_its_trial(status, seconds, edit_seconds, complete, 
 )
 def test_only_usual_outputs_are_ignored_and_never_a_folder_of_sources(path, line):
     assert ignore_line_for(path, ["src/build/steps.py"]) == line
+
+
+def test_a_tsc_that_only_checks_is_run_once_and_incrementally():
+    package = {"scripts": {"test": "vitest run && tsc"}, "devDependencies": {"typescript": "^5.9"}}
+    files = {"package.json": json.dumps(package)}
+    found = gates(files | {"tsconfig.json": '{"compilerOptions": {"noEmit": true}}'})
+    assert list(found) == ["types", "tests"]
+    assert found["tests"].command.startswith("vitest run --reporter=junit")
+    assert found["types"].command.startswith("tsc --noEmit --incremental --tsBuildInfoFile node_")
+    found = gates(files | {"tsconfig.json": '{"compilerOptions": {"composite": true}}'})
+    assert found["tests"].command == "npm run test"
+    assert found["types"].command == "tsc --noEmit --pretty false"
