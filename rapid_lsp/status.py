@@ -12,6 +12,7 @@ from pygls.lsp.server import LanguageServer
 
 from rapid_core.errors import RapidError
 from rapid_core.gates.results import Finding
+from rapid_core.gates.running import running_gates
 from rapid_core.text import inert
 from rapid_core.views.shapes import StatusView
 from rapid_core.workspace.project import Project
@@ -29,6 +30,7 @@ _NO_STATUS: dict[str, Any] = {
 _HEAD_START_SECONDS = 0.03  # For the diagnostics of the file that started the server.
 _SECOND_LOOK_SECONDS = 0.1
 _LONGEST_REST_SECONDS = 2
+_RUNNING_POLL_SECONDS = 1
 
 
 class ProjectStatus(NamedTuple):
@@ -76,7 +78,7 @@ class StatusFeed:
     async def run(self) -> None:
         await asyncio.sleep(_HEAD_START_SECONDS)
         while True:
-            await self._outdated.wait()
+            await self._wait_for_change()
             self._outdated.clear()
             self._urgent.clear()
             records = await asyncio.to_thread(record_paths, self.project)
@@ -94,6 +96,17 @@ class StatusFeed:
             # While source files keep changing, as in a build, leave the machine most of the time.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._urgent.wait(), min(3 * seconds, _LONGEST_REST_SECONDS))
+
+    async def _wait_for_change(self) -> None:
+        """A check that is killed changes no file, so look now and then while a gate runs."""
+        gates = self._sent.view["gates"] if self._sent.view else []
+        running = {gate["name"] for gate in gates if gate["running"]}
+        while running and not self._outdated.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._outdated.wait(), _RUNNING_POLL_SECONDS)
+            if not running <= running_gates(self.project):
+                return
+        await self._outdated.wait()
 
     def _follow_findings(self, status: ProjectStatus) -> None:
         unwatched = {file for file in status.findings if not self._is_watched(file)}

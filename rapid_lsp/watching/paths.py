@@ -78,7 +78,8 @@ def _nearest_folder(path: str) -> str:
 
 def record_paths(project: Project) -> set[Path]:
     """Files, and folders whose entries count. No read by Rapid or git alters any of them."""
-    paths = {folder_of(project, "records"), *(ledger_of(project).folder / n for n in _LEDGER_FILES)}
+    paths = {folder_of(project, "records"), folder_of(project, "running")}
+    paths |= {ledger_of(project).folder / name for name in _LEDGER_FILES}
     repository = project.repository
     if repository is None:
         return {*paths, project.root / ".git" / "HEAD"}

@@ -119,9 +119,12 @@ def test_checks_run_from_a_command_or_a_lens_and_can_be_cancelled(neovim, projec
     editor.command("Rapid check slow")
     gate = shop.slow_gate(project)
     editor.shows("checking…")
+    editor.command("Rapid")
+    editor.shows("… slow  running")
     editor.command("Rapid cancel")
     editor.until(lambda: not shop.is_alive(gate))
     editor.hides("checking…")
+    editor.hides("running")
 
 
 def test_several_projects_share_one_server_and_each_command_finds_its_own(neovim, project):

@@ -112,8 +112,12 @@ def test_checks_run_from_a_command_a_lens_or_the_view_and_can_be_cancelled(open_
     window.row("slow").hover()
     window.row("slow").get_by_role("button", name="Run").click()
     gate = shop.slow_gate(project)
+    window.shows(RUN_VIEW, r"^slow\s*running$")
+    window.shows(STATUS, "running: slow")
+    window.row("slow").locator(".codicon-loading").wait_for()
     window.answer("Rapid: checking", "Cancel")
     eventually(lambda: not shop.is_alive(gate))
+    window.hides(STATUS, "running")
 
 
 def test_several_projects_in_one_window_and_their_text_stays_text(open_window, project):

@@ -8,6 +8,7 @@ from pygls.exceptions import JsonRpcException
 
 from tests.lsp.editor import until
 from tests.lsp.samples import CONFIG, DELTA, PROJECT, modifying
+from tests.support.project import BIN
 
 APP = "src/app.py"
 BAD = 'price = 1\nname = "é 🔑" + oops + more\n'
@@ -165,6 +166,27 @@ async def test_no_gate_outlives_the_server(project, start, ending):
     assert await asyncio.wait_for(editor.process.wait(), 60) == (0 if ending == "exit" else 1)
     assert has_ended(gate)
     answer.cancel()
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+async def test_a_gate_shows_as_running_while_another_process_runs_it(project, start, ending):
+    project.write_all(with_gate("slow", SLEEPER) | {".gitignore": "*.log\n"})
+    editor = await start(project)
+    await editor.status()
+
+    def running(status):
+        return [gate["name"] for gate in status["gates"] if gate["running"]]
+
+    command = [BIN / "rapid", "check", "--gate", "slow"]
+    check = await asyncio.create_subprocess_exec(*command, cwd=project.root, env=project.env)
+    status = await editor.status(running)
+    assert running(status) == ["slow"]
+    assert status["summary"]["label"].endswith("running: slow")
+
+    await sleeping_gate(project)
+    getattr(check, ending)()
+    await check.wait()
+    await editor.status(lambda status: not running(status))
 
 
 async def test_a_cancelled_token_can_be_used_again(project, start):

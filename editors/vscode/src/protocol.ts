@@ -49,6 +49,7 @@ export interface Task {
 export interface Gate extends Labelled {
   name: string;
   findings: number;
+  running: boolean;
 }
 
 export interface Approval extends Labelled {

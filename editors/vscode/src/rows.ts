@@ -51,6 +51,7 @@ const ICONS: Record<Tone, vscode.ThemeIcon> = {
   neutral: icon("circle-large-outline", "testing.iconUnset"),
 };
 const CURRENT = icon("arrow-circle-right", "charts.blue");
+const RUNNING = icon("loading~spin");
 
 export function rows(statuses: Status[]): Row[] {
   if (statuses.length === 1) return statuses.flatMap(sections);
@@ -131,7 +132,7 @@ function gateRow(status: Status, gate: Gate): Row {
   return new Row(status, `gate ${gate.name}`, {
     label: gate.name,
     description: gate.label,
-    icon: ICONS[gate.tone],
+    icon: gate.running ? RUNNING : ICONS[gate.tone],
     kind: "checkable",
     gate: gate.name,
     command: gate.findings > 0 ? problems : undefined,

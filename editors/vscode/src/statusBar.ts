@@ -63,7 +63,7 @@ function mostRelevant(projects: Projects): Status | undefined {
 function projectLook({ summary, gates, next, error }: Status, name: string): Look {
   const states = gates.map((gate) => inert(`${gate.name}: ${gate.label}`));
   return {
-    icon: "shield",
+    icon: gates.some((gate) => gate.running) ? "loading~spin" : "shield",
     text: `${name}: ${summary.label}`,
     tooltip: [error ?? next?.instructions, "", ...states].join("\n").trim(),
     background: error ? "error" : undefined,

@@ -16,6 +16,7 @@ local MARKS = {
   neutral = { '○ ', 'Comment' },
 }
 local CURRENT = { '→ ', 'DiagnosticInfo' }
+local RUNNING = { '… ', 'DiagnosticInfo' }
 
 local function item(mark, label, description, target)
   local row = { { '  ' }, mark, { label }, description and { '  ' .. description, 'Comment' } }
@@ -72,7 +73,8 @@ local function add_gates(rows, status)
   heading(rows, 'Gates', progress and 'checking: ' .. progress)
   for _, gate in ipairs(status.gates) do
     local target = { gate = gate.name }
-    table.insert(rows, item(MARKS[gate.tone], gate.name, gate.label, target))
+    local mark = gate.running and RUNNING or MARKS[gate.tone]
+    table.insert(rows, item(mark, gate.name, gate.label, target))
   end
 end
 
