@@ -33,11 +33,11 @@ from rapid_core.gates.running import background_mark, running_gates
 from rapid_core.gates.store import read_records
 from rapid_core.workspace.project import find_project
 from rapid_core.workspace.snapshot import take_snapshot
-from tests.support.claude import Session, captured, hook_up
+from tests.support.claude import Session, hook_up
 from tests.support.project import Scratch, clean_environment
 from tests.support.warm import eventually
 
-# `types` fails on a value that begins with its name, and so does `tests`. In the background a gate
+# `types` fails on a value that begins with its name, and so does `tests`. A gate that Rapid runs
 # waits while `hold` says so, and then judges any other value that it saw: the worst that it could.
 GATE = """
 import fcntl, os, socket, sqlite3, sys, time
@@ -53,11 +53,10 @@ try:
 except (OSError, sqlite3.Error):
     print(gate, "collided", file=open(f"{outside}/harm", "a"))
     sys.exit("collided")
-in_background = os.nice(0) > niceness
-if in_background and gate == "tests":
-    print("a file was written", file=open(f"{outside}/harm", "a"), flush=True)
-    socket.socket().connect_ex(("127.0.0.1", mock))
-while in_background and open(f"{outside}/hold").read() == "1":
+while "BY_HAND" not in os.environ and open(f"{outside}/hold").read() == "1":
+    if gate == "tests" and os.nice(0) > niceness:  # That is, in the background.
+        print("a file was written", file=open(f"{outside}/harm", "a"), flush=True)
+        socket.socket().connect_ex(("127.0.0.1", mock))
     if (seen := open("value.py").read()) not in (first, ""):
         value = seen
     time.sleep(0.01)
@@ -93,12 +92,9 @@ class Agent(Session):
         self.in_turn = self.has_worked = False
         self.start()
 
-    def send(self, event, **fields):
-        return self.one(captured("SessionEnd", hook_event_name=event, **fields))
-
     def begin_turn(self):
         if not self.in_turn:
-            self.send("UserPromptSubmit", prompt="Go on.")
+            self.prompt()
         self.in_turn = self.has_worked = True
 
     def die(self):
@@ -129,7 +125,8 @@ class BackgroundGates(RuleBasedStateMachine):
         self.project = find_project(self.scratch.root)
         self.write("good_0", None)
         (self.outside / "hold").write_text("1")
-        assert self.scratch.rapid("check").code == 0
+        with self.released(after=0):
+            assert self.scratch.rapid("check").code == 0
         self.agents += [Agent(self.scratch), Agent(self.scratch)]
         self.agent_edits(0, value, pauses=True)
 
@@ -155,7 +152,7 @@ class BackgroundGates(RuleBasedStateMachine):
         """The agent runs both gates' tools itself, and they take a while."""
         agent = self.commanding = self.agents[who]
         agent.begin_turn()
-        agent.one(captured("PreToolUse-Bash", tool_input={"command": "make check"}))
+        agent.begin_shell("make check")
         self.held.enter_context(socket.create_server(("127.0.0.1", self.port)))
         database = sqlite3.connect(self.scratch.root / "test.db", timeout=0, isolation_level=None)
         self.held.enter_context(contextlib.closing(database)).execute("begin exclusive")
@@ -175,7 +172,7 @@ class BackgroundGates(RuleBasedStateMachine):
     @rule()
     def person_runs_the_suite(self):
         self.reached["own run beside the suite"] += "tests" in running_gates(self.project)
-        result = self.scratch.run(*self.command("tests"))
+        result = self.scratch.run(*self.command("tests"), env={"BY_HAND": "1"})
         assert result.code == self.value.startswith("tests"), result
 
     @rule()
@@ -211,7 +208,7 @@ class BackgroundGates(RuleBasedStateMachine):
         if is_killed:
             agent.die()
         else:
-            agent.one(captured("SessionEnd"))
+            agent.end()
         try:
             if not self.agents[1 - who].has_worked:
                 eventually(lambda: not self.processes(), timeout=60)
@@ -266,11 +263,12 @@ class BackgroundGates(RuleBasedStateMachine):
         self.values[take_snapshot(self.project, read_only=True).digest] = value
 
     def end_batch(self, agent, pauses):
-        self.hear(agent.send("PostToolBatch", tool_calls=[]))
+        self.hear(agent.end_batch())
         give_up = time.monotonic() + 1
         while pauses and self.processes() and time.monotonic() < give_up:
             if running_gates(self.project) >= set(GATES):
-                return time.sleep(0.15)  # For the tools themselves to start.
+                time.sleep(0.15)  # For the tools themselves to start.
+                break
             time.sleep(0.02)
 
     def hear(self, result):
@@ -281,7 +279,7 @@ class BackgroundGates(RuleBasedStateMachine):
 
     @contextlib.contextmanager
     def released(self, after):
-        """Let background runs come to their end meanwhile."""
+        """Let gates come to their end meanwhile."""
         with (self.outside / "hold").open("r+b", buffering=0) as hold:
             timer = threading.Timer(after, os.pwrite, (hold.fileno(), b"0", 0))
             timer.start()

@@ -1,8 +1,16 @@
+import re
 import tomllib
 
 import pytest
 
-from tests.support.claude import APPROVED_SPEC, Session, contents, is_silent, shell_gate
+from tests.support.claude import (
+    APPROVED_SPEC,
+    Session,
+    block_reason,
+    contents,
+    is_silent,
+    shell_gate,
+)
 from tests.support.person import Terminal
 
 SHOP = {
@@ -47,10 +55,12 @@ def test_after_init_only_a_new_finding_reaches_the_agent(project):
     assert project.git("status", "--porcelain") == ""
     session = Session(project)
     assert is_silent(session.edit("shop.py", f"# Moved down.\n{SHOP['shop.py']}"))
-    feedback = session.edit("shop.py", f"{SHOP['shop.py']}import sys\n")
+    assert is_silent(session.edit("shop.py", f"{SHOP['shop.py']}import sys\n"))
+    feedback = session.edit("shop.py", f"{SHOP['shop.py']}import sys\nassert TOTAL is 3\n")
     assert feedback.code == 2
-    assert "shop.py:4:8 F401" in feedback.err
-    assert "`os`" not in feedback.err
+    assert re.findall(r"shop.py:\S+ \w+", feedback.err) == ["shop.py:5:8 F632"]
+    assert "shop.py:4:8 F401" in (reason := block_reason(session.stop()))
+    assert "`os`" not in reason
 
 
 @pytest.mark.parametrize("name", ["package.json", "pyproject.toml"])
