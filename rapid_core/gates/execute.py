@@ -101,9 +101,9 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
         reports = reports and list(map(mask, reports))
     is_worth_keeping = process.exit_code != 0 or not job.paths
     written = _write_log(log, process.output) if is_worth_keeping else None
-    if process.exit_code == 0:
+    if process.exit_code == 0 or job.paths:
         return replace(judge_output(launch, process, reports), log=written)
-    # Judging a failure may ask make for its steps, which would hold up the other gates.
+    # Judging a whole run's failure may ask make for its steps, which would hold up the other gates.
     judged = await to_thread.run_sync(
         judge_output, launch, process, reports, abandon_on_cancel=True
     )
