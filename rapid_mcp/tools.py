@@ -13,12 +13,13 @@ import anyio
 from anyio.to_thread import run_sync
 
 from rapid_core.agents.registry import hooks_warning
-from rapid_core.api.check import check
+from rapid_core.api.check import check, probe_at_signoff
 from rapid_core.api.status import next_step, status
 from rapid_core.api.tasks import attach, show_task
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.views.check import report_json
+from rapid_core.views.probe import probe_json
 from rapid_core.views.progress import Progress, Update
 from rapid_core.workspace.project import Project
 from rapid_mcp.arguments import Arguments, AttachArguments, CheckArguments, TaskArguments
@@ -77,7 +78,9 @@ async def _check(project: Project, arguments: CheckArguments, report: Report) ->
     request = CheckRequest(**arguments.model_dump(exclude={"directory"}, exclude_unset=True))
     async with report_progress(report) as observer:
         outcome = await check(project, request, observer)
-    return await _with_next_step(project, report_json(outcome))
+    probe = await run_sync(probe_at_signoff, project) if request.signoff else None
+    probed = {"probe": probe_json(probe)} if probe else {}
+    return await _with_next_step(project, report_json(outcome) | probed)
 
 
 async def _attach(project: Project, arguments: AttachArguments, _: Report) -> Json:

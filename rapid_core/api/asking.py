@@ -9,6 +9,7 @@ from rapid_core.gates.secrets import mask_note
 from rapid_core.ledger.streams import now
 from rapid_core.runs.approvals import signing
 from rapid_core.runs.approvals.person import person_name
+from rapid_core.runs.approvals.rule import of_probe
 from rapid_core.runs.approvals.statements import (
     STATEMENT_VERSION,
     Decision,
@@ -67,13 +68,15 @@ def obtain_decision(
         signing.signing_key(project.repository)  # Fail before the person has read anything.
     require_yes(ask(question))
     _require_unchanged(claim, claim_now)
+    probe = None if claim.subject.kind == "waiver" else question.review.probe
+    shown = claim._replace(evidence=[*claim.evidence, *(of_probe(probe) if probe else ())])
     statement = Statement(
         version=STATEMENT_VERSION,
         project=project.prefix,
         by=person_name(project),
         at=now(),
         reason=reason and mask_note(project, reason),
-        **claim._asdict(),
+        **shown._asdict(),
     )
     decision = signing.decide(project.repository, statement, signers)
     if signers is not None:  # A passphrase takes time.

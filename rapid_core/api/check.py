@@ -9,11 +9,12 @@ from rapid_core.errors import Refused
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport
 from rapid_core.gates.ticks import ticking
+from rapid_core.probe.report import ProbeReport
 from rapid_core.runs.change import Change
 from rapid_core.runs.context import load_run_context
 from rapid_core.runs.events import TaskDone
 from rapid_core.runs.evidence import check_and_record, only_new_tests_fail, outcomes
-from rapid_core.runs.journal import require_active_run
+from rapid_core.runs.journal import current_journal, require_active_run
 from rapid_core.runs.tests_first import is_tests_first
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.project import Project, path_to_check
@@ -58,3 +59,9 @@ async def complete_tasks(
             TaskDone(task=task.id, title=task.title, snapshot=report.snapshot, gates=gates)
         )
     return Completion(report, True, failing)
+
+
+def probe_at_signoff(project: Project) -> ProbeReport | None:
+    """What the probe found at the run's sign-off of this content."""
+    journal = current_journal(project)
+    return load_run_context(project, journal).probe if journal and journal.run.probed else None

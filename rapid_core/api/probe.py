@@ -9,6 +9,9 @@ from rapid_core.probe.report import ProbeReport
 from rapid_core.probe.request import ProbeObserver, ProbeRequest
 from rapid_core.probe.run import run_probe
 from rapid_core.runs.base import choose_base
+from rapid_core.runs.context import load_run_context
+from rapid_core.runs.journal import visible_journal
+from rapid_core.runs.probing import probe_request
 from rapid_core.setup.project_files import read_project_files
 from rapid_core.setup.stacks import check_manifests, detect_stacks
 from rapid_core.workspace.project import NoProject, Project, find_project, folder_as_project
@@ -31,10 +34,17 @@ async def probe(
     except NoProject:
         project, config, request = _nearest_with_tests(folder_as_project(directory)), None, None
     else:
-        config, request = load_config(project), None
+        config, request = load_config(project), _request_of_run(project)
     if base is not None or request is None:
         request = replace(request or ProbeRequest(None), base=choose_base(repository, base)[0])
     return await run_probe(project, config, replace(request, budget=budget), observer)
+
+
+def _request_of_run(project: Project) -> ProbeRequest | None:
+    journal = visible_journal(project)
+    context = load_run_context(project, journal) if journal else None
+    is_open = context and context.run.state != "aborted" and not context.is_merged
+    return probe_request(context) if context and is_open else None
 
 
 def _nearest_with_tests(start: Project) -> Project:

@@ -12,6 +12,8 @@ from rapid_core.runs.change import Change, Task
 from rapid_core.runs.context import RunContext, load_run_context
 from rapid_core.runs.events import Attached, TaskDone
 from rapid_core.runs.journal import require_active_run, require_run
+from rapid_core.runs.probing import changed_scenarios
+from rapid_core.runs.weak_tests import CLAIMING_A_SCENARIO
 from rapid_core.specs.changes import requirement_changes
 from rapid_core.specs.tree import SpecTree
 from rapid_core.text import inert_line, listed
@@ -37,6 +39,9 @@ class TaskDetail(TypedDict):
     task: TaskView | None
     """None when no id was given and no task is open."""
     requirements: list[RequirementView]
+    scenarios: list[dict[str, Any]]
+    """Those that the change adds to these requirements or modifies, which need tests."""
+    advice: str | None
     evidence: list[dict[str, Any]]
     next: ActionView
 
@@ -47,9 +52,14 @@ def show_task(project: Project, task_id: str | None) -> TaskDetail:
     change = context.change
     first_open = next((task for task in change.tasks if not task.done), None)
     task = find_task(change, task_id) if task_id else first_open
+    requirements = _requirements(change, task) if task else []
+    names = {requirement["name"] for requirement in requirements}
+    scenarios = [each._asdict() for each in changed_scenarios(context) if each.requirement in names]
     return {
         "task": task_view(task) if task else None,
-        "requirements": _requirements(change, task) if task else [],
+        "requirements": requirements,
+        "scenarios": scenarios,
+        "advice": CLAIMING_A_SCENARIO if scenarios else None,
         "evidence": _evidence(context, task) if task else [],
         "next": next_view(context)["action"],
     }

@@ -11,17 +11,20 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
 from rapid_core.api.asking import Question
 from rapid_core.cli.output import Line, Style, Styled, fold, mark, render, say, show, wants_colour
+from rapid_core.probe.report import ProbeReport
 from rapid_core.runs.review import Review
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, inert_line, shorten
 from rapid_core.views import labels
 from rapid_core.views.labels import ATTACHED, attachment_row, file_facts, finding_row
+from rapid_core.views.probe import flag_line, headline, untested_line
 from rapid_core.workspace.diffs import FileDiff
 
 _MOST_ROWS = 12
@@ -41,8 +44,8 @@ def ask(question: Question) -> bool:
         offer = "`s` shows what is new, `d` the whole diff"
     while True:
         say()
-        if review.flags:
-            say(Styled(f"{counted(len(review.flags), 'weakening flag')} above.", "yellow"))
+        if flags := len(review.flags) + len(review.probe.flags if review.probe else ()):
+            say(Styled(f"{counted(flags, 'flag')} above.", "yellow"))
         say(Styled(f"{offer}. Anything else leaves it undecided.", "dim"))
         verb = "sign" if question.signed else "confirm"
         answer = read_answer(f"Type `{inert_line(phrase)}` to {verb} > ")
@@ -96,9 +99,10 @@ def review_lines(review: Review, rest: str) -> list[Line]:
         _prose(shorten(review.purpose, _LONGEST_PROSE)) if review.purpose and not only_news else []
     )
     lines += _section("Your feedback", [line for text in review.feedback for line in _prose(text)])
+    for title, rows in _probe_rows(review.probe, _LONGEST_PROSE).items():
+        lines += _section(title, first_rows(rows))
     flags = [line for flag in review.flags for line in _warning(shorten(flag, _LONGEST_PROSE))]
-    if flags or review.is_of_work:
-        lines += _section("Weakening", flags or [[Styled("  None seen.", "dim")]])
+    lines += _section("Other flags" if review.is_of_work else "Flags", flags)
     findings = [_warning(finding_row(found, _LONGEST_PROSE)) for found in review.findings]
     lines += _section("Findings", first_rows(findings))
     lines += _section("Gates", _gates(review))
@@ -126,7 +130,8 @@ def review_lines(review: Review, rest: str) -> list[Line]:
 def everything(review: Review) -> list[Line]:
     """The whole diff, after each list that the summary may have cut short."""
     lists = {
-        "Weakening": [_warning(flag) for flag in review.flags],
+        **_probe_rows(review.probe, None),
+        "Other flags": [_warning(flag) for flag in review.flags],
         "Findings": [_warning(finding_row(found)) for found in review.findings],
         ATTACHED: [_prose(attachment_row(file)) for file in review.attachments],
         labels.LEFT_OUT: list(map(_prose, review.left_out)),
@@ -155,6 +160,25 @@ def _first_rows(rows: Sequence[list[Line]], rest: str) -> list[Line]:
     return lines
 
 
+def _probe_rows(probe: ProbeReport | None, most: int | None) -> dict[str, list[list[Line]]]:
+    """The probe's sections. Flags of the rarest kind go first, so that no flood can bury one."""
+    if probe is None:
+        return {}
+    counts = Counter(flag.kind for flag in probe.flags)
+    flags = sorted(probe.flags, key=lambda flag: counts[flag.kind])
+    notes = dict.fromkeys(outcome.note for outcome in probe.probes if outcome.status != "ran")
+    summary = _prose(f"{headline(probe)}.", style="yellow" if notes else "")
+    summary += [line for note in notes for line in _prose(shorten(note, most), style="dim")]
+    return {
+        "Probe": [summary, *(_warning(shorten(flag_line(flag), most)) for flag in flags)],
+        "Untested lines": [_prose(shorten(untested_line(u), most)) for u in probe.untested],
+        "Scenarios and their passing tests": [
+            _prose(labels.scenario_row(row), "  ✓ " if row.tests else "  ✗ ")
+            for row in sorted(probe.scenarios, key=lambda row: bool(row.tests))
+        ],
+    }
+
+
 def _gates(review: Review) -> list[Line]:
     width = max(map(len, [*(gate.name for gate in review.gates), *review.without_signoff, ""]))
     lines: list[Line] = [
@@ -169,6 +193,8 @@ def _gates(review: Review) -> list[Line]:
         lines += _warning(f"{gate} is waived: {reason}")
     for test in review.reproduced_by[:3]:
         lines += _prose(f"{labels.REPRODUCED}: {test}")
+    for test in review.once_failed[:3]:
+        lines += _prose(f"{labels.ONCE_FAILED}: {test}")
     return lines
 
 

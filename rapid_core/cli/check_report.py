@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, get_args
 from rapid_core.cli.output import Line, Style, Styled, mark, render, wants_colour
 from rapid_core.gates.request import Observer
 from rapid_core.gates.results import CheckReport, Finding, GateResult, Status
+from rapid_core.probe.request import ProbeObserver
 from rapid_core.text import inert_line
 from rapid_core.views.labels import gate_facts, gate_tone
 
@@ -104,7 +105,7 @@ def progress() -> Iterator[Observer]:
         yield board
 
 
-class _Board(Observer):
+class _Board(Observer, ProbeObserver):
     def __init__(self) -> None:
         # Each gate's result, the time it started, or what it is waiting for.
         self._states: dict[str, GateResult | float | str] = {}
@@ -120,6 +121,9 @@ class _Board(Observer):
 
     def finished(self, result: GateResult) -> None:
         self._states[result.name] = result
+
+    def advanced(self, share: float, doing: str) -> None:
+        self._states["(probe)"] = inert_line(f"{share:.0%}, {doing}")
 
     def frame(self) -> "Text":
         from rich.text import Text

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from rapid_core.config.models import load_config
+from rapid_core.config.models import Config, load_config
 from rapid_core.errors import RapidError
 from rapid_core.gates.plan import SIGNOFF_PROFILES, gates_in
 from rapid_core.gates.store import read_verdicts
@@ -27,6 +27,7 @@ from rapid_core.workspace.snapshot import take_snapshot
 @dataclass(frozen=True)
 class BranchContext:
     project: Project
+    config: Config
     target: Target
     snapshot: Snapshot
     left_out: list[str]
@@ -63,9 +64,8 @@ class BranchContext:
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
         """Those of the gates that a sign-off runs, on this content."""
-        config = load_config(self.project)
-        verdicts = read_verdicts(self.project, config, self.snapshot.digest)
-        return {name: verdicts[name] for name in gates_in(config, *SIGNOFF_PROFILES)}
+        verdicts = read_verdicts(self.project, self.config, self.snapshot.digest)
+        return {name: verdicts[name] for name in gates_in(self.config, *SIGNOFF_PROFILES)}
 
 
 def load_branch_context(
@@ -95,4 +95,4 @@ def load_branch_context(
     else:
         has_commits = git.commit_id(repository, "HEAD") != target.fork
         left_out = bystanders(project, snapshot, may_be_committed=has_commits and not unfinished)
-    return BranchContext(project, target, snapshot, left_out, context)
+    return BranchContext(project, load_config(project), target, snapshot, left_out, context)

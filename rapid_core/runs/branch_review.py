@@ -8,6 +8,7 @@ from rapid_core.probe.weakening import every
 from rapid_core.runs.blobs import Transition, format_entry
 from rapid_core.runs.branch_context import BranchContext
 from rapid_core.runs.policy import policy_at
+from rapid_core.runs.probing import probe_to_show, with_signed_flags
 from rapid_core.runs.receipts.audit import Audit, what_changed
 from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.runs.receipts.unapproved_paths import Fault
@@ -32,8 +33,14 @@ def review_branch(context: BranchContext) -> Review:
     paperwork = f"{context.project.prefix}{OPENSPEC}/"
     paths = dict(sorted(context.paths.items(), key=lambda item: item[0].startswith(paperwork)))
     files = changed_files(audit.branch.read, paths)
-    shown = review_work(files, paths, context.snapshot, context.verdicts)
-    if run_context and run_context.base == context.target.fork:
+    if run_context and run_context.base != context.target.fork:
+        run_context = None
+    stored = run_context.probe if run_context and run_context.content == audit.content else None
+    probe = probe_to_show(stored, files, context.config, context.project.prefix)
+    if context.is_covered:
+        probe = with_signed_flags(probe, (receipt.decisions[-1] for receipt in audit.branch.live))
+    shown = review_work(files, paths, context.snapshot, context.verdicts, probe)
+    if run_context:
         shown = with_run(shown, run_context)
     waivers = (decision for r in audit.branch.live for decision in r.of_kind("waiver"))
     rejections = [rejection.reason for file in audit.run_files for rejection in file.rejections]

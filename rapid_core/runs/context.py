@@ -12,6 +12,7 @@ from rapid_core.gates.store import read_verdicts
 from rapid_core.gates.verdict import Verdict
 from rapid_core.guard.outcome.change_log import ProtectedChange, outstanding_changes
 from rapid_core.ledger.contents import contents_of
+from rapid_core.probe.report import ProbeReport
 from rapid_core.runs import policy
 from rapid_core.runs.approvals import rule, signing
 from rapid_core.runs.approvals.statements import (
@@ -40,6 +41,7 @@ from rapid_core.runs.receipts import files as receipt_files
 from rapid_core.runs.receipts.receipt import Receipt, id_prefix, receipt_path, receipts_of
 from rapid_core.runs.state import Run, signoff_records
 from rapid_core.runs.untracked import still_untracked, without
+from rapid_core.runs.weak_tests import weak_tests
 from rapid_core.specs.tree import SpecTree
 from rapid_core.specs.validate import Options
 from rapid_core.workspace import sparse
@@ -96,6 +98,8 @@ class RunContext:
             waivers=self.waivers,
             has_receipt=not active
             and bool(receipt_files.read_working(self.project, receipt_path(run.id))),
+            has_deltas=self.change.has_deltas,
+            weak_tests=weak_tests(self.probe, self.project.prefix) if self.probe else (),
             is_taken_up=self.journal.is_stored or self.deciding,
         )
 
@@ -223,6 +227,15 @@ class RunContext:
         if old and old.policy == digest(fingerprints(self.policy)):
             return stored(partial(signoff_records, old))
         return stored()
+
+    @property
+    def probe(self) -> ProbeReport | None:
+        """What the probe found at a sign-off of this content, against this base."""
+        probed = self.run.probed
+        if probed is None or probed.probe is None:
+            return None
+        is_current = (probed.snapshot, probed.probe.base) == (self.snapshot.digest, self.base or "")
+        return probed.probe if is_current else None
 
     @property
     def flaky_gates(self) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from rapid_core.probe.report import ProbeReport
 from rapid_core.runs.approvals import statements
 from rapid_core.runs.approvals.statements import ApprovalKind, GateOutcome, Mode, Stored
 
@@ -78,6 +79,7 @@ class SignedOff(Event):
     steady: bool
     """Whether the content stayed the same throughout."""
     gates: list[GateOutcome]
+    probe: ProbeReport | None = None
     policy: str | None = None
     """This and `problems` are of format 1, whose ledger held the sign-off's results."""
     problems: list[dict[str, Any]] = Field(default_factory=list)

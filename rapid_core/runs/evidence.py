@@ -10,11 +10,14 @@ from rapid_core.gates.results import TESTS_NOT_LOADED, CheckReport, Finding, Gat
 from rapid_core.gates.runner import run_check
 from rapid_core.gates.store import read_records
 from rapid_core.probe.reading.paths import is_test_side
+from rapid_core.probe.report import ProbeReport
+from rapid_core.probe.request import ProbeObserver
 from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.change import Change
 from rapid_core.runs.context import RunContext, load_run_context
-from rapid_core.runs.journal import Journal, active_journal
+from rapid_core.runs.journal import Journal, current_journal
+from rapid_core.runs.probing import probe_request
 from rapid_core.runs.review import changed_files
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.diffs import FileDiff
@@ -27,27 +30,55 @@ _MOST_TESTS = 50
 async def check_and_record(
     project: Project, request: CheckRequest, observer: Observer | None = None
 ) -> CheckReport:
-    """Run a check, and add what it showed to the active run, if there is one."""
+    """Run a check, and add what it showed to the run, if there is one."""
     # A check of some files is no evidence about a snapshot, so the edit hook opens no ledger.
-    journal = None if request.paths else active_journal(project)
+    journal = None if request.paths else current_journal(project)
     report = await run_check(project, load_config(project), request, observer)
-    if journal:
-        _log_check(project, journal, report, is_signoff=request.signoff)
+    if journal and request.signoff and journal.run.state != "aborted":
+        await _log_signoff(project, journal, report, observer)
+    elif journal and journal.run.state == "active":
+        if report.snapshot and not all(gate.cached for gate in report.gates):
+            journal.record(events.Checked(snapshot=report.snapshot, gates=outcomes(report.gates)))
+        _log_progress(project, journal, report)
     return report
 
 
-def _log_check(
-    project: Project, journal: Journal, report: CheckReport, *, is_signoff: bool
+async def _log_signoff(
+    project: Project, journal: Journal, report: CheckReport, observer: Observer | None
 ) -> None:
-    gates = outcomes(report.gates)
-    if is_signoff:
-        snapshot = report.snapshot or take_snapshot(project).digest
-        journal.record(
-            events.SignedOff(snapshot=snapshot, steady=bool(report.snapshot), gates=gates)
-        )
-    elif report.snapshot and not all(gate.cached for gate in report.gates):
-        journal.record(events.Checked(snapshot=report.snapshot, gates=gates))
+    """Record a sign-off. If it passed and the person has yet to approve, probe the work first."""
+    context = load_run_context(project, journal)
+    is_approved = "final" in context.approved
+    if journal.run.finished and (is_approved or context.is_merged):
+        return
+    probe = None
+    passed = all(gate.name in context.waivers for gate in report.gates if gate.blocks)
+    if passed and report.snapshot == context.snapshot.digest and not is_approved:
+        probe = await _probe(context, report, observer)
+    snapshot, gates = report.snapshot or context.snapshot.digest, outcomes(report.gates)
+    steady = bool(report.snapshot)
+    journal.record(events.SignedOff(snapshot=snapshot, steady=steady, gates=gates, probe=probe))
+    if probe and probe.reproducing and not journal.run.reproduced:
+        tests = list(probe.reproducing[:_MOST_TESTS])
+        journal.record(events.Reproduced(snapshot=snapshot, tests=tests))
+    _log_progress(project, journal, report)
 
+
+async def _probe(
+    context: RunContext, report: CheckReport, observer: Observer | None
+) -> ProbeReport | None:
+    """None if the files changed meanwhile. A probe of this content that could run is reused."""
+    from rapid_core.probe.run import run_probe
+
+    if context.probe and all(outcome.status != "not_run" for outcome in context.probe.probes):
+        return context.probe
+    follower = observer if isinstance(observer, ProbeObserver) else None
+    request = probe_request(context, report.gates)
+    probe = await run_probe(context.project, context.config, request, follower)
+    return probe if take_snapshot(context.project).digest == report.snapshot else None
+
+
+def _log_progress(project: Project, journal: Journal, report: CheckReport) -> None:
     run = journal.run
     titles = [task.title for task in Change(SpecTree(project.root), run.change).tasks]
     if unseen := [title for title in titles if title not in run.tasks_seen]:

@@ -10,6 +10,7 @@ from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind, Decisi
 from rapid_core.runs.change import Task
 from rapid_core.runs.events import Rejected
 from rapid_core.runs.state import Run
+from rapid_core.runs.weak_tests import CLAIMING_A_SCENARIO
 from rapid_core.text import inert_line, listed
 
 Kind = Literal[
@@ -25,6 +26,8 @@ Kind = Literal[
     "finish",
 ]
 _MOST_FINDINGS = 50
+PROBE = "(probe)"
+"""Stands for a gate among an action's findings. No gate can have this name."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ class Facts:
     """Those of the gates that a sign-off runs, on this content."""
     waivers: Mapping[str, Decision]
     has_receipt: bool
+    has_deltas: bool = False
+    weak_tests: Sequence[Finding] = ()
+    """What the probe of this content found that better tests would mend."""
     is_taken_up: bool = True
     """False for a run that came with the branch, until it is started here."""
 
@@ -104,7 +110,7 @@ def next_action(facts: Facts) -> Action:
 
 def due_approval(facts: Facts) -> ApprovalKind | None:
     """What the person can decide now. An amendment to a finished run needs no sign-off."""
-    passed_over = {_done, _take_up, *([_signoff] if facts.run.finished else [])}
+    passed_over = {_done, _take_up, _improve_tests, *([_signoff] if facts.run.finished else [])}
     actions = (rule(facts) for rule in RULES if rule not in passed_over)
     return next(filter(None, actions)).approval
 
@@ -239,7 +245,8 @@ def _reproduce(facts: Facts) -> Action | None:
     return Action(
         "reproduce",
         "Before fixing the bug, add a test that fails because of it, and run the check so that "
-        "Rapid sees it fail. If no test can show it, or the gate does not report tests by name, "
+        "Rapid sees it fail. If the fix is there already, the check tries the test on the base's "
+        "code. If no test can show it, or the gate does not report tests by name, "
         f"ask the person to run `{facts.command('approve', '--waive', REPRODUCE)}`.",
         facts.command("check", "--signoff"),
     )
@@ -249,7 +256,7 @@ def _implement_task(facts: Facts) -> Action | None:
     task = next((task for task in facts.tasks if not task.done), None)
     if task is None:
         return None
-    title = inert_line(task.title)
+    title = inert_line(task.title) + (f"\n{CLAIMING_A_SCENARIO}" if facts.has_deltas else "")
     if not facts.has_default_gates:
         instructions = f"Do task {task.id}, then tick its box in {task.path}: {title}"
         return Action("implement_task", instructions, task=task)
@@ -293,6 +300,20 @@ def _signoff(facts: Facts) -> Action | None:
     return Action("signoff", instructions, facts.command("check", "--signoff"))
 
 
+def _improve_tests(facts: Facts) -> Action | None:
+    """Once in a run: the next sign-off passes whatever is left on to the person."""
+    if not facts.weak_tests or facts.run.signoffs_with_weak_tests > 1 or "final" in facts.approved:
+        return None
+    lacks_scenario = any(finding.rule == "scenario-untested" for finding in facts.weak_tests)
+    instructions = (
+        "The gates pass, but the tests prove less than they seem to. Mend what you can with better "
+        "tests, then sign off again, even if you change nothing. What is left is shown to the "
+        f"person, and blocks nothing.{f' {CLAIMING_A_SCENARIO}' if lacks_scenario else ''}"
+    )
+    findings = {PROBE: facts.weak_tests[:_MOST_FINDINGS]}
+    return Action("fix", instructions, facts.command("check", "--signoff"), findings=findings)
+
+
 def _await_final(facts: Facts) -> Action | None:
     if "final" in facts.approved:
         return None
@@ -317,6 +338,7 @@ RULES: tuple[Callable[[Facts], Action | None], ...] = (
     _implement_task,
     _fix,
     _signoff,
+    _improve_tests,
     _await_final,
     _finish,
 )

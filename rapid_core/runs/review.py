@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.gates.verdict import Verdict
 from rapid_core.probe import weakening
+from rapid_core.probe.report import ProbeReport
 from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, Work
 from rapid_core.runs.approvals.work import lapsed_paths
 from rapid_core.runs.archiving import Reader
@@ -14,6 +15,7 @@ from rapid_core.runs.blobs import Transition, format_entry, parse_entry
 from rapid_core.runs.change import Task
 from rapid_core.runs.context import RunContext
 from rapid_core.runs.policy import departures_from_base, kept_copies
+from rapid_core.runs.probing import probe_to_show, with_signed_flags
 from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
@@ -38,11 +40,12 @@ class Review:
 
     files: Sequence[FileDiff] = ()
     since: Sequence[FileDiff] | None = None
-    is_of_work: bool = False
-    """Whether it is of code, which gates judge, rather than of a spec or the policy."""
+    probe: ProbeReport | None = None
+    """None where it is of a spec or the policy, rather than of code."""
     rest_is_approved: bool = False
     """Whether that last decision was an approval, so that `since` is all there is to read."""
     flags: Sequence[str] = ()
+    """Those that the probe cannot know of."""
     feedback: Sequence[str] = ()
     purpose: str = ""
     requirements: Sequence[RequirementChange] = ()
@@ -57,9 +60,16 @@ class Review:
     findings: Sequence[Finding] = ()
     attachments: Sequence[Attachment] = ()
     reproduced_by: Sequence[str] = ()
+    """The tests that fail on the base's code, and pass now."""
+    once_failed: Sequence[str] = ()
+    """New tests that failed during the run, where the probe could not confirm that."""
     left_out: Sequence[str] = ()
     """Untracked files that are no part of what is approved."""
     receipts: Sequence[ReceiptSummary] = ()
+
+    @property
+    def is_of_work(self) -> bool:
+        return self.probe is not None
 
     @property
     def gates_not_run(self) -> list[str]:
@@ -126,17 +136,17 @@ def review_work(
     paths: Mapping[str, Transition],
     snapshot: Snapshot,
     verdicts: Mapping[str, Verdict],
+    probe: ProbeReport,
 ) -> Review:
     """What there is to say of changed files, with or without a run."""
     results = (v.signoff_result or (v.result if v.current else None) for v in verdicts.values())
     flags = [
-        *weakening.weakening_in(files),
-        *_unshown_repositories(paths, snapshot),
+        *_unshown(files, paths, snapshot),
         *weakening.flaky_gates([name for name, verdict in verdicts.items() if verdict.flaky]),
     ]
     return Review(
         files=files,
-        is_of_work=True,
+        probe=probe,
         flags=flags,
         gates=list(filter(None, results)),
         without_signoff=[name for name, verdict in verdicts.items() if not verdict.signoff],
@@ -145,7 +155,8 @@ def review_work(
 
 def with_run(shown: Review, context: RunContext) -> Review:
     """A review of a run's work, with what only the run knows."""
-    run = context.run
+    run, probe = context.run, context.probe
+    is_tried = probe and ("reproduction", "ran") in (outcome[:2] for outcome in probe.probes)
     flags = [
         *_passed_over(context),
         *shown.flags,
@@ -158,7 +169,8 @@ def with_run(shown: Review, context: RunContext) -> Review:
         feedback=[rejection.reason for rejection in run.rejections.values()],
         waived={gate: d.statement.reason or "" for gate, d in context.waivers.items()},
         attachments=[event.attachment for event in run.attachments],
-        reproduced_by=run.reproduced.tests if run.reproduced else [],
+        reproduced_by=probe.reproducing if probe else (),
+        once_failed=run.reproduced.tests if run.reproduced and not is_tried else (),
         left_out=context.left_out,
     )
 
@@ -166,7 +178,11 @@ def with_run(shown: Review, context: RunContext) -> Review:
 def _final(context: RunContext) -> Review:
     paths = _final_paths(context)
     files = changed_files(context.read, paths)
-    shown = with_run(review_work(files, paths, context.snapshot, context.facts.verdicts), context)
+    probe = probe_to_show(context.probe, files, context.config, context.project.prefix)
+    if final := context.approved.get("final"):
+        probe = with_signed_flags(probe, [final])
+    verdicts = context.facts.verdicts
+    shown = with_run(review_work(files, paths, context.snapshot, verdicts, probe), context)
     flags = [*_flags_for_verify(context), *shown.flags]
     return replace(shown, flags=flags, since=since_last_final(context, files))
 
@@ -219,10 +235,13 @@ def _dropped_tasks(context: RunContext) -> list[str]:
     return weakening.dropped_tasks(context.run.tasks_seen, titles)
 
 
-def _unshown_repositories(changes: Mapping[str, Transition], snapshot: Snapshot) -> Iterator[str]:
-    if paths := [
-        p for p, (_, after) in changes.items() if after and parse_entry(after).mode == SUBMODULE
-    ]:
+def _unshown(
+    files: Sequence[FileDiff], changes: Mapping[str, Transition], snapshot: Snapshot
+) -> Iterator[str]:
+    if unseen := [file.path for file in files if file.hidden and file.after is not None]:
+        yield f"Binary or too large to show: {weakening.every(unseen)}"
+    entries = ((path, parse_entry(after)) for path, (_, after) in changes.items() if after)
+    if paths := [path for path, entry in entries if entry.mode == SUBMODULE]:
         yield f"Submodules changed, whose content is not shown: {weakening.every(paths)}"
     if nested := snapshot.nested:
         yield f"Nested repositories, which no approval or result covers: {weakening.every(nested)}"

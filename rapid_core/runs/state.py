@@ -17,6 +17,7 @@ from rapid_core.runs.approvals.statements import (
     Mode,
 )
 from rapid_core.runs.events import SignedOff
+from rapid_core.runs.weak_tests import weak_tests
 
 
 class TimedEvent(NamedTuple):
@@ -43,6 +44,9 @@ class Run:
     arrived: bool = False
     format_1_signoff: events.SignedOff | None = None
     """The latest sign-off, if format 1 stored it and no check of its content has failed since."""
+    probed: events.SignedOff | None = None
+    """The latest sign-off that included the probe."""
+    signoffs_with_weak_tests: int = 0
     reproduced: events.Reproduced | None = None
     approvals: dict[ApprovalKind, Decision] = field(default_factory=dict)
     """The latest of each kind, whether or not its content is still there."""
@@ -93,6 +97,9 @@ def _apply_evidence(run: Run, entry: TimedEvent) -> None:
             _count_tests(run, event.gates)
         case events.SignedOff():
             run.format_1_signoff = event if event.policy and event.steady else None
+            if event.probe:
+                run.probed = event
+                run.signoffs_with_weak_tests += bool(weak_tests(event.probe))
             _count_tests(run, event.gates)
         case events.Reproduced():
             run.reproduced = event
@@ -156,6 +163,7 @@ def _apply_lifecycle(run: Run, event: events.Event) -> None:
                 run.shown = {k: v for k, v in run.shown.items() if k == "spec"}
                 run.waivers, run.attachments, run.reproduced = [], [], None
                 run.commits, run.passed_over, run.has_ever_finished = [], [], False
+                run.probed, run.signoffs_with_weak_tests = None, 0
 
 
 def signoff_records(event: SignedOff, gate: str, definition: str) -> list[GateRecord]:

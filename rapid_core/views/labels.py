@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from rapid_core.gates.results import Finding, GateResult
+from rapid_core.probe.report import ScenarioTests
 from rapid_core.runs.approvals.statements import Attachment
 from rapid_core.specs.changes import RequirementChange
-from rapid_core.text import counted, located, shorten
+from rapid_core.text import counted, listed, located, shorten
 from rapid_core.views.shapes import ApprovalState, Tone
 from rapid_core.workspace.diffs import FileDiff
 
@@ -29,7 +30,8 @@ APPROVAL_TONES: dict[ApprovalState, Tone] = {
 }
 ATTACHED = "Attached by the agent, and not checked"
 LEFT_OUT = "Left out, as untracked files from before this work; `git add` any that belong"
-REPRODUCED = "Seen to fail before the fix"
+REPRODUCED = "Fails without the fix, and passes with it"
+ONCE_FAILED = "Failed earlier in the run, perhaps in another form"
 
 
 def gate_tone(result: GateResult, *, stale: bool = False, waived: bool = False) -> Tone:
@@ -78,6 +80,10 @@ def step_label(kind: str, approval: str | None, task: str | None) -> str:
 def requirement_row(change: RequirementChange) -> str:
     name = f"{change.old_name} → {change.name}" if change.old_name else change.name
     return f"{change.operation} {change.capability}: {name}"
+
+
+def scenario_row(row: ScenarioTests) -> str:
+    return f"{row.requirement}: {row.scenario} ({listed(list(row.tests), 3) or 'no passing test'})"
 
 
 def receipt_row(summary: "ReceiptSummary") -> str:

@@ -7,6 +7,7 @@ from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import GateOutcome, Waiver
 from rapid_core.runs.journal import Journal
 from rapid_core.text import counted, listed
+from rapid_core.views.probe import headline
 
 
 class EventView(TypedDict):
@@ -42,7 +43,9 @@ def _of_evidence(event: events.Event) -> str | None:
         case events.Checked():
             return f"Check {_verdict(event.gates)}"
         case events.SignedOff():
-            return f"Sign-off {_verdict(event.gates) if event.steady else 'void: files changed'}"
+            verdict = _verdict(event.gates) if event.steady else "void: files changed"
+            probed = f". Probe: {headline(event.probe)}" if event.probe else ""
+            return f"Sign-off {verdict}{probed}"
         case events.Reproduced():
             return f"Saw a new test fail: {listed(event.tests)}"
         case events.TaskDone():

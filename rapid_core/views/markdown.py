@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from rapid_core.runs.review import Review
 from rapid_core.text import inert_markdown, shorten
 from rapid_core.views import labels
+from rapid_core.views.probe import probe_markdown
 from rapid_core.views.shapes import ApprovalView, StatusView
 
 _MOST_ITEMS = 100
@@ -37,7 +38,8 @@ def flag_sections(review: Review) -> list[str]:
     )
     return [
         f"> {inert_markdown(review.purpose)}" if review.purpose else "",
-        section("Weakening flags", (inert_markdown(shorten(flag, 1000)) for flag in review.flags)),
+        probe_markdown(review.probe, level=3) if review.probe else "",
+        section("Other flags", (inert_markdown(shorten(flag, 1000)) for flag in review.flags)),
         section("Waivers", waivers),
     ]
 
@@ -45,6 +47,7 @@ def flag_sections(review: Review) -> list[str]:
 def work_sections(review: Review) -> list[str]:
     tasks = (f"[{'x' if t.done else ' '}] {t.id} {inert_markdown(t.title)}" for t in review.tasks)
     return [
+        section(labels.ONCE_FAILED, map(inert_markdown, review.once_failed)),
         section(labels.REPRODUCED, map(inert_markdown, review.reproduced_by)),
         section(
             "Requirements", (inert_markdown(labels.requirement_row(c)) for c in review.requirements)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rapid_core.gates.request import Observer
 from rapid_core.gates.results import GateResult
+from rapid_core.probe.request import ProbeObserver
 from rapid_core.text import inert_line
 
 
@@ -14,7 +15,7 @@ class Update(NamedTuple):
     message: str
 
 
-class Progress(Observer):
+class Progress(Observer, ProbeObserver):
     """MCP requires each update to be higher, so a gate counts in part once it begins."""
 
     def __init__(self, send: Callable[[Update], object]) -> None:
@@ -32,6 +33,9 @@ class Progress(Observer):
 
     def finished(self, result: GateResult) -> None:
         self._advance(result.name, 1, result.status)
+
+    def advanced(self, share: float, doing: str) -> None:
+        self._advance("(probe)", share, doing)
 
     def _advance(self, name: str, share: float, state: str) -> None:
         if share > self._done.get(name, 0):

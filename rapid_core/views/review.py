@@ -4,11 +4,12 @@ from typing import Any
 
 from rapid_core.runs.branch_review import BranchReview
 from rapid_core.runs.receipts.unapproved_paths import Fault
-from rapid_core.runs.review import ReceiptSummary
+from rapid_core.runs.review import ReceiptSummary, Review
 from rapid_core.text import counted, inert_markdown
 from rapid_core.views import labels
 from rapid_core.views.check import result_json
 from rapid_core.views.markdown import flag_sections, join_blocks, section, work_sections
+from rapid_core.views.probe import flag_line, probe_json
 from rapid_core.views.status import task_view
 from rapid_core.workspace.diffs import FileDiff
 
@@ -32,7 +33,7 @@ def review_json(branch: BranchReview) -> dict[str, Any]:
         "base": branch.base,
         "label": coverage_label(branch),
         "purpose": review.purpose,
-        "flags": list(review.flags),
+        **flags_json(review),
         "feedback": list(review.feedback),
         "gates": list(map(result_json, review.gates)),
         "not_run": review.gates_not_run,
@@ -46,6 +47,13 @@ def review_json(branch: BranchReview) -> dict[str, Any]:
         "problems": [fault._asdict() for fault in branch.faults],
         "markdown": review_markdown(branch),
     }
+
+
+def flags_json(review: Review) -> dict[str, Any]:
+    """Every flag in words, and the probe's report as `rapid probe --json` gives it."""
+    probe = review.probe
+    flags = [*map(flag_line, probe.flags if probe else ()), *review.flags]
+    return {"flags": flags, "probe": probe_json(probe) if probe else None}
 
 
 def receipt_json(summary: ReceiptSummary) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from rapid_core.gates.verdict import Verdict
 from rapid_core.runs.approvals.statements import ApprovalKind
 from rapid_core.runs.change import Task
 from rapid_core.runs.context import RunContext
-from rapid_core.runs.next import Action, next_action
+from rapid_core.runs.next import PROBE, Action, next_action
 from rapid_core.text import listed
 from rapid_core.views import labels, shapes
 from rapid_core.views.check import finding_json
@@ -35,9 +35,10 @@ def next_view(context: RunContext) -> shapes.NextView:
 
 def action_view(action: Action) -> ActionView:
     task = task_view(action.task) if action.task else None
+    label = labels.step_label(action.kind, action.approval, task["id"] if task else None)
     return {
         "kind": action.kind,
-        "label": labels.step_label(action.kind, action.approval, task["id"] if task else None),
+        "label": "improve the tests" if PROBE in action.findings else label,
         "tone": "waiting" if action.kind == "await_approval" else "neutral",
         "instructions": action.instructions,
         "command": action.command,

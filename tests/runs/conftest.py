@@ -9,8 +9,8 @@ from tests.support.project import clean_environment
 
 @pytest.fixture
 def shop(project):
-    """The shop, on a branch that has just left main."""
-    shop = Shop(project.root, project.env).lay_out()
+    """The shop, on a branch that has just left main. Without confinement, no mutant runs."""
+    shop = Shop(project.root, project.env | {"RAPID_CONFINEMENT": "none"}).lay_out()
     shop.git("switch", "-qc", "work")
     return shop
 

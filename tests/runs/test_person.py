@@ -115,7 +115,7 @@ def test_flags_come_first_and_the_diff_on_request(shop):
     shop.write_all({"x.py": "import os  # noqa\n", "ruff.toml": "", ".gitattributes": "* -diff\n"})
     shop.ok("check", "--signoff")
     with Terminal(shop, "rapid", "approve") as terminal:
-        for flag in ("Test files deleted", "suppressions: x.py:1", "ruff.toml", "dropped.*Test it"):
+        for flag in ("test_cart.py.* weakened", "x.py:1 weakened", "dropped.*Test it"):
             terminal.wait_for(flag)
         terminal.wait_for(PROMPT)
         assert "DISCOUNT = 0.1" not in terminal.text
@@ -198,14 +198,15 @@ def test_a_rejected_version_is_never_taken_as_read(shop):
 
 
 def test_whatever_the_summary_cuts_short_is_in_the_whole_diff(shop):
-    shop.up_to_final().write_all({f"a{n:02}/{'x' * 30}/.gitignore": "" for n in range(20)})
-    shop.write("z/conftest.py", "")
+    shop.up_to_final().write_all({f"a{n:02}.py": "import os  # noqa\n" for n in range(20)})
+    shop.write("z.py", "def total():\n    raise NotImplementedError\n")
     shop.ok("check", "--signoff")
     with Terminal(shop, "rapid", "approve") as terminal:
         terminal.wait_for(PROMPT)
-        assert "conftest" not in terminal.text
+        assert "z.py:2 stub" in terminal.text
+        assert "a19.py" not in terminal.text
         terminal.type("d")
-        terminal.wait_for(r"(?s)configuration edited.*z/conftest.py.*── ")
+        terminal.wait_for(r"(?s)a19.py:1 weakened.*── ")
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_a_failure_voids_the_signoff_and_the_person_sees_the_flake(shop, tmp_pat
     assert "`tests` is flaky" in approve(shop, "final")
     assert "`tests` is flaky" in shop.ok("finish").out
     (final,) = json.loads(shop.read(shop.receipt))["decisions"]
-    assert final["statement"]["evidence"] == [{"kind": "flaky", "gate": "tests"}]
+    assert {"kind": "flaky", "gate": "tests"} in final["statement"]["evidence"]
 
     shop.rapid("check", "--no-cache")
     assert shop.status["run"]["verdict"] is None
@@ -77,7 +77,7 @@ def test_the_policy_may_narrow_its_own_tests(shop):
     config = PYTEST_GATE.replace("env = { ", 'env = { PYTEST_ADDOPTS = "-k empty", ')
     begin(shop, config).replace("cart.py", "RATE_1 = 1", "RATE_1 = 2")
     shop.ok("check", "--signoff")
-    assert shop.step == "approve final"
+    assert "Approved: final" in approve(shop)
 
 
 @pytest.mark.parametrize("rest", ["| tail -20", "| tail -1", "--junitxml={report} >/dev/null; :"])

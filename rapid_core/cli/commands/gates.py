@@ -6,13 +6,14 @@ import functools
 import anyio
 
 from rapid_core.api.baseline import BaselineOutcome, GateBaseline, record_baseline
-from rapid_core.api.check import check
+from rapid_core.api.check import check, probe_at_signoff
 from rapid_core.cli.check_report import details, progress, report_lines
-from rapid_core.cli.output import Line, Styled, reply
+from rapid_core.cli.output import Line, Styled, paragraphs, reply
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.results import GateResult
 from rapid_core.text import counted, inert_line
 from rapid_core.views.check import report_json, report_sarif
+from rapid_core.views.probe import headline, probe_json
 from rapid_core.workspace.project import BASELINE_FILE, find_project
 
 
@@ -31,11 +32,14 @@ def run_check(args: argparse.Namespace) -> int:
     )
     with progress() as observer:
         report = anyio.run(check, project, request, observer)
+    probe, lines = probe_at_signoff(project) if args.signoff else None, report_lines(report)
+    if probe:
+        lines += paragraphs(f"Probe: {headline(probe)}. `rapid next` says what follows.")
     if args.format == "sarif" and not args.json:
         args.json, as_json = True, report_sarif(report, project.prefix)
     else:
-        as_json = report_json(report)
-    return reply(args, as_json, report_lines(report), report.passed)
+        as_json = report_json(report) | ({"probe": probe_json(probe)} if probe else {})
+    return reply(args, as_json, lines, report.passed)
 
 
 def run_baseline(args: argparse.Namespace) -> int:

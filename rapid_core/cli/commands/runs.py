@@ -13,6 +13,7 @@ from rapid_core.cli.output import Line, Style, Styled, paragraphs, print_json, r
 from rapid_core.cli.status_screen import action_lines
 from rapid_core.text import inert_line
 from rapid_core.views.markdown import markdown
+from rapid_core.views.review import flags_json
 from rapid_core.workspace.project import find_project
 
 _OUTCOMES = {
@@ -84,4 +85,4 @@ def run_log(args: argparse.Namespace) -> int:
 def run_report(args: argparse.Namespace) -> int:
     status, review = report(find_project(args.directory))
     text = markdown(status, review)
-    return reply(args, {**status, "flags": list(review.flags), "markdown": text}, [[text]])
+    return reply(args, {**status, **flags_json(review), "markdown": text}, [[text]])

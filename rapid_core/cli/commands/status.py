@@ -110,6 +110,10 @@ def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
         place = inert_line(f"{entry['path']}:{entry['line']}")
         lines += [[], [Styled(title, "bold")], [Styled(f"  {place}", "dim")]]
         lines += paragraphs(entry["text"].partition("\n")[2], "  ")
+    if detail["advice"]:
+        lines += [[], [Styled("Scenarios that need a test", "bold")]]
+        lines += [[f"  {inert_line(each['scenario'])}"] for each in detail["scenarios"]]
+        lines += paragraphs(detail["advice"], "  ", "dim")
     lines += [[], [Styled("Evidence", "bold")]] if detail["evidence"] else []
     for seen in detail["evidence"]:
         if seen["kind"] == "check":

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rapid_core.gates.baseline.identity import failure_digests
 from rapid_core.gates.results import GateResult
+from rapid_core.probe.report import ProbeReport
 from rapid_core.runs.approvals.statements import (
     NO_SIGNOFF,
     REPRODUCE,
@@ -94,6 +95,16 @@ def of_final(
         *([] if is_signed_off else [{"kind": NO_SIGNOFF}]),
         *({"kind": "flaky", "gate": gate} for gate in flaky_gates),
         *({"kind": "nested-repository", "path": path} for path in nested_repositories),
+    ]
+
+
+def of_probe(report: ProbeReport) -> list[Evidence]:
+    """Kinds, places and counts. A message or a test's name may hold a secret value."""
+    return [
+        *({"kind": "flag", "flag": f.kind, "path": f.path, "line": f.line} for f in report.flags),
+        *({"kind": "untested", "path": u.path, "line": u.line} for u in report.untested),
+        *({"kind": "scenario", **s._asdict(), "tests": len(s.tests)} for s in report.scenarios),
+        *({"kind": "probe", "name": p.name, "status": p.status} for p in report.probes),
     ]
 
 
