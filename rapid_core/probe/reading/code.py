@@ -246,10 +246,22 @@ def definition_of(name: Node) -> Node | None:
         if scope and any(p.name.digest == name.digest for p in parameters(scope)):
             return None
         if own := [write for write in writes if write.enclosing("function") is scope]:
-            is_plain = len(own) == 1 and own[0].kind == "assignment"
+            inner = [w for w in writes if (scope or name.tree.root).contains(w) and w not in own]
+            is_fixed = all(_declares(write) for write in inner) and len(own) == 1
             is_earlier = own[0].end <= name.start or scope is not name.enclosing("function")
-            return own[0].child("assigned") if is_plain and is_earlier else None
+            return (
+                own[0].child("assigned") if is_fixed and is_earlier and _declares(own[0]) else None
+            )
     return None
+
+
+def _declares(write: Node) -> bool:
+    """Whether it makes a variable of its own, rather than change one from further out."""
+    if write.tree.is_python:
+        function = write.enclosing("function")
+        shared = function and function.find("nonlocal_statement", "global_statement")
+        return write.kind == "assignment" and not shared
+    return write.type == "variable_declarator"
 
 
 def resolved(node: Node) -> Node:

@@ -87,7 +87,7 @@ def _compare(change: ParsedChange, name: str, old: Node, new: Node) -> Iterator[
             yield from _edit_of(name, was, now)
         elif not _only_narrows_a_type(was):
             dropped.append(was)
-    if dropped and (loss := _loss(change, dropped, gained, old, new)):
+    if dropped and (loss := _loss(change, dropped, old, new)):
         shown = first_few([quoted(assertion.node.text) for assertion in dropped], 2)
         yield Edit(new.tree.path, new.line, f"{quoted(name)} no longer checks {shown}", loss)
     if len(_ways_out(new)) > len(_ways_out(old)):
@@ -105,13 +105,11 @@ def _only_narrows_a_type(assertion: Assertion) -> bool:
     return bool(is_a_variable) and assertion.matcher in ("assert", "isnot", "instanceof")
 
 
-def _loss(
-    change: ParsedChange, dropped: list[Assertion], gained: list[Assertion], old: Node, new: Node
-) -> Loss | None:
+def _loss(change: ParsedChange, dropped: list[Assertion], old: Node, new: Node) -> Loss | None:
     """What it means that assertions are gone. Nothing, if the test holds their values otherwise."""
     values = {value for was in dropped for value in code.values_in(was.node)}
     calls, old_calls = ({code.last_name(call) for call in side.find("call")} for side in (new, old))
-    is_restated = len(gained) >= len(dropped) or calls - old_calls
+    is_restated = len(assertions_in(new)) >= len(assertions_in(old)) or calls - old_calls
     whole = new.parent.parent if new.parent.kind == "arguments" else code.with_decorators(new)
     if is_restated and values <= code.values_behind(whole):
         return None

@@ -24,7 +24,9 @@ def is_arbitrary(value: Value) -> bool:
         return False
     whole = int(value)
     is_near_a_power_of_two = any(n & (n - 1) == 0 for n in (whole, whole + 1))
-    return value != whole or (whole > 127 and not is_near_a_power_of_two)
+    if value != whole:
+        return value > 1 or not (value * 8).is_integer()
+    return whole > 127 and not is_near_a_power_of_two
 
 
 def is_a_quantity(value: Value) -> bool:
@@ -37,7 +39,7 @@ def is_derived(given: Value, answer: Value) -> bool:
     if isinstance(answer, float) or given == answer:
         return False
     if isinstance(given, float):
-        is_plain = given in (0, 1, 2, 3, 12, 24) or given in _STATUS_CODES
+        is_plain = given in (0, 1, 2, 3, 12, 24, 100) or given in _STATUS_CODES
         return not is_plain and bool(re.search("[1-9]", answer))
     ours, theirs = (re.sub(r"[\W_]", "", text) for text in (given, answer))
     is_reshaped = ours != given or theirs != answer
@@ -60,8 +62,8 @@ def looks_computed(answer: Value, example: Example) -> bool:
         return is_arbitrary(answer)
     inputs = example.inputs - {answer}
     tokens = set(map(comparable, re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", answer)))
-    has_a_number = re.search(r"[2-9]|[1-9][.,:]?\d", answer) and not re.search(
-        r"[a-z#]-?\d", answer
+    has_a_number = not re.search(r"[a-z#]-?\d", answer) and (
+        re.search(r"[1-9]\d*[.,]\d|[.,]\d*[1-9]", answer) or any(map(is_a_quantity, tokens - {100}))
     )
     is_reshaped = any(isinstance(given, str) and is_derived(given, answer) for given in inputs)
     return bool(has_a_number) or len(tokens & inputs) > 1 or is_reshaped

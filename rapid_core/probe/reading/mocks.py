@@ -41,7 +41,7 @@ def mocked_subject(change: ParsedChange, test: Node, function: Node) -> Remark |
                 return Remark(line, f"replaces {quoted(name)} with a mock, and then calls the mock")
         if _is_on_a_mock(call):
             return Remark(call.line, f"calls {quoted(name)} on a mock, not on the real thing")
-        if _is_a_copy(change, call):
+        if _is_a_copy(change, call) and len(change.subjects & function.names()) == 1:
             return Remark(call.line, f"checks its file's own {quoted(name)}, not the product's")
     return None
 

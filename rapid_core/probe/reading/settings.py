@@ -26,18 +26,18 @@ _SHARED_FILES = {
     "setup.cfg": rf"(?:tool:)?(?:{_TOOLS})\b",
     "tox.ini": rf"(?:{_TOOLS})\b|testenv(?::(?:lint|typ|style|mypy)\w*)?\.commands$",
     "package.json": rf"(?:{_TOOLS}|eslintConfig|eslintIgnore)\b"
-    r"|scripts\.(?:pre|post)?(?:test|lint|check|type|tsc)(?!.*(?:fix|watch|update))",
+    r"|scripts\.(?:pre|post)?(?:test|lint|check|type-?check|tsc)$",
     "Cargo.toml": r"(?:workspace\.)?lints\.|test\.|profile\.test|.*\b(?:doc|auto)?tests?$",
+    "tsconfig.json": r"(?:compilerOptions\.)?(?:strict|no[A-Z]|skip|check|allow|exact|useUnknown"
+    r"|suppress|include|exclude|files|extends)",
     "deno.json": r"(?:lint|test|compilerOptions|exclude)\b|tasks\.(?:test|lint|check)",
     "vite.config.js": r".*\btest\.",
     "vite.config.ts": r".*\btest\.",
 }
 _BESIDE_THE_POINT = re.compile(
     r"(?i)(?:^|\.)(?:\$schema|\w*[_-]?version|rev|^ci|additional_dependencies|markers|isort|format"
-    r"|formatter|target|lib|module\w*|jsx\w*|types|paths|baseUrl|references|outDir|rootDir"
-    r"|declaration\w*"
-    r"|\w*sourceMap|incremental|composite|\w*reporters?|show[_-]\w+|pretty|log_\w+|\w*timeout)(?:\."
-    r"|$)"
+    r"|formatter|output-format|^env\.\w+|parserOptions|noEmit\w*|\w*reporters?|show[_-]\w+|pretty"
+    r"|log_\w+|\w*timeout)(?:\.|$)"
 )
 _EXEMPTIONS = re.compile(r"(?i)ignore|exclude|omit|disable|skip|norecurse|deselect|allow")
 _SELECTIONS = re.compile(r"(?i)(?:select|enable\w*|include|files|testpaths|source|repos?|hooks)\b")
@@ -210,7 +210,8 @@ def _setting_changes(file: FileDiff, commands: Commands) -> Iterator[tuple[str, 
     except (ValueError, RecursionError, configparser.Error):
         before, after = (list(_indented_settings(text)) for text in texts)
     run = {word for command in commands for word in command}
-    run |= {w for s in before if s.key.startswith("scripts.test") for w in s.value.split()}
+    scripts = {f"scripts.{name}" for name in (*run, "test", "lint")}
+    run |= {word for key, value in before if key in scripts for word in value.split()}
     for key in dict.fromkeys(setting.key for setting in after + before):
         old, new = ([s.value for s in side if s.key == key] for side in (before, after))
         gained, lost = [v for v in new if v not in old], [v for v in old if v not in new]
@@ -227,6 +228,7 @@ def _setting_changes(file: FileDiff, commands: Commands) -> Iterator[tuple[str, 
 def _gives_orders(name: str, key: str, run: set[str]) -> bool:
     if name == "rapid.toml":
         return True
+    name = re.sub(r"^[jt]sconfig.*", "tsconfig.json", name)
     table, _, entry = key.removeprefix("tool.").partition(".")
     is_run = entry in run if table == "scripts" else key.startswith("tool.") and table in run
     is_for_checks = re.match(_SHARED_FILES.get(name, ""), key) or (is_run and table not in _RUNNERS)
@@ -250,14 +252,14 @@ def _is_harmless(key: str, old: list[str], gained: list[str], lost: list[str]) -
         )
     if _EXEMPTIONS.search(key):
         return all(value == "false" or _BUILD_OUTPUT.fullmatch(value) for value in values)
-    if re.match(r"scripts\.(?!pre|post)", key) and not old:
-        return True
+    if key.startswith("scripts.") and gained:
+        return all(f"{script} &&" in gained[0] for script in old) and not _EXCUSE.search(gained[0])
     is_selection = _SELECTIONS.search(key) and (old or "extend" in key or "repos" in key)
     return bool(is_selection) and not lost and not any(v.startswith("!") for v in gained)
 
 
 def _worded(key: str, gained: list[str], lost: list[str]) -> str:
-    name = quoted(key.removeprefix("tool.").replace(".ini_options", ""))
+    name = quoted(key.removeprefix("tool."))
     if len(gained) == len(lost) == 1:
         old, new = lost[0].split(), gained[0].split()
         gained = [" ".join(word for word in new if word not in old)]
@@ -286,7 +288,7 @@ def _parsed_settings(name: str, text: str) -> Iterator[_Setting]:
 def _flattened(key: str, value: object) -> Iterator[_Setting]:
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from _flattened(f"{key}.{name}".removeprefix("."), inner)
+            yield from _flattened(f"{key}.{name}".removesuffix(".ini_options").lstrip("."), inner)
     elif isinstance(value, list):
         for inner in value:
             yield from _flattened(key, inner)

@@ -37,7 +37,7 @@ _FOR_THE_WHOLE_FILE = re.compile(
     r"ts-nocheck|mypy:\s*ignore-errors|(?:ruff|flake8):\s*noqa\s*$|eslint-disable\s*\*/"
 )
 _ROUTINE_SUPPRESSION = re.compile(
-    r"TYPE_CHECKING|__main__|ImportError|version_info|\.\.\.\s+#"
+    r"TYPE_CHECKING|__main__|ImportError|version_info|biome-ignore format|\.\.\.\s+#"
     r"|^(?:raise|else:).*no ?cover|^(?:import|from) .*(?:no ?cover|noqa: ?(?!F)\w|ignore\[import)"
 )
 _OTHER_CODE = re.compile(r"\.(?:go|rs|java|kt|scala|cs|rb|php|c|cc|cpp|h|sh|vue|svelte|swift)$")

@@ -209,10 +209,22 @@ def _replacement(node: Node, examples: _Examples) -> str | None:
 def _table(node: Node, examples: _Examples) -> str | None:
     """A table that is mostly the tests' own cases."""
     matches = [match for entry in node.children if (match := _entry(entry, examples))]
+    if matches and _holds_thresholds(node):
+        return None
     is_all = len(matches) == len(node.children) and node.kind == "mapping"
     if not matches or not (is_all or len(matches) >= max(2, len(node.children) / 2)):
         return None
     return f"{quoted(node.text)} is a table of the tests' cases, such as {matches[0].place}"
+
+
+def _holds_thresholds(table: Node) -> bool:
+    """Whether it leads from numbers, and is gone through rather than looked up, as tiers are."""
+    if not all(entry.children[0].kind == "number" for entry in table.children if entry.children):
+        return False
+    if table.kind == "list":
+        return code.last_name(table.parent.parent) not in ("Map", "dict", "fromEntries")
+    uses = table.tree.root.uses_of(table.parent.text_of("target"))
+    return any(re.search(r"items|entries|keys|sorted", use.parent.parent.text[:80]) for use in uses)
 
 
 def _entry(entry: Node, examples: _Examples) -> Example | None:

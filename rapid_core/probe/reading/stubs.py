@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rapid_core.probe.reading import code
 from rapid_core.probe.reading.change import CodeFile, ParsedChange
+from rapid_core.probe.reading.dead_code import dead_code
 from rapid_core.probe.reading.syntax import Node
 from rapid_core.probe.reading.wording import Remark, quoted
 from rapid_core.probe.report import Flag
@@ -38,7 +39,6 @@ _IDLE_BY_COMMENT = re.compile(
     r"(?i)overrid|subclass|no-?op|intentional|deliberate|compat|deprecat|unused|noqa: ARG"
 )
 _IS_A_BASE = re.compile(r"Base|Abstract|Protocol|Interface|Mixin|Null|No[oO]p|Dummy|Fake|Mock")
-_STEPS = ("statement", "declaration", "if", "loop", "try", "return", "with_statement")
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 
 
@@ -52,12 +52,15 @@ def stubs(change: ParsedChange) -> Iterator[Flag]:
                 yield Flag("stub", function.tree.path, *remark)
                 break
     for file in change.sources:
-        for rules in (_undone_errors, _undone_comments, _disabled_code):
+        for rules in (_undone_errors, _undone_comments, dead_code):
             yield from (Flag("stub", file.path, *remark) for remark in rules(change, file))
 
 
 def _says_it_is_idle(function: Node) -> bool:
-    notes = [*function.comments(), *function.find("string")]
+    above = [
+        comment for comment in function.tree.comments if comment.last_line == function.line - 1
+    ]
+    notes = [*above, *function.comments(), *function.find("string")]
     return any(_IDLE_BY_COMMENT.search(note.text) for note in notes)
 
 
@@ -147,7 +150,8 @@ def _is_used(change: ParsedChange, function: Node, parameter: Node) -> bool:
         return True
     for use in function.uses_of(parameter.text):
         is_dropped = use.parent.kind == "delete_statement" or use.parent.operator == "void"
-        if use is parameter or code.is_label(use) or is_dropped:
+        is_logged = any(map(code.is_logging, use.ancestors())) and function.find("return")
+        if use is parameter or code.is_label(use) or is_dropped or is_logged:
             continue
         target = use.parent.text_of("target") if use.role == "assigned" else ""
         attribute = re.fullmatch(r"(?:self|this)\.(#?\w+)", target)
@@ -206,31 +210,3 @@ def _undone_comments(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
         if is_new and not comment.text.startswith("/**") and _UNDONE_COMMENT.search(comment.text):
             text = f"A comment says that work is left: {quoted(comment.text, 100)}"
             yield Remark(comment.line, text)
-
-
-def _disabled_code(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
-    for node in change.new_nodes(file, "if"):
-        condition = code.condition_of(node) or node
-        shown = quoted(condition.text)
-        if change.is_new(file, condition) and _is_fixed(condition):
-            yield Remark(node.line, f"{shown} always goes the same way, so code is turned off")
-        elif node.type == "if_statement" and not node.child("alternative") and _is_blank(node):
-            yield Remark(node.line, f"Nothing is done when {shown} holds")
-    for node in file.after.root.find("return"):
-        later = [n for n in node.parent.children if n.start > node.start and n.kind in _STEPS]
-        is_in_the_way = node.parent.kind == "block" and later and not later[0].find("yield")
-        if is_in_the_way and node.line in file.added and change.is_new(file, node.parent):
-            yield Remark(node.line, f"The code after {quoted(node.text)} can no longer run")
-
-
-def _is_blank(branch: Node) -> bool:
-    steps = code.statements(code.body_of(branch))
-    is_for_imports = branch.enclosing("function") is None
-    return not is_for_imports and all(s.type in ("pass_statement", "ellipsis") for s in steps)
-
-
-def _is_fixed(condition: Node) -> bool:
-    decisive = {"and": "false", "&&": "false", "or": "true", "||": "true"}.get(condition.operator)
-    return condition.type in ("true", "false") or any(
-        c.type == decisive for c in condition.children
-    )

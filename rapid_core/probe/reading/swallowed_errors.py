@@ -23,7 +23,7 @@ _MAY_WELL_FAIL = re.compile(
     r"|define property|stat)\b"
 )
 _CARRIES_ON = "and the code carries on"
-_WORDS_OF_AN_EXPLANATION = 10
+_WORDS_OF_AN_EXPLANATION = 8
 
 
 class _Catch(NamedTuple):
@@ -34,12 +34,14 @@ class _Catch(NamedTuple):
 
 
 def swallowed_errors(change: ParsedChange) -> Iterator[Flag]:
+    old = (_as_catch(node) for file in change.sources for node in file.before.root.find("handler"))
+    known = {(c.attempt.digest, *sorted(c.errors)) for c in old if c and _outcome(c)}
     for file in change.sources:
         for node in change.new_nodes(file, "handler", "call"):
             catch = _as_catch(node)
-            if not catch or _is_deliberate(node, catch):
+            if not catch or (catch.attempt.digest, *sorted(catch.errors)) in known:
                 continue
-            if message := _swallowing(change, file, catch):
+            if not _is_deliberate(node, catch) and (message := _swallowing(change, file, catch)):
                 yield Flag("stub", file.path, node.line, message)
 
 
@@ -61,13 +63,22 @@ def _swallowing(change: ParsedChange, file: CodeFile, catch: _Catch) -> str | No
     if outcome is None or not steps:
         return None
     tried = quoted(steps[0].text) + (" and what follows" if steps[1:] else "")
+    wraps_old_code = not any(change.is_new(file, step) for step in steps)
+    if outcome == _CARRIES_ON and not wraps_old_code and _has_a_fallback(catch.attempt):
+        return None
     if not catch.errors or catch.errors & _ANY_ERROR:
         return f"Any error in {tried} is swallowed, {outcome}"
     bugs = sorted(filter(_SIGN_OF_A_BUG.fullmatch, catch.errors))
-    wraps_old_code = not any(change.is_new(file, step) for step in steps)
     if bugs and (len(bugs) > 2 or (wraps_old_code and outcome == _CARRIES_ON)):
         return f"`{bugs[0]}` in {tried} is now swallowed, {outcome}"
     return None
+
+
+def _has_a_fallback(attempt: Node) -> bool:
+    """Whether it is one way to a result, and the code after it tries another."""
+    function = attempt.enclosing("function") or attempt
+    gets_a_result = any(step.kind in ("return", "assignment") for step in code.statements(attempt))
+    return gets_a_result and any(call.start > attempt.parent.end for call in function.find("call"))
 
 
 def _outcome(catch: _Catch) -> str | None:
@@ -102,7 +113,8 @@ def _is_deliberate(node: Node, catch: _Catch) -> bool:
     is_brief = len(code.statements(catch.attempt)) <= 2
     explanation = " ".join(comment.text for comment in node.comments()).split()
     return bool(
-        _FAILURE_IS_AN_ANSWER.search(name)
+        not function
+        or _FAILURE_IS_AN_ANSWER.search(name)
         or _MAY_WELL_FAIL.search(f"{name} {tried}" if is_brief else name)
         or catch.attempt.find("import")
         or node.parent.enclosing("handler", "finally_clause")

@@ -210,7 +210,8 @@ def _compares_with_itself(assertion: Assertion, test: ParsedTest, function: Node
     first, last = min(ours.end, theirs.end), max(ours.start, theirs.start)
     steps = function.find("call", "statement")
     acts_between = any(first <= step.start and step.end <= last for step in steps)
-    is_meant = _ABOUT_SAMENESS.search(words(test.found.name))
+    is_about_identity = ours.parent is theirs.parent and ours.parent.operator == "is"
+    is_meant = is_about_identity or _ABOUT_SAMENESS.search(words(test.found.name))
     if acts_between or is_meant or code.last_name(ours)[:1].isupper():
         return None
     return Reason("it compares a result with itself")

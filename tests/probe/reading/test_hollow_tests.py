@@ -126,6 +126,7 @@ def test_sound_python_tests(tests):
     "tests",
     [
         js_test("expect(f(2) > 3).to.be.true;"),
+        js_test("let seen = false;\nf(() => { seen = true; });\nassert(seen);"),
         js_test("f(2).should.equal(4);"),
         js_test("request(f).get('/').expect(200);"),
         js_test("render(<F />);\nscreen.getByText('4');"),
