@@ -109,12 +109,14 @@ def drive(
     home: str | Path | None = None,
     trusted: bool = True,
     timeout: float = 120,
+    think: float = 0,
 ) -> Run:
     """Run `claude -p` in `project` while the model plays back `turns`.
 
     `subagents` maps an Agent tool prompt to that subagent's turns. A script
     that has run out answers "done". `trusted` records the folder-trust answer
     a person would have given. Pass `home` to keep transcripts afterwards.
+    The model takes `think` seconds over each reply.
     """
     unshare = shutil.which("unshare")
     if unshare is None:
@@ -142,6 +144,7 @@ def drive(
             "turns": turns,
             "subagents": subagents or {},
             "timeout": timeout,
+            "think": think,
         }
         inner = subprocess.run(
             [*isolate, sys.executable, "-I", os.path.abspath(__file__)],
@@ -182,6 +185,7 @@ class MockApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Json] = []
+        self.think = 0.0
         self._subagents = list(subagents)
         self._scripts = {k: iter(v) for k, v in {"main": turns, **subagents}.items()}
         self._ids = itertools.count(1)
@@ -196,6 +200,7 @@ class MockApi(ThreadingHTTPServer):
 
     def reply(self, script: str | None, model: str) -> Json:
         turn = next(self._scripts[script], "done") if script else "ok"
+        time.sleep(self.think)
         if isinstance(turn, str):
             content, stop = [{"type": "text", "text": turn}], "end_turn"
         else:
@@ -285,6 +290,7 @@ def loopback_up() -> None:
 def _run_isolated(job: Json) -> Json:
     loopback_up()
     api = MockApi(job["turns"], job["subagents"])
+    api.think = job["think"]
     started, timed_out = time.monotonic(), False
     # Files, not pipes: a hook's surviving child must not hold up the result.
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:

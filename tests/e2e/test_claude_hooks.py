@@ -24,14 +24,14 @@ from tests.support.project import BIN
 from tests.support.warm import hook_path, shared_warm_process  # noqa: F401
 
 
-def play(project, *turns, path=(BIN,), **options):
+def play(project, *turns, path=(BIN,), code=0, **options):
     """The MCP tools are not among the allowed ones here: the project's settings must do that."""
     env = {name: text for name, text in project.env.items() if name.startswith(("RAPID", "XDG"))}
     env["GIT_CONFIG_GLOBAL"] = f"{project.env['HOME']}/.gitconfig"
     allowed = (*ALLOWED, "EnterWorktree")
     run = drive(tools.claude(), project.root, turns, path, env=env, allowed=allowed, **options)
     assert not run.timed_out, run.stderr
-    assert run.returncode == 0, run.stderr
+    assert run.returncode == code, run.stderr
     return run
 
 
@@ -202,7 +202,7 @@ def test_a_broken_installation_blocks_nothing(project, lacking):
     run = play(project, write(project, "new.py", big), path=() if lacking == "rapid" else (BIN,))
     assert project.read("new.py") == big
     assert len(run.texts()) == 2
-    assert {reply["exit_code"] for reply in hook_replies(run.events, "Stop")} <= {1, 127}
+    assert {reply["exit_code"] for reply in hook_replies(run.events, "Stop")} <= {0, 127}
 
 
 def test_settings_saved_on_windows_in_a_folder_with_an_odd_name(folder):
