@@ -34,7 +34,7 @@ def run(session, command):
     """The results of the hooks after a command that none of them objected to."""
     assert all(map(is_silent, session.fire(before(command))))
     session.project.run("sh", "-c", command)
-    return session.fire(after(command))
+    return [result for result in session.fire(after(command)) if result.code or result.text]
 
 
 def decisions(session, command):
@@ -92,13 +92,11 @@ def test_it_is_installed_kept_and_removed_for_a_project_in_a_subfolder(project):
     ]
 
 
-def test_a_missing_rapid_lets_the_call_through_with_a_message(project):
+def test_a_missing_rapid_lets_the_call_through(project):
     session = guarded(project)
     session.env = {"PATH": "/nowhere"}
-    result = session.one(before(f"rm {AUTH}"))
-    assert result.code == 1
-    assert result.out == ""
-    assert "not on PATH" in result.err
+    assert is_silent(session.one(before(f"rm {AUTH}")))
+    assert "not on PATH" in session.start().json["systemMessage"]
 
 
 def test_a_guard_that_cannot_keep_its_state_says_so_and_still_denies(project):
