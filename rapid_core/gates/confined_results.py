@@ -4,7 +4,7 @@ Confinement can make tests fail, and also make them skip. So a pass counts only 
 unconfined run of no more tests, and a failure only says which tests to run again.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rapid_core.config.models import Gate, argv
 from rapid_core.gates.places import gate_file
@@ -44,13 +44,18 @@ def note_unconfined(project: Project, gate: Gate, snapshot: Snapshot, result: Ga
     """Keep a whole, unconfined run to compare with, unless it may have stopped short."""
     is_short = result.blocks and (not result.complete or _failed_to_load(result))
     if not (is_short or result.narrowed or result.changed):
-        kept = (_setting(project, gate, snapshot), tuple(TestsRun.of(result)))
+        kept = (_setting(project, gate, snapshot), tuple(TestsRun.of(result)), result.seconds)
         cache.store(gate_file(project, "unconfined", result.name), kept)
 
 
 def last_unconfined(project: Project, name: str, gate: Gate, snapshot: Snapshot) -> TestsRun | None:
-    setting, tests = cache.load(gate_file(project, "unconfined", name)) or ("", ())
+    setting, tests, _ = _unconfined(project, name)
     return TestsRun(*tests) if setting == _setting(project, gate, snapshot) else None
+
+
+def usual_seconds(project: Project, name: str) -> float:
+    """How long that run took; 0 if there was none."""
+    return _unconfined(project, name)[2]
 
 
 def note_confined(project: Project, result: GateResult, conditions: Conditions) -> None:
@@ -62,6 +67,10 @@ def note_confined(project: Project, result: GateResult, conditions: Conditions) 
 def last_confined(project: Project, name: str) -> GateRecord | None:
     row = cache.load(gate_file(project, "confined", name))
     return GateRecord.from_row(row) if row else None
+
+
+def _unconfined(project: Project, name: str) -> tuple[str, Any, float]:
+    return cache.load(gate_file(project, "unconfined", name)) or ("", (), 0)
 
 
 def _failed_to_load(result: GateResult) -> bool:

@@ -16,7 +16,7 @@ import anyio.lowlevel
 from rapid_core.config.models import Config
 from rapid_core.gates import unseen
 from rapid_core.gates.baseline.file import Baseline, load_baseline
-from rapid_core.gates.confined_results import note_unconfined
+from rapid_core.gates.confined_results import note_unconfined, usual_seconds
 from rapid_core.gates.content_watch import ContentWatch, unless_changed
 from rapid_core.gates.execute import Launch
 from rapid_core.gates.job_runner import JobRunner
@@ -29,12 +29,17 @@ from rapid_core.gates.prose import note_prose
 from rapid_core.gates.records import Conditions
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
-from rapid_core.gates.running import marked_as_running, read_order, stop_background
+from rapid_core.gates.running import background_mark, marked_as_running, read_order, stop_background
 from rapid_core.gates.store import read_records
 from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.layout import OPENSPEC
 from rapid_core.workspace.listing import Snapshot
+from rapid_core.workspace.processes import is_alive, is_machine_busy
 from rapid_core.workspace.project import Project
+
+_POLL_SECONDS = 0.01
+# How many times its usual time a background run may take before a check gives up on it.
+_PATIENCE = 1.5
 
 
 async def run_check(
@@ -95,7 +100,8 @@ class _Check:
     async def _run_job(self, job: Job, stage: anyio.CancelScope) -> None:
         await anyio.lowlevel.checkpoint_if_cancelled()
         launch, narrowing = self.runner.launch(job)
-        if read_order(self.project, job.name) and not await self._can_join(launch):
+        if read_order(self.project, job.name):
+            await self._join_background(launch)
             stop_background(self.project, lambda order: order.gate == job.name)
         lock = gate_file(self.project, "locks", job.name)
         async with hold_lock(lock, on_wait=lambda: self.observer.waiting(job.name)):
@@ -106,11 +112,19 @@ class _Check:
         if self._failed_fast():
             stage.cancel()
 
-    async def _can_join(self, launch: Launch) -> bool:
-        """Whether waiting for the background will give this job's result."""
-        if launch.job.paths or not self.runner.may_reuse(launch.job):
-            return False
-        return self.runner.is_running(launch, await self.watch.snapshot())
+    async def _join_background(self, launch: Launch) -> None:
+        """Wait for a run of this content, unless a busy machine starves it at its low priority."""
+        project, job = self.project, launch.job
+        if job.paths or not self.runner.may_reuse(job):
+            return
+        if not self.runner.is_running(launch, await self.watch.snapshot()):
+            return
+        self.observer.waiting(job.name)
+        patience = _PATIENCE * usual_seconds(project, job.name) + 1
+        while (mark := background_mark(project, job.name)) and is_alive(mark.pid, mark.began):
+            if time.time() - mark.began > patience and is_machine_busy():
+                return
+            await anyio.sleep(_POLL_SECONDS)
 
     async def _run_narrowed(self, launch: Launch) -> GateResult:
         job = launch.job

@@ -22,6 +22,13 @@ def is_alive(pid: int, seen_at: float) -> bool:
         return False
 
 
+def is_machine_busy() -> bool:
+    """Whether more processes have lately wanted to run than there are processors."""
+    import psutil
+
+    return psutil.getloadavg()[0] > (os.cpu_count() or 1)
+
+
 def detach(work: Callable[[], object]) -> None:
     """Do `work` in an orphaned fork of this process, which shares no file or terminal with it.
 

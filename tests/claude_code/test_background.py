@@ -4,9 +4,13 @@ import json
 import subprocess
 import time
 
+import anyio
 import psutil
 import pytest
 
+from rapid_core.config.models import load_config
+from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.runner import run_check
 from rapid_core.gates.running import running_gates
 from rapid_core.workspace.project import find_project
 from tests.support.claude import (
@@ -182,6 +186,24 @@ def test_a_check_joins_the_run_in_progress_and_status_shows_it(work):
         assert json.load(check.stdout)["gates"][0]["cached"]
     assert work.ran() == ["types"]
     assert work.running() == set()
+
+
+@pytest.mark.parametrize("is_busy", [True, False])
+def test_a_check_gives_up_on_a_run_that_a_busy_machine_starves(
+    work, in_process, monkeypatch, is_busy
+):
+    def is_machine_busy():
+        if not is_busy:
+            (work.out / "hold").unlink(missing_ok=True)
+        return is_busy
+
+    work = work(TYPES)
+    work.hold()
+    monkeypatch.setattr("rapid_core.gates.runner.is_machine_busy", is_machine_busy)
+    monkeypatch.setenv("OUT", str(work.out))
+    project = find_project(work.project.root)
+    assert anyio.run(run_check, project, load_config(project), CheckRequest()).passed
+    assert ("interrupted" in work.ran()) == is_busy
 
 
 @pytest.mark.parametrize("by", ["an edit", "a command", "the session's end", "a sign-off"])

@@ -57,8 +57,10 @@ def test_what_the_batch_left_undone_comes_as_information(project):
 
 def test_the_suite_runs_while_the_model_thinks(project):
     set_up(project)
-    wait = "until rapid status | grep 'tests.*passed' | grep -qv earlier; do sleep 0.2; done; rapid check"
-    run = play(project, *rewrite(project, shop("new")), bash(wait), think=2, timeout=60)
+    wait = "until rapid status | grep tests.*passed | grep -v earlier; do sleep 1; done"
+    run = play(
+        project, *rewrite(project, shop("new")), bash(f"{wait}; rapid check"), think=2, timeout=60
+    )
     assert re.search(r"tests +passed.*cached", run.texts()[-1])
 
 
