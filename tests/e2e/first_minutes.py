@@ -90,11 +90,14 @@ class Agent:
         self.enter(project)
 
     def enter(self, project):
-        self.project, self.session = project, Session(project)
+        self.project, self.session, self.in_turn = project, Session(project), False
         assert is_silent(self.session.start())
 
     def edit(self, path, old, new):
         """What the edit hook tells the agent."""
+        if not self.in_turn:
+            assert is_silent(self.session.prompt())
+            self.in_turn = True
         self.project.replace(path, old, new)
         result = self.session.one(self.session.edited(self.project.root / path, "Edit"))
         assert result.code == 2 or is_silent(result)
@@ -102,8 +105,14 @@ class Agent:
 
     def stop(self):
         """What the Stop hook tells the agent."""
-        result = self.session.stop()
+        result, self.in_turn = self.session.stop(), False
         return findings(block_reason(result)) if result.text else []
+
+    def check(self, *gates):
+        """The new findings of these gates."""
+        flags = [word for gate in gates for word in ("--gate", gate)]
+        results = self.project.rapid("check", *flags, "--json").json["gates"]
+        return [(f["path"], f["line"], f["rule"]) for gate in results for f in gate["findings"]]
 
     def tests_in(self, path):
         """How many tests the suite's `test_files` command runs for a file, made the gate's own."""
@@ -121,7 +130,7 @@ class Agent:
     def _keep_off_the_clock(self, project):
         """On a busy machine init rightly moves gates; put them back, so that tests don't vary."""
         text = re.sub(
-            r"(?ms)^# It took [^\n]*?(sign-off|turn)\.\n(.*?)"
+            r"(?ms)^# It took [^\n]*?(sign-off|turn)\.[^\n]*\n(.*?)"
             r"""^(?:profiles = \["signoff"\]|on_edit = false)\n""",
             r"\2",
             project.read("rapid.toml"),

@@ -73,8 +73,9 @@ def test_go(project):
     found = agent.edit("old/old.go", "func Old7(", 'func New() { fmt.Printf("%s", 1) }\nfunc Old7(')
     only(found, "old/old.go", 12, "wrong type int")
     project.git("restore", ".")
-    only(agent.edit("prices/prices.go", "a + b", "a + c"), "prices/prices.go", 4, "undefined: c")
-    assert agent.edit("prices/prices.go", "a + c", "a - b") == []
+    assert agent.edit("prices/prices.go", "a + b", "a + c") == []
+    only(agent.edit("prices/prices.go", "a + c", "a == b"), "prices/prices.go", 4, "cannot use")
+    assert agent.edit("prices/prices.go", "a == b", "a - b") == []
     only(agent.stop(), "prices/prices_test.go", 9, "TestAdds")
 
 
@@ -99,8 +100,9 @@ def test_rust(project):
     )
     agent = Agent(project)
     assert project.read(".gitignore") == "/target/\n"
-    only(agent.edit("src/lib.rs", "a + b", "a + b + c"), "src/lib.rs", 4, "E0425")
-    assert agent.edit("src/lib.rs", "a + b + c", "a - b") == []
+    assert agent.edit("src/lib.rs", "a + b", "a + b + c") == []
+    only(agent.edit("src/lib.rs", "a + b + c", "a == b"), "src/lib.rs", 4, "E0308")
+    assert agent.edit("src/lib.rs", "a == b", "a - b") == []
     only(agent.stop(), "tests/prices.rs", 6, "adds")
 
 
@@ -142,8 +144,9 @@ def debian_java(package, program):
 
 def break_java(agent):
     path = "src/main/java/shop/Prices.java"
-    only(agent.edit(path, "a + b", "a + c"), path, 5, "cannot find symbol")
-    assert agent.edit(path, "a + c", "a - b") == []
+    assert agent.edit(path, "a + b", "a + c") == []
+    only(agent.edit(path, "a + c", "a == b"), path, 5, "incompatible types")
+    assert agent.edit(path, "a == b", "a - b") == []
     only(agent.stop(), "src/test/java/shop/PricesTest.java", 9, "adds")
 
 

@@ -49,10 +49,13 @@ def test_gates_find_the_tools_of_each_package_manager(project, manager):
 
     bad = '  let unused: number = "";\n'
     found = agent.edit("src/prices.ts", "  return", f"{bad}  return")
-    only(found, "src/prices.ts", 2, "prefer-const", "no-unused-vars", "TS2322")
+    only(found, "src/prices.ts", 2, "prefer-const")
+    only(agent.stop(), "src/prices.ts", 2, "prefer-const", "no-unused-vars", "TS2322")
     assert agent.edit("src/prices.ts", bad, "") == []
     assert agent.edit("src/prices.ts", "a + b", "a - b") == []
     only(agent.stop(), "src/prices.test.ts", 5, "expected -3 to be 3")
+    assert agent.gates["tests"]["background"]
+    assert agent.tests_in("src/prices.test.ts") == 1
 
 
 def test_an_old_lint_error_in_pretest_hides_no_test(project):
@@ -87,7 +90,6 @@ def test_a_worktree_inside_the_checkout_borrows_its_packages(project):
         "src/prices.ts",
         1,
         "prefer-const",
-        "no-unused-vars",
     )
     assert project.rapid("check").code == 0
 
@@ -107,7 +109,8 @@ def test_zod_with_hundreds_of_old_findings(project):
 
     path, start = "src/v3/types.ts", "function timeRegex("
     found = agent.edit(path, start, f"export const added: any = nowhere;\n{start}")
-    only(found, path, agent.line_of(path, "const added"), "no-explicit-any", "TS2304")
+    only(found, path, agent.line_of(path, "const added"), "no-explicit-any")
+    only(agent.check("types"), path, agent.line_of(path, "const added"), "TS2304")
     assert agent.edit(path, "export const added: any = nowhere;", "// A line more.") == []
     assert agent.stop() == []
 
@@ -120,8 +123,8 @@ def test_the_vite_template_is_checked_through_its_project_references(project):
         file.rename(project.root / file.name.replace("_gitignore", ".gitignore"))
     install(project, "npm")
     agent = Agent(project)
-    found = agent.edit("src/App.tsx", "useState(0)", "useState<number>(null)")
-    only(found, "src/App.tsx", agent.line_of("src/App.tsx", "useState<"), "TS2345")
+    assert agent.edit("src/App.tsx", "useState(0)", "useState<number>(null)") == []
+    only(agent.stop(), "src/App.tsx", agent.line_of("src/App.tsx", "useState<"), "TS2345")
 
 
 RUNNERS = {

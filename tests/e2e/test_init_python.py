@@ -66,8 +66,8 @@ def test_gates_find_the_environment_and_a_worktree_tests_its_own_code(project, i
     install(project)
     agent = Agent(project)
     assert list(agent.gates) == ["lint", "types", "tests"]
-    found = agent.edit("src/shop/prices.py", "sum(prices)", "sum(price)")
-    only(found, "src/shop/prices.py", 2, "F821", "name-defined")
+    assert agent.edit("src/shop/prices.py", "sum(prices)", "sum(price)") == []
+    only(agent.check("lint", "types"), "src/shop/prices.py", 2, "F821", "name-defined")
     project.git("restore", ".")
 
     project.git("worktree", "add", "-q", "--detach", "../linked tree")
@@ -94,8 +94,8 @@ def test_click_with_hundreds_of_old_findings(project):
 
     path, start = "src/click/utils.py", "def _posixify(name: str) -> str:\n"
     assert agent.edit(path, start, f"# Every old finding moves down a line.\n{start}") == []
-    found = agent.edit(path, start, f"{start}    size: int = name\n")
-    only(found, path, agent.line_of(path, "size: int = name"), "F841", "assignment")
+    assert agent.edit(path, start, f"{start}    size: int = name\n") == []
+    only(agent.stop(), path, agent.line_of(path, "size: int = name"), "F841", "assignment")
     assert agent.edit(path, "    size: int = name\n", "") == []
 
     # One more of a finding that the file already has several of, word for word.

@@ -134,8 +134,8 @@ def hooks_answer(shop, runtime):
     session = Session(shop)
     assert session.start().code == 0
     eventually(runtime.sockets)
-    feedback = session.edit("new.py", "import os\n")
-    assert (feedback.code, "new.py:1:8 F401" in feedback.err) == (2, True)
+    feedback = session.edit("new.py", "print(1 is 2)\n")
+    assert (feedback.code, "new.py:1:7 F632" in feedback.err) == (2, True)
     assert is_silent(session.edit("new.py", ""))
     removal = captured("PreToolUse-Bash", tool_input={"command": f"rm {SPEC_FILE}"})
     assert session.one(removal).json["hookSpecificOutput"]["permissionDecision"] == "deny"
