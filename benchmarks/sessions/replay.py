@@ -67,8 +67,10 @@ class Replay:
         self._common |= {"prompt_id": str(uuid.uuid4()), "permission_mode": "default"}
         self._fire("UserPromptSubmit", prompt=turn.prompt)
         for reply in turn.replies:
-            self._reply(reply)
+            was_refused = self._reply(reply)
             self._mend()
+            if was_refused:
+                self._reply(reply)
         if self._stop(blocked=False):
             self._mend()
             self._stop(blocked=True)
@@ -97,12 +99,15 @@ class Replay:
         )
         return bool(answer.objection or answer.context)
 
-    def _reply(self, reply: Reply) -> None:
+    def _reply(self, reply: Reply) -> bool:
+        """Says whether a command failed over a mistake, as `rapid task done` may."""
         self._think()
         if reply.mistake:
             self.tally.made += 1
             self._unheard.append(reply.mistake)
-        self._fire("PostToolBatch", tool_calls=[self._call(call) for call in reply.calls])
+        calls = [self._call(call) for call in reply.calls]
+        self._fire("PostToolBatch", tool_calls=calls)
+        return any(call["tool_response"] for call in calls)
 
     def _think(self) -> None:
         self.tally.replies += 1
@@ -115,18 +120,21 @@ class Replay:
         began = time.perf_counter()
         if isinstance(call, Edit):
             self._write(call)
-        elif isinstance(call, Shell):
-            self._run(call)
-        milliseconds = round((time.perf_counter() - began) * 1000)
-        self._fire("PostToolUse", **use, tool_response={}, duration_ms=milliseconds)
-        return use | {"tool_response": ""}
+        error = self._run(call) if isinstance(call, Shell) else ""
+        ended = use | {"duration_ms": round((time.perf_counter() - began) * 1000)}
+        if error:
+            self._fire("PostToolUseFailure", **ended, error=error, is_interrupt=False)
+        else:
+            self._fire("PostToolUse", **ended, tool_response={})
+        return use | {"tool_response": error}
 
     def _write(self, edit: Edit) -> None:
         file = self.root / edit.path
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(edit.applied_to(file.read_text() if edit.old else ""))
 
-    def _run(self, call: Shell) -> None:
+    def _run(self, call: Shell) -> str:
+        """Gives the error, if the command fails. Only a mistake may be the cause."""
         command, began = call.command, time.perf_counter()
         done = subprocess.run(
             ["bash", "-c", command],
@@ -136,13 +144,18 @@ class Replay:
             capture_output=True,
             text=True,
         )
-        if done.returncode:
-            raise WrongAnswer(f"{command} failed:\n{done.stdout}{done.stderr}")
+        error = (
+            f"Exit code {done.returncode}\n{done.stdout}{done.stderr}" if done.returncode else ""
+        )
+        self._hear(error)
+        if error and not self._heard:
+            raise WrongAnswer(f"{command}: {error}")
         if call.is_for_rapid:
             self._wait(command, began, done.stdout)
         else:
             self.tally.worked += time.perf_counter() - began
             log.info("(%5.2f s) %s", time.perf_counter() - began, command)
+        return error
 
     def _fire(self, event: str, **fields: Any) -> Answer:
         began = time.perf_counter()
@@ -150,13 +163,16 @@ class Replay:
         path = fields.get("tool_input", {}).get("file_path", "").removeprefix(f"{self.root}/")
         self._wait(f"{event} {fields.get('tool_name', '')} {path}", began, "".join(answer))
         told = answer.objection + answer.context
-        self._heard += [mistake for mistake in self._unheard if mistake.sign in told]
-        self._unheard = [mistake for mistake in self._unheard if mistake.sign not in told]
+        self._hear(told)
         interruption = told if event == "Stop" else answer.objection
         if interruption and not any(mistake.sign in interruption for mistake in self._heard):
             self.tally.needless += 1
             log.info("That was needless. It ends:\n%s", interruption[-_QUOTED:])
         return answer
+
+    def _hear(self, told: str) -> None:
+        self._heard += [mistake for mistake in self._unheard if mistake.sign in told]
+        self._unheard = [mistake for mistake in self._unheard if mistake.sign not in told]
 
     def _wait(self, what: str, began: float, said: str = "") -> None:
         seconds = time.perf_counter() - began
