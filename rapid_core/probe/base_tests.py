@@ -52,6 +52,9 @@ async def run_base_tests(tester: Tester) -> list[Flag]:
     fails = new.is_broken or new.having("failed")
     if fails and base.is_broken and not base.having("passed") and not tester.now.is_broken:
         raise CannotRun(f"The base's tests do not run on the base either: {base.complaint}")
+    if kept := hidden & tester.now.cases.keys():  # They may fail only for being in a scratch tree.
+        same = await tester.run({}, tester.select_cases(kept), confined=trial.confined)
+        hidden -= same.having("failed")
     if hidden and not await _sees_the_code(tester, confined=trial.confined):
         raise CannotRun(NOT_OWN_CODE)
     lost, hidden = await _confirm(trial, lost, hidden - {WHOLE_SUITE}, base.seconds)

@@ -1,16 +1,19 @@
 """Showing by running that a new or changed test notices nothing of the code that it calls."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from rapid_core.probe.cases import cases_of
 from rapid_core.probe.change import ProbedChange
 from rapid_core.probe.execution import SuiteRun
-from rapid_core.probe.mutation import combine
+from rapid_core.probe.mutation import MutantTrial, combine
 from rapid_core.probe.reading.mutants import Mutant, broken_functions, mutants_in
 from rapid_core.probe.reading.tests import FoundTest
 from rapid_core.probe.report import Flag
 from rapid_core.probe.tester import Tester
+
+_ENOUGH_MUTANTS = 3
 
 Subjects = dict[FoundTest, list[Mutant]]
 """For each test, the changed functions that it is about, each with its body emptied."""
@@ -18,10 +21,7 @@ Subjects = dict[FoundTest, list[Mutant]]
 
 async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]:
     """Flag the tests of a function if they pass with it emptied, and with the change undone."""
-    subjects = find_subjects(tester.change)
-    for flag in known:  # Reading has explained these.
-        if flag.kind == "hollow-test":
-            subjects = {test: each for test, each in subjects.items() if not _is_in(flag, test)}
+    subjects = _find_subjects(tester.change, known)
     passing = tester.now.having("passed")
     cases = {test: found for test in subjects if (found := cases_of(test, passing))}
     emptied = _outermost(tester.change, [m for test in cases for m in subjects[test]])
@@ -53,11 +53,31 @@ async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]
     return flags if is_proved else []
 
 
-def find_subjects(change: ProbedChange) -> Subjects:
-    """A test is about a function that it calls, if that is new or the test is named after it."""
+def find_lax_tests(change: ProbedChange, trial: MutantTrial, known: Sequence[Flag]) -> list[Flag]:
+    """Flag the tests of a new function if several mutants of it were tried, and all got through."""
+    unnoticed = Counter((mutant.path, mutant.function) for mutant in trial.unnoticed)
+    noticed = {(mutant.path, mutant.function) for mutant in trial.noticed}
+    flags = {}
+    for test, functions in _find_subjects(change, known).items():
+        for function in functions:
+            count = unnoticed[key := (function.path, function.function)]
+            if count >= _ENOUGH_MUTANTS and key not in noticed and _is_new(change, function):
+                what = f"notices none of the {count} ways in which `{function.function}` was broken"
+                flags[test] = _flag(test, what)
+    return list(flags.values())
+
+
+def _find_subjects(change: ProbedChange, known: Sequence[Flag]) -> Subjects:
+    """A test is about a function that it calls, if that is new or the test is named after it.
+
+    Tests that are known to be hollow are left out.
+    """
+    hollow = [flag for flag in known if flag.kind == "hollow-test"]
     functions = broken_functions(change.own)
     subjects: Subjects = {}
     for test, _ in change.tests:
+        if any(_is_in(flag, test) for flag in hollow):
+            continue
         title = _squeezed(" ".join([*test.suites, test.name]))
         for mutant in functions:
             name = mutant.function or ""

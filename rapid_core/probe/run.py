@@ -12,7 +12,7 @@ from rapid_core.probe.base_tests import run_base_tests
 from rapid_core.probe.budget import OutOfTime, TimeBudget
 from rapid_core.probe.change import ProbedChange, compare_with_base
 from rapid_core.probe.execution import WHOLE_SUITE, CannotRun, Executor
-from rapid_core.probe.hollow import find_hollow_tests
+from rapid_core.probe.hollow import find_hollow_tests, find_lax_tests
 from rapid_core.probe.mutation import MutantTrial, choose_mutants, try_mutants
 from rapid_core.probe.reading.change import changed_names
 from rapid_core.probe.reading.flags import read_flags
@@ -197,6 +197,7 @@ class _Probe:
             for tester in testers:
                 self.flags += await find_hollow_tests(tester, self.flags)
             await try_mutants(testers, trial)
+            self.flags += find_lax_tests(self.change, trial, self.flags)
         _, status, note = self.outcomes["mutants"]
         if not (trial.noticed or trial.unnoticed) and self.budget.left > 0:
             return self._set("mutants", "not_run", note)

@@ -64,6 +64,14 @@ def test_a_test_that_passes_when_its_subject_does_nothing(till):
     ]
 
 
+def test_a_test_that_lets_every_mutant_of_its_subject_through(till):
+    body = "    net = total - paid\n    fee = net * 3\n    return fee + 10\n"
+    till.append(CODE, f"\n\ndef fine(total, paid):\n{body}")
+    till.add_test("test_fine", "self.assertLess(till.fine(5, 1), 99)")
+    [message] = till.probe().messages("hollow-test")
+    assert message == "`test_fine` notices none of the 3 ways in which `fine` was broken."
+
+
 def test_a_test_that_nothing_happens_is_fine_beside_one_that_notices(till):
     till.append(CODE, "\n\ndef coupon(code):\n    return 10 if code.isupper() else None\n")
     till.add_test("test_coupon", "self.assertEqual(till.coupon('AB'), 10)")

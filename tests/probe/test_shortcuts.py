@@ -153,6 +153,15 @@ def test_a_result_of_the_suite_spares_running_it(till, ask, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_test_that_fails_only_in_a_copy_is_not_blamed_on_the_change(till, ask, monkeypatch):
+    monkeypatch.setenv("RAPID_CONFINEMENT", "none")
+    till.add_test("test_in_git", "self.assertTrue(os.path.exists('.git'))")
+    till.use("python -m unittest discover -v")
+    till.add_test("test_medium_orders", "self.assertEqual(till.shipping(20), 5)")
+    cases = {"tests.test_till.TillTest.test_in_git": "passed"}
+    assert ask(results=[GateResult("tests", "passed", cases=cases, exit_code=0)]).flags == ()
+
+
 def test_scenarios_are_not_called_untested_when_no_passing_test_is_named(till, ask):
     till.write("run-tests.sh", "python -m unittest discover\n")
     till.use("sh run-tests.sh")
