@@ -1,7 +1,9 @@
 """A branch's review as JSON and as Markdown."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from rapid_core.gates.results import CheckReport
 from rapid_core.runs.branch_review import BranchReview
 from rapid_core.runs.receipts.unapproved_paths import Fault
 from rapid_core.runs.review import ReceiptSummary, Review
@@ -70,25 +72,42 @@ def receipt_json(summary: ReceiptSummary) -> dict[str, Any]:
 
 
 def review_markdown(branch: BranchReview) -> str:
-    review = branch.review
-    results = (f"{inert_markdown(g.name)}: {labels.gate_label(g)}" for g in review.gates)
+    results = (f"{inert_markdown(g.name)}: {labels.gate_label(g)}" for g in branch.review.gates)
     return join_blocks(
         f"## Rapid: {inert_markdown(branch.name)}",
         f"**{coverage_label(branch)}** Compared with `{branch.base[:9]}`.",
-        *flag_sections(review),
-        section("Feedback", map(inert_markdown, review.feedback)),
-        section("Receipts", (inert_markdown(labels.receipt_row(r)) for r in review.receipts)),
-        faults_markdown(branch.faults),
+        *_fault_sections(branch.faults),
         section("Results on this content", results),
-        *work_sections(review),
+        *_review_sections(branch.review),
     )
 
 
-def faults_markdown(faults: list[Fault]) -> str:
+def verification_markdown(
+    faults: Sequence[Fault], check: CheckReport, branch: BranchReview | None
+) -> str:
+    gates = (f"{inert_markdown(gate.name)}: {labels.gate_label(gate)}" for gate in check.gates)
     return join_blocks(
+        f"## Rapid: {'not verified' if faults else 'verified'}",
+        *_fault_sections(faults),
+        section("Gates", gates),
+        *(_review_sections(branch.review) if branch else ()),
+    )
+
+
+def _fault_sections(faults: Sequence[Fault]) -> list[str]:
+    return [
         section("Problems", (inert_markdown(f"{f.path or ''} {f.message}") for f in faults)),
         section("What mends them", map(inert_markdown, dict.fromkeys(f.remedy for f in faults))),
-    )
+    ]
+
+
+def _review_sections(review: Review) -> list[str]:
+    return [
+        section("Receipts", (inert_markdown(labels.receipt_row(r)) for r in review.receipts)),
+        *flag_sections(review),
+        section("Feedback", map(inert_markdown, review.feedback)),
+        *work_sections(review),
+    ]
 
 
 def _file_json(file: FileDiff) -> dict[str, Any]:
