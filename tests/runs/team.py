@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from tests.runs.shop import CONFIG, Shop
+from tests.runs.shop import Shop
 from tests.support.person import approve
 
 
@@ -12,7 +12,7 @@ class Team:
         self.top, self.env = top, env
         self.ada, self.bob = Shop(top / "ada", env), Shop(top / "bob", env)
 
-    def found(self, config=CONFIG):
+    def found(self, lay_out=Shop.lay_out):
         """Both are enrolled on main, and Ada is on a new branch."""
         ada, bob = self.ada, self.bob
         ada.git("init", "-q", "--bare", "../remote.git")
@@ -20,7 +20,7 @@ class Team:
             clone.git("init", "-q")
             clone.git("remote", "add", "origin", "../remote.git")
             clone.git("config", "user.email", f"{name}@example.invalid")
-            clone.lay_out(config) if clone is ada else clone.git("pull", "-q", "origin", "main")
+            lay_out(clone) if clone is ada else clone.git("pull", "-q", "origin", "main")
             clone.enrol(self.top / f"{name}.key")
             self.push(clone)
         ada.git("pull", "-q", "origin", "main")
@@ -45,7 +45,8 @@ class Team:
     def merge(self, clone, then="later"):
         """Merge the clone's branch as a forge would, and begin another."""
         clone.commit()
-        clone.git("switch", "-q", "main")
+        clone.git("fetch", "-q")
+        clone.git("switch", "-qC", "main", "origin/main")
         clone.git("merge", "-q", "--no-ff", "--no-edit", "-")
         clone.git("push", "-q", "origin", "main")
         clone.git("switch", "-qc", then)

@@ -20,7 +20,8 @@ ONE_SIGNER = "has 1 signer (ada@example.invalid), and needs 2"
 @pytest.fixture(scope="module")
 def template(founded, tmp_path_factory):
     top = tmp_path_factory.mktemp("two")
-    team = Team(top / "team", clean_environment(top / "home")).found(TWO).approve_a_feature()
+    team = Team(top / "team", clean_environment(top / "home"))
+    team.found(lambda ada: ada.lay_out(TWO)).approve_a_feature()
     assert "Further signature: add-discount" in approve(team.hand_over(team.ada, team.bob))
     return team
 

@@ -18,7 +18,7 @@ def act(team, clone, **env):
     team.push(clone)
     if not (team.top / "ci").exists():
         clone.git("clone", "-q", "--branch", "work", "../remote.git", "../ci")
-    summary = Path(team.top / "summary.md")
+    summary = team.top / "summary.md"
     summary.write_text("")
     env = {"INPUT_ALLOW_UNSIGNED": "false", "INPUT_PROBE": "true", **forks.COVERAGE, **env}
     env["GITHUB_STEP_SUMMARY"] = str(summary)

@@ -29,7 +29,12 @@ def test_a_pipe_is_refused(shop):
 
 @pytest.mark.parametrize(
     "command",
-    [["approve"], ["approve", "--reject"], ["approve", "--waive", "x"], ["abort"], ["enrol"]],
+    [
+        *(["approve", *more] for more in ([], ["--reject"], ["--waive", "x"])),
+        *(["approve", "diff", *more] for more in ([], ["--reject"])),
+        ["abort"],
+        ["enrol"],
+    ],
 )
 def test_a_terminal_with_an_agents_variable_is_refused(shop, command):
     code, screen = decide(shop, *command, env={"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"})
