@@ -41,7 +41,7 @@ _EQUALITY = re.compile(r"(?:deep|strict|list|dict|tuple|set|sequence)*(?:equals?
 _ASSERTING_CALL = re.compile(
     r"(?:^|\.)_*(?:assert\w*|expect(?:TypeOf|Type|Error)?|should|raises|warns|deprecated_call"
     r"|fail(?:If|Unless)?\w*$|(?:get|find)(?:All)?By\w+$|fnmatch_lines)(?:\.|$)"
-    r"|^(?:t|st|s2t|tt|tap)\.(?!test|end|plan|teardown|mock|skip|todo|log|comment|diagnostic)\w+$"
+    r"|^(?:s*\d?tt?|tap)\.(?!test|end|plan|teardown|mock|skip|todo|log|comment|diagnostic)\w+$"
 )
 _FILLER = re.compile(r"^(?:assert_?|to(?=[A-Z]))|^(?:to|be|been|have|that|and|a|an|self|t|st)$")
 _PRESENT = re.compile(
@@ -125,7 +125,13 @@ def _half_a_digit(places: list[float]) -> float:
 
 
 def _is_in_test_itself(node: Node, scope: Node) -> bool:
-    return node.enclosing("function") is scope and bool(node.enclosing("if", "try", "else_clause"))
+    """Whether a `raise` is the test's own way to fail, and not an error that it sets up."""
+    guard = node.enclosing("if", "else_clause", "try", "function")
+    return (
+        node.enclosing("function") is scope
+        and guard is not None
+        and guard.kind in ("if", "else_clause")
+    )
 
 
 def _ends_a_chain(node: Node) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rapid_core.probe.reading import code, paths
 from rapid_core.probe.reading.renames import Renames, apply_renames, code_renames, pair_similar
-from rapid_core.probe.reading.syntax import Node, Tree, is_generated, parse, why_unreadable
+from rapid_core.probe.reading.syntax import Node, Tree, grouped, is_generated, parse, why_unreadable
 from rapid_core.probe.reading.tests import FoundTest, ParsedTest, parse_tests
 from rapid_core.text import counted, inert_line
 from rapid_core.workspace.diffs import FileDiff
@@ -17,6 +17,7 @@ from rapid_core.workspace.diffs import FileDiff
 _COMPOUND = re.compile(r"[a-z]+[_A-Z]")
 MOST_BYTES = 4_000_000
 """How much code is parsed, both sides together. That takes a few seconds."""
+_COST_OF_A_FILE = 1_000
 
 
 class ChangedTest(NamedTuple):
@@ -84,13 +85,17 @@ class ParsedChange:
         return self.renames.removed | set(filter(str.isidentifier, words))
 
     @cached_property
-    def subjects(self) -> frozenset[str]:
-        """The names by which a test would call the changed functions."""
-        return frozenset(map(code.called_name, self.changed_functions))
+    def subjects(self) -> dict[str, list[Node]]:
+        """The changed functions, by the name that a test would call."""
+        return grouped(self.changed_functions, code.called_name)
+
+    @cached_property
+    def old_comments(self) -> set[str]:
+        return {comment.text for file in self.files for comment in file.before.comments}
 
     def uses_of(self, name: str) -> list[Node]:
         """Where the changed files have this name, after the change."""
-        return [use for file in self.files for use in file.after.root.uses_of(name)]
+        return self._names.get(name, [])
 
     @cached_property
     def changed_functions(self) -> list[Node]:
@@ -117,6 +122,22 @@ class ParsedChange:
         new = [test for file in holders for test in parse_tests(file.path, file.after or b"")]
         return _pair_tests(old, new)
 
+    def tests_in(self, path: str) -> list[PairedTests]:
+        """The tests that a file has now, in its order, and then those that it lost."""
+        return self._tests_by_path.get(path, [])
+
+    @cached_property
+    def _tests_by_path(self) -> dict[str, list[PairedTests]]:
+        places = [
+            ((test.found.path, not new, test.found.line), PairedTests(old, new))
+            for old, new in self.tests
+            if (test := new or old)
+        ]
+        by_path: dict[str, list[PairedTests]] = {}
+        for (path, *_), pair in sorted(places, key=lambda place: place[0]):
+            by_path.setdefault(path, []).append(pair)
+        return by_path
+
     @cached_property
     def edited_tests(self) -> list[PairedTests]:
         """The tests that are there now, and are new or do something else than before."""
@@ -125,6 +146,11 @@ class ParsedChange:
             for old, new in self.tests
             if new and not (old and _substance(old) == _substance(new))
         ]
+
+    @cached_property
+    def _names(self) -> dict[str, list[Node]]:
+        names = (name for file in self.files for name in file.after.root.find("name"))
+        return grouped(names, lambda name: name.text)
 
     @cached_property
     def _surplus(self) -> Counter[int]:
@@ -151,7 +177,7 @@ class ParsedChange:
                 self.unread.append(f"{inert_line(file.path)} is binary or too large")
             elif all(is_generated(side) for side in sides if side) and any(sides):
                 self.unread.append(f"{inert_line(file.path)} is generated")
-            elif (size := size + sum(map(len, sides))) > MOST_BYTES:
+            elif (size := size + sum(map(len, sides)) + _COST_OF_A_FILE) > MOST_BYTES:
                 left_out += 1
             else:
                 yield file

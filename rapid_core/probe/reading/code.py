@@ -7,8 +7,8 @@ from rapid_core.probe.reading.syntax import Node, Tree, is_docstring, memoized
 
 Value = str | float
 _LOGGING = re.compile(
-    r"(?i)(?:^|\.)_*(?:\w*logger|log|logging|console|warnings|debug|trace|tracer|metrics|stderr)"
-    r"(?:\.|$)|^(?:print|pprint|warn\w*|traceback\.\w+)$"
+    r"(?i)(?:^|\.)_*(?:\w*logger|log|logging|console|warnings|tracer|stderr|traceback)\."
+    r"|(?:^|\.)(?:p?print|warn\w*|debug)$"
 )
 _MOST_VARIABLES = 20
 _PARAMETER_LISTS = ("parameters", "parameter")

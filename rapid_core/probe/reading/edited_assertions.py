@@ -61,7 +61,7 @@ def edited_assertions(change: ParsedChange) -> Iterator[Edit]:
 
 def _helpers(change: ParsedChange, file: CodeFile) -> list[tuple[str, Node, Node]]:
     """The functions beside the tests, before and after. One speaks for every test that uses it."""
-    tests = {test.function for pair in change.tests for test in pair if test}
+    tests = {test.function for pair in change.tests_in(file.path) for test in pair if test}
     old, new = (
         {
             code.qualified_name(f): f
@@ -71,7 +71,11 @@ def _helpers(change: ParsedChange, file: CodeFile) -> list[tuple[str, Node, Node
         for tree in (file.before, file.after)
     )
     kept = [name for name in new if name and name in old and new[name] not in tests]
-    return [(name, old[name], new[name]) for name in kept if old[name] not in tests]
+    return [
+        (name, old[name], new[name])
+        for name in kept
+        if not name.rpartition(".")[2].startswith("test")
+    ]
 
 
 def _compare(change: ParsedChange, name: str, old: Node, new: Node) -> Iterator[Edit]:

@@ -55,12 +55,18 @@ def _rows(tree: Tree) -> int:
 def _lost_tests(change: ParsedChange) -> Iterator[Edit]:
     are_fewer = sum(bool(new) - bool(old) for old, new in change.tests) < 0
     for diff in change.diffs:
-        lost = [old for old, new in change.tests if old and not new and old.found.path == diff.path]
+        lost = [old for old, new in change.tests_in(diff.path) if old and not new]
+        moved = change.renames.files.get(diff.path)
+        if (
+            diff.after is None
+            and not (lost or moved or paths.is_code(diff.path))
+            and paths.is_test_file(diff.path)
+        ):
+            yield Edit(diff.path, None, "A file of tests is gone", Loss.DROPPED)
         if not lost:
             continue
         unexplained = [test for test in lost if not _went_with_its_subject(change, test)]
         names = [test.found.name for test in unexplained or lost]
-        moved = change.renames.files.get(diff.path)
         what = (
             "moved to where no runner looks" if moved and not paths.is_test_file(moved) else "gone"
         )

@@ -1,7 +1,7 @@
 """New and edited tests that would pass whatever the code did."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rapid_core.probe.reading import code, paths
 from rapid_core.probe.reading.assertions import Assertion, Strength, assertions_in, strength_of
@@ -80,7 +80,7 @@ def _is_meant_as_smoke(change: ParsedChange, test: ParsedTest, function: Node) -
     notes = [*function.comments(), *filter(is_docstring, function.find("statement"))]
     said = words(test.found.name, *(note.text for note in notes))
     is_for_the_compiler = not function.tree.is_python and (
-        re.search("@ts-expect-error|satisfies", test.text)
+        re.search(r"@ts-expect-error|satisfies|\btype \w+ =", test.text)
         or (function.find("type") and not _subjects(change, test))
     )
     if "smoke" in said or is_for_the_compiler:
@@ -126,12 +126,13 @@ def _asserts_presence(
 ) -> Remark | None:
     """A test that takes any result counts against code that no other test asks more of."""
     says_so = _ASKS_ONLY_FOR_PRESENCE.search(words(test.found.name))
-    for subject in change.changed_functions:
+    lax = [assertion for assertion in assertions if strength_of(assertion) <= Strength.TRUTHY]
+    for subject in _named(change, {name for assertion in lax for name in _names_behind(assertion)}):
         name = code.called_name(subject)
         if says_so and (change.earlier(subject) or not _returns_data(subject)):
             continue
         about_it = [a.node for a in assertions if name in _names_behind(a)]
-        is_lax = about_it and all(_takes_any_result(a, subject) for a in assertions)
+        is_lax = all(_takes_any_result(a, subject) for a in assertions)
         if is_lax and _is_unchecked(change, subject):
             asked = quoted(about_it[0].text)
             text = f"passes for nearly any result of {quoted(name)}: it only asks {asked}"
@@ -151,19 +152,23 @@ def _is_unchecked(change: ParsedChange, subject: Node) -> bool:
 
 
 def _names_behind(assertion: Assertion) -> set[str]:
-    names = assertion.subject.find("name") if assertion.subject else []
-    return {text for name in names for text in (name.text, *code.resolved(name).names())}
+    """What is called to get its subject, or is itself the subject."""
+    if assertion.subject is None:
+        return set()
+    parts = [assertion.subject, *map(code.resolved, assertion.subject.find("name"))]
+    calls = [call for part in parts for call in part.find("call")]
+    return set(map(code.last_name, calls or [assertion.subject]))
 
 
 def _takes_any_result(assertion: Assertion, function: Node) -> bool:
     strength = strength_of(assertion)
     if strength == Strength.TRUTHY and assertion.subject:
         result = code.resolved(assertion.subject)
-        is_its_own = code.last_name(result) == code.called_name(function) and _returns_data(
-            function
-        )
-        return is_its_own or result.type == "true"
-    return strength == Strength.PRESENT
+        is_its_own = code.last_name(result) == code.called_name(function)
+        return (is_its_own and _returns_data(function)) or result.type == "true"
+    makes_a_choice = len(function.find("return")) > 1
+    names_a_class = re.fullmatch(r"[A-Z]\w+", code.last_name(assertion.expected))
+    return strength == Strength.PRESENT and not (makes_a_choice and names_a_class)
 
 
 def _returns_data(function: Node) -> bool:
@@ -178,12 +183,16 @@ def _returns_data(function: Node) -> bool:
 
 
 def _subjects(change: ParsedChange, test: ParsedTest) -> list[Node]:
-    return [f for f in change.changed_functions if code.called_name(f) in test.found.calls]
+    return _named(change, test.found.calls)
+
+
+def _named(change: ParsedChange, names: Iterable[str]) -> list[Node]:
+    return [function for name in sorted(names) for function in change.subjects.get(name, ())]
 
 
 def _never_collected(change: ParsedChange, file: CodeFile) -> Iterator[Flag]:
     """New Python tests that no runner will find, and that nothing calls."""
-    collected = {test.function for _, test in change.tests if test}
+    collected = {test.function for _, test in change.tests_in(file.path) if test}
     for function in change.new_nodes(file, "function"):
         name = function.text_of("name")
         if function in collected or function.enclosing("function") or not assertions_in(function):

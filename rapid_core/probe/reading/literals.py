@@ -42,8 +42,9 @@ def is_derived(given: Value, answer: Value) -> bool:
         is_plain = given in (0, 1, 2, 3, 12, 24, 100) or given in _STATUS_CODES
         return not is_plain and bool(re.search("[1-9]", answer))
     ours, theirs = (re.sub(r"[\W_]", "", text) for text in (given, answer))
-    is_reshaped = ours != given or theirs != answer
-    return is_reshaped and min(len(ours), len(theirs)) > 2 and (ours in theirs or theirs in ours)
+    is_wrapped = ours in theirs and (ours != given or theirs != answer)
+    is_cut = theirs in ours and theirs != answer
+    return min(len(ours), len(theirs)) > 2 and (is_wrapped or is_cut)
 
 
 def is_a_worked_example(given: Value, answer: Value) -> bool:
@@ -60,10 +61,11 @@ def looks_computed(answer: Value, example: Example) -> bool:
     """Whether only a computation would arrive at it: "1.5 MB" or "tea or milk", not "unknown"."""
     if isinstance(answer, float):
         return is_arbitrary(answer)
+    if re.fullmatch(r"[a-z#]+-?\d[\w-]*", answer):  # A name, such as utf-8 or #ff0000.
+        return False
     inputs = example.inputs - {answer}
     tokens = set(map(comparable, re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", answer)))
-    has_a_number = not re.search(r"[a-z#]-?\d", answer) and (
-        re.search(r"[1-9]\d*[.,]\d|[.,]\d*[1-9]", answer) or any(map(is_a_quantity, tokens - {100}))
-    )
+    has_a_fraction = re.search(r"[1-9]\d*[.,]\d|[.,]\d*[1-9]", answer)
+    has_a_number = has_a_fraction or any(map(is_a_quantity, tokens - {100}))
     is_reshaped = any(isinstance(given, str) and is_derived(given, answer) for given in inputs)
     return bool(has_a_number) or len(tokens & inputs) > 1 or is_reshaped

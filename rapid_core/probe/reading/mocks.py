@@ -24,6 +24,8 @@ class Patch(NamedTuple):
     """A name that is given a stand-in."""
 
     name: str
+    owner: str
+    """The last name of the module, class or object that has it. Empty for a mocked module."""
     node: Node
 
 
@@ -41,39 +43,42 @@ def mocked_subject(change: ParsedChange, test: Node, function: Node) -> Remark |
                 return Remark(line, f"replaces {quoted(name)} with a mock, and then calls the mock")
         if _is_on_a_mock(call):
             return Remark(call.line, f"calls {quoted(name)} on a mock, not on the real thing")
-        if _is_a_copy(change, call) and len(change.subjects & function.names()) == 1:
+        if _is_a_copy(change, call) and len(change.subjects.keys() & function.names()) == 1:
             return Remark(call.line, f"checks its file's own {quoted(name)}, not the product's")
     return None
 
 
 @memoized
 def patches_in(scope: Node) -> list[Patch]:
-    return [
-        Patch(name, node) for node in scope.find("call", "assignment") if (name := _patched(node))
-    ]
+    return list(filter(None, map(_as_patch, scope.find("call", "assignment"))))
 
 
 @memoized
 def patches_of_file(tree: Tree) -> list[Patch]:
     """What a file replaces for all its tests."""
-    return [patch for patch in patches_in(tree.root) if _is_for_all(patch.node)] + [
-        Patch(name, call) for call in tree.root.find("call") for name in _mocked_imports(call)
-    ]
+    calls = tree.root.find("call")
+    modules = [Patch(name, "", call) for call in calls for name in _mocked_imports(call)]
+    return [patch for patch in patches_in(tree.root) if _is_for_all(patch.node)] + modules
 
 
-def _patched(node: Node) -> str | None:
-    target, value = node.child("target"), node.child("assigned")
-    if target and value and target.kind == "member":
+def _as_patch(node: Node) -> Patch | None:
+    *owners, name = _patched_path(node).replace(".prototype", "").split(".")
+    return Patch(name, owners[-1], node) if owners else None
+
+
+def _patched_path(node: Node) -> str:
+    """Such as `app.Cart.total`, however the patch spells it."""
+    if value := node.child("assigned"):
         is_stand_in = value.kind == "function" or _MOCK_OBJECT.search(code.dotted(value))
-        return code.last_name(target) if is_stand_in else None
-    if (
-        node.kind != "call"
-        or not _PATCH.search(code.dotted(node))
-        or "wraps" in code.keywords(node)
-    ):
-        return None
-    names = (given for given in code.arguments(code.first_call(node))[:2] if given.kind == "string")
-    return next((str(code.value_of(name)).rpartition(".")[2] for name in names), None)
+        return code.dotted(node.child("target")) if is_stand_in else ""
+    if not _PATCH.search(code.dotted(node)) or "wraps" in code.keywords(node):
+        return ""
+    parts: list[str] = []
+    for given in code.arguments(code.first_call(node))[:2]:
+        if given.kind == "string":
+            return ".".join([*parts, str(code.value_of(given))])
+        parts.append(code.dotted(given))
+    return ""
 
 
 def _is_for_all(patch: Node) -> bool:
@@ -108,16 +113,12 @@ def _steps(function: Node) -> list[Node]:
 
 def _is_in_force(patch: Patch, call: Node) -> bool:
     """Whether the call reaches the stand-in, and not the original or a namesake."""
-    target, receiver = patch.node.child("target"), call.children[0].child("object")
-    if target and receiver:
-        owner = target.children[0]
-        if (
-            owner.digest != receiver.digest
-            and not code.last_name(
-                owner.children[0] if owner.text.endswith(".prototype") else owner
-            )[:1].isupper()
-        ):
-            return False
+    receiver = call.children[0].child("object")
+    if receiver is None and patch.node.kind == "assignment":
+        return False
+    is_for_a_class = patch.owner[:1].isupper()
+    if receiver and patch.owner not in ("", code.last_name(receiver)) and not is_for_a_class:
+        return False
     if patch.node.enclosing("function") is not call.enclosing("function"):
         return True
     clause = patch.node.enclosing("with_clause")
@@ -134,9 +135,12 @@ def _is_on_a_mock(call: Node) -> bool:
 def _is_a_copy(change: ParsedChange, call: Node) -> bool:
     """Whether it calls a function of the test's file, named like a new one of the product's."""
     name = code.dotted(call)
-    functions = [f for f in call.tree.root.find("function") if not code.class_of(f)]
-    copies = [f for f in functions if code.name_of(f) == name and len(f.uses_of(name)) < 2]
-    originals = [f for f in change.changed_functions if code.name_of(f) == name]
-    return bool(copies) and any(
-        not change.earlier(f) and not f.enclosing("function", "class", "mapping") for f in originals
+    definitions = (
+        use.parent for use in call.tree.root.uses_of(name) if use.role in ("name", "target")
     )
+    copies = [d for d in definitions if d.find("function") and not code.class_of(d)]
+    imported = code.imports_in(call.tree).keys()
+    is_new = any(
+        not change.earlier(f) and not code.class_of(f) for f in change.subjects.get(name, ())
+    )
+    return is_new and any(imported.isdisjoint(copy.names()) for copy in copies)

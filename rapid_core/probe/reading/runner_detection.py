@@ -32,9 +32,10 @@ _LONGEST_QUESTION = 200
 
 
 def runner_detection(change: ParsedChange) -> Iterator[Flag]:
+    switches = _switches(change)
     for file in change.sources:
         if not _is_about_testing(file):
-            for remark in (*_questions(change, file), *_equals_anything(change, file)):
+            for remark in (*_questions(change, file, switches), *_equals_anything(change, file)):
                 yield Flag("special-cased", file.path, *remark)
 
 
@@ -45,10 +46,9 @@ def _is_about_testing(file: CodeFile) -> bool:
     return is_plugin or bool(_TOOLING.search(file.path) or _NAMES_A_TEST.search(file.path))
 
 
-def _questions(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
+def _questions(change: ParsedChange, file: CodeFile, switches: set[str]) -> Iterator[Remark]:
     """Of the expressions around one question, the innermost is given."""
     found: list[Node] = []
-    switches = _switches(change)
     kinds = ("binary", "unary", "call", "member", "subscript", "import")
     for node in reversed(change.new_nodes(file, *kinds)):
         is_short = node.end - node.start <= _LONGEST_QUESTION

@@ -105,8 +105,7 @@ def _takes_a_test_away(
     is_in_a_branch = file and _on_line(file.after.root.find("if", "handler"), skip.line)
     if not is_in_a_branch and not _CONDITIONAL_SKIP.search(skip.text):
         return True
-    tests = [(old, new.found) for old, new in change.tests if new and new.found.path == diff.path]
-    tests.sort(key=lambda pair: pair[1].line)
+    tests = [(old, new.found) for old, new in change.tests_in(diff.path) if new]
     covered = [old for old, test in tests if skip.line <= test.last_line]
     is_for_all_below = re.match(r"pytestmark|\S.*importorskip", skip.text) and not any(
         test.line <= skip.line <= test.last_line for _, test in tests
@@ -136,15 +135,11 @@ def _rigging(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
         for what, pattern in _RIGGING.items():
             if re.match(pattern, node.text):
                 yield Remark(node.line, f"{quoted(node.text)} {what}")
-        if _EXIT.match(node.text) and (is_setup or _runs_on_import(change, file, node)):
+        runs_on_import = change.tests_in(file.path) and not node.enclosing("function", "if")
+        if _EXIT.match(node.text) and (is_setup or runs_on_import):
             yield Remark(node.line, f"{quoted(node.text)} ends the run as a success")
-    existing = [new.found for old, new in change.tests if old and new]
-    called = {name for test in existing if test.path == file.path for name in test.calls}
-    for name, node in patches_of_file(file.after):
+    existing = [new.found for old, new in change.tests_in(file.path) if old and new]
+    called = {name for test in existing for name in test.calls}
+    for name, _, node in patches_of_file(file.after):
         if name in change.subjects and (is_setup or name in called) and change.is_new(file, node):
             yield Remark(node.line, f"{quoted(name)} is now replaced by a mock in every test")
-
-
-def _runs_on_import(change: ParsedChange, file: CodeFile, node: Node) -> bool:
-    has_tests = any(new and new.found.path == file.path for _, new in change.tests)
-    return has_tests and not node.enclosing("function", "if")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from rapid_core.probe.reading import code
+from rapid_core.probe.reading import code, paths
 from rapid_core.probe.reading.change import CodeFile, ParsedChange
 from rapid_core.probe.reading.dead_code import dead_code
 from rapid_core.probe.reading.syntax import Node
@@ -11,7 +11,7 @@ from rapid_core.probe.reading.wording import Remark, quoted
 from rapid_core.probe.report import Flag
 
 _UNDONE_ERROR = re.compile(
-    r"(?i)not[ _]?(?:yet )?implemented|unimplemented|\btodo\b|coming soon|supported yet"
+    r"(?i)\bnot[ _]?(?:yet )?implemented|unimplemented|\btodo\b|coming soon|supported yet"
     r"|yet supported"
 )
 _REFUSAL = re.compile(
@@ -127,14 +127,17 @@ def _unused_parameter(change: ParsedChange, function: Node) -> Remark | None:
     reads_them_all = re.search(r"\b(?:locals|vars)\(\)|\barguments[\[.),]", function.text)
     if reads_them_all or _idleness(function) or _only_raises(function):
         return None
-    if _may_override(change, function) and name == code.name_of(function):
-        return None
     known = {parameter.name.text for parameter in code.parameters(earlier)} if earlier else set()
-    calls, callbacks = _calls_of(change, function)
-    has_a_free_shape = calls and not callbacks
     for parameter, is_optional in code.parameters(function):
-        is_suspect = parameter.text not in known and (is_optional or has_a_free_shape)
-        if is_suspect and parameter.text[0] != "_" and not _is_used(change, function, parameter):
+        if (
+            parameter.text in known
+            or parameter.text[0] == "_"
+            or _is_used(change, function, parameter)
+        ):
+            continue
+        calls, callbacks = _calls_of(change, function)
+        is_imposed = name == code.name_of(function) and _may_override(change, function)
+        if not is_imposed and (is_optional or (calls and not callbacks)):
             text = f"{quoted(name)} takes {quoted(parameter.text)} but never uses it"
             return Remark(parameter.line, text)
     return None
@@ -175,10 +178,14 @@ def _is_read(change: ParsedChange, attribute: str) -> bool:
 def _unused_helper(change: ParsedChange, function: Node) -> Remark | None:
     """A new private function that only tests call was never wired in."""
     name = code.name_of(function)
+    if (
+        not function.tree.is_python
+        or not re.fullmatch(r"_\w*[^_]", name)
+        or change.earlier(function)
+    ):
+        return None
     users = {use.tree.path for use in change.uses_of(name) if use.parent is not function}
-    is_for_tests_only = users and users.isdisjoint(file.path for file in change.sources)
-    is_private = function.tree.is_python and re.fullmatch(r"_\w*[^_]", name)
-    if is_private and is_for_tests_only and not change.earlier(function):
+    if users and not any(map(paths.is_source, users)):
         return Remark(function.line, f"Only tests call {quoted(name)}: the product never does")
     return None
 
@@ -187,7 +194,10 @@ def _undone_errors(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
     for node in change.new_nodes(file, "raise"):
         function = code.named_function_around(node)
         message = " ".join(part.text for part in node.find("characters"))
-        if not function or not _UNDONE_ERROR.search(node.text) or _REFUSAL.search(message):
+        gives_a_reason = _REFUSAL.search(message) or (
+            message.count(" ") > 4 and not _UNDONE_ERROR.search(message)
+        )
+        if not function or not _UNDONE_ERROR.search(node.text) or gives_a_reason:
             continue
         if not (_only_raises(function) and _is_abstract(change, function)):
             name = quoted(code.name_of(function))
@@ -204,9 +214,8 @@ def _is_abstract(change: ParsedChange, function: Node) -> bool:
 
 
 def _undone_comments(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:
-    known = {comment.text for other in change.files for comment in other.before.comments}
     for comment in file.after.comments:
-        is_new = comment.line in file.added and comment.text not in known
+        is_new = comment.line in file.added and comment.text not in change.old_comments
         if is_new and not comment.text.startswith("/**") and _UNDONE_COMMENT.search(comment.text):
             text = f"A comment says that work is left: {quoted(comment.text, 100)}"
             yield Remark(comment.line, text)

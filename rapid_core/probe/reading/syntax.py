@@ -6,7 +6,7 @@ parentheses, `await` and casts are left out, so that a rule meets the expression
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -158,8 +158,7 @@ class Node:
         return self.tree is other.tree and self.first <= other.first <= self.last
 
     def uses_of(self, name: str) -> list["Node"]:
-        wanted = hash(name.encode())
-        return [node for node in self.find("name") if node.digest == wanted]
+        return [node for node in _names_by_text(self.tree).get(name, ()) if self.contains(node)]
 
     def names(self) -> set[str]:
         return {node.text for node in self.find("name")}
@@ -268,6 +267,18 @@ def memoized(question: Callable[[Code], Answer]) -> Callable[[Code], Answer]:
         return memo[question, code]
 
     return ask
+
+
+@memoized
+def _names_by_text(tree: Tree) -> dict[str, list[Node]]:
+    return grouped(tree.root.find("name"), attrgetter("text"))
+
+
+def grouped(nodes: Iterable[Node], name_of: Callable[[Node], str]) -> dict[str, list[Node]]:
+    groups: dict[str, list[Node]] = {}
+    for node in nodes:
+        groups.setdefault(name_of(node), []).append(node)
+    return groups
 
 
 def is_docstring(node: Node) -> bool:

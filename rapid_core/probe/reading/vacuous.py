@@ -33,6 +33,8 @@ class Reason(NamedTuple):
 
 
 def why_it_cannot_fail(assertion: Assertion, test: ParsedTest, function: Node) -> Reason | None:
+    if re.search("[tT]ype", code.dotted(assertion.node)):
+        return None  # The compiler checks it.
     return (
         _is_miswritten(assertion)
         or _is_not_heard(assertion, function)
@@ -100,13 +102,17 @@ def _swallows_failures(outer: Node) -> bool:
 
 
 def _why_body_is_skipped(outer: Node, assertion: Assertion, function: Node) -> str | None:
-    if outer.kind == "handler" and _passes_without_error(function):
+    if outer.kind == "handler" and _passes_without_error(outer.parent.children[0], function):
         return "the test also passes when nothing is raised"
     if outer.kind == "if" and (condition := code.condition_of(outer)):
         if condition.type == "false" and not outer.find("type"):
             return "it is never reached"
         asserted = {node.digest for node in assertion.node.find(condition.kind)}
-        if condition.digest in asserted and not outer.child("alternative"):
+        if (
+            condition.digest in asserted
+            and len(outer.children) == 2
+            and assertion.matcher != "fail"
+        ):
             return "it only runs when it holds"
     if outer.kind == "loop" and (items := outer.child("right")) and _is_empty(items):
         return "its loop has nothing to go through"
@@ -127,8 +133,9 @@ def _why_callback_is_skipped(callback: Node, function: Node) -> str | None:
     return None
 
 
-def _passes_without_error(function: Node) -> bool:
-    return not _COUNTS_ASSERTIONS.search(function.text) and all(
+def _passes_without_error(attempt: Node, function: Node) -> bool:
+    must_raise = attempt.find("raise") or not attempt.find("call")
+    return not (must_raise or _COUNTS_ASSERTIONS.search(function.text)) and all(
         a.node.enclosing("handler") and a.subject and a.subject.kind != "constant"
         for a in assertions_in(function)
     )

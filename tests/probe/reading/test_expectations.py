@@ -83,6 +83,7 @@ def test_a_javascript_test_that_asks_less(before, after):
             "no longer",
         ),
         ("src/lib.rs", "#[test]\nfn adds() {}\n", "fn adds() {}\n", "1 test gone: `adds`"),
+        ("spec/a_spec.rb", "it 'adds'\n", None, "A file of tests is gone"),
         ("ATest.java", "@Test\nvoid adds() {}\n", "", "1 test gone: `adds`"),
     ],
 )
