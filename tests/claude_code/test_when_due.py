@@ -127,6 +127,15 @@ def test_one_cause_is_said_once(project):
     assert len(reason) < 1000
 
 
+def test_a_rename_that_breaks_conftest_is_said_with_its_cause(project):
+    gate = '[gates.tests]\ncommand = "python -B -m pytest -q -p no:cacheprovider"\n'
+    files = {"conftest.py": "import user\n", "user.py": "from lib import old\n"}
+    session = prompted(project, f"{gate}on_edit = false\n", {"lib.py": "old = 1\n", **files})
+    session.edit("lib.py", "new = 1\n")
+    _, _, line = block_reason(session.stop()).splitlines()
+    assert line.startswith("  user.py:1 collection-error conftest.py: ImportError: cannot import")
+
+
 def test_each_place_of_a_repeated_lint_finding_is_still_named(project):
     session = prompted(project)
     project.write_all({f"m{n}.py": UNUSED_IMPORT for n in range(60)})

@@ -37,6 +37,8 @@ _BANNER = re.compile(r"(?m)^(?:=+ .* =+$|!+ .* !+$|-+ (?:generated |coverage: )|
 _WARNINGS_END = re.compile(r"(?m)(?<=^-- Docs: )")
 _VERDICT = re.compile(r"(?m)^(?:FAILED|ERROR|SUBFAILED)\b")
 _EXPLAINED = re.compile(r"(?m)(?:^E(?: .*)?\n)+")
+# With this, pytest gives up before it prints anything else.
+_BROKEN_CONFTEST = re.compile(r"(?m)^ImportError while loading conftest '(.+)'\.\n((?:.*\n)*E .*)")
 _UNITTEST_PROGRESS = re.compile(
     r"(?m)^(?:[.FEsxu]+| *\w+ \([\w.]+\).*(?:\n.*)??"
     r" \.\.\. (?:ok|FAIL|ERROR|skipped .*|expected failure))$"
@@ -49,6 +51,10 @@ _RAISED = re.compile(r"(?m)^(?!Traceback|During|The above)[A-Za-z_][\w.]*(?:: .*
 
 def read_pytest(text: str, sources: Sources) -> RunnerLog | None:
     totals = list(_TOTALS.finditer(text))
+    if not totals and (broken := _BROKEN_CONFTEST.search(text)):
+        finding = _pytest_finding(sources.find(broken[1]) or broken[1], "", broken[2], sources)
+        parsed = ParsedOutput((finding,), TestCounts(0, 0))
+        return RunnerLog(parsed, [broken.span()], [broken.span()])
     parts = sections(_HEADING, text, (0, len(text)))
     before = text[: parts[0][0].start()] if parts else text
     summaries = [text[slice(*body)] for heading, body in parts if heading[1].startswith("short")]
