@@ -26,7 +26,7 @@ def due_findings(context: HookContext, config: Config, *, has_worked: bool) -> s
         {"now", "batch_end", "turn_end"} if memory.cannot_block else {"now", "batch_end"}
     )
     sections = context.divide(as_results((n for n in notes if n.state in states), results)).agent
-    memory.notes = mark_said(notes, {*states, "said_in_batch"}, "said")
+    memory.notes = mark_said((note._replace(is_new=False) for note in notes), states)
     closing = []
     if memory.mended:
         closing = [f"A later edit has already mended what Rapid said of {listed(memory.mended)}."]

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from rapid_core.config.models import Config
 
 # Commands too plain to need the shell's parser. A mistake here costs a background run, no more.
-_PROGRAMS = "cat|cd|grep|head|ls|pwd|rg|tail|wc|git (?:diff|grep|log|show|status)"
+# Rapid's own join a background run, or end it, by themselves.
+_PROGRAMS = (
+    "cat|cd|grep|head|ls|pwd|rg|tail|wc|git (?:diff|grep|log|show|status)"
+    "|rapid (?:check|log|next|report|review|status|task|validate)"
+)
 _READER = rf"(?:{_PROGRAMS})(?: [^\n;&|<>`$]*)?"
 _ONLY_READS = re.compile(rf"{_READER}(?:(?:&&|[;|]) *{_READER})*")
 
@@ -21,7 +25,7 @@ _ONLY_READS = re.compile(rf"{_READER}(?:(?:&&|[;|]) *{_READER})*")
 def before_command(context: HookContext, call: ShellCall) -> Reply:
     """Note that a command runs, which may mend what is waiting to be said."""
     project, memory = context.project, context.memory
-    if _ONLY_READS.fullmatch(call.command.strip()) and not call.background:
+    if _ONLY_READS.fullmatch(call.command.strip()):
         return Reply()
     if not base_file(project, memory).exists():
         from rapid_core.hooks.changes import borrow_base, has_base, interrupted_turn, take_stock
@@ -32,8 +36,8 @@ def before_command(context: HookContext, call: ShellCall) -> Reply:
             turn = interrupted_turn(memory) if memory.subagent else ALWAYS
             take_stock(project, memory, take_snapshot(project), turn)
     memory.note_command(background=call.background)
-    said = (row for row in memory.notes if row[-1].startswith("said"))
-    memory.notes = [(*row[:-1], "said_before_command") for row in said]
+    said = (row for row in memory.notes if row[2] == "said")
+    memory.notes = [(*row[:-1], False) for row in said]
     context.save()  # So that no background gate starts while this waits for one to end.
     make_way_for_command(project)
     return Reply()
@@ -62,17 +66,13 @@ def end_batch(context: HookContext) -> Reply:
         config = load_config(context.project)
     except ConfigError:  # The edit hook and the turn's end say so.
         return Reply()
+    # A finding that this batch brought means more edits. An older one may stand to the end.
+    is_half_written = any(is_new for *_, is_new in memory.notes)
     advice = due_findings(context, config, has_worked=has_worked)
     memory.batch_edited = memory.batch_ran_command = False
-    if has_worked and not _is_half_written(context, config):
+    if has_worked and not is_half_written:
         _start_background(context, config)
     return Reply(advice=advice)
-
-
-def _is_half_written(context: HookContext, config: "Config") -> bool:
-    """Whether findings of the turn's edits stand, so that more edits will come."""
-    standing = {gate for gate, _, state in context.memory.notes if state != "said_before_command"}
-    return any(gate.on_edit for name, gate in config.gates.items() if name in standing)
 
 
 def _start_background(context: HookContext, config: "Config") -> None:

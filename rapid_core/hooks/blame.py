@@ -65,7 +65,7 @@ def written_by_others(context: HookContext) -> Callable[[Finding], bool]:
         path = project.prefix + (finding.path or "")
         if finding.rule == TEST_FAILED or path not in memory.foreign:
             return False
-        if path not in memory.changed and memory.edits.get(path, 0) < memory.looked_at:
+        if path not in memory.unpassed and memory.edits.get(path, 0) < memory.looked_at:
             return True
         if path not in new_lines:
             new_lines[path] = _lines_added_to(context, path, memory.foreign[path])
@@ -91,7 +91,7 @@ def _is_in_doubt(context: HookContext, result: GateResult) -> bool:
 
 def _is_plainly_own(context: HookContext, finding: Finding) -> bool:
     path, memory = context.project.prefix + (finding.path or ""), context.memory
-    return finding.rule not in TEST_RULES and path in memory.changed and path not in memory.foreign
+    return finding.rule not in TEST_RULES and path in memory.unpassed and path not in memory.foreign
 
 
 def _occurs_in(context: HookContext, before: GateResult) -> Callable[[Finding], bool]:
@@ -116,7 +116,7 @@ def _without_the_agent(
     context: HookContext, config: Config, result: GateResult
 ) -> GateResult | None:
     """The gate's result with the agent's changes undone, if that can be had in time."""
-    project, changed = context.project, context.memory.changed
+    project, changed = context.project, context.memory.unpassed
     entries = [entry for entry in changed.values() if entry]
     can_undo = all(mode in (FILE, EXECUTABLE) for mode, _ in entries)
     if not (can_undo and uses_git(project) and len(changed) <= _MOST_UNDONE):

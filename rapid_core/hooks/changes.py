@@ -82,6 +82,7 @@ def inherit_debt(
     take_stock(project, debtor, snapshot, interrupted_turn(debtor))
     if debtor.owes:
         heir.changed, heir.owes, heir.first_state = debtor.changed | heir.changed, True, ""
+        heir.unpassed = debtor.unpassed | heir.unpassed
         heir.untold = [path for path in heir.untold if path not in debtor.changed]
         theirs = {path for path in debtor.changed if path not in debtor.foreign}
         heir.foreign = {path: id_ for path, id_ in heir.foreign.items() if path not in theirs}
@@ -108,11 +109,14 @@ def _divide(
         before, after = differences[path]
         write = FileWrite(path, since, _written_at(project, path, since))
         if is_own(write, own, everyone, turn):
-            first = memory.changed.setdefault(path, before and (before.mode, before.id))
+            entry = before and (before.mode, before.id)
+            first = memory.changed.setdefault(path, entry)
+            memory.unpassed.setdefault(path, entry)
             if after == first and after != UNSEEN:
                 del memory.changed[path]
             memory.owes = bool(memory.changed)
         elif len(memory.foreign) < _MOST_FOREIGN:
+            memory.unpassed.pop(path, None)
             memory.foreign[path] = after.id if after else ""
             # A subagent's work is reported when it stops.
             if is_news and after != UNSEEN and is_own(write, own, subagents, ALWAYS):

@@ -34,7 +34,7 @@ def after_edit(
     memory.note_edits(project.prefix + path for path in paths)
     hashes = file_hashes(project, paths)
     if hashes.items() <= memory.hashes.items():  # The same event again: its answer was lost.
-        memory.notes = [row for row in memory.notes if not Note.from_row(row).is_said]
+        memory.notes = [row for row in memory.notes if Note.from_row(row).state != "said"]
     memory.hashes |= hashes
     context.save()  # Another session may stop while the gates run.
     if not all(map(is_prose, paths)):
@@ -50,7 +50,7 @@ def after_edit(
             context, config, results, lambda f: f.path in (*paths, None) or not hears_batches, paths
         )
         due = as_results((note for note in notes if note.state == "now"), results)
-        memory.notes = mark_said(notes, {"now"}, "said_in_batch")
+        memory.notes = mark_said(notes, {"now"})
         shares = ByAudience(context.divide(due).agent, context.divide(results).person)
         advice += take_prompts(project, learn_after) if learn_after else []
     except Exception as error:
@@ -84,7 +84,7 @@ def take_notes(
         own = [note for note in new if not is_theirs(note.finding)]
         covered = edited if result.narrowed and not gate.uses else ()
         notes, gone = update(notes, result.name, own, covered)
-        mended = (note.finding.place for note in gone if note.state == "said_in_batch")
+        mended = (note.finding.place for note in gone if note.state == "said" and note.is_new)
         memory.mended += filter(None, mended) if not gate.uses else ()
     return notes
 

@@ -59,7 +59,7 @@ def _check(context: HookContext, config: Config, snapshot: Snapshot) -> Blame:
     # Another session's edit may have come between, which would void the run but not the debt.
     memory.owes = any(not result.reached or _was_disturbed(context, result) for result in results)
     if not any(result.blocks for result in results):
-        memory.foreign = {}
+        memory.foreign, memory.unpassed = {}, {}
     return blame
 
 

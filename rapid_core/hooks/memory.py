@@ -52,9 +52,11 @@ class AgentMemory:
     """Identifies the base, ignored files included."""
     first_state: str = ""
     changed: dict[str, tuple[str, str] | None] = field(default_factory=dict)
-    """Its own changes, each with the file's mode and object id from before."""
+    """Its own changes of this turn, each with the file's mode and object id from before."""
     owes: bool = False
     """Whether those are still to be checked."""
+    unpassed: dict[str, tuple[str, str] | None] = field(default_factory=dict)
+    """The same since the gates last passed, but for files that others have changed again."""
     foreign: dict[str, str] = field(default_factory=dict)
     """What others changed since the gates last passed, each with the object id that they left."""
     untold: list[str] = field(default_factory=list)

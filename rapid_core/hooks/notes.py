@@ -1,5 +1,6 @@
 """When each finding of an edit is due, and saying it only once."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import astuple, replace
 from typing import Any, Literal, NamedTuple, Self
@@ -10,7 +11,7 @@ from rapid_core.gates.plan import is_deferred
 from rapid_core.gates.results import Finding, GateResult
 
 Due = Literal["now", "batch_end", "turn_end"]
-State = Due | Literal["said_in_batch", "said", "said_before_command"]
+State = Due | Literal["said"]
 _MOST_NOTES = 1000
 _OUTPUT = "output"
 
@@ -19,19 +20,17 @@ class Note(NamedTuple):
     gate: str
     finding: Finding
     state: State
+    is_new: bool = True
+    """Whether the current batch brought it."""
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> Self:
-        gate, finding, state = row
-        return cls(gate, Finding(*finding), state)
+        gate, finding, state, is_new = row
+        return cls(gate, Finding(*finding), state, is_new)
 
     @property
     def row(self) -> tuple[object, ...]:
-        return self.gate, astuple(self.finding), self.state
-
-    @property
-    def is_said(self) -> bool:
-        return self.state.startswith("said")
+        return self.gate, astuple(self.finding), self.state, self.is_new
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -66,16 +65,14 @@ def update(
     paths = {*covered, *(note.finding.path for note in new), None}
     is_replaced = [n.gate == gate and (not covered or n.finding.path in paths) for n in notes]
     kept = [note for note, replaced in zip(notes, is_replaced, strict=True) if not replaced]
-    said: dict[object, list[Note]] = {}
-    for note, replaced in zip(notes, is_replaced, strict=True):
-        if replaced and note.is_said:
-            said.setdefault(note.key, []).append(note)
+    earlier: dict[object, list[Note]] = {}
+    for note in itertools.compress(notes, is_replaced):
+        earlier.setdefault(note.key, []).append(note)
     for note in new:
-        earlier = said[note.key].pop() if said.get(note.key) else note
-        kept.append(
-            note._replace(state="said" if earlier.state == "said_before_command" else earlier.state)
-        )
-    return kept, [note for gone in said.values() for note in gone]
+        same = earlier[note.key].pop() if earlier.get(note.key) else note
+        state = same.state if same.state == "said" else note.state
+        kept.append(note._replace(state=state, is_new=same.is_new))
+    return kept, [note for gone in earlier.values() for note in gone]
 
 
 def as_results(notes: Iterable[Note], originals: Iterable[GateResult] = ()) -> list[GateResult]:
@@ -93,9 +90,7 @@ def as_results(notes: Iterable[Note], originals: Iterable[GateResult] = ()) -> l
     ]
 
 
-def mark_said(
-    notes: Iterable[Note], states: Collection[State], said: State
-) -> list[tuple[object, ...]]:
-    """The notes as rows to remember, with those in `states` now said."""
-    marked = (note._replace(state=said) if note.state in states else note for note in notes)
+def mark_said(notes: Iterable[Note], due: Collection[State]) -> list[tuple[object, ...]]:
+    """The notes as rows to remember, with those that were due now said."""
+    marked = (note._replace(state="said") if note.state in due else note for note in notes)
     return [note.row for note in marked][-_MOST_NOTES:]

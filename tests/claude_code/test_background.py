@@ -14,6 +14,7 @@ from rapid_core.gates.runner import run_check
 from rapid_core.gates.running import running_gates
 from rapid_core.workspace.project import find_project
 from tests.support.claude import (
+    LINT,
     UNUSED_IMPORT,
     block_reason,
     context,
@@ -59,6 +60,7 @@ TYPES = shell_gate(
     "! grep -Hn bad *.py | sed 's/:[^:]*$/:1: error: It is bad  [misc]/' | grep .",
     "background = true\nconfine = false\non_edit = false",
 )
+DEFERRING = LINT.replace("[gates.lint.partial]", 'defer = ["F401"]\n[gates.lint.partial]')
 
 
 class Work:
@@ -248,12 +250,7 @@ def test_a_run_that_the_persons_edit_overtook_counts_for_nothing(work, is_put_ba
 
 @pytest.mark.parametrize("reason", ["half written", "turned off", "no change", "a server runs"])
 def test_nothing_starts_in_vain(work, reason):
-    lint = shell_gate(
-        "lint",
-        "! grep -Hn import app.py | sed 's/$/:1: F401 Unused/;s/:import os//' | grep .",
-        'defer = ["F401"]',
-    )
-    work = work(lint + TYPES)
+    work = work(DEFERRING + TYPES)
     if reason == "turned off":
         work.session.env = {"RAPID_NO_BACKGROUND": "1"}
     if reason == "a server runs":
@@ -264,6 +261,15 @@ def test_nothing_starts_in_vain(work, reason):
         work.edit("app.py", UNUSED_IMPORT if reason == "half written" else "y = 2\n")
     work.think()
     assert work.ran() == []
+
+
+def test_an_older_finding_does_not_keep_it_from_starting(work):
+    work = work(DEFERRING + TYPES)
+    work.edit("app.py", UNUSED_IMPORT)
+    work.session.begin_shell("rapid next --wait", background=True)
+    work.edit("app.py", f"y = 2\n{UNUSED_IMPORT}")
+    work.think()
+    assert work.ran() == ["types"]
 
 
 def test_a_confined_pass_counts(shop):

@@ -97,6 +97,19 @@ def test_a_test_that_the_person_broke_is_told_from_one_that_the_agent_broke(proj
     assert "Someone else" not in reason
 
 
+def test_what_the_agent_left_failing_in_an_earlier_turn_is_still_its_own(project):
+    session = prompted(project, LINT + PYTEST, SHOP)
+    session.shell("echo 'import os' >> cart.py; sed -i s/1/0/ cart.py")
+    block_reason(session.stop())
+    session.stop(active=True)
+    project.write("notes.txt", "The person's.\n")
+    session.prompt()
+    session.edit("app.py", "y = 2\n")
+    reason = block_reason(session.stop())
+    assert "F401" in reason
+    assert "test_total" in reason
+
+
 def test_where_that_cannot_be_tried_the_failure_is_the_agents_and_it_is_warned(project):
     session = started(project, PYTEST, SHOP)
     session.env = {"RAPID_CONFINEMENT": "none"}
