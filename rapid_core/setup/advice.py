@@ -25,7 +25,9 @@ def advise(gates: Mapping[str, Gate], files: ProjectFiles) -> Iterator[Advice]:
         in_turn, chosen = "default" in gate.profiles, gate.model_fields_set
         add = f"Add to [gates.{name}]:"
         if in_turn and "defer" not in chosen and (rules := deferred_rules(command, files)):
-            yield Advice(f"{name} could let half-written code be. {add}", defer_lines(rules))
+            yield Advice(
+                f"{name} could stop interrupting half-written code. {add}", defer_lines(rules)
+            )
         can_wait = runner_of(command) or can_leave_edits(command, on_edit)
         if in_turn and "background" not in chosen and can_wait:
             lines = _background_lines(gate, command, files)

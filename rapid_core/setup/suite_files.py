@@ -10,6 +10,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
+from rapid_core.config.models import TestFiles
 from rapid_core.setup.project_files import ProjectFiles, table
 from rapid_core.setup.tools import without_launcher
 from rapid_core.workspace.globs import matcher
@@ -19,8 +22,9 @@ _NARROWING = {
     "vitest": ["--coverage.enabled=false"],
     "jest": ["--coverage=false", "--runTestsByPath"],
 }
-_TAKES_A_PATH = re.compile(
-    r"-[cr]|--(?:ignore|deselect|exclude|config|cov|rootdir|root|dir|require|import|file|preload)"
+_TAKES_A_VALUE = re.compile(
+    r"-[ckmoprt]|--(?:ignore|exclude|cov|root|test-name)[\w-]*"
+    r"|--(?:deselect|config|confcutdir|dir|project|require|import|file|preload|grep)"
 )
 
 
@@ -65,7 +69,7 @@ def find_suite_files(command: Sequence[str], files: ProjectFiles) -> SuiteFiles 
             found = SuiteFiles(_below(folders, [f"*[._]test.{_SCRIPT}"]), [*rest, "{paths}"])
         case _:
             return None
-    return found if found.match and matching_files(found, files) else None
+    return found if _is_valid(found) and matching_files(found, files) else None
 
 
 def matching_files(suite: SuiteFiles, files: ProjectFiles) -> list[str]:
@@ -74,7 +78,7 @@ def matching_files(suite: SuiteFiles, files: ProjectFiles) -> list[str]:
 
 def without_files_not_run(
     suite: SuiteFiles, files: ProjectFiles, cases: Collection[str]
-) -> SuiteFiles:
+) -> SuiteFiles | None:
     """Leave out each file of which a whole run reported no test, or its folder if none there ran.
 
     This changes nothing for a runner that does not name a test's file.
@@ -88,7 +92,17 @@ def without_files_not_run(
         if ran and path not in ran
     }
     escaped = (re.sub(r"[][{}*?]", r"[\g<0>]", path) for path in sorted(left_out))
-    return suite._replace(match=[*suite.match, *(f"!{path}" for path in escaped)])
+    settled = suite._replace(match=[*suite.match, *(f"!{path}" for path in escaped)])
+    return settled if _is_valid(settled) else None
+
+
+def _is_valid(suite: SuiteFiles) -> bool:
+    """Whether rapid.toml can hold it: a runner's settings may name any path."""
+    try:
+        TestFiles(match=list(suite.match), command=list(suite.command))
+    except ValidationError:
+        return False
+    return True
 
 
 def _name_ends(path: str) -> list[int]:
@@ -102,7 +116,7 @@ def _targets(command: Sequence[str], runner: str, files: ProjectFiles) -> dict[i
         index: word
         for index, word in enumerate(command)
         if index > start
-        and not (word.startswith("-") or _TAKES_A_PATH.fullmatch(command[index - 1]))
+        and not (word.startswith("-") or _TAKES_A_VALUE.fullmatch(command[index - 1]))
         and ("*" in word or _exists(posixpath.normpath(word), files))
     }
 
@@ -112,10 +126,10 @@ def _exists(path: str, files: ProjectFiles) -> bool:
 
 
 def _below(places: Sequence[str], names: Sequence[str], *, deep: bool = True) -> list[str]:
-    """Globs of the files with these names, in places that may be files or globs themselves."""
+    """Globs of the files with these names, in places that may be files themselves."""
     globs = []
     for place in places or ["."]:
-        if "*" in place or posixpath.splitext(place)[1]:
+        if re.search(r"\.(?:py|[cm]?[jt]sx?|\{.*\})$", place):
             globs.append(place)
         else:
             globs += [f"{place}/{'**/' if deep else ''}{name}".removeprefix("./") for name in names]

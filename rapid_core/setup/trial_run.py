@@ -96,12 +96,18 @@ def choose_background(gate: Proposal, trial: Trial) -> Proposal:
         return replace(gate, background=None)
     if not gate.confine:
         return replace(gate, background=True)
-    if trial.confined is None:
+    if _is_uncounted(gate, trial):
+        obstacle = "it does not say how many tests it ran"
+    elif trial.confined is None:
         return replace(gate, background=None)
-    if difference := _confined_difference(gate, trial.result, trial.confined):
-        remark = f"{gate.remark} It stays out of the background: {difference}."
-        return replace(gate, background=False, remark=remark.strip())
-    return replace(gate, background=True)
+    elif not (obstacle := _confined_difference(trial.result, trial.confined)):
+        return replace(gate, background=True)
+    remark = f"{gate.remark} It stays out of the background: {obstacle}."
+    return replace(gate, background=False, remark=remark.strip())
+
+
+def _is_uncounted(gate: Proposal, trial: Trial) -> bool:
+    return gate.is_suite and not trial.result.tests and not trial.lacks_something
 
 
 def _suits_background(gate: Proposal, trial: Trial) -> bool:
@@ -112,14 +118,12 @@ def _suits_background(gate: Proposal, trial: Trial) -> bool:
     return gate.background or gate.is_suite or trial.result.seconds > BACKGROUND_SECONDS
 
 
-def _confined_difference(gate: Proposal, plain: GateResult, confined: GateResult) -> str:
+def _confined_difference(plain: GateResult, confined: GateResult) -> str:
     """Why a gate's confined run is no stand-in for its plain one; or nothing."""
     if confined.status == "timeout":
         return "it hangs when confined"
     if (confined.status, _failures(confined)) != (plain.status, _failures(plain)):
         return "its result differs when confined, so it may need a service, the network or a .env"
-    if gate.is_suite and not plain.tests:
-        return "it does not say how many tests it ran"
     if confined.tests != plain.tests:
         ran = [t.total - t.skipped if t else 0 for t in (confined.tests, plain.tests)]
         return f"it runs {counted(ran[0], 'test')} when confined, and {ran[1]:,} otherwise"
@@ -182,7 +186,8 @@ class TrialRunner:
     async def _run_confined(self, gate: Proposal, trial: Trial) -> GateResult | None:
         """Run a gate confined, if that decides whether it starts in the background."""
         scheduled = schedule_gate(gate, trial, lacks_tools=False)
-        if not (gate.confine and _suits_background(scheduled, trial)) or trial.lacks_something:
+        is_wanted = gate.confine and _suits_background(scheduled, trial)
+        if not is_wanted or trial.lacks_something or _is_uncounted(gate, trial):
             return None
         config, project = _config_of(gate, round(3 * trial.result.seconds) + 10), self.project
         job = Job(gate.name, config.gates[gate.name])

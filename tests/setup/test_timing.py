@@ -99,6 +99,12 @@ def test_only_a_tool_that_runs_no_code_goes_unconfined(command, settings, reads)
             "live/test_c.py",
         ),
         (
+            "pytest -m live",
+            {"pytest.toml": '[pytest]\ntestpaths = ["*/e2e"]', "test/e2e/data.json": ""},
+            "pytest -m live {paths}",
+            "test/e2e/test_b.py",
+        ),
+        (
             "python -m unittest discover",
             {"test/__init__.py": "", "live/deep/__init__.py": "", "live/deep/test_d.py": ""},
             "python -m unittest {paths}",
@@ -130,7 +136,16 @@ def test_part_of_a_suite_is_only_what_the_whole_runs(command, settings, narrowed
     assert matching_files(suite, files) == sorted(matched.split())
 
 
-@pytest.mark.parametrize("command", ["mocha", "go test", "python -m unittest discover -s test"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mocha",
+        "go test",
+        "python -m unittest discover -s test",
+        "pytest --ignore=../a",
+        "pytest --ignore=/a",
+    ],
+)
 def test_a_runner_that_cannot_be_narrowed_is_not(command):
     files = project_files({".mocharc.yml": "spec: test", "test/a.js": "", "test/test_a.py": ""})
     assert find_suite_files(command.split(), files) is None
@@ -138,7 +153,8 @@ def test_a_runner_that_cannot_be_narrowed_is_not(command):
 
 def test_files_that_the_trial_did_not_run_are_left_out():
     paths = ["t/test_a.py", "t/test_[b].py", "t/live/x/test_c.py", "t/live/test_d.py"]
-    files, suite = project_files(dict.fromkeys(paths, "")), SuiteFiles(["**/test_*.py"], [])
+    files = project_files(dict.fromkeys(paths, ""))
+    suite = SuiteFiles(["**/test_*.py"], ["pytest", "{paths}"])
     settled = without_files_not_run(suite, files, ["t/test_a.py::test_one"])
     assert "!t/live" in settled.match
     assert matching_files(settled, files) == ["t/test_a.py"]
@@ -159,7 +175,7 @@ FAILED = replace(PASSED, status="failed", findings=(Finding("", "error", "", tes
         (FAILED, replace(FAILED, findings=(Finding("", "error", "", test="b"),)), False, "differs"),
         (PASSED, replace(PASSED, tests=results.TestCounts(5, 2)), False, "3 tests when confined"),
         (PASSED, replace(PASSED, status="timeout"), False, "hangs"),
-        (replace(PASSED, tests=None), replace(PASSED, tests=None), False, "how many tests"),
+        (replace(PASSED, tests=None), None, False, "how many tests"),
     ],
 )
 def test_a_suite_starts_early_only_if_it_is_the_same_confined(plain, confined, background, remark):
