@@ -34,7 +34,7 @@ from rapid_core.gates.store import read_records
 from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.layout import OPENSPEC
 from rapid_core.workspace.listing import Snapshot
-from rapid_core.workspace.processes import is_alive, is_machine_busy
+from rapid_core.workspace.processes import is_alive, is_machine_busy, restore_priority
 from rapid_core.workspace.project import Project
 
 _POLL_SECONDS = 0.01
@@ -120,6 +120,8 @@ class _Check:
         if not self.runner.is_running(launch, await self.watch.snapshot()):
             return
         self.observer.waiting(job.name)
+        if mark := background_mark(project, job.name):
+            restore_priority(mark.pid)
         patience = _PATIENCE * usual_seconds(project, job.name) + 1
         while (mark := background_mark(project, job.name)) and is_alive(mark.pid, mark.began):
             if time.time() - mark.began > patience and is_machine_busy():

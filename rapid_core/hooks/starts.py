@@ -1,6 +1,7 @@
 """The start of a session and of a turn, and a session's end."""
 
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from rapid_core.gates.running import stop_background
 from rapid_core.hooks import feedback
@@ -10,9 +11,15 @@ from rapid_core.hooks.events import Reply
 from rapid_core.hooks.feedback import NEEDS_THE_PERSON, compose
 from rapid_core.hooks.memory import AgentMemory, others
 from rapid_core.hooks.run_step import RunStep, ledger_version, read_run_step
+from rapid_core.text import listed
+from rapid_core.workspace import cache
 from rapid_core.workspace.identity import CLOCK_LAG
 from rapid_core.workspace.processes import is_alive
+from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
+
+if TYPE_CHECKING:
+    from rapid_core.config.models import Config
 
 
 def begin_session(context: HookContext) -> Reply:
@@ -23,17 +30,20 @@ def begin_session(context: HookContext) -> Reply:
 
     project, memory = context.project, context.memory
     memory.notes = []  # The agent has forgotten them.
+    heard: list[str] = []
     try:
         if not context.event.mid_turn:
             _take_over(context)
-        select_gates(load_config(project), CheckRequest(turn_end=True))
+        config = load_config(project)
+        select_gates(config, CheckRequest(turn_end=True))
+        heard = _confinement_notice(project, config)
         step = read_run_step(context)
     except Exception as error:
         step = RunStep(trouble=(feedback.error_section(error),))
     memory.ledger = ledger_version(project)
     return Reply(
         advice=feedback.clip(step.for_agent),
-        notice=compose(NEEDS_THE_PERSON, step.trouble, step.for_person),
+        notice=compose(NEEDS_THE_PERSON, step.trouble, [*heard, *step.for_person]),
     )
 
 
@@ -58,6 +68,24 @@ def end_session(context: HookContext) -> Reply:
     stop_background(context.project, lambda order: order.session == memory.session)
     dismiss_standbys(context.project, memory.pid)
     return Reply()
+
+
+def _confinement_notice(project: Project, config: "Config") -> list[str]:
+    """Say, once in a checkout, that its background gates cannot start on this machine."""
+    from rapid_core.gates.plan import background_gates
+
+    names = [name for name, gate in background_gates(config).items() if gate.confine]
+    asked = project.cache_dir / "gates" / "confinement-tried"
+    if not names or cache.load(asked):
+        return []
+    from rapid_core.gates.confinement import ConfinementError, find_confinement
+
+    cache.store(asked, True)
+    try:
+        find_confinement()
+    except ConfinementError as error:
+        return [f"These gates will wait for the end of each turn: {listed(names)}. {error}"]
+    return []
 
 
 def _take_over(context: HookContext) -> None:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 _CLOCK_SLACK_SECONDS = 2
 
@@ -27,6 +28,18 @@ def is_machine_busy() -> bool:
     import psutil
 
     return psutil.getloadavg()[0] > (os.cpu_count() or 1)
+
+
+def restore_priority(parent: int) -> None:
+    """Give a process's children their share of the processor back, as far as the system allows.
+
+    Without root, only Linux does, and only where it shares the processor out by session.
+    """
+    import psutil
+
+    with contextlib.suppress(psutil.Error, OSError):
+        for child in psutil.Process(parent).children():
+            Path(f"/proc/{child.pid}/autogroup").write_text("0")
 
 
 def detach(work: Callable[[], object]) -> None:

@@ -16,8 +16,10 @@ from rapid_core.workspace.project import find_project
 from tests.support.claude import (
     LINT,
     UNUSED_IMPORT,
+    Session,
     block_reason,
     context,
+    hook_up,
     is_silent,
     notice,
     shell_gate,
@@ -319,6 +321,13 @@ def test_otherwise_the_suite_runs_at_the_turns_end(work, lacking):
     assert shop.ran() == []
     assert is_silent(shop.session.stop())
     assert shop.ran() == [WHOLE]
+
+
+def test_the_person_hears_once_that_there_is_no_confinement(project):
+    hook_up(project, suite())
+    env = {"RAPID_CONFINEMENT": "none"}
+    assert "end of each turn: tests. Rapid cannot confine" in notice(Session(project, env).start())
+    assert is_silent(Session(project, env).start())
 
 
 def test_after_the_block_the_tests_that_failed_go_first(work):
