@@ -10,7 +10,7 @@ from rapid_core import __version__
 from rapid_core.probe.report import Flag, ProbeOutcome, ProbeReport, UntestedLine
 from rapid_core.text import counted, inert_line, inert_markdown, listed, located
 
-MEANINGS = {
+_MEANINGS = {
     "behaviour-changed": "A test of the base fails on the new code, or no longer runs.",
     "hollow-test": "A new or changed test notices nothing.",
     "special-cased": "New code knows the tests: their inputs, their answers, or their runner.",
@@ -20,24 +20,18 @@ MEANINGS = {
     "not-reproduced": "No test of the bugfix fails on the base's code and passes now.",
     "untested": "A changed line can be broken without any test noticing.",
 }
-STATUS_LABELS = {"ran": "ran", "partial": "ran in part", "not_run": "did not run"}
-_MENDED_BY_TESTS = ("hollow-test", "scenario-untested", "not-reproduced")
+_STATUS_LABELS = {"ran": "ran", "partial": "ran in part", "not_run": "did not run"}
 _MOST_MARKDOWN_ROWS = 100
 
 
 def headline(report: ProbeReport) -> str:
     """It never says "No flags" of what was not tried."""
-    short = [f"{p.name} {STATUS_LABELS[p.status]}" for p in report.probes if p.status != "ran"]
+    short = [f"{p.name} {_STATUS_LABELS[p.status]}" for p in report.probes if p.status != "ran"]
     flags = counted(len(report.flags), "flag")
     if not report.flags:
         flags = "Nothing flagged so far" if short else "No flags"
     untested = f", {counted(len(report.untested), 'untested line')}" if report.untested else ""
     return flags + untested + (f"; {', '.join(short)}" if short else "")
-
-
-def mendable(report: ProbeReport) -> list[Flag]:
-    """The flags that better tests would mend."""
-    return [flag for flag in report.flags if flag.kind in _MENDED_BY_TESTS]
 
 
 def flag_line(flag: Flag) -> str:
@@ -49,7 +43,7 @@ def untested_line(line: UntestedLine) -> str:
 
 
 def outcome_line(outcome: ProbeOutcome) -> str:
-    return inert_line(f"{outcome.name} {STATUS_LABELS[outcome.status]}. {outcome.note}".strip())
+    return inert_line(f"{outcome.name} {_STATUS_LABELS[outcome.status]}. {outcome.note}".strip())
 
 
 def probe_json(report: ProbeReport) -> dict[str, Any]:
@@ -67,7 +61,7 @@ def probe_sarif(report: ProbeReport) -> dict[str, Any]:
         *(_sarif_result(f.kind, "warning", f.path, f.line, f.message) for f in report.flags),
         *(_sarif_result("untested", "note", *line) for line in report.untested),
     ]
-    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in MEANINGS.items()]
+    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in _MEANINGS.items()]
     notices = [
         {"level": "warning", "message": {"text": outcome_line(outcome)}}
         for outcome in report.probes

@@ -3,7 +3,7 @@
 import pytest
 
 from rapid_core.probe.report import Flag, ProbeOutcome, ProbeReport, ScenarioTests, UntestedLine
-from rapid_core.views.probe import flag_line, headline, mendable, probe_markdown, probe_sarif
+from rapid_core.views.probe import flag_line, headline, probe_markdown, probe_sarif
 from tests.probe.till import CODE, DISCOUNT, TESTS, probe
 from tests.support.person import Terminal
 
@@ -146,7 +146,3 @@ def test_sarif_has_places_and_what_did_not_run():
         "region": {"startLine": 3},
     }
     assert run["invocations"][0]["executionSuccessful"] is False
-
-
-def test_the_agent_is_handed_only_what_tests_can_mend():
-    assert mendable(REPORT) == [REPORT.flags[0]]

@@ -6,6 +6,9 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 
+import anyio
+
+from rapid_core.api.probe import probe
 from rapid_core.cli.output import Line, Style, Styled, fold, print_json, show
 from rapid_core.errors import RapidError
 from rapid_core.probe.report import ProbeReport
@@ -15,16 +18,12 @@ from rapid_core.views.probe import headline, outcome_line, probe_json, probe_mar
 
 
 def run_probe(args: argparse.Namespace) -> int:
-    import anyio
-
-    from rapid_core.api.probe import probe
-
     args.json = args.json or args.format == "json"  # So that an error is JSON too.
     if args.budget is not None and not 0 < args.budget < math.inf:
         raise RapidError(
             f"--budget {args.budget:g} is no time.", "Give a number of seconds above 0."
         )
-    with progress_bar() as observer:
+    with _progress_bar() as observer:
         report = anyio.run(probe, args.directory, args.base, args.budget, observer)
     if args.json:
         print_json(probe_json(report))
@@ -37,13 +36,6 @@ def run_probe(args: argparse.Namespace) -> int:
     if report.flags:
         return 1
     return 2 if ("base-tests", "not_run") in (each[:2] for each in report.probes) else 0
-
-
-def probe_lines(report: ProbeReport) -> list[Line]:
-    """The flags, the untested lines, the scenario table, and whatever did not run to its end."""
-    short = [outcome for outcome in report.probes if outcome.status != "ran"]
-    notes = [row for each in short for row in fold(outcome_line(each), "! ", "  ", "yellow")]
-    return [*_findings(report), *notes]
 
 
 def _report_lines(report: ProbeReport) -> list[Line]:
@@ -76,7 +68,7 @@ def _findings(report: ProbeReport) -> list[Line]:
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[ProbeObserver]:
+def _progress_bar() -> Iterator[ProbeObserver]:
     """An observer that draws on stderr if that is a terminal, and otherwise does nothing."""
     if not sys.stderr.isatty():
         yield ProbeObserver()
