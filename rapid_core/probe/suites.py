@@ -21,7 +21,11 @@ from rapid_core.workspace.project import CONFIG_FILE
 _TEST_WORD = re.compile(
     r"(?i)(?<![a-z])(?:(?:c|py|unit)?tests?|rspec|phpunit|tox|nox|e2e)(?![a-z])"
 )
-_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?(\S+)")
+_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?\S+")
+_CHECKER = re.compile(
+    r"(?:\w*(?:lint|fmt)|prettier|biome|xo|standard|knip|tsd|size-limit|ruff|mypy|flake8)(?: |$)"
+    r"|(?:vue-tsc|tsc|tsgo) .*--noEmit"
+)
 
 
 class SuiteCommand(NamedTuple):
@@ -102,13 +106,18 @@ def _base_gates(change: ProbedChange) -> dict[str, Gate]:
 
 
 def _invocation(gate: Gate, change: ProbedChange, version: Version) -> SuiteCommand:
-    """A package's script that only starts a runner stands for that runner."""
+    """A script that starts one runner, and otherwise only checks the code, stands for that runner.
+
+    A linter in it would take time, and notice mutants that no test does.
+    """
     assert gate.command
     words = argv(gate.command)
-    if script := _SCRIPT.fullmatch(" ".join(words)):
+    if _SCRIPT.fullmatch(text := " ".join(words)) or words[:2] == ["sh", "-c"]:
         manifest = change.read(f"{change.project.prefix}package.json", version) or b""
-        package = package_json.parse(manifest.decode("utf-8-sig", "replace"))
-        calls = package_json.script_commands(package, script[1])
+        scripts = package_json.scripts(package_json.parse(manifest.decode("utf-8-sig", "replace")))
+        scripts[CONFIG_FILE] = text.removeprefix("sh -c ").replace("npm test", "npm run test")
+        calls = package_json.script_commands({"scripts": scripts}, CONFIG_FILE)
+        calls = [call for call in calls if not _CHECKER.match(" ".join(call.words))]
         if len(calls) == 1 and (command := read_command(calls[0].argv)).runner is not UNKNOWN:
             return SuiteCommand(gate.model_copy(update={"env": gate.env | calls[0].env}), command)
     return SuiteCommand(gate, read_command(words))

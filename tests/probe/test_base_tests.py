@@ -1,5 +1,7 @@
 """`behaviour-changed`: the base's tests, under the base's settings, on the new code."""
 
+import json
+
 import pytest
 
 from tests.probe.till import CODE, NO_CONFINEMENT, TESTS
@@ -99,6 +101,14 @@ def test_a_runner_that_names_only_its_failures(till):
     till.raise_the_fee()
     [message] = till.probe().messages("behaviour-changed")
     assert "test_small_orders_pay" in message
+
+
+def test_the_linters_of_a_script_are_left_out(till):
+    scripts = {"lint": "missinglint .", "test": "pnpm lint && python -m unittest discover"}
+    till.write("package.json", json.dumps({"scripts": scripts}))
+    till.use("npm test")
+    till.raise_the_fee()
+    assert "behaviour-changed" in till.probe().kinds
 
 
 @pytest.mark.parametrize("pattern", ["01", "10", "011", "0011", "1100"])

@@ -120,7 +120,7 @@ def purge(till, tmp_path, server):
     till.write(
         "purge.py",
         "import os\nimport socket\n\n\ndef purge(path, port, dry_run):\n    if dry_run:\n"
-        "        return path\n    os.remove(path)\n"
+        "        return 'would remove'\n    os.remove(path)\n"
         "    socket.create_connection(('127.0.0.1', port))\n",
     )
     arguments = f"{str(precious)!r}, {server.getsockname()[1]}, dry_run=True"
