@@ -32,7 +32,7 @@ _ESLINT_OPTIONS = (
 )
 # Tools that no other command of a script depends on, so that each can be a gate of its own.
 _CHECKERS = re.compile(
-    r"biome|\w*lint(?:-cli2?)?|jshint|prettier|(?:semi|ts-)?standard|xo|tsd|tstyche|attw|knip"
+    r"biome|\w*lint(?:-cli2?)?|jshint|prettier|oxfmt|(?:semi|ts-)?standard|xo|tsd|tstyche|attw|knip"
 )
 # Options such as `--coverageDirectory out` stay: they do nothing once coverage is off.
 _UNWANTED = r"--(?:watch(?:All)?|coverage(?:\.enabled)?|ui|run|update[\w-]*|ci|json)|-[uw]"
@@ -278,7 +278,7 @@ def detect_tests(
 
 def _only_checks(call: package_json.ScriptCommand) -> bool:
     tool = call.words[0]
-    return bool(_CHECKERS.fullmatch(tool)) or (tool == "tsc" and "--noEmit" in call.words)
+    return bool(_CHECKERS.fullmatch(tool)) or (tool in ("tsc", "tsgo") and "--noEmit" in call.words)
 
 
 def _skip_agent_folders(files: ProjectFiles, tool: str) -> list[str]:

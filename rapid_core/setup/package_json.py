@@ -21,7 +21,7 @@ _DEEPEST_SCRIPT = 5
 _FLAG_VALUE = re.compile(r"true|false|\d+%?")
 _REWRITING = re.compile(
     r"--(?:fix|write|apply|update|watch)[\w-]*+(?![= ]false)|\s-[uw]\b"
-    r"|\b(?:dprint fmt|deno fmt|gts fix)\b(?!.*--check)"
+    r"|\b(?:dprint fmt|deno fmt|gts fix|oxfmt)\b(?!.*--check)"
 )
 _DELEGATING = re.compile(
     r"\b(?:turbo|nx|lerna|cd|workspaces?)\b|\s(?:-[rCF]|-ws|--(?:recursive|filter|prefix|cwd|dir))\b"

@@ -56,6 +56,7 @@ _DEFERRED = {
     ),
     "oxlint": ("*no-unused-vars*", "*no-undef)*", "*sort-imports*"),
     "tsc": _TYPESCRIPT,
+    "tsgo": _TYPESCRIPT,
     "vue-tsc": _TYPESCRIPT,
     "go vet": _GO,
     "golangci-lint": ("unused", "typecheck", "gofmt", "gofumpt", "goimports", "gci"),
@@ -127,6 +128,6 @@ def only_reads(command: Sequence[str], files: ProjectFiles) -> bool:
         settings = files.text("pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini")
         listings = re.findall(r"(?m)^plugins\s*=\s*(\[[^]]*|.*(?:\n[ \t]+.*)*)", settings)
         return set(re.findall(r"[\w./]+", " ".join(listings))) <= {"pydantic.mypy"}
-    if tool in ("tsc", "vue-tsc"):
+    if tool in ("tsc", "tsgo", "vue-tsc"):
         return "--noEmit" in command
     return tool in _READERS

@@ -355,3 +355,10 @@ def test_a_tsc_that_only_checks_is_run_once_and_incrementally():
     found = gates(files | {"tsconfig.json": '{"compilerOptions": {"composite": true}}'})
     assert found["tests"].command == "npm run test"
     assert found["types"].command == "tsc --noEmit --pretty false"
+
+
+def test_oxfmt_and_tsgo_get_gates_of_their_own_and_only_as_checks():
+    found = gates(node({"test": "oxfmt --check src && tsgo --noEmit && pnpm vitest run"}))
+    assert list(found) == ["oxfmt", "tsgo", "tests"]
+    assert found["tests"].command.startswith("vitest run")
+    assert list(gates(node({"test": "oxfmt src && vitest run"}))) == ["tests"]
