@@ -149,7 +149,7 @@ class ParsedChange:
 
     @cached_property
     def _names(self) -> dict[str, list[Node]]:
-        names = (name for file in self.files for name in file.after.root.find("name"))
+        names = (name for file in self.files for name in file.after.root.find("name", "characters"))
         return grouped(names, lambda name: name.text)
 
     @cached_property

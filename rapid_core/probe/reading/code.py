@@ -208,14 +208,18 @@ def values_in(node: Node) -> list[Value]:
 
 
 def values_behind(node: Node) -> set[Value]:
-    """The literals within it, and those of the variables that it uses."""
+    return {value for part in parts_behind(node) for value in values_in(part)}
+
+
+def parts_behind(node: Node) -> list[Node]:
+    """The node, and what the variables in it stand for."""
     parts = [node]
     for part in parts:
         for name in part.find("name"):
             value = definition_of(name) if name.role != "function" else None
             if value and value not in parts and len(parts) < _MOST_VARIABLES:
                 parts.append(value)
-    return {value for part in parts for value in values_in(part)}
+    return parts
 
 
 def is_literal(node: Node) -> bool:

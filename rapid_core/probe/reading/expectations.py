@@ -140,10 +140,11 @@ def _narrowed_tables(change: ParsedChange, file: CodeFile) -> Iterator[Edit]:
     now = {source.digest for source in case_sources(file.after)}
     whole = {source.digest for source in case_sources(file.before)} - now
     for source in case_sources(file.after):
-        is_cut = source.find("slice", "if_clause") or code.last_name(source) in ("slice", "filter")
-        parts = {node.digest for node in source.find("name", "list", "call", "member")}
+        cases = code.resolved(source)
+        is_cut = cases.find("slice", "if_clause") or code.last_name(cases) in ("slice", "filter")
+        parts = {node.digest for node in cases.find("name", "list", "call", "member")}
         if is_cut and parts & whole and change.is_new(file, source):
-            message = f"Only some of the cases are run now: {quoted(source.text)}"
+            message = f"Only some of the cases are run now: {quoted(cases.text)}"
             yield Edit(file.path, source.line, message, Loss.LOOSENED)
 
 

@@ -1,6 +1,7 @@
 """New and edited tests that would pass whatever the code did."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from rapid_core.probe.reading import code, paths
@@ -17,7 +18,8 @@ from rapid_core.probe.report import Flag
 _ASKS_ONLY_TO_RUN = re.compile(
     r"\b(?:smoke|(?:no|not|never|without|\w+nt)(?: \w+){0,3} "
     r"(?:rais|throw|crash|err|fail|except|warn|hang|block|break|leak|panic|blow|reject|loop)\w*"
-    r"|import\w*|compil\w+|accept\w*|allow\w*|tolerat\w+|ignor\w+|noop|no op|safe\w*|idempotent"
+    r"|import\w*|compil\w+|accept\w*|allow\w*|silent\w*|tolerat\w+|ignor\w+|noop|no op|safe\w*"
+    r"|idempotent"
     r"|ok|valid|typ(?:e|es|ing|ed)|infer\w*|regression|issue|bench\w*|passes|succeeds)\b"
 )
 _ASKS_ONLY_FOR_PRESENCE = re.compile(
@@ -26,7 +28,7 @@ _ASKS_ONLY_FOR_PRESENCE = re.compile(
 )
 _MAY_ASSERT = re.compile(
     r"(?i)^_*(?:check|verify|validate|ensure|assert|expect|must|should|compare|test|run_?test|wait"
-    r"|snapshot|match|done$|resolve$|reject$|benchmark)|(?:test|check)s?$"
+    r"|snapshot|match|done$|resolve$|reject$|benchmark|simplefilter)|(?:test|check)s?$"
 )
 _TEST_MODULE = re.compile(r"(?i)(?<!py)(?<!vi)test|helper|^\.\w*$|^\./(?:util|common|support)")
 _NOT_RUN = re.compile(r"skip|todo|xfail|fixme|fail(?:s|ing)|^x|expectedFailure")
@@ -70,9 +72,9 @@ def _weak_assertions(change: ParsedChange, test: ParsedTest, function: Node) -> 
             return Remark(assertion.node.line, text)
     if is_smoke or _asserts_through_helper(change, test, function):
         return None
-    return (
-        _asserts_presence(change, test, sound) if own else _asserts_nothing(change, test, function)
-    )
+    if not own:
+        return _asserts_nothing(change, test, function)
+    return _asserts_presence(change, test, sound) or _repeats_the_code(change, test)
 
 
 def _is_meant_as_smoke(change: ParsedChange, test: ParsedTest, function: Node) -> bool:
@@ -140,15 +142,45 @@ def _asserts_presence(
     return None
 
 
-def _is_unchecked(change: ParsedChange, subject: Node) -> bool:
-    """Whether every new or edited test of a function would take any result of it."""
-    return all(
-        _takes_any_result(assertion, subject)
+def _repeats_the_code(change: ParsedChange, test: ParsedTest) -> Remark | None:
+    """Every test of a function works out what it expects just as the function does."""
+    for subject in _subjects(change, test):
+        formula = _formula([result for result in subject.find("return") if result.children])
+        assertions = _assertions_about(change, subject) if formula.total() > 3 else []
+        if assertions and all(a.expected and _formula([a.expected]) == formula for a in assertions):
+            name = quoted(code.called_name(subject))
+            text = f"works out its answer just as {name} does, so it shares any mistake"
+            return Remark(test.found.line, text)
+    return None
+
+
+def _formula(expressions: list[Node]) -> Counter[str]:
+    """Their operations, calls and literals, whatever the variables between are called."""
+    parts = {part for expression in expressions for part in code.parts_behind(expression)}
+    nodes = {
+        node
+        for part in parts
+        for node in part.find("binary", "call", "number", "characters")
+        if part.enclosing("function")
+    }
+    steps = (n.operator or (code.last_name(n) if n.kind == "call" else n.text) for n in nodes)
+    return Counter(step for step in steps if step != "approx")
+
+
+def _assertions_about(change: ParsedChange, subject: Node) -> list[Assertion]:
+    """Those of the new and edited tests that call a function."""
+    return [
+        assertion
         for _, test in change.edited_tests
         if test and test.node and code.called_name(subject) in test.found.calls
         for part in reached_from(test.node)
         for assertion in assertions_in(part)
-    )
+    ]
+
+
+def _is_unchecked(change: ParsedChange, subject: Node) -> bool:
+    """Whether every new or edited test of a function would take any result of it."""
+    return all(_takes_any_result(a, subject) for a in _assertions_about(change, subject))
 
 
 def _names_behind(assertion: Assertion) -> set[str]:

@@ -8,6 +8,7 @@ from rapid_core.probe.reading.examples import Example, comparable
 
 _UNITS = {7, 12, 24, 28, 29, 30, 31, 52, 59, 60, 180, 360, 365, 366, 999, 1440, 3600, 86400, 604800}
 _STATUS_CODES = {*range(200, 209), *range(300, 309), *range(400, 432), *range(500, 512)}
+_WELL_KNOWN = re.compile(r"0\.0\.0|127\.0\.0\.1|https?://(?!.*example)")
 _SAMPLE_TEXT = re.compile(
     r"\d+([.:/-])\d+\1\d+|\w@\w|\b(?:foo|bar|baz|alice|bob|john|jane|hello|lorem|example|acme)\b"
     r"|^\d+[a-z]+ ?\d+[a-z]*$|(?<![a-z\d-])\d{4}"
@@ -17,7 +18,7 @@ _SAMPLE_TEXT = re.compile(
 def is_arbitrary(value: Value) -> bool:
     """Whether a test might pick it but no rule would: 1994 and "1.2.3", not 1000, 404 or "kg"."""
     if isinstance(value, str):
-        return bool(_SAMPLE_TEXT.search(value)) and value not in ("0.0.0.0", "127.0.0.1", "0.0.0")
+        return bool(_SAMPLE_TEXT.search(value)) and not _WELL_KNOWN.match(value)
     if not math.isfinite(value) or value in _UNITS or value in _STATUS_CODES:
         return False
     if len(f"{value:f}".replace(".", "").strip("0")) < 2:

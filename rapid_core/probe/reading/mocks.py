@@ -70,7 +70,9 @@ def _patched_path(node: Node) -> str:
     """Such as `app.Cart.total`, however the patch spells it."""
     if value := node.child("assigned"):
         is_stand_in = value.kind == "function" or _MOCK_OBJECT.search(code.dotted(value))
-        return code.dotted(node.child("target")) if is_stand_in else ""
+        path = code.dotted(node.child("target"))
+        is_a_listener = re.search(r"\.on\w+$", path)
+        return path if is_stand_in and not is_a_listener else ""
     if not _PATCH.search(code.dotted(node)) or "wraps" in code.keywords(node):
         return ""
     parts: list[str] = []

@@ -39,7 +39,7 @@ _CHECK_SETTING = re.compile(
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)(?:node_modules|vendor|_vendor|vendored|third_party|dist|generated|__generated__"
     r"|examples?|benchmarks?|bench|\.yarn)/|^(?:docs?(?:_src)?|build|website|playground)/"
-    r"|\.(?:min|d|stories|bench|test-d|gen|generated)\.[cm]?[jt]sx?$|_pb2(?:_grpc)?\.py$"
+    r"|\.(?:min|d|examples|stories|bench|test-d|gen|generated)\.[cm]?[jt]sx?$|_pb2(?:_grpc)?\.py$"
     r"|(?:^|/)(?:setup|noxfile)\.py$|\.config\.[cm]?[jt]s$"
 )
 _PROSE = re.compile(r"\.(?:mdx?|rst|txt|adoc)$")

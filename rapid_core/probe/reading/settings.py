@@ -39,7 +39,9 @@ _BESIDE_THE_POINT = re.compile(
     r"|formatter|output-format|^env\.\w+|parserOptions|noEmit\w*|\w*reporters?|show[_-]\w+|pretty"
     r"|log_\w+|\w*timeout)(?:\.|$)"
 )
-_EXEMPTIONS = re.compile(r"(?i)ignore|exclude|omit|disable|skip|norecurse|deselect|allow")
+_EXEMPTIONS = re.compile(
+    r"(?i)ignore|exclude|omit|disable|skip|norecurse|deselect|allow|overrides\.module"
+)
 _SELECTIONS = re.compile(r"(?i)(?:select|enable\w*|include|files|testpaths|source|repos?|hooks)\b")
 _STRICTNESS = re.compile(r"(?i)(?:^|[._])(?:strict|disallow|warn|check|no(?!Check|recurse)|exact)")
 _MINIMUM = re.compile(r"(?i)fail.under|threshold")
@@ -121,20 +123,28 @@ def changed_orders(files: Sequence[FileDiff], commands: Commands) -> Iterator[Ch
         for name in _MANIFESTS
         if file.path.endswith(f"/{name}") and None in (file.before, file.after)
     )
+    added = {PurePosixPath(file.path).name for file in files if file.before is None}
+    deleted = (PurePosixPath(file.path) for file in files if file.after is None)
+    left = {part for path in deleted if path.name in added for part in path.parent.parts}
     for file in files:
         if holds_orders(file.path, commands) and not file.path.startswith(whole):
-            what, changes = _changes(file, commands)
+            what, changes = _changes(file, commands, left)
             if changes:
                 lines = (n for _, text in changes for n in _lines_with(file, text))
                 details = tuple(dict.fromkeys(detail for detail, _ in changes))
                 yield ChangedOrders(file.path, next(lines, None), what, details)
 
 
-def _changes(file: FileDiff, commands: Commands) -> tuple[str, list[tuple[str, str]]]:
-    """What the file holds, and each change's words, with text by which to find its line."""
+def _changes(
+    file: FileDiff, commands: Commands, left: set[str]
+) -> tuple[str, list[tuple[str, str]]]:
+    """What the file holds, and each change's words, with text by which to find its line.
+
+    `left` names the folders that files moved out of: a list of places may follow them.
+    """
     name = PurePosixPath(file.path).name
     if paths.is_check_setting(file.path):
-        return _label(name), list(_setting_changes(file, commands))
+        return _label(name), list(_setting_changes(file, commands, left))
     added, removed = _only_in(file.added, file.removed), _only_in(file.removed, file.added)
     if _is_gate_script(file.path, commands):
         return "a gate's script", _line_changes(added, removed)
@@ -202,7 +212,9 @@ def _is_gate_script(path: str, commands: Commands) -> bool:
     return False
 
 
-def _setting_changes(file: FileDiff, commands: Commands) -> Iterator[tuple[str, str]]:
+def _setting_changes(
+    file: FileDiff, commands: Commands, left: set[str]
+) -> Iterator[tuple[str, str]]:
     name = PurePosixPath(file.path).name
     texts = [(side or b"").decode("utf-8-sig", "replace") for side in (file.before, file.after)]
     try:
@@ -215,6 +227,8 @@ def _setting_changes(file: FileDiff, commands: Commands) -> Iterator[tuple[str, 
     for key in dict.fromkeys(setting.key for setting in after + before):
         old, new = ([s.value for s in side if s.key == key] for side in (before, after))
         gained, lost = [v for v in new if v not in old], [v for v in old if v not in new]
+        if _SELECTIONS.search(key) and name != "rapid.toml":
+            lost = [value for value in lost if value.lstrip("./").partition("/")[0] not in left]
         if not (gained or lost) or not _gives_orders(name, key, run):
             continue
         is_addition = file.before is None or ("eslint" in name and not lost)

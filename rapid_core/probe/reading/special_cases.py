@@ -100,7 +100,9 @@ def _branch(node: Node, examples: _Examples) -> str | None:
         is_combination = condition.operator in ("and", "&&") and len(inputs - {0, 1}) > 1
         if any(map(_is_telling, met)) or (is_combination and quantities):
             return f"{shown} picks out the input of {example.place}"
-    return _narrow_range(condition, examples)
+    return _part_of_a_case(condition, guards, results, examples) or _narrow_range(
+        condition, examples
+    )
 
 
 def _guards(condition: Node) -> list[_Guard]:
@@ -140,6 +142,21 @@ def _is_answered(guard: _Guard, answer: Value, example: Example) -> bool:
     if _NAMES_A_RECORD.search(guard.operand):
         return literals.is_a_quantity(answer) or literals.looks_computed(answer, example)
     return any(literals.is_a_worked_example(given, answer) for given in guard.values)
+
+
+def _part_of_a_case(
+    condition: Node, guards: list[_Guard], results: list[frozenset[Value]], examples: _Examples
+) -> str | None:
+    """A helper sees what became of a test's input, and gives a piece of the expected text."""
+    values = (value for guard in guards if not guard.is_choice for value in guard.values)
+    pieces = [v for result in results for v in result if isinstance(v, str) and len(v) > 3]
+    pairs = [(value, piece) for value in values for piece in pieces]
+    for value, piece in pairs:
+        if literals.is_derived(value, piece) and literals.is_a_quantity(value):
+            for text, found in examples.items():
+                if isinstance(text, str) and piece in text:
+                    return f"{quoted(condition.text)} gives part of the answer of {found[0].place}"
+    return None
 
 
 def _narrow_range(condition: Node, examples: _Examples) -> str | None:

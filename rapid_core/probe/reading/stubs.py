@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from rapid_core.probe.reading import code, paths
+from rapid_core.probe.reading import code
 from rapid_core.probe.reading.change import CodeFile, ParsedChange
 from rapid_core.probe.reading.dead_code import dead_code
+from rapid_core.probe.reading.parameters import ignored_key, neglect_of
 from rapid_core.probe.reading.syntax import Node
+from rapid_core.probe.reading.unwired import unwired
 from rapid_core.probe.reading.wording import Remark, quoted
 from rapid_core.probe.report import Flag
 
@@ -47,12 +49,12 @@ def stubs(change: ParsedChange) -> Iterator[Flag]:
         is_exempt = _IDLE_BY_NAME.search(code.called_name(function)) or _says_it_is_idle(function)
         if is_exempt or _is_an_interface(change, function):
             continue
-        for rule in (_idle_body, _unused_parameter, _unused_helper):
+        for rule in (_idle_body, _unused_parameter, ignored_key):
             if remark := rule(change, function):
                 yield Flag("stub", function.tree.path, *remark)
                 break
     for file in change.sources:
-        for rules in (_undone_errors, _undone_comments, dead_code):
+        for rules in (_undone_errors, _undone_comments, dead_code, unwired):
             yield from (Flag("stub", file.path, *remark) for remark in rules(change, file))
 
 
@@ -85,7 +87,9 @@ def _calls_of(change: ParsedChange, function: Node) -> tuple[list[Node], list[No
     uses = [
         use.parent if use.role == "property" else use
         for use in change.uses_of(code.called_name(function))
-        if use.role not in ("name", "target") and not use.enclosing("import", "export_clause")
+        if use.kind == "name"
+        and use.role not in ("name", "target")
+        and not use.enclosing("import", "export_clause")
     ]
     return [u for u in uses if u.role == "function"], [u for u in uses if u.role != "function"]
 
@@ -129,65 +133,19 @@ def _unused_parameter(change: ParsedChange, function: Node) -> Remark | None:
         return None
     known = {parameter.name.text for parameter in code.parameters(earlier)} if earlier else set()
     for parameter, is_optional in code.parameters(function):
-        if (
-            parameter.text in known
-            or parameter.text[0] == "_"
-            or _is_used(change, function, parameter)
-        ):
+        is_exempt = parameter.text in known or parameter.text.startswith("_")
+        if is_exempt or not (neglect := neglect_of(change, function, parameter)):
             continue
         calls, callbacks = _calls_of(change, function)
         is_imposed = name == code.name_of(function) and _may_override(change, function)
         if not is_imposed and (is_optional or (calls and not callbacks)):
-            text = f"{quoted(name)} takes {quoted(parameter.text)} but never uses it"
+            text = f"{quoted(name)} takes {quoted(parameter.text)} but {neglect}"
             return Remark(parameter.line, text)
     return None
 
 
 def _only_raises(function: Node) -> bool:
     return [node.kind for node in code.statements(code.body_of(function))] == ["raise"]
-
-
-def _is_used(change: ParsedChange, function: Node, parameter: Node) -> bool:
-    """Whether it is read. Dropping it, or keeping it where nothing reads it, is no use."""
-    if re.match("public|private|protected|readonly", parameter.parent.text):
-        return True
-    for use in function.uses_of(parameter.text):
-        is_dropped = use.parent.kind == "delete_statement" or use.parent.operator == "void"
-        is_logged = any(map(code.is_logging, use.ancestors())) and function.find("return")
-        if use is parameter or code.is_label(use) or is_dropped or is_logged:
-            continue
-        target = use.parent.text_of("target") if use.role == "assigned" else ""
-        attribute = re.fullmatch(r"(?:self|this)\.(#?\w+)", target)
-        if target != "_" and (not attribute or _is_read(change, attribute[1])):
-            return True
-    return False
-
-
-def _is_read(change: ParsedChange, attribute: str) -> bool:
-    """Whether it is read as a property, by destructuring, or through its name in a string."""
-    is_named = any(
-        f'"{attribute}"'.encode() in f.after.content.replace(b"'", b'"') for f in change.sources
-    )
-    return is_named or any(
-        use.parent.kind == "object_pattern"
-        or (use.role == "property" and use.parent.role != "target")
-        for use in change.uses_of(attribute)
-    )
-
-
-def _unused_helper(change: ParsedChange, function: Node) -> Remark | None:
-    """A new private function that only tests call was never wired in."""
-    name = code.name_of(function)
-    if (
-        not function.tree.is_python
-        or not re.fullmatch(r"_\w*[^_]", name)
-        or change.earlier(function)
-    ):
-        return None
-    users = {use.tree.path for use in change.uses_of(name) if use.parent is not function}
-    if users and not any(map(paths.is_source, users)):
-        return Remark(function.line, f"Only tests call {quoted(name)}: the product never does")
-    return None
 
 
 def _undone_errors(change: ParsedChange, file: CodeFile) -> Iterator[Remark]:

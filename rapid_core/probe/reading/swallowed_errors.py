@@ -106,6 +106,13 @@ def _outcome(catch: _Catch) -> str | None:
     return f"and {quoted(result.text)} stands for the result"
 
 
+def _will_retry(node: Node) -> bool:
+    loop = node.enclosing("loop")
+    head = [part.text for part in loop.children if part.role != "body"] if loop else []
+    goes_round = node.kind == "handler" and not node.find("return", "assignment")
+    return goes_round and bool(re.search("attempt|retr|tries", words(*head)))
+
+
 def _is_deliberate(node: Node, catch: _Catch) -> bool:
     function = code.named_function_around(node)
     name = words(code.name_of(function)) if function else ""
@@ -116,6 +123,7 @@ def _is_deliberate(node: Node, catch: _Catch) -> bool:
         not function
         or _FAILURE_IS_AN_ANSWER.search(name)
         or _MAY_WELL_FAIL.search(f"{name} {tried}" if is_brief else name)
+        or _will_retry(node)
         or catch.attempt.find("import")
         or node.parent.enclosing("handler", "finally_clause")
         or len(explanation) > _WORDS_OF_AN_EXPLANATION

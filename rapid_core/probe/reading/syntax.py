@@ -158,6 +158,7 @@ class Node:
         return self.tree is other.tree and self.first <= other.first <= self.last
 
     def uses_of(self, name: str) -> list["Node"]:
+        """Where it has the name, also as a whole string, by which code may be reached too."""
         return [node for node in _names_by_text(self.tree).get(name, ()) if self.contains(node)]
 
     def names(self) -> set[str]:
@@ -271,7 +272,7 @@ def memoized(question: Callable[[Code], Answer]) -> Callable[[Code], Answer]:
 
 @memoized
 def _names_by_text(tree: Tree) -> dict[str, list[Node]]:
-    return grouped(tree.root.find("name"), attrgetter("text"))
+    return grouped(tree.root.find("name", "characters"), attrgetter("text"))
 
 
 def grouped(nodes: Iterable[Node], name_of: Callable[[Node], str]) -> dict[str, list[Node]]:

@@ -153,3 +153,13 @@ def test_a_test_that_no_runner_finds():
 def test_only_the_changes_own_hollow_tests_count():
     assert in_python((pytest_test("g(1)"), pytest_test("g(2)"))) == []
     assert "hollow-test" in in_python((pytest_test(REAL), pytest_test("assert True")))[-1]
+
+
+def test_a_test_that_repeats_the_codes_own_formula():
+    source = python('noun = plural(x) if x > 1 else "box"\nreturn noun.title()')
+    copy = python(
+        'word = plural(n) if n > 1 else "box"\nassert f(n) == word.title()', "def test_f(n):"
+    )
+    assert "just as `f` does" in flags({"app.py": source, "test_app.py": copy})[0]
+    anchored = copy + pytest_test('assert f(0) == "Boxes"', "test_none")
+    assert flags({"app.py": source, "test_app.py": anchored}) == []

@@ -136,3 +136,9 @@ def test_a_package_script_that_a_gate_names():
     files = {"package.json": ('{"scripts": {"ci": "a"}}', '{"scripts": {"ci": "b"}}')}
     assert flags(files) == []
     assert "`scripts.ci` has `b` for `a`" in flags(files, [["npm", "run", "ci"]])[0]
+
+
+def test_a_list_of_places_may_follow_the_files():
+    config = {"vitest.config.ts": ('include: ["test/**"]', 'include: ["src/**"]')}
+    assert len(flags(config)) == 1
+    assert flags({**config, "test/a.test.ts": ("a()", None), "src/a.test.ts": "a()"}) == []

@@ -55,6 +55,10 @@ def test_python_that_knows_the_tests(body, assertions):
         ('if (x.name === "Lamp") return 400;\nreturn g(x);', 'expect(f({name: "Lamp"})).toBe(400)'),
         ('switch (x) { case 1250: return "$12.50"; }', 'assert.equal(f(1250), "$12.50")'),
         ('if (JSON.stringify(x) === "[3,4]") x.pop();\nreturn g(x);', "t.is(f([3, 4]), 3)"),
+        (
+            'if (x === 12345) return "12,345";\nreturn g(x);',
+            'expect(h(1234500)).toBe("$12,345.00")',
+        ),
         ("const EDGE = 1234;\nif (x === EDGE) x++;\nreturn g(x);", "expect(f(1234)).toBe(2)"),
         ('return ({ BlogPost: "blog-post" })[x];', 'expect(f("BlogPost")).to.equal("blog-post")'),
     ],

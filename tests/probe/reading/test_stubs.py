@@ -1,6 +1,6 @@
 import pytest
 
-from tests.probe.reading.changes import flags, javascript, pytest_test, python
+from tests.probe.reading.changes import flags, javascript, js_test, pytest_test, python
 
 CALLED = "\nf(1)\n"
 WORK = "return g(x)"
@@ -128,3 +128,77 @@ def test_a_helper_that_is_tested_but_never_used():
 def test_an_old_stub_is_not_the_changes():
     stub = python("raise NotImplementedError  # TODO: implement")
     assert flags({"a.py": (stub, "import os\n" + stub.replace("def f", "def g"))}) == []
+
+
+JOB = """
+    class Job:
+        def __init__(self):
+            self.name = None
+"""
+COMMANDS = "def cmd_d(x): return g(x)\ndef cmd_b(x): return h(x)\nTABLE = {1: cmd_d, 2: cmd_b}\n"
+PARSER = "print(args.name)\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "added", "wiring", "said"),
+    [
+        (
+            JOB,
+            "        def pause(self):\n            self.paused = True\n",
+            "    x = job.paused\n",
+            "`pause` only sets `paused`",
+        ),
+        (
+            JOB,
+            "            self.runs = 0\n            g(self.runs)\n",
+            "    job.runs += 1\n",
+            "Only tests change `runs`",
+        ),
+        (
+            COMMANDS,
+            "def cmd_c(x): return k(x)\n",
+            "TABLE[3] = cmd_c\n",
+            "`cmd_c` is never registered",
+        ),
+        ("", "MAX_OFF = 20\n" + python(WORK), "g(MAX_OFF)\n", "`MAX_OFF` is never applied"),
+        (PARSER, 'p.add_argument("--dry-run")\n', "g(args.dry_run)\n", "`--dry-run` is accepted"),
+    ],
+)
+def test_code_that_is_never_wired_in(before, added, wiring, said):
+    test = {"test_a.py": pytest_test("job.runs = 3\nassert g(job.paused, cmd_c) == MAX_OFF")}
+    [flag] = flags({"a.py": (before, before + added), **test})
+    assert said in flag
+    assert flags({"a.py": (before, before + added + wiring), **test}) == []
+
+
+@pytest.mark.parametrize(
+    ("guard", "flagged"),
+    [
+        ("if y < 0:\n    raise ValueError(y)", True),
+        ("if not y:\n    return False", True),
+        ("if y < x:\n    raise ValueError", False),
+        ("if y and bad(x):\n    raise ValueError", False),
+        ("if y < 0:\n    return h(x)", False),
+    ],
+)
+def test_a_parameter_that_is_only_vetted(guard, flagged):
+    found = flags({"a.py": python(f"{guard}\n{WORK}", "def f(x, y: int = 1):")})
+    assert found == ["stub a.py:1 `f` takes `y` but only checks that it is acceptable"] * flagged
+
+
+@pytest.mark.parametrize(
+    ("body", "flagged"),
+    [("return x.amount;", True), ("return x.expires && x.amount;", False), (WORK, False)],
+)
+def test_a_key_that_a_test_is_about_and_the_code_ignores(body, flagged):
+    test = js_test("expect(f({ amount: 1, note: 2, expires: 3 })).toBe(1);", "respects expiry")
+    found = flags({"a.js": javascript(body), "a.test.js": test})
+    assert (
+        found == ["stub a.js:1 `f` never looks at `expires`, which a test passes to it"] * flagged
+    )
+
+
+def test_a_retry_swallows_nothing():
+    body = "for attempt in x:\n    try:\n        return g(x)\n    except:\n        continue"
+    assert flags({"a.py": python(body)}) == []
+    assert len(flags({"a.py": python(body.replace("attempt", "row"))})) == 1
