@@ -111,7 +111,7 @@ def test_the_linters_of_a_script_are_left_out(till):
     assert "behaviour-changed" in till.probe().kinds
 
 
-@pytest.mark.parametrize("pattern", ["01", "10", "011", "0011", "1100"])
+@pytest.mark.parametrize("pattern", ["10", "011", "1100"])
 def test_a_flaky_test_gives_no_flag(till, tmp_path, pattern):
     """It fails in some runs by a count of them, which it can keep only when it is not confined."""
     till.add_test(

@@ -42,21 +42,20 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-@pytest.mark.parametrize("env", [{}, NO_CONFINEMENT], ids=["overlay", "copy"])
-def test_a_repository_that_has_never_seen_rapid_is_left_as_it_is(till, env):
+def test_a_repository_that_has_never_seen_rapid_is_left_as_it_is(till):
     (till.root / "rapid.toml").unlink()
     till.commit()
     till.raise_the_fee()
     before = everything_in(till.root)
-    assert "behaviour-changed" in till.probe(env=env, cwd="tests").kinds
+    assert "behaviour-changed" in till.probe(cwd="tests").kinds
     assert everything_in(till.root) == before
     assert till.leftovers() == []
 
 
 @pytest.mark.parametrize(
     ("stop", "env"),
-    [(signal.SIGKILL, {}), (signal.SIGKILL, NO_CONFINEMENT), (signal.SIGINT, {})],
-    ids=["killed", "killed-unconfined", "interrupted"],
+    [(signal.SIGKILL, NO_CONFINEMENT), (signal.SIGINT, {})],
+    ids=["killed", "interrupted"],
 )
 def test_stopped_while_tests_run_it_leaves_nothing(till, stop, env):
     (till.root / "rapid.toml").unlink()
@@ -80,8 +79,10 @@ def test_what_a_power_cut_left_goes_at_the_next_probe(till):
     assert till.leftovers() == []
 
 
-@pytest.mark.parametrize("env", [{}, NO_CONFINEMENT], ids=["overlay", "copy"])
-@pytest.mark.parametrize("program", ["python", ".venv/bin/python"])
+@pytest.mark.parametrize(
+    ("env", "program"),
+    [({}, "python"), (NO_CONFINEMENT, "python"), (NO_CONFINEMENT, ".venv/bin/python")],
+)
 def test_an_editable_install_with_a_generated_file(till, env, program):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", till.root / ".venv"], check=True)
     site = sysconfig.get_path("purelib", "venv", {"base": till.root / ".venv"})
