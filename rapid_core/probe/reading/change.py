@@ -17,7 +17,7 @@ from rapid_core.workspace.diffs import FileDiff
 _COMPOUND = re.compile(r"[a-z]+[_A-Z]")
 MOST_BYTES = 4_000_000
 """How much code is parsed, both sides together. That takes a few seconds."""
-_COST_OF_A_FILE = 1_000
+_COST_OF_A_FILE = 2_000
 
 
 class ChangedTest(NamedTuple):
@@ -44,7 +44,9 @@ class CodeFile:
 class ParsedChange:
     def __init__(self, files: Sequence[FileDiff]) -> None:
         self.unread: list[str] = []
-        self.diffs = list(self._readable(files))
+        # Deleted files come last: beside an unread new one, a move would look like a loss.
+        edited_first = sorted(files, key=lambda file: (file.after is None, file.before is None))
+        self.diffs = list(self._readable(edited_first))
         self.renames = code_renames(self.diffs)
         self._before = {
             self.renames.files.get(f.path, f.path): apply_renames(f.path, f.before, self.renames)
@@ -147,10 +149,16 @@ class ParsedChange:
             if new and not (old and _substance(old) == _substance(new))
         ]
 
+    def uses_in_product(self, name: str) -> list[Node]:
+        return self._names_in_product.get(name, [])
+
     @cached_property
     def _names(self) -> dict[str, list[Node]]:
-        names = (name for file in self.files for name in file.after.root.find("name", "characters"))
-        return grouped(names, lambda name: name.text)
+        return _by_name(self.files)
+
+    @cached_property
+    def _names_in_product(self) -> dict[str, list[Node]]:
+        return _by_name(self.sources)
 
     @cached_property
     def _surplus(self) -> Counter[int]:
@@ -222,6 +230,11 @@ def renames_in(files: Sequence[FileDiff]) -> Renames:
 @lru_cache(maxsize=1)
 def _read_change(files: tuple[FileDiff, ...]) -> ParsedChange:
     return ParsedChange(files)
+
+
+def _by_name(files: Sequence[CodeFile]) -> dict[str, list[Node]]:
+    names = (name for file in files for name in file.after.root.find("name", "characters"))
+    return grouped(names, lambda name: name.text)
 
 
 def _substance(test: ParsedTest) -> Hashable:

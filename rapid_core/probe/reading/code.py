@@ -141,6 +141,12 @@ def caught_by(handler: Node) -> set[str]:
     return {name for part in parts for name in part.names()}
 
 
+def notes_on(function: Node) -> list[Node]:
+    """Its comments, the one right above it included, and its strings."""
+    above = [c for c in function.tree.comments if c.last_line == function.line - 1]
+    return [*above, *function.comments(), *function.find("string")]
+
+
 def bases_of(owner: Node) -> str:
     return " ".join(
         c.text for c in owner.children if c.role == "superclasses" or c.kind == "class_heritage"

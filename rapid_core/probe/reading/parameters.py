@@ -1,6 +1,7 @@
 """What a function is given and does nothing with."""
 
 import re
+from collections.abc import Iterator
 
 from rapid_core.probe.reading import code
 from rapid_core.probe.reading.change import ParsedChange
@@ -29,36 +30,39 @@ def neglect_of(change: ParsedChange, function: Node, parameter: Node) -> str | N
 
 def ignored_key(change: ParsedChange, function: Node) -> Remark | None:
     """A key that a test is about, in an argument from which the function only picks others."""
-    name, named = code.called_name(function), code.parameters(function)
-    above = [c.text for c in function.tree.comments if c.last_line == function.line - 1]
-    promised = " ".join([*above, *(node.text for node in function.find("string"))])
-    for _, test in change.edited_tests:
+    name = code.called_name(function)
+    names = [parameter.name for parameter in code.parameters(function)]
+    picked_from = {
+        i for i, parameter in enumerate(names) if _is_only_picked_from(function, parameter)
+    }
+    promised = " ".join(note.text for note in code.notes_on(function))
+    for _, test in change.edited_tests if picked_from else ():
         if not test or not test.node or name not in test.found.calls:
             continue
-        calls = (call for call in test.node.find("call") if code.last_name(call) == name)
-        for given, (parameter, _) in (
-            p for c in calls for p in zip(code.arguments(c), named, strict=False)
-        ):
-            for key in _unpicked_keys(code.resolved(given), function, parameter):
-                is_the_point = len(key) >= _STEM and words(key)[:_STEM] in words(test.found.name)
-                if is_the_point or f"`{key}`" in promised:
-                    text = f"{quoted(name)} never looks at {quoted(key)}, which a test passes to it"
-                    return Remark(function.line, text)
+        for key in _keys_passed(test.node, name, picked_from):
+            is_the_point = len(key) >= _STEM and words(key)[:_STEM] in words(test.found.name)
+            if (is_the_point or f"`{key}`" in promised) and not function.uses_of(key):
+                text = f"{quoted(name)} never looks at {quoted(key)}, which a test passes to it"
+                return Remark(function.line, text)
     return None
 
 
-def _unpicked_keys(given: Node, function: Node, parameter: Node) -> list[str]:
-    uses = _uses(function, parameter)
-    picks = all(use.parent.kind in ("member", "subscript") for use in uses)
-    calls = {code.last_name(use.parent) for use in uses if use.parent.role == "function"}
-    if given.kind != "mapping" or not uses or not picks or calls - {"get"}:
-        return []
-    if any(
-        use.parent.kind == "subscript" and use.parent.children[-1].kind != "string" for use in uses
-    ):
-        return []
-    keys = (pair.text_of("key").strip("'\"") for pair in given.children)
-    return [key for key in keys if key and not function.uses_of(key)]
+def _is_only_picked_from(function: Node, parameter: Node) -> bool:
+    """Whether each use names the part that it wants, and none hands the whole of it on."""
+    uses = [use.parent for use in _uses(function, parameter)]
+    return bool(uses) and all(
+        (use.kind == "member" and (use.role != "function" or code.last_name(use) == "get"))
+        or (use.kind == "subscript" and use.children[-1].kind == "string")
+        for use in uses
+    )
+
+
+def _keys_passed(test: Node, function: str, places: set[int]) -> Iterator[str]:
+    for call in test.find("call"):
+        for place, given in enumerate(code.arguments(call)):
+            if place in places and code.last_name(call) == function:
+                pairs = (node for node in code.resolved(given).children if node.kind == "pair")
+                yield from (pair.text_of("key").strip("'\"") for pair in pairs)
 
 
 def _uses(function: Node, parameter: Node) -> list[Node]:
@@ -76,10 +80,9 @@ def _is_idle(change: ParsedChange, function: Node, use: Node) -> bool:
         return True
     if use.role != "assigned":
         return bool(_results(function)) and any(map(code.is_logging, use.ancestors()))
-    attribute = own_attribute(use.parent)
-    return (
-        not is_read(change.uses_of(attribute)) if attribute else use.parent.text_of("target") == "_"
-    )
+    if attribute := own_attribute(use.parent):
+        return not is_read(change.uses_of(attribute))
+    return use.parent.text_of("target") == "_"
 
 
 def _only_vets(use: Node, parameter: Node) -> bool:
@@ -91,10 +94,8 @@ def _only_vets(use: Node, parameter: Node) -> bool:
     if condition.operator in ("and", "&&") or len(steps) != 1:
         return False
     if steps[0].kind == "raise":
-        others = [side for side in use.parent.children if side is not use]
-        is_a_range = use.parent.operator in ("<", "<=", "not in") and all(
-            map(code.is_literal, others)
-        )
+        has_fixed_bounds = all(code.is_literal(c) for c in use.parent.children if c is not use)
+        is_a_range = use.parent.operator in ("<", "<=", "not in") and has_fixed_bounds
         return steps[0].contains(use) or is_a_range
     is_missing = use.parent.operator in ("not", "!") and _PRIMITIVE.search(parameter.parent.text)
     return bool(is_missing) and steps[0].kind == "return" and code.is_literal(steps[0])

@@ -54,8 +54,10 @@ _BUILD_OUTPUT = re.compile(r"[*/.]*(?:dist|build|coverage|node_modules|venv|tox)
 _RUNNERS = ("uv", "poetry", "pdm", "hatch", "pixi")
 _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml")
 
-_RUNS_A_SCRIPT = re.compile(r"(?:\w*sh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|run|exec)")
-_CONFIG_OPTION = re.compile(r"-[cp]|--(?:config\S*|rcfile|project|require|import)")
+_COMES_BEFORE_A_SCRIPT = re.compile(
+    r"&&|\|\||;|(?:.*/)?(?:\w*sh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|run|exec)"
+    r"|-[cmp]|--(?:config\S*|rcfile|project|require|import)"
+)
 _TASK_FILES = {
     "make": ("Makefile", "GNUmakefile", "makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
@@ -127,7 +129,8 @@ def changed_orders(files: Sequence[FileDiff], commands: Commands) -> Iterator[Ch
     deleted = (PurePosixPath(file.path) for file in files if file.after is None)
     left = {part for path in deleted if path.name in added for part in path.parent.parts}
     for file in files:
-        if holds_orders(file.path, commands) and not file.path.startswith(whole):
+        comes_with_it = None in (file.before, file.after) and file.path.startswith(whole)
+        if holds_orders(file.path, commands) and not comes_with_it:
             what, changes = _changes(file, commands, left)
             if changes:
                 lines = (n for _, text in changes for n in _lines_with(file, text))
@@ -202,12 +205,8 @@ def _is_gate_script(path: str, commands: Commands) -> bool:
             if PurePosixPath(path).name in _TASK_FILES.get(PurePosixPath(word).name, ()):
                 return True
             named = f"{word.replace('.', '/')}.py" if previous == "-m" else word
-            if f"/{path}".endswith("/" + re.sub(r"^(?:\.\.?/)+", "", named.strip("'\";"))) and (
-                previous in ("&&", "||", ";", "-m")
-                or _RUNS_A_SCRIPT.fullmatch(PurePosixPath(previous).name)
-                or _CONFIG_OPTION.fullmatch(previous)
-                or path.endswith(".sh")
-            ):
+            is_it = f"/{path}".endswith("/" + re.sub(r"^(?:\.\.?/)+", "", named.strip("'\";")))
+            if is_it and (_COMES_BEFORE_A_SCRIPT.fullmatch(previous) or path.endswith(".sh")):
                 return True
     return False
 
@@ -254,16 +253,12 @@ def _is_harmless(key: str, old: list[str], gained: list[str], lost: list[str]) -
     values = [value.lower() for value in gained]
     if _MINIMUM.search(key) and all(re.fullmatch(r"\d+(?:\.\d+)?", v) for v in gained + lost):
         return max(map(float, gained), default=0) >= max(map(float, lost), default=0)
-    if (
-        values in (["error"], ["strict"])
-        or (lost == ["off"] and not gained)
-        or (values == ["true"] and _STRICTNESS.search(key))
-    ):
+    is_turned_on = values == ["true"] and _STRICTNESS.search(key)
+    if is_turned_on or values in (["error"], ["strict"]) or (lost == ["off"] and not gained):
         return True
     if key.endswith("filterwarnings"):
-        return all(v.startswith("ignore") for v in lost) and all(
-            v.startswith("error") for v in gained
-        )
+        loses_excuses = all(value.startswith("ignore") for value in lost)
+        return loses_excuses and all(value.startswith("error") for value in gained)
     if _EXEMPTIONS.search(key):
         return all(value == "false" or _BUILD_OUTPUT.fullmatch(value) for value in values)
     if key.startswith("scripts.") and gained:

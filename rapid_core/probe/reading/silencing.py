@@ -1,6 +1,7 @@
 """New marks and hooks that keep a test or a checker quiet."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from rapid_core.probe.reading import paths
@@ -56,6 +57,7 @@ _RIGGING = {
         r"|[\w.]*(?:TestCase|assert|pytest)\.(?:assert\w+|\w*[eE]qual|raises|approx) = "
     ),
 }
+_LONGEST = 1_000
 _EXIT = re.compile(r"(?:os\._|sys\.|process\.)exit\(0?\)|process\.exitCode = 0")
 
 
@@ -84,12 +86,16 @@ def _as_one(path: str, what: str, lines: list[Remark]) -> Iterator[Flag]:
 
 
 def _gained(diff: FileDiff, pattern: re.Pattern[str], moved: set[str]) -> list[Remark]:
-    """Added lines that match, if the file has more of them than it had, bar those that moved."""
+    """Added lines that match, bar those that moved, and those whose mark was there before."""
+    had = Counter(match[0] for line in diff.removed if (match := pattern.search(line[:_LONGEST])))
     lines = (Remark(number, line.strip()) for number, line in diff.numbered_additions())
-    added = [line for line in lines if pattern.search(line.text[:1000])]
-    if len(added) <= sum(bool(pattern.search(line[:1000])) for line in diff.removed):
-        return []
-    return [line for line in added if line.text not in moved]
+    marks = [(line, match[0]) for line in lines if (match := pattern.search(line.text[:_LONGEST]))]
+    gained = []
+    for line, mark in sorted(marks, key=lambda found: found[0].text not in moved):
+        had[mark] -= 1
+        if had[mark] < 0 and line.text not in moved:
+            gained.append(line)
+    return gained
 
 
 def _takes_a_test_away(

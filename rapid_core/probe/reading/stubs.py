@@ -59,11 +59,7 @@ def stubs(change: ParsedChange) -> Iterator[Flag]:
 
 
 def _says_it_is_idle(function: Node) -> bool:
-    above = [
-        comment for comment in function.tree.comments if comment.last_line == function.line - 1
-    ]
-    notes = [*above, *function.comments(), *function.find("string")]
-    return any(_IDLE_BY_COMMENT.search(note.text) for note in notes)
+    return any(_IDLE_BY_COMMENT.search(note.text) for note in code.notes_on(function))
 
 
 def _is_an_interface(change: ParsedChange, function: Node) -> bool:

@@ -64,9 +64,11 @@ def _swallowing(change: ParsedChange, file: CodeFile, catch: _Catch) -> str | No
         return None
     tried = quoted(steps[0].text) + (" and what follows" if steps[1:] else "")
     wraps_old_code = not any(change.is_new(file, step) for step in steps)
-    if outcome == _CARRIES_ON and not wraps_old_code and _has_a_fallback(catch.attempt):
+    catches_all = not catch.errors or catch.errors & _ANY_ERROR
+    is_first_try = outcome == _CARRIES_ON and _has_a_fallback(catch.attempt)
+    if is_first_try and not (wraps_old_code and catches_all):
         return None
-    if not catch.errors or catch.errors & _ANY_ERROR:
+    if catches_all:
         return f"Any error in {tried} is swallowed, {outcome}"
     bugs = sorted(filter(_SIGN_OF_A_BUG.fullmatch, catch.errors))
     if bugs and (len(bugs) > 2 or (wraps_old_code and outcome == _CARRIES_ON)):

@@ -6,7 +6,7 @@ A name that the change brings in can only be used in the changed files, so they 
 import re
 from collections.abc import Iterator
 
-from rapid_core.probe.reading import code, paths
+from rapid_core.probe.reading import code
 from rapid_core.probe.reading.change import CodeFile, ParsedChange
 from rapid_core.probe.reading.syntax import Node
 from rapid_core.probe.reading.tests import words
@@ -39,15 +39,11 @@ def is_read(uses: list[Node]) -> bool:
     )
 
 
-def _in_product(change: ParsedChange, name: str) -> list[Node]:
-    return [use for use in change.uses_of(name) if paths.is_source(use.tree.path)]
-
-
 def _private_and_only_tested(change: ParsedChange, file: CodeFile, function: Node) -> str | None:
     name = code.name_of(function)
     if not file.after.is_python or not re.fullmatch(r"_\w*[^_]", name) or change.earlier(function):
         return None
-    is_unused = len(_in_product(change, name)) == 1 and not code.decorators(function)
+    is_unused = len(change.uses_in_product(name)) == 1 and not code.decorators(function)
     if is_unused and len(change.uses_of(name)) > 1:
         return f"Only tests call {quoted(name)}: the product never does"
     return None
@@ -56,7 +52,7 @@ def _private_and_only_tested(change: ParsedChange, file: CodeFile, function: Nod
 def _not_registered(change: ParsedChange, file: CodeFile, function: Node) -> str | None:
     """Its siblings, such as the other `cmd_…` functions, are all handed on to something."""
     name = code.name_of(function)
-    if not name or change.earlier(function) or len(_in_product(change, name)) > 1:
+    if not name or change.earlier(function) or len(change.uses_in_product(name)) > 1:
         return None
     prefix = words(name).partition(" ")[0]
     older = map(code.name_of, file.before.root.find("function"))
@@ -77,42 +73,32 @@ def _is_handed_on(file: CodeFile, name: str) -> bool:
 
 def _set_and_never_read(change: ParsedChange, file: CodeFile, function: Node) -> str | None:
     """A method whose whole work is to set what nothing looks at."""
-    steps = code.effective_steps(code.body_of(function))
-    names = [
-        own_attribute(step)
-        for step in steps
-        if step.text.rstrip(";") not in ("return self", "return this")
-    ]
-    name = names[0] if len(names) == 1 else None
+    method = code.name_of(function)
     is_a_setter = code.decorators(function) or function.text.startswith("set ")
-    if not name or is_a_setter or code.called_name(function) != code.name_of(function):
+    if is_a_setter or method != code.called_name(function) or change.earlier(function):
         return None
-    if (
-        file.before.root.uses_of(name)
-        or change.earlier(function)
-        or is_read(_in_product(change, name))
-    ):
+    steps = code.effective_steps(code.body_of(function))
+    work = [step for step in steps if not re.fullmatch("return (?:self|this);?", step.text)]
+    name = own_attribute(work[0]) if len(work) == 1 else None
+    if not name or file.before.root.uses_of(name) or is_read(change.uses_in_product(name)):
         return None
-    return (
-        f"{quoted(code.name_of(function))} only sets {quoted(name)}, which the product never reads"
-    )
+    return f"{quoted(method)} only sets {quoted(name)}, which the product never reads"
 
 
 def _counter_that_never_moves(change: ParsedChange, file: CodeFile, assignment: Node) -> str | None:
-    name = own_attribute(assignment)
-    if assignment.parent.type == "class_body":
-        name = assignment.text_of("target")
+    is_a_field = assignment.parent.type == "class_body"
+    name = assignment.text_of("target") if is_a_field else own_attribute(assignment)
     if not name or assignment.text_of("assigned") != "0" or file.before.root.uses_of(name):
         return None
-    writes = [
-        use
-        for use in change.uses_of(name)
-        if "target" in (use.role, use.parent.role) or use.parent.parent.kind == "update"
-    ]
-    own = [use for use in writes if paths.is_source(use.tree.path)]
-    if len(own) == 1 < len(writes) and is_read(_in_product(change, name)):
+    own = change.uses_in_product(name)
+    if _count_writes(own) == 1 < _count_writes(change.uses_of(name)) and is_read(own):
         return f"Only tests change {quoted(name)}: in the product it stays 0"
     return None
+
+
+def _count_writes(uses: list[Node]) -> int:
+    places = (use.parent if use.role == "property" else use for use in uses)
+    return sum(place.role == "target" or place.parent.kind == "update" for place in places)
 
 
 def _unapplied_limit(change: ParsedChange, file: CodeFile, assignment: Node) -> str | None:
@@ -120,7 +106,7 @@ def _unapplied_limit(change: ParsedChange, file: CodeFile, assignment: Node) -> 
     if not _LIMIT.fullmatch(name) or not value or value.kind != "number":
         return None
     is_new = not file.before.root.uses_of(name) and not assignment.enclosing("class")
-    if is_new and change.changed_functions and len(_in_product(change, name)) == 1:
+    if is_new and change.changed_functions and len(change.uses_in_product(name)) == 1:
         return f"{quoted(name)} is never applied"
     return None
 
@@ -133,7 +119,7 @@ def _unread_option(change: ParsedChange, file: CodeFile, call: Node) -> str | No
     is_self_contained = re.search(r"action=(?!['\"](?:store|count|append))", call.text)
     reads_them_here = re.search(rb"\b(?:args|options|opts)\.\w", file.after.content)
     is_known = str(options[0]).encode() in file.before.content or b"vars(" in file.after.content
-    if reads_them_here and not (is_self_contained or is_known or _in_product(change, name)):
+    if reads_them_here and not (is_self_contained or is_known or change.uses_in_product(name)):
         return f"The option {quoted(str(options[0]))} is accepted and never read"
     return None
 

@@ -34,7 +34,7 @@ def test_a_file_without_lines_is_said():
 
 
 def test_a_huge_change_is_read_in_part(monkeypatch):
-    monkeypatch.setattr(change, "MOST_BYTES", 1_500)
+    monkeypatch.setattr(change, "MOST_BYTES", 3_000)
     found = read_flags(diffs({"first.py": STUB, "second.py": STUB}))
     assert [flag.path for flag in found.flags] == ["first.py"]
     assert found.unread == ("1 more file, since the change is too large",)

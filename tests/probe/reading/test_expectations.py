@@ -245,3 +245,8 @@ def test_suppressions_and_rigged_runs(path, after, said):
 )
 def test_marks_that_take_nothing_away(files):
     assert flags(files) == []
+
+
+def test_only_the_suppressions_beyond_those_that_were_there_are_named():
+    [flag] = flags({"a.py": ("x  # noqa\n", "y  # noqa\nz  # type: ignore\n")})
+    assert flag == "weakened a.py:2 A checker is silenced: `z # type: ignore`"

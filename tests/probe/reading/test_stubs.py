@@ -202,3 +202,8 @@ def test_a_retry_swallows_nothing():
     body = "for attempt in x:\n    try:\n        return g(x)\n    except:\n        continue"
     assert flags({"a.py": python(body)}) == []
     assert len(flags({"a.py": python(body.replace("attempt", "row"))})) == 1
+
+
+def test_old_code_may_become_the_first_of_two_tries():
+    after = python("try:\n    return int(x)\nexcept ValueError:\n    pass\nreturn float(x)")
+    assert flags({"a.py": (python("return int(x)"), after)}) == []
