@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import NamedTuple
 
 from rapid_core.gates.results import Finding, GateResult
@@ -25,6 +26,7 @@ from rapid_core.workspace.files import with_line_feeds
 from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Snapshot
 from rapid_core.workspace.project import CONFIG_FILE
 
+_MOST_COPIES = 200
 _MODES = {FILE: "file", EXECUTABLE: "executable", SYMLINK: "symlink", SUBMODULE: "submodule"}
 
 
@@ -115,8 +117,12 @@ def _compare(
 
 
 def final_contents(files: Sequence[FileDiff]) -> dict[str, bytes | None]:
-    """What to keep of a final review, so that the next can show only what is new."""
-    return {file.path: file.after for file in files if not file.hidden}
+    """What to keep of a final review, so that the next can show only what is new.
+
+    Each copy waits for the disk. A file without one is read from git, or else shown whole.
+    """
+    shown = (file for file in files if not file.hidden)
+    return {file.path: file.after for file in islice(shown, _MOST_COPIES)}
 
 
 def _protected(context: RunContext) -> list[FileDiff]:

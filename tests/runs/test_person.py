@@ -227,3 +227,14 @@ def test_a_protected_change_without_content_is_named_for_what_it_is(before, afte
         path="x", before=before[0], before_mode=before[1], after=after[0], after_mode=after[1]
     )
     assert file_facts(as_diff(change)) == facts
+
+
+def test_a_large_change_keeps_few_copies_and_still_shows_only_what_is_new(shop):
+    shop.propose("--mode", "chore").implement()
+    shop.write_all({f"data/{n:03}.txt": "old\n" for n in range(300)})
+    shop.ok("check", "--signoff")
+    approve(shop)
+    assert len(shop.ok("log", "--json").json["events"][-1]["data"]["copies"]) == 200
+    shop.commit()
+    shop.write("data/299.txt", "old\nnew\n")
+    assert ask_again(shop).startswith("data/299.txt +1 -0")
