@@ -37,11 +37,12 @@ from rapid_core.runs.paperwork import update_paperwork
 from rapid_core.runs.policy import keep_copies
 from rapid_core.runs.receipts.files import committed_paths, read_working, working_paths
 from rapid_core.runs.receipts.receipt import receipt_path
-from rapid_core.runs.review import Review, final_contents, review, signoff_results
+from rapid_core.runs.review import Review, review, signoff_results
+from rapid_core.runs.since import final_contents
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.diffs import add_diff_lines
-from rapid_core.workspace.project import RECEIPTS_FOLDER, Project
+from rapid_core.workspace.project import Project
 
 
 def approve(
@@ -264,12 +265,11 @@ def _waiver_claim(context: RunContext, gate: str) -> Claim:
 
 
 def _earlier_runs(context: RunContext) -> list[str]:
-    """The runs whose receipts are here but not at the base."""
+    """The runs whose receipts or run files are here but not at the base."""
     added = set(working_paths(context.project)) - set(
         committed_paths(context.project, context.base)
     )
-    receipts = (path for path in added if path.startswith(RECEIPTS_FOLDER))
-    return sorted({PurePosixPath(path).stem for path in receipts} - {context.run.id})
+    return sorted({PurePosixPath(path).stem for path in added} - {context.run.id})
 
 
 def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copies:

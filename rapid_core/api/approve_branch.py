@@ -69,13 +69,12 @@ def _approve_changes(
 ) -> Outcome:
     project, audit, run = context.project, context.audit, new_run_id("diff")
     if not context.paths and not audit.file_faults:
-        untracked = f" `git add` what belongs of {listed(context.left_out)}." * bool(
-            context.left_out
-        )
-        raise Refused(
-            f"Nothing differs from {context.target.fork[:9]}, so there is nothing to approve.",
-            f"Name the branch that this will be merged into with --base.{untracked}",
-        )
+        remedy = "Name the branch that this will be merged into with --base."
+        if context.left_out:
+            remedy += (
+                f" Of the untracked files, `git add` any that belong: {listed(context.left_out)}."
+            )
+        raise Refused(f"Nothing differs from {context.target.fork[:9]}.", remedy)
     unsound = {path: why for path, why in audit.unsound.items() if path not in audit.at_fork}
     removals = [f"Approving removes {path}, as {why}" for path, why in unsound.items()]
     shown = review_branch(context)

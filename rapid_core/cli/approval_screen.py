@@ -98,7 +98,7 @@ def review_lines(review: Review, rest: str) -> list[Line]:
     lines = (
         _prose(shorten(review.purpose, _LONGEST_PROSE)) if review.purpose and not only_news else []
     )
-    lines += _section("Your feedback", [line for text in review.feedback for line in _prose(text)])
+    lines += _section("Feedback", [line for text in review.feedback for line in _prose(text)])
     for title, rows in _probe_rows(review.probe, _LONGEST_PROSE).items():
         lines += _section(title, first_rows(rows))
     flags = [line for flag in review.flags for line in _warning(shorten(flag, _LONGEST_PROSE))]

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from rapid_core.probe.weakening import every
 from rapid_core.runs.blobs import Transition, format_entry
 from rapid_core.runs.branch_context import BranchContext
+from rapid_core.runs.changed_files import changed_files
 from rapid_core.runs.policy import policy_at
 from rapid_core.runs.probing import probe_to_show, with_signed_flags
 from rapid_core.runs.receipts.audit import Audit, what_changed
 from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.runs.receipts.unapproved_paths import Fault
-from rapid_core.runs.review import ReceiptSummary, Review, changed_files, review_work, with_run
+from rapid_core.runs.review import ReceiptSummary, Review, review_work, with_run
 from rapid_core.text import inert_line
 from rapid_core.workspace.diffs import FileDiff
 from rapid_core.workspace.layout import OPENSPEC

@@ -5,20 +5,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rapid_core.config.models import load_config
+from rapid_core.errors import as_rapid_error
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import TESTS_NOT_LOADED, CheckReport, Finding, GateResult
 from rapid_core.gates.runner import run_check
+from rapid_core.gates.secrets import mask_note
 from rapid_core.gates.store import read_records
 from rapid_core.probe.reading.paths import is_test_side
-from rapid_core.probe.report import ProbeReport
+from rapid_core.probe.report import ProbeOutcome, ProbeReport
 from rapid_core.probe.request import ProbeObserver
 from rapid_core.runs import events
 from rapid_core.runs.approvals.statements import GateOutcome
 from rapid_core.runs.change import Change
+from rapid_core.runs.changed_files import changed_files
 from rapid_core.runs.context import RunContext, load_run_context
 from rapid_core.runs.journal import Journal, current_journal
 from rapid_core.runs.probing import probe_request
-from rapid_core.runs.review import changed_files
 from rapid_core.specs.tree import SpecTree
 from rapid_core.workspace.diffs import FileDiff
 from rapid_core.workspace.project import Project
@@ -74,7 +76,11 @@ async def _probe(
         return context.probe
     follower = observer if isinstance(observer, ProbeObserver) else None
     request = probe_request(context, report.gates)
-    probe = await run_probe(context.project, context.config, request, follower)
+    try:
+        probe = await run_probe(context.project, context.config, request, follower)
+    except Exception as error:  # The gates have spoken, and the probe never blocks.
+        why = mask_note(context.project, as_rapid_error(error).cause)
+        probe = ProbeReport(context.base or "", probes=(ProbeOutcome("the probe", "not_run", why),))
     return probe if take_snapshot(context.project).digest == report.snapshot else None
 
 

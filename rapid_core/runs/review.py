@@ -1,33 +1,29 @@
 """What a person is shown before deciding: the changed files, the gates' results and the flags."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import NamedTuple
 
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.gates.verdict import Verdict
 from rapid_core.probe import weakening
 from rapid_core.probe.report import ProbeReport
-from rapid_core.runs.approvals.statements import ApprovalKind, Attachment, Work
-from rapid_core.runs.approvals.work import lapsed_paths
-from rapid_core.runs.archiving import Reader
-from rapid_core.runs.blobs import Transition, format_entry, parse_entry
+from rapid_core.runs.approvals.statements import ApprovalKind, Attachment
+from rapid_core.runs.blobs import Transition, parse_entry
 from rapid_core.runs.change import Task
+from rapid_core.runs.changed_files import changed_files
 from rapid_core.runs.context import RunContext
 from rapid_core.runs.policy import departures_from_base, kept_copies
 from rapid_core.runs.probing import probe_to_show, with_signed_flags
 from rapid_core.runs.receipts.receipt import Receipt
+from rapid_core.runs.since import since_last_final
 from rapid_core.specs.changes import RequirementChange, requirement_changes
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.diffs import FileDiff, add_diff_lines
 from rapid_core.workspace.files import with_line_feeds
-from rapid_core.workspace.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Snapshot
+from rapid_core.workspace.listing import SUBMODULE, Snapshot
 from rapid_core.workspace.project import CONFIG_FILE
-
-_MOST_COPIES = 200
-_MODES = {FILE: "file", EXECUTABLE: "executable", SYMLINK: "symlink", SUBMODULE: "submodule"}
 
 
 class ReceiptSummary(NamedTuple):
@@ -114,15 +110,6 @@ def _compare(
 
     pairs = (FileDiff(n, content(before, n), content(after, n)) for n in sorted({*before, *after}))
     return add_diff_lines([pair for pair in pairs if pair.before != pair.after])
-
-
-def final_contents(files: Sequence[FileDiff]) -> dict[str, bytes | None]:
-    """What to keep of a final review, so that the next can show only what is new.
-
-    Each copy waits for the disk. A file without one is read from git, or else shown whole.
-    """
-    shown = (file for file in files if not file.hidden)
-    return {file.path: file.after for file in islice(shown, _MOST_COPIES)}
 
 
 def _protected(context: RunContext) -> list[FileDiff]:
@@ -263,101 +250,3 @@ def _flags_for_verify(context: RunContext) -> Iterator[str]:
         what = "The policy differs from the base's" if kind == "policy" else "Approved specs edited"
         command = inert_line(spell_command(context.project, "approve", kind))
         yield f"{what}: {listed(paths)}. `rapid verify` refuses that without `{command}`"
-
-
-class _Lapse(NamedTuple):
-    base_moved: bool
-    mode_remark: str
-
-
-def changed_files(read: Reader, paths: Mapping[str, Transition]) -> list[FileDiff]:
-    wanted = ((path, entry) for path, change in paths.items() for entry in change if entry)
-    contents, files = read(wanted), []
-    for path, (before, after) in paths.items():
-        old, new = (
-            contents.get(entry, entry.encode()) if entry else None for entry in (before, after)
-        )
-        unread = any(entry and entry not in contents for entry in (before, after))
-        files.append(FileDiff(path, old, new, _mode_remark(before, after), hidden=unread))
-    return add_diff_lines(files)
-
-
-def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[FileDiff] | None:
-    """What is new among `files` since the last final approval or rejection, if there was one."""
-    if "final" not in context.run.shown:
-        return None
-    last = kept_copies(context.project, context.run.shown["final"])
-    approval = context.run.approvals.get("final")
-    if approval is None:
-        paths = [*(file.path for file in files), *last]
-        compared = (_against(last, file) for file in _diffs_for(context, files, paths))
-        return add_diff_lines([file for file in compared if file.before != file.after])
-    approved = context.across_renames(approval.final)
-    lapses, news = _lapsed_since(context, approved), []
-    last = _approved_contents(context, approved, lapses.keys() - last.keys()) | last
-    for file in _diffs_for(context, files, lapses):
-        lapse = lapses[file.path]
-        if lapse.base_moved:  # Against the last copy, undoing the base's progress would not show.
-            news.append(_add_remark(file, "all of it, as the base changed too"))
-        else:
-            news.append(_add_remark(_against(last, file), lapse.mode_remark))
-    return add_diff_lines(news)
-
-
-def _approved_contents(
-    context: RunContext, approved: Work, paths: Collection[str]
-) -> dict[str, bytes | None]:
-    """What these paths held when they were approved, as far as git has it."""
-    folder = f"{context.project.prefix}{context.change.folder}/"
-    entries = {folder + name: entry for name, entry in approved.change_files.items()}
-    entries |= {path: after for path, (_, after) in approved.paths.items() if after}
-    contents = context.read((path, entries[path]) for path in paths if path in entries)
-    found = (path for path in paths if entries.get(path) in contents)
-    return {path: with_line_feeds(contents[entries[path]]) for path in found}
-
-
-def _diffs_for(
-    context: RunContext, files: Sequence[FileDiff], paths: Iterable[str]
-) -> list[FileDiff]:
-    """A diff for each path, even one that no longer differs from the base."""
-    known, wanted = {file.path: file for file in files}, dict.fromkeys(paths)
-    entries = {
-        path: format_entry(context.content.get(path)) for path in wanted if path not in known
-    }
-    for file in changed_files(context.read, {path: (e, e) for path, e in entries.items()}):
-        known[file.path] = _add_remark(file, "as at the base again")
-    return [known[path] for path in wanted]
-
-
-def _against(last: Mapping[str, bytes | None], file: FileDiff) -> FileDiff:
-    before, after = last.get(file.path, file.before), file.after and with_line_feeds(file.after)
-    return replace(file, before=before, after=after, lines=())
-
-
-def _add_remark(file: FileDiff, remark: str) -> FileDiff:
-    return replace(file, remark=", ".join(dict.fromkeys(filter(None, (file.remark, remark)))))
-
-
-def _lapsed_since(context: RunContext, approved: Work) -> dict[str, _Lapse]:
-    """Each path that keeps an approval from holding. A clean rebase leaves a path out."""
-    work, lapses = context.work, {}
-    for path in lapsed_paths(approved, work, context.content, context.same):
-        entry = format_entry(context.content.get(path))
-        base, _ = work.paths.get(path, (entry, entry))
-        old_base, signed = approved.paths.get(path, (base, base))
-        lapses[path] = _Lapse(base != old_base, _mode_remark(signed, entry))
-    folder = f"{context.project.prefix}{context.change.folder}/"
-    for name in sorted(approved.change_files | work.change_files):
-        signed, entry = approved.change_files.get(name), work.change_files.get(name)
-        if signed != entry:
-            lapses[folder + name] = _Lapse(False, _mode_remark(signed, entry))
-    return lapses
-
-
-def _mode_remark(before: str | None, after: str | None) -> str:
-    old, new = (
-        _MODES.get(parse_entry(entry).mode, "file") if entry else None for entry in (before, after)
-    )
-    if old and new and old != new:
-        return f"{old} to {new}"
-    return new if new and new != "file" and not old else ""

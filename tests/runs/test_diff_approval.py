@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.runs.shop import CONFIG, SPEC_FILE
+from tests.runs.shop import CHANGE, CONFIG, DELTA_FILE, SPEC_FILE
 from tests.runs.team import edit_json
 from tests.support.person import Terminal, approve, decide
 
@@ -163,3 +163,16 @@ def test_only_a_person_can_and_only_what_they_saw(shop):
     shop.commit()
     assert "`rapid enrol`" in shop.rapid("verify", "--base", "main").out
     shop.ok("verify", "--base", "main", "--allow-unsigned")
+
+
+def test_it_can_follow_a_run_and_the_run_can_follow_it(finished):
+    ada = finished.ada
+    original = ada.read(DELTA_FILE)
+    bump(ada).replace(DELTA_FILE, "a tenth", "a fifth")
+    approve(ada, "diff")
+    assert finished.problems(ada) == ""
+    ada.write(DELTA_FILE, original)
+    assert f"{DELTA_FILE} differs from what was approved" in finished.problems(ada)
+    ada.ok("start", CHANGE)
+    ada.conclude().archive()
+    assert finished.problems(ada) == ""

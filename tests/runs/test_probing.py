@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from rapid_core.api.check import check
+from rapid_core.gates.request import CheckRequest
 from rapid_core.probe.report import Flag, ProbeReport, UntestedLine
 from rapid_core.runs import events
 from rapid_core.runs.next import due_approval, next_action
 from rapid_core.runs.weak_tests import weak_tests
+from rapid_core.workspace.project import find_project
 from tests.runs.shop import CONFIG, DELTA_FILE, FOLDER, PYTEST_GATE, Shop
 from tests.runs.test_next import READY, approved
 from tests.runs.values import run_after
@@ -135,3 +138,11 @@ def test_weak_tests_are_handed_over_once_and_never_keep_the_person_from_approvin
     assert due_approval(facts) == "final"
     assert next_action(after_signoffs(WEAK, WEAK)).kind == "await_approval"
     assert next_action(after_signoffs(replace(WEAK, flags=WEAK.flags[:1], untested=()))).approval
+
+
+@pytest.mark.usefixtures("in_process")
+async def test_a_probe_that_breaks_keeps_no_one_from_signing_off(shop, monkeypatch):
+    monkeypatch.setattr("rapid_core.probe.run.compare_with_base", lambda *_: 1 / 0)
+    shop.propose("--mode", "chore").implement()
+    assert (await check(find_project(shop.root), CheckRequest(signoff=True))).passed
+    assert "the probe did not run. Internal error: ZeroDiv" in words(approve(shop))

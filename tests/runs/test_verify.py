@@ -406,3 +406,17 @@ def test_an_ssh_keygen_that_crashes_on_namespaces_can_sign(enrolled, tmp_path):
     enrolled.env["PATH"] = f"{tmp_path / 'bin'}:{enrolled.env['PATH']}"
     approve(enrolled.propose())
     assert enrolled.status["approvals"][0]["signed"]
+
+
+def test_the_persons_untracked_notes_fail_no_verify_in_their_own_clone(enrolled):
+    enrolled.write("notes.txt", "Mine\n")
+    enrolled.up_to_final().conclude().git("add", "-A", "--", ".", ":!notes.txt")
+    enrolled.git("commit", "-qm", "Work")
+    assert "untracked notes.txt, which CI will not" in enrolled.ok("verify", "--base", "main").out
+
+
+def test_a_merged_receipt_that_is_edited_is_to_be_restored(honest):
+    merge(honest)
+    honest.write(honest.receipt, "{}")
+    honest.commit()
+    assert "`git checkout main -- FILE`" in honest.rapid("verify", "--base", "main").out

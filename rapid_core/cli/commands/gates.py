@@ -34,7 +34,7 @@ def run_check(args: argparse.Namespace) -> int:
         report = anyio.run(check, project, request, observer)
     probe, lines = probe_at_signoff(project) if args.signoff else None, report_lines(report)
     if probe:
-        lines += paragraphs(f"Probe: {headline(probe)}. `rapid next` says what follows.")
+        lines += paragraphs(f"Probe: {headline(probe)}.")
     if args.format == "sarif" and not args.json:
         args.json, as_json = True, report_sarif(report, project.prefix)
     else:
