@@ -18,8 +18,8 @@ from rapid_core.errors import RapidError, Refused
 from rapid_core.ledger import streams
 from rapid_core.ledger.database import FILE_NAME, LedgerDamaged, LedgerTooNew
 from rapid_core.ledger.streams import ConcurrentWrite, Ledger, Mark, Record, ledger_of
-from rapid_core.runs import travel
 from rapid_core.runs.events import EVENTS, Event, Started
+from rapid_core.runs.receipts import files
 from rapid_core.runs.state import Run, TimedEvent, fold
 from rapid_core.workspace import git
 from rapid_core.workspace.identity import Signature, signature_of
@@ -91,6 +91,10 @@ def visiting_journal(
     """A run that came with the branch, and that this worktree does not have under way."""
     if project.repository is None or shutil.which("git") is None:
         return None
+    if not files.working_paths(project):
+        return None
+    from rapid_core.runs import travel
+
     here, branch = project.repository.worktree_name, git.branch(project.repository)
 
     def is_known(run_id: str) -> bool:
@@ -106,6 +110,11 @@ def visiting_journal(
 
 
 def with_arrivals(project: Project, journal: Journal) -> Journal:
+    """The journal with what other clones have decided. Mostly they have not, so that is quick."""
+    if not files.may_hold_news(project, journal.run.id, journal.run.known_decisions):
+        return journal
+    from rapid_core.runs import travel
+
     arrived = [TimedEvent(streams.now(), e) for e in travel.arrived_events(project, journal.run)]
     run = fold(arrived, journal.run) if arrived else None
     return replace(journal, run=run, arrived=arrived) if run else journal

@@ -60,8 +60,7 @@ def visiting_run(
 ) -> list[TimedEvent]:
     """The events of the latest run that came with the branch, of that change if one is named."""
     repository = project.repository
-    if repository is None or not files.working_paths(project):
-        return []
+    assert repository
     first, targets = choose_base(repository, base)
     if (target := find_target(repository, targets or [first or "HEAD"])) is None:
         return []

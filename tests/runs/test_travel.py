@@ -206,3 +206,23 @@ def test_a_claim_cannot_make_a_run_a_chore():
     assert arriving_mode([], ["chore"], "feature") == "feature"
     assert arriving_mode([], ["chore", "bugfix"], "chore") == "bugfix"
     assert arriving_mode([decision(FINAL.subject, mode="bugfix")], ["feature"], "chore") == "bugfix"
+
+
+def test_what_cannot_be_decided_says_what_can(finished):
+    ada = finished.ada
+    assert "already covers this content" in approve(ada, "spec")
+    ada.write("more.py", "")
+    ada.commit()
+    code, screen = decide(ada, "approve", "final", "--base", "HEAD")
+    assert (code, f"rapid start {CHANGE} --base HEAD" in screen) == (1, True)
+    ada.write(f"{FOLDER}/tasks.md", ada.read(f"{FOLDER}/tasks.md") + "- [ ] 1.2 More\n")
+    assert "Nothing is waiting for your approval" in decide(ada, "approve")[1]
+    finished.merge(ada)
+    ada.git("switch", "-q", "work")
+    assert f"The run for {CHANGE} is merged" in decide(ada, "approve", "final")[1]
+
+
+def test_aborting_approved_work_takes_its_receipt_away(shop):
+    approve(shop.up_to_final())
+    assert decide(shop, "abort")[0] == 0
+    assert not list((shop.root / ".rapid").iterdir())

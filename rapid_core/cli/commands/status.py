@@ -6,7 +6,6 @@ import time
 from typing import NoReturn
 
 from rapid_core.api.status import all_statuses, next_step, parked_runs, status, wait_for_decision
-from rapid_core.api.tasks import show_task
 from rapid_core.cli.output import Line, Styled, paragraphs, print_json, reply, say, show
 from rapid_core.cli.status_screen import action_lines, short_status, status_lines, task_line
 from rapid_core.errors import RapidError
@@ -100,6 +99,8 @@ def run_task(args: argparse.Namespace) -> int:
 
 
 def _show(project: Project, task_id: str | None, *, as_json: bool) -> int:
+    from rapid_core.api.tasks import show_task
+
     detail = show_task(project, task_id)
     if as_json:
         print_json(detail)

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from rapid_core.gates.baseline.identity import failure_digests
 from rapid_core.gates.results import GateResult
 from rapid_core.probe.report import ProbeReport
 from rapid_core.runs.approvals.statements import (
@@ -114,6 +113,8 @@ def of_rejections(ids: Iterable[str]) -> list[Evidence]:
 
 def of_failure(result: GateResult) -> Evidence:
     """What tells the failure that is being waived from any other of the same gate."""
+    from rapid_core.gates.baseline.identity import failure_digests
+
     return {
         "kind": "failure",
         "status": result.status,

@@ -1,8 +1,9 @@
 """Reading and writing receipts and run files, in a commit or among the working files."""
 
 import contextlib
+import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from rapid_core.errors import RapidError
 from rapid_core.runs.receipts.receipt import (
@@ -65,6 +66,16 @@ def read_working(project: Project, path: str) -> bytes | None:
     ):
         return None
     return sparse.read_project_file(project, path)
+
+
+def may_hold_news(project: Project, run_id: str, known: Set[str]) -> bool:
+    """Whether a run's files have a rejection or an unknown decision, without checking them."""
+    for path in (run_file_path(run_id), receipt_path(run_id)):
+        with contextlib.suppress(ValueError, RecursionError, LookupError, TypeError):
+            data = json.loads(read_working(project, path) or b"")
+            if {each["id"] for each in data["decisions"]} - known or data["rejections"]:
+                return True
+    return False
 
 
 def write_working(project: Project, path: str, content: bytes) -> None:
