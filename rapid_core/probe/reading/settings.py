@@ -235,7 +235,8 @@ def _setting_changes(
             is_addition and not _LOOSENING.search(" ".join([key, *gained]))
         )
         if name == "rapid.toml" or not is_harmless:
-            yield _worded(key or name, gained, lost), gained[0] if gained else ""
+            start = re.split(r"[\"'\\\n]", gained[0])[0] if gained else ""  # Before any escape.
+            yield _worded(key or name, gained, lost), start
 
 
 def _gives_orders(name: str, key: str, run: set[str]) -> bool:

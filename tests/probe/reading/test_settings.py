@@ -142,3 +142,8 @@ def test_a_list_of_places_may_follow_the_files():
     config = {"vitest.config.ts": ('include: ["test/**"]', 'include: ["src/**"]')}
     assert len(flags(config)) == 1
     assert flags({**config, "test/a.test.ts": ("a()", None), "src/a.test.ts": "a()"}) == []
+
+
+def test_a_value_with_escapes_has_its_line():
+    [flag] = flags({"pyproject.toml": (PYTEST, PYTEST + r'addopts = "-k \"not a\""')})
+    assert flag.startswith("weakened pyproject.toml:2 ")
