@@ -200,7 +200,64 @@ def test_a_finding_follows_its_code(new_in, then, now):
 
 BAD_SHIP = SHIP.replace("    notify", "    tax = BAD(net, rate)\n    notify")
 TWIN = TOTAL.replace("total", "subtotal")
+REQUIRES = "".join(f"BAD {name} = require('./{name}');\n" for name in ("a", "b", "cart", "d", "e"))
+GUARDED = """\
+def close(stream):
+    try:
+        stream.flush()
+    except ValueError as e:
+        if 'closed' not in BAD(e):
+            raise
+"""
 NEW = {
+    "its line replaced by one that is as much like its neighbours": (
+        REQUIRES,
+        REQUIRES.replace("cart", "mail"),
+        "a.py:3",
+    ),
+    "its line edited, and one like it added": (
+        REQUIRES.replace("cart =", "Cart ="),
+        REQUIRES.replace("BAD d", "BAD mail = require('./mail');\nBAD d"),
+        "a.py:4",
+    ),
+    "stub deleted, and a near copy written in another file": (
+        "class Null:\n    def __getattr__(self, BAD):\n        return self\n",
+        {"b.py": "class Feed:\n    def __aiter__(self, BAD):\n        return self\n"},
+        "b.py:2",
+    ),
+    "function deleted, and its idiom written in another file": (
+        GUARDED,
+        {
+            "b.py": SHIP.replace("    return label\n", "")
+            + "    except OSError as e:\n        if 'denied' not in BAD(e):\n            raise\n"
+        },
+        "b.py:6",
+    ),
+    "fixed with its neighbour, and its function copied": (
+        TOTAL,
+        FIXED.replace("2)", "digits)") + TWIN,
+        "a.py:10",
+    ),
+    "its neighbours edited, and its line copied above": (
+        TOTAL,
+        EDITED.replace("cart.discount", "cart.coupon").replace(
+            "    prices", "    tax = BAD(net, rate)\n    check(cart)\n    prices"
+        ),
+        "a.py:2",
+    ),
+    "its neighbours edited, and its function copied to another file": (
+        TOTAL,
+        {"a.py": EDITED.replace("cart.discount", "cart.coupon"), "b.py": TOTAL},
+        "b.py:4",
+    ),
+    "its body moved, and a stub left with its name": (
+        TOTAL.replace("cart, rate", "cart, BAD").replace("BAD(", "levy("),
+        {
+            "a.py": "def total(*BAD):\n    return till.total(*given)\n",
+            "b.py": TOTAL.replace("cart, rate", "cart, BAD").replace("BAD(", "levy("),
+        },
+        "a.py:1",
+    ),
     "fixed, and written in another function": (TOTAL + SHIP, FIXED + BAD_SHIP, "a.py:10"),
     "fixed, and written in its twin": (
         TOTAL + TWIN.replace("BAD", "levy"),

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -40,8 +40,7 @@ _TITLES = {
 _LONGEST_HEADER = 300
 _MOST_PARAMETERS = 30
 _WORDS_NEARBY = 8
-_WORDS_SOUGHT = 20
-_LINES_SOUGHT = 3
+_LINES_NEARBY = 3
 _SAMPLES = 8
 _read_by: "WeakKeyDictionary[Sources, dict[str, Code]]" = WeakKeyDictionary()
 
@@ -71,15 +70,13 @@ class Anchor(NamedTuple):
 
 
 class Site(NamedTuple):
-    """A line as it is today, with all that is near it, in which to seek a recorded sketch."""
+    """A line as it is today, with more of what is near it than a baseline holds."""
 
     anchor: Anchor
-    own: set[str]
-    """Samples of the line alone."""
-    near: set[str]
-    """Samples of the lines around it, in whatever definition."""
     neighbours: set[str]
-    """Checksums of the nearest of those."""
+    """Checksums of the lines around it, in whatever definition."""
+    words_nearby: Counter[str]
+    """How many of those have each word, by its sample."""
     is_common: bool
     """Its file has the same line elsewhere."""
 
@@ -127,13 +124,12 @@ class Code:
     def site(self, line: int | None) -> Site:
         anchor = self.anchor(line)
         if not (line and self._worded):
-            return Site(anchor, set(), set(), set(), is_common=False)
+            return Site(anchor, set(), Counter(), is_common=False)
         index = max(min(line, len(self._lines)) - 1, 0)
-        before, after = self._around(index, _LINES_SOUGHT, self._file)
+        before, after = self._around(index, _LINES_NEARBY, self._file)
         neighbours = set(map(self._checksum, before + after))
-        own, near = self._words_in(index), self._words_around(index, _WORDS_SOUGHT, self._file)
-        is_common = self._occurrences[anchor.line] > 1
-        return Site(anchor, _all_samples(own), _all_samples(near), neighbours, is_common)
+        words = Counter(each for i in before + after for each in _all_samples(self._words_in(i)))
+        return Site(anchor, neighbours, words, is_common=self._occurrences[anchor.line] > 1)
 
     def format_1_anchor(self, line: int | None) -> Anchor:
         """Format 1 held checksums of the line, and of four lines around it."""
@@ -217,16 +213,17 @@ class Code:
         before = [i for i in worded[max(first - count, 0) : first] if i >= block.start]
         return before[::-1], [i for i in worded[last : last + count] if i < block.end]
 
-    def _words_around(self, index: int, count: int, block: _Block) -> list[str]:
-        """A line's words, and so many on either side."""
-        before, after = self._around(index, count, block)
+    def _words_around(self, index: int) -> list[str]:
+        """A line's words, and a few of its definition's on either side."""
+        count = _WORDS_NEARBY
+        before, after = self._around(index, count, self._blocks[index])
         earlier = (word for i in before for word in reversed(self._words_in(i)))
         later = (word for i in after for word in self._words_in(i))
         return [*[*islice(earlier, count)][::-1], *self._words_in(index), *islice(later, count)]
 
     def _line_sketches(self, index: int) -> tuple[str, str]:
         if index not in self._nearby:
-            nearby = self._words_around(index, _WORDS_NEARBY, self._blocks[index])
+            nearby = self._words_around(index)
             self._nearby[index] = _sketch(self._words_in(index)), _sketch(_pairs(nearby))
         return self._nearby[index]
 
@@ -259,8 +256,9 @@ def code_in(sources: Sources, path: str) -> Code:
     return files[path]
 
 
-def samples(sketch: str) -> set[str]:
-    return {sketch[start : start + 3] for start in range(0, len(sketch), 3)}
+@lru_cache(maxsize=4096)
+def samples(sketch: str) -> frozenset[str]:
+    return frozenset(sketch[start : start + 3] for start in range(0, len(sketch), 3))
 
 
 def _checksum(code: str) -> str:
@@ -277,7 +275,7 @@ def _sketch(texts: Iterable[str]) -> str:
 
 def _all_samples(words: Sequence[str]) -> set[str]:
     """Whatever a sketch of these words could hold."""
-    return {f"{zlib.crc32(pair.encode()) & 0xFFF:03x}" for pair in _pairs(words)}
+    return {f"{zlib.crc32(word.encode()) & 0xFFF:03x}" for word in words}
 
 
 def _pairs(words: Sequence[str]) -> Iterable[str]:

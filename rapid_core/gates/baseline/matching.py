@@ -52,6 +52,7 @@ def match(findings: Sequence[Finding], known: KnownFindings, sources: Sources) -
             pairing.pair_alike()
         if len(pairing.new) in (0, unpaired):
             break
+    pairing.pair_equal("line")  # Of so many alike that they were not weighed, or of format 1.
     pairing.pair_unanchored()
     new = sorted([*pairing.new, *pairing.worse])
     return Matches([findings[index] for index in new], list(pairing.unmatched))
@@ -74,7 +75,7 @@ class _Pairing:
         """Findings that were paired, but whose measure has grown."""
 
     def pair_in_place(self) -> None:
-        for neighbours in (("before", "after"), ("before",), ("after",), ()):
+        for neighbours in (("before", "after"), ("before",), ("after",)):
             self.pair_equal("line", *neighbours)
 
     def pair_equal(self, *parts: str, moved: bool = False) -> None:
@@ -82,8 +83,9 @@ class _Pairing:
         get_parts = attrgetter(*parts)
 
         def key(identity: Identity, how: str, anchor: Anchor) -> Hashable:
-            if moved:
-                return identity.id, _under_any_name(how, anchor), get_parts(anchor)
+            if moved:  # Stubs are often equal, so it must have kept its name or its file.
+                path = "" if "scope" in parts else identity.path
+                return identity.id, _under_any_name(how, anchor), path, get_parts(anchor)
             return identity.id, how, identity.path, anchor.scope, get_parts(anchor)
 
         places, indexes = self._candidates(anywhere=moved)
@@ -112,8 +114,7 @@ class _Pairing:
         sharing: dict[Hashable, list[int]] = {sign: [] for sign in chain(*signs.values())}
         for place in places:
             identity, anchor, *_ = self.unmatched[place]
-            marks = (*samples(anchor.near), anchor.before, anchor.after)
-            for sign in _signs(identity, identity.how, anchor, marks) & sharing.keys():
+            for sign in _signs(identity, identity.how, anchor) & sharing.keys():
                 sharing[sign].append(place)
         weighed = [
             (-self._resemblance(index, place), self._is_worse(index, place), index, place)
@@ -185,10 +186,9 @@ class _Pairing:
         return [p for p in then if then[p] in shared], [i for i in now if now[i] in shared]
 
     def _signs_of(self, index: int) -> set[Hashable]:
-        now, site = self.new[index], self._site_of(index)
-        marks = (*site.near, *site.neighbours)
-        hows = _ever_coarser(now.how) if site.anchor.body else ()
-        return {sign for how in hows for sign in _signs(now, how, site.anchor, marks)}
+        now, anchor = self.new[index], self._anchor(index, True)
+        hows = _ever_coarser(now.how) if anchor.body else ()
+        return {sign for how in hows for sign in _signs(now, how, anchor)}
 
     def _resemblance(self, index: int, place: int) -> float:
         old, site = self.unmatched[place], self._site_of(index)
@@ -200,14 +200,14 @@ class _Pairing:
 
     def _distance(self, then: _Place, now: _Place, *, is_lost: bool) -> Distance:
         was, names = then[1].split(":"), now[1].split(":")
-        is_successor = is_lost and then[0] == now[0] and now not in self._known_scopes
-        is_heir = is_successor and was[-1] == names[-1]
+        is_newcomer = then[0] == now[0] and now not in self._known_scopes
+        is_heir = is_lost and is_newcomer and was[-1] == names[-1]
         # A function that became a method, say, has a name more around its own.
         if then == now or (is_heir and ({*was} <= {*names} or {*names} <= {*was})):
             return Distance.SAME_DEFINITION
         if is_heir or _is_nested(then, now) or (then, now) in self._moves:
             return Distance.RELATED
-        return Distance.UNRELATED
+        return Distance.SAME_FILE if is_newcomer else Distance.UNRELATED
 
     def _is_worse(self, index: int, place: int) -> bool:
         return self.new[index].measure > self.unmatched[place].identity.measure
@@ -264,11 +264,12 @@ def _under_any_name(how: str, anchor: Anchor) -> str:
     return how
 
 
-def _signs(identity: Identity, how: str, anchor: Anchor, marks: Iterable[str]) -> set[Hashable]:
+def _signs(identity: Identity, how: str, anchor: Anchor) -> set[Hashable]:
     """What a finding is filed under. Two are weighed only if they share some of it."""
     how = _under_any_name(how, anchor)
-    own = (anchor.line, anchor.name, (identity.path, anchor.scope), *samples(anchor.body))
-    return {(identity.id, how, mark) for mark in (*own, *marks)}
+    place = (anchor.name, (identity.path, anchor.scope), anchor.before, anchor.line, anchor.after)
+    sketched = samples(anchor.words) | samples(anchor.near) | samples(anchor.body)
+    return {(identity.id, how, mark) for mark in (*place, *sketched)}
 
 
 def _sharing_most(groups: Iterable[list[int]]) -> list[int]:
