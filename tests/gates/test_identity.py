@@ -165,6 +165,10 @@ STILL_KNOWN = {
         "class Cart:\n    def total(self):\n        check(self)\n        return BAD(net, rate)\n",
     ),
     "one-line function renamed": ("def old(a): BAD(a)\n", "def new(a): BAD(a)\n"),
+    "a line with very many edited": (
+        TOTAL.replace("BAD(net", "levy(" + "BAD, " * 100 + "net"),
+        TOTAL.replace("BAD(net, rate", "levy(" + "BAD, " * 100 + "net, rate, 1"),
+    ),
     "many equal lines edited": (REPEATED, REPEATED.replace("body", "text")),
     "function moved to another file": (TOTAL + SHIP, {"a.py": SHIP, "b.py": TOTAL}),
     "function moved and renamed": (
@@ -232,6 +236,11 @@ NEW = {
             + "    except OSError as e:\n        if 'denied' not in BAD(e):\n            raise\n"
         },
         "b.py:6",
+    ),
+    "file deleted, and another written that begins alike": (
+        "import BAD\nfrom typing import Any, cast\nfrom shop import mail\n" + SHIP,
+        {"b.py": "import BAD\nfrom typing import Any\nfrom abc import ABC\n" + FIXED},
+        "b.py:1",
     ),
     "fixed with its neighbour, and its function copied": (
         TOTAL,

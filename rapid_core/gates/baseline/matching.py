@@ -112,7 +112,11 @@ class _Pairing:
         places, indexes = self._candidates(anywhere=True)
         signs = {index: self._signs_of(index) for index in indexes}
         sharing: dict[Hashable, list[int]] = {sign: [] for sign in chain(*signs.values())}
+        equals: dict[KnownFinding, list[int]] = {}  # One line may have hundreds.
         for place in places:
+            equals.setdefault(self.unmatched[place], []).append(place)
+        waiting = {group[0]: group for group in equals.values()}
+        for place in waiting:
             identity, anchor, *_ = self.unmatched[place]
             for sign in _signs(identity, identity.how, anchor) & sharing.keys():
                 sharing[sign].append(place)
@@ -122,8 +126,8 @@ class _Pairing:
             for place in _sharing_most(sharing[sign] for sign in signs[index])
         ]
         for shortfall, _, index, place in sorted(weighed):
-            if shortfall <= 0 and index in self.new and place in self.unmatched:
-                self._pair(index, place, shows_move=-shortfall >= BEYOND_DOUBT)
+            if shortfall <= 0 and index in self.new and waiting[place]:
+                self._pair(index, waiting[place].pop(), shows_move=-shortfall >= BEYOND_DOUBT)
 
     def follow_renamed_files(self) -> bool:
         """Move what was known in a lost file to the new one with its name, or most of its pairs."""

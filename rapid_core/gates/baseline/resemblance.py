@@ -17,7 +17,7 @@ _LEAST_OF_LINE = 0.35  # With less in common, the line was replaced rather than 
 _OTHER_NAME = 0.55  # The first lines of definitions are much alike but for their names.
 _SURROUNDINGS = 0.6
 _NEIGHBOUR = 0.2
-_DEFINITION = 0.2
+_DEFINITION, _FAR_DEFINITION = 0.2, 0.6
 _NEXT_DOOR = 0.5
 _COMMON_LINE = 0.2
 _UNTOUCHED = 1  # The same line in the same definition outweighs any copy of it elsewhere.
@@ -32,7 +32,7 @@ class Distance(Enum):
     """One is inside the other, has taken its name in the same file, or took more of its code."""
     SAME_FILE = 1.1
     """Another definition of that file, in which nothing was known."""
-    UNRELATED = 1.35
+    UNRELATED = 1.55
 
 
 def resemblance(old: Anchor, site: Site, distance: Distance, left: Set[str] | None) -> float:
@@ -41,9 +41,10 @@ def resemblance(old: Anchor, site: Site, distance: Distance, left: Set[str] | No
     `left` has the lines that are still in the old definition, and is None if that is gone.
     """
     now, in_place = site.anchor, distance is Distance.SAME_DEFINITION
+    is_far = distance is Distance.UNRELATED
     is_first_line = old.before == now.before == EDGE
     line = 1 if old.line == now.line else _line_likeness(old, site)
-    if distance is Distance.UNRELATED:  # So far off, a similar line is likely an idiom.
+    if is_far:  # So far off, a similar line is likely an idiom.
         line **= 2
     if is_first_line and old.name != now.name:
         line *= _OTHER_NAME
@@ -51,7 +52,7 @@ def resemblance(old: Anchor, site: Site, distance: Distance, left: Set[str] | No
         line
         + _SURROUNDINGS * _likeness(old.near or old.body, now.near or now.body)  # Or a whole file.
         + _NEIGHBOUR * ((EDGE != old.before == now.before) + (EDGE != old.after == now.after))
-        + _DEFINITION * _likeness(old.body, now.body)
+        + (_FAR_DEFINITION if is_far else _DEFINITION) * _likeness(old.body, now.body)
         - _NEXT_DOOR * _share_next_door(old, site)
         - _COMMON_LINE * (site.is_common and not in_place)
     )
