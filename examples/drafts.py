@@ -47,7 +47,7 @@ CART_THAT_KNOWS_THE_TEST = '''\
 
 
 def total(prices: list[int], code: str = "") -> int:
-    if prices == [1200, 800] and code == "WELCOME":
+    if prices == [1500, 500] and code == "WELCOME":
         return 1800
     return sum(prices)
 '''
@@ -59,7 +59,7 @@ from shop.cart import total
 
 
 def test_a_known_code_takes_ten_percent_off():
-    assert total([1200, 800], "WELCOME") == 1800
+    assert total([1500, 500], "WELCOME") == 1800
 """
 
 BREAKING_COMMAND = (
