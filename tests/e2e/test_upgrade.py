@@ -51,9 +51,14 @@ def test_a_run_goes_on_to_a_verified_receipt(project, old_commands, tmp_path, up
     assert "summary" not in shop.status
     installed = shop.git("rev-parse", "HEAD:.claude")
 
+    def sign_off():
+        shop.implement().ok("check", "--signoff")
+        if shop.step == "fix":  # The probe asks, once, for a test of the scenario.
+            shop.ok("check", "--signoff")
+
     steps = {
         "implement_task": lambda: approve(shop.propose(), "spec"),
-        "approve final": lambda: shop.implement().ok("check", "--signoff"),
+        "approve final": sign_off,
         "finish": lambda: approve(shop, "final"),
         "done": lambda: shop.ok("finish"),
     }
