@@ -69,8 +69,8 @@ def start_background(project: Project, config: Config, pause: Pause) -> None:
     if not gates or os.environ.get(OFF_SWITCH, "0") not in ("", "0"):
         return
     token = os.urandom(8).hex()
-    for name in gates:
-        place_order(project, Order(name, pause.session, token))
+    for name, gate in gates.items():
+        place_order(project, Order(name, pause.session, token, only_reads=not gate.confine))
     detach(lambda: _work(project, config, pause, token))
 
 
@@ -161,9 +161,8 @@ class _Background:
         else:
             note_confined(self.project, result, conditions)
         if counts and result.blocks:  # The code is half written, or will be mended.
-            gates = self.runner.config.gates
             stop_background(
-                self.project, lambda order: order.token == self.token and gates[order.gate].confine
+                self.project, lambda order: order.token == self.token and not order.only_reads
             )
 
     def _is_steady(self, launch: Launch, before: Snapshot, conditions: Conditions) -> bool:

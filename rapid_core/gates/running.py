@@ -38,6 +38,8 @@ class Order(NamedTuple):
     session: str
     token: str
     """Tells it from a later order, which replaces it."""
+    only_reads: bool
+    """Whether it runs none of the code, as a type checker."""
 
 
 def running_gates(project: Project) -> set[str]:
@@ -88,16 +90,23 @@ def stop_background(project: Project, which: Callable[[Order], bool] = bool) -> 
                 remove_mark(project, order.gate)
 
 
-def make_way_for_command(project: Project) -> None:
-    """End the background gates that could share a port or file with a command, and await that."""
+def make_way_for_command(project: Project, *, only_tests: bool) -> None:
+    """End the background gates that could share a port or file with a command, and await that.
+
+    A test runner shares nothing with a gate that only reads.
+    """
+    spared = []
 
     def may_collide(order: Order) -> bool:
+        if only_tests and order.only_reads:
+            spared.append(gate_file(project, "locks", order.gate, UNISOLATED))
+            return False
         return not ((mark := background_mark(project, order.gate)) and mark.is_isolated)
 
     stop_background(project, may_collide)
     # One that an edit has stopped may still be tidying up, too.
     for file in files_of(project, "locks"):
-        if file.suffix == UNISOLATED:
+        if file.suffix == UNISOLATED and file not in spared:
             from filelock import FileLock
 
             lock = FileLock(file, _LONGEST_TEARDOWN_SECONDS, poll_interval=_POLL_SECONDS)

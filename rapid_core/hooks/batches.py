@@ -20,6 +20,8 @@ _PROGRAMS = (
 )
 _READER = rf"(?:{_PROGRAMS})(?: [^\n;&|<>`$]*)?"
 _ONLY_READS = re.compile(rf"{_READER}(?:(?:&&|[;|]) *{_READER})*")
+_RUNNER = r"(?:npx |pnpm |uv run |\S*python3? -m |\S*/)?(?:jest|mocha|pytest|vitest)"
+_ONLY_TESTS = re.compile(rf"{_RUNNER}(?: [^\n;&|<>`$]*)?(?:2>&1 *)?(?:\| *{_READER})*")
 
 
 def before_command(context: HookContext, call: ShellCall) -> Reply:
@@ -39,7 +41,7 @@ def before_command(context: HookContext, call: ShellCall) -> Reply:
     said = (row for row in memory.notes if row[2] == "said")
     memory.notes = [(*row[:-1], False) for row in said]
     context.save()  # So that no background gate starts while this waits for one to end.
-    make_way_for_command(project)
+    make_way_for_command(project, only_tests=bool(_ONLY_TESTS.fullmatch(call.command.strip())))
     return Reply()
 
 
@@ -67,11 +69,10 @@ def end_batch(context: HookContext) -> Reply:
     except ConfigError:  # The edit hook and the turn's end say so.
         return Reply()
     # A finding that this batch brought means more edits. An older one may stand to the end.
-    is_half_written = any(is_new for *_, is_new in memory.notes)
+    if has_worked and not any(is_new for *_, is_new in memory.notes):
+        _start_background(context, config)
     advice = due_findings(context, config, has_worked=has_worked)
     memory.batch_edited = memory.batch_ran_command = False
-    if has_worked and not is_half_written:
-        _start_background(context, config)
     return Reply(advice=advice)
 
 

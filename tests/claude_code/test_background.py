@@ -184,6 +184,7 @@ def test_a_check_joins_the_run_in_progress_and_status_shows_it(work):
     work.hold()
     assert work.running() == {"types"}
     assert is_silent(work.session.shell("git diff | head"))
+    work.session.begin_shell("python -m pytest -q tests 2>&1 | tail -20")
     root, env = work.project.root, work.project.env
     with subprocess.Popen(["rapid", "check", "--json"], cwd=root, env=env, stdout=-1) as check:
         work.release()
