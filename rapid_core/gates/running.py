@@ -90,7 +90,7 @@ def stop_background(project: Project, which: Callable[[Order], bool] = bool) -> 
                 remove_mark(project, order.gate)
 
 
-def make_way_for_command(project: Project, *, only_tests: bool) -> None:
+def make_way_for_command(project: Project, *, only_tests: bool = False) -> None:
     """End the background gates that could share a port or file with a command, and await that.
 
     A test runner shares nothing with a gate that only reads.
