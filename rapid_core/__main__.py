@@ -1,5 +1,6 @@
 """The `rapid` command. A hook event skips the command line's imports, since the agent waits."""
 
+import os
 import sys
 
 INTERRUPTED = 130
@@ -17,6 +18,11 @@ def _run(argv: list[str]) -> int:
         from rapid_core.warm.relay import relay
 
         relay(argv[1:])
+
+    if "CODEX_SANDBOX_NETWORK_DISABLED" in os.environ and os.name == "posix":
+        from rapid_core.event_loop import wake_by_pipe
+
+        wake_by_pipe()
 
     from rapid_core.cli.main import run
 

@@ -5,15 +5,16 @@ import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import InstallConflict
+from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.agents.scripts import CHECKS, GUARD
 from rapid_core.api.doctor import Diagnosis, Examination
-from rapid_core.hooks.sessions import last_firing
+from rapid_core.hooks.sessions import AgentSession
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
@@ -23,20 +24,35 @@ from rapid_core.workspace.snapshot import uses_git
 _SCRIPT_BYTES = 4096
 
 
-def examinations(agent: Agent) -> dict[str, Examination]:
+def examinations(project: Project) -> dict[str, Examination]:
+    """Those of each agent that is installed. But for the default one, they bear its name."""
     checks = {
-        "commands": _commands,
         "hooks": _hooks,
         "settings": _settings,
+        "trust": _trust,
         "sharing": _sharing,
         "worktrees": _worktrees,
         "last hook": _last_hook,
     }
-    return {name: partial(check, agent) for name, check in checks.items()}
+    found: dict[str, Examination] = {"commands": _commands}
+    for agent in install.installed_agents(project) or [DEFAULT_AGENT]:
+        for topic, check in checks.items():
+            name = topic if agent is DEFAULT_AGENT else f"{agent.name} {topic}"
+            found[name] = partial(_examine, name, check, agent)
+    return found
 
 
-def _commands(agent: Agent, project: Project) -> Iterator[Diagnosis]:
-    remedy = f"Put Rapid's commands on the PATH that {agent.title} starts with, as pipx or uv does."
+def _examine(
+    name: str,
+    check: Callable[[Agent, Project], Iterable[Diagnosis]],
+    agent: Agent,
+    project: Project,
+) -> Iterator[Diagnosis]:
+    return (diagnosis._replace(name=name) for diagnosis in check(agent, project))
+
+
+def _commands(project: Project) -> Iterator[Diagnosis]:
+    remedy = "Put Rapid's commands on the PATH that the agent starts with, as pipx or uv does."
     venvs = (top / ".venv" / f for top in (project.root, project.top) for f in ("bin", "Scripts"))
     local = os.pathsep.join(map(str, venvs))
     if not (rapid := shutil.which("rapid") or shutil.which("rapid", path=local)):
@@ -98,8 +114,23 @@ def _hooks(agent: Agent, project: Project) -> Iterator[Diagnosis]:
 
 
 def _settings(agent: Agent, project: Project) -> list[Diagnosis]:
-    found = list(agent.check_settings(project))
+    found = [Diagnosis("settings", "error", *each) for each in agent.hindrances(project)]
     return found or [Diagnosis("settings", "ok", "none turns hooks or the server off")]
+
+
+def _trust(agent: Agent, project: Project) -> Iterator[Diagnosis]:
+    if _is_used_here(agent) and (problem := agent.missing_trust(project)):
+        yield Diagnosis("trust", "warning", problem, _how_to_start(agent, project))
+
+
+def _is_used_here(agent: Agent) -> bool:
+    """Whether this person has the agent. Its hooks may have been committed for a teammate."""
+    has_settings = any(file.parent.exists() for file in agent.user_settings())
+    return has_settings or bool(shutil.which(agent.program))
+
+
+def _how_to_start(agent: Agent, project: Project) -> str:
+    return f"Start {agent.title} in {project.top}. {agent.start_caveat}"
 
 
 def _sharing(agent: Agent, project: Project) -> Iterator[Diagnosis]:
@@ -107,7 +138,8 @@ def _sharing(agent: Agent, project: Project) -> Iterator[Diagnosis]:
     if not uses_git(project):
         return
     scripts = [script.path(agent, project) for script in (CHECKS, GUARD)]
-    wanted = [*scripts, *agent.config_files, project.prefix + CONFIG_FILE]
+    programs = [path for path in agent.generated_files() if path != agent.skill_file]
+    wanted = [*scripts, *agent.config_files, *programs, project.prefix + CONFIG_FILE]
     present = [path for path in wanted if (project.top / path).exists()]
     modes = {path: entry.mode for path, entry in git.tracked_files(project.top, wanted).items()}
     if untracked := [path for path in present if path not in modes]:
@@ -134,7 +166,7 @@ def _worktree(agent: Agent, project: Project) -> Diagnosis:
         problem = f"has no {project.prefix}{CONFIG_FILE}, so nothing is checked there"
     else:
         try:
-            found = [*_hooks(agent, project), *agent.check_settings(project)]
+            found = [*_hooks(agent, project), *_settings(agent, project)]
         except InstallConflict as conflict:
             found = [Diagnosis("hooks", "error", conflict.problem, conflict.remedy)]
         errors = [each for each in found if each.status == "error"]
@@ -146,8 +178,10 @@ def _worktree(agent: Agent, project: Project) -> Diagnosis:
 
 
 def _last_hook(agent: Agent, project: Project) -> Iterator[Diagnosis]:
-    remedy = f"Start {agent.title} in {project.top} and trust the folder. {agent.start_caveat}"
-    if (fired := last_firing(project)) is None:
+    remedy, fired = _how_to_start(agent, project), AgentSession(project, agent.name).fired_at()
+    if fired is None and agent is not DEFAULT_AGENT and not _is_used_here(agent):
+        yield Diagnosis("last hook", "ok", f"none, and {agent.title} is not on this machine")
+    elif fired is None:
         yield Diagnosis("last hook", "warning", "No hook has fired yet.", remedy)
     elif agent.hooks_warning(project, os.environ):
         yield Diagnosis("last hook", "error", "No hook has fired in this session.", remedy)

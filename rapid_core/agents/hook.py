@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from rapid_core.agents.adapter import Agent, HookOutput
+from rapid_core.agents.payloads import read_fields
 from rapid_core.agents.registry import AGENTS
-from rapid_core.agents.scripts import CHECKS, GUARD
+from rapid_core.agents.scripts import CHECKS, GUARD, OBJECTION_VARIABLE
 from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.hooks.dispatch import CheckHook, GuardHook, dispatch, refuse_unreadable
 from rapid_core.hooks.events import UnreadableEvent
@@ -18,12 +19,14 @@ from rapid_core.workspace.project import find_project_or_folder
 
 def main(argv: list[str], stdin: bytes) -> HookOutput:
     """Answer one event, given the words after `rapid hook`. This never raises."""
+    objection_status = os.environ.pop(OBJECTION_VARIABLE, "2")  # No gate is to inherit it.
     try:
         if "--help" in argv or "-h" in argv:
             return HookOutput(0, _PARSER.format_help())
         options = _PARSER.parse_args(argv)
         agent = AGENTS[options.agent]
-        return answer(agent, _installed_hook(agent, options), stdin)
+        output = answer(agent, _installed_hook(agent, options), stdin)
+        return output._replace(exit_code=int(objection_status)) if output.exit_code else output
     except Exception as error:
         # The agent carries on, and shows the person only the first line.
         line = inert(f"Rapid could not check this. {as_rapid_error(error)}").replace("\n", " ")
@@ -33,7 +36,9 @@ def main(argv: list[str], stdin: bytes) -> HookOutput:
 
 def answer(agent: Agent, hook: CheckHook | GuardHook, payload: bytes) -> HookOutput:
     try:
-        event = agent.read_event(payload, os.environ)
+        fields = read_fields(payload)
+        agent = agent.sender(fields, os.environ)
+        event = agent.read_event(fields, os.environ)
     except UnreadableEvent as error:
         return agent.word_reply("before_tool", refuse_unreadable(hook, error))
     return agent.word_reply(event.kind, dispatch(hook, event)) if event else HookOutput()

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from rapid_core.agents import json_file
+from rapid_core.agents import json_file, toml_file
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.json_file import Json
+from rapid_core.agents.registry import AGENTS
 from rapid_core.agents.scripts import CHECKS, GUARD, MARKER, HookScript, name_of, project_of
 from rapid_core.errors import Refused
 from rapid_core.workspace.files import (
@@ -51,23 +53,54 @@ def read_target(top: Path, path: str) -> bytes | None:
     return read_if_present(top / path)
 
 
-def read_json(top: Path, path: str, *checks: Callable[[Json], None]) -> Json:
-    """Read a JSON target. It is a conflict if it is malformed, or if a check says so."""
+@contextlib.contextmanager
+def conflict_if_malformed(path: str) -> Iterator[None]:
     try:
-        value = json_file.parse(read_target(top, path))
-        for check in checks:
-            check(value)
+        yield
     except json_file.MalformedJson as error:
         raise InstallConflict(path, str(error), "Correct that file, then try again.") from None
+
+
+def read_settings(
+    top: Path, path: str, *checks: Callable[[Json], None], comments: bool = False
+) -> Json:
+    """Read a JSON or TOML target. It is a conflict if it is malformed, or if a check says so."""
+    content = read_target(top, path)
+    with conflict_if_malformed(path):
+        is_toml = path.endswith(".toml")
+        value = toml_file.parse(content) if is_toml else json_file.parse(content, comments=comments)
+        for check in checks:
+            check(value)
     return value
 
 
-def plan_json(top: Path, path: str, value: Json) -> list[FileChange]:
-    """The change that makes a file hold `value`, unless it does."""
-    old = read_target(top, path)
-    if json_file.parse(old) == value:
+def plan_settings(top: Path, path: str, value: Json) -> list[FileChange]:
+    """The change that makes a JSON or TOML file hold `value`, unless it does."""
+    if read_settings(top, path, comments=True) == value:
         return []
-    return [FileChange(path, old, json_file.rewrite(old, value))]
+    old, syntax = read_target(top, path), toml_file if path.endswith(".toml") else json_file
+    with conflict_if_malformed(path):
+        return [FileChange(path, old, syntax.rewrite(old, value))]
+
+
+def installed_agents(project: Project) -> list[Agent]:
+    """Those that have this project, or whose files are too malformed to tell."""
+
+    def may_have(agent: Agent) -> bool:
+        try:
+            return is_installed(agent, project)
+        except InstallConflict:
+            return (project.top / CHECKS.path(agent, project)).exists()
+
+    return list(filter(may_have, AGENTS.values()))
+
+
+def is_server_shared(agent: Agent, project: Project) -> bool:
+    """Whether the server's entry in this agent's file was made for another agent too."""
+    others = (other for other in AGENTS.values() if other is not agent)
+    return any(
+        other.server_file == agent.server_file and other.owns_server(project) for other in others
+    )
 
 
 def apply_change(top: Path, change: FileChange) -> None:
@@ -95,7 +128,8 @@ def plan(agent: Agent, project: Project, guard: bool | None = None) -> list[File
     add = [CHECKS, GUARD] if guard else [CHECKS]
     drop, deletions = _plan_deletions(agent, project, [] if guard else [GUARD])
     config = agent.plan_config(project, add, drop)
-    files = [*(_plan_script(agent, project, script) for script in add), _plan_skill(agent, project)]
+    files = [_plan_script(agent, project, script) for script in add]
+    files += (_plan_file(project, *file) for file in agent.generated_files().items())
     return [*filter(None, files), *config, *deletions]
 
 
@@ -103,10 +137,11 @@ def plan_removal(agent: Agent, project: Project) -> list[FileChange]:
     """What `remove` would do. Registrations go before their scripts."""
     drop, deletions = _plan_deletions(agent, project, [CHECKS, GUARD])
     changes = agent.plan_config_removal(project, drop) + deletions
-    skill = read_target(project.top, agent.skill_file)
-    is_last = set(agent.projects(project)) <= {name_of(project)}
-    if skill and _is_generated(skill) and is_last:
-        changes.append(FileChange(agent.skill_file, skill, None))
+    if set(agent.projects(project)) <= {name_of(project)}:
+        for path in agent.generated_files():
+            old = read_target(project.top, path)
+            if old and _is_generated(old) and not _serves_another(path, agent, project):
+                changes.append(FileChange(path, old, None))
     return changes
 
 
@@ -150,19 +185,22 @@ def _plan_deletions(
     return ours, deletions
 
 
-def _plan_skill(agent: Agent, project: Project) -> FileChange | None:
-    template = Path(__file__).with_name("skill.md").read_bytes()
-    new = template.replace(b"{agent}", agent.name.encode())
-    old = read_target(project.top, agent.skill_file)
+def _plan_file(project: Project, path: str, new: bytes) -> FileChange | None:
+    old = read_target(project.top, path)
     if old is not None and not _is_generated(old):
-        raise InstallConflict(agent.skill_file, _NOT_OURS, MOVE_IT)
+        raise InstallConflict(path, _NOT_OURS, MOVE_IT)
     if with_line_feeds(old or b"") == with_line_feeds(new):
         return None
-    return FileChange(agent.skill_file, old, new)
+    return FileChange(path, old, new)
 
 
-def _is_generated(skill: bytes) -> bool:
-    return f"<!-- {MARKER}".encode() in skill
+def _is_generated(content: bytes) -> bool:
+    return bool(re.search(f"(?:<!--|//|#) {MARKER}".encode(), content))
+
+
+def _serves_another(path: str, agent: Agent, project: Project) -> bool:
+    others = (other for other in AGENTS.values() if other is not agent)
+    return any(path in other.generated_files() and other.projects(project) for other in others)
 
 
 def _carry_out(
@@ -185,6 +223,6 @@ def _carry_out(
 
 def _leftovers(agent: Agent, project: Project) -> list[Path]:
     """What a killed run had begun to write."""
-    targets = (*agent.config_files, agent.skill_file, CHECKS.path(agent, project))
+    targets = (*agent.config_files, *agent.generated_files(), CHECKS.path(agent, project))
     folders = {(project.top / path).parent for path in targets}
     return [file for folder in folders for file in folder.glob(f"{STAGING_PREFIX}*")]

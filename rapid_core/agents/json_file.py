@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 Json = dict[str, Any]
 
+_STRING_OR_COMMENT = r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*[\s\S]*?\*/)'
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 
@@ -16,10 +17,11 @@ class MalformedJson(ValueError):
     """Its text completes a sentence about the file: "is not valid JSON"."""
 
 
-def parse(content: bytes | None) -> Json:
+def parse(content: bytes | None, *, comments: bool = False) -> Json:
     """Read a JSON object. A missing or blank file is an empty object."""
     try:
-        value = json.loads(_text(content), object_pairs_hook=_unique, parse_constant=_no_constant)
+        text = _blank_comments(_text(content)) if comments else _text(content)
+        value = json.loads(text, object_pairs_hook=_unique, parse_constant=_no_constant)
     except UnicodeDecodeError:
         raise MalformedJson("is not UTF-8") from None
     except json.JSONDecodeError as error:
@@ -32,10 +34,10 @@ def parse(content: bytes | None) -> Json:
     return value
 
 
-def load_or_empty(file: Path) -> Json:
+def load_or_empty(file: Path, *, comments: bool = False) -> Json:
     """The object in a file; empty if it is unreadable or malformed."""
     try:
-        return parse(file.read_bytes())
+        return parse(file.read_bytes(), comments=comments)
     except (OSError, MalformedJson):
         return {}
 
@@ -44,10 +46,28 @@ def rewrite(content: bytes | None, value: Json) -> bytes:
     """Change `content`, which `parse` accepts, to hold `value`. Additions follow its style."""
     mark = codecs.BOM_UTF8 if content and content.startswith(codecs.BOM_UTF8) else b""
     text = _text(content)
-    start = _skip(text, 0)
-    end = _DECODER.raw_decode(text, start)[1]
-    body = _rewrite(text[start:end], value, _style_of(text), margin="")
+    plain = _blank_comments(text)
+    start = _skip(plain, 0)
+    end = _DECODER.raw_decode(plain, start)[1]
+    body = _rewrite(text[start:end], value, _style_of(plain), margin="")
+    if _comments(body) != _comments(text[start:end]):
+        raise MalformedJson("has a comment where Rapid's entries go, which would be lost")
     return mark + (text[:start] + body + text[end:]).encode(errors="backslashreplace")
+
+
+def lookup(value: Any, path: str, default: Any = None) -> Any:
+    """What stands at a dotted path."""
+    for key in path.split("."):
+        if not isinstance(value, dict) or key not in value:
+            return default
+        value = value[key]
+    return value
+
+
+def drop_if_empty(value: Json, path: str) -> None:
+    if lookup(value, path) in ([], {}):
+        outer, _, name = path.rpartition(".")
+        del (lookup(value, outer) if outer else value)[name]
 
 
 class _Style(NamedTuple):
@@ -75,7 +95,7 @@ class _Member(NamedTuple):
 
 
 def _rewrite(text: str, new: Any, style: _Style, margin: str | None) -> str:
-    old = json.loads(text)
+    old = json.loads(_blank_comments(text))
     if old == new:
         return text
     if not (old and new and type(old) is type(new) and isinstance(old, dict | list)):
@@ -87,11 +107,14 @@ def _rewrite(text: str, new: Any, style: _Style, margin: str | None) -> str:
         alike = (m for m in pending if m.key == key and (key is not None or m.value == value))
         if member := next(alike, None):
             pending.remove(member)
-            before = member.before if pieces else members[0].before
+            is_in_place = pieces or _comments(member.before)
+            before = member.before if is_in_place else _spacing(members[0].before)
             inner = _rewrite(member.text, value, style, _margin(before))
             pieces.append(before + member.label + inner)
         else:
-            before = (members[-1].before or " ") if pieces else members[0].before
+            before = (
+                (_spacing(members[-1].before) or " ") if pieces else _spacing(members[0].before)
+            )
             label = "" if key is None else f"{json.dumps(key)}: "
             pieces.append(before + label + style.spell(value, _margin(before)))
     return text[0] + ",".join(pieces) + closing + text[-1]
@@ -99,17 +122,17 @@ def _rewrite(text: str, new: Any, style: _Style, margin: str | None) -> str:
 
 def _members(text: str) -> tuple[list[_Member], str]:
     """The entries of a container that has some, and the space before its closing bracket."""
-    members, position = [], 1
+    members, position, plain = [], 1, _blank_comments(text)
     while True:
-        label_start = start = _skip(text, position)
+        label_start = start = _skip(plain, position)
         key = None
         if text[0] == "{":
-            key, after_key = _DECODER.raw_decode(text, start)
-            start = _skip(text, _skip(text, after_key) + 1)
-        value, end = _DECODER.raw_decode(text, start)
+            key, after_key = _DECODER.raw_decode(plain, start)
+            start = _skip(plain, _skip(plain, after_key) + 1)
+        value, end = _DECODER.raw_decode(plain, start)
         before, label = text[position:label_start], text[label_start:start]
         members.append(_Member(before, label, text[start:end], key, value))
-        position = _skip(text, end) + 1
+        position = _skip(plain, end) + 1
         if position == len(text):
             return members, text[end:-1]
 
@@ -125,7 +148,27 @@ def _style_of(text: str) -> _Style:
     return _Style("\r\n" if "\r\n" in text else "\n", indent)
 
 
+def _blank_comments(text: str) -> str:
+    """The text with spaces for its comments, so that all else keeps its place."""
+    return re.sub(
+        _STRING_OR_COMMENT, lambda m: re.sub(r"[^\r\n]", " ", m[1]) if m[1] else m[0], text
+    )
+
+
+def _comments(text: str) -> list[str]:
+    return list(filter(None, re.findall(_STRING_OR_COMMENT, text)))
+
+
+def _spacing(space: str) -> str:
+    """The space before an entry, without its comments and their lines."""
+    if not _comments(space):
+        return space
+    last_line = re.search(r"(\r?\n[ \t]*)[^\n]*\Z", space)
+    return last_line[1] if last_line else " "
+
+
 def _margin(space: str) -> str | None:
+    space = _spacing(space)
     return space.rpartition("\n")[2] if "\n" in space else None
 
 

@@ -4,11 +4,17 @@ from collections.abc import Mapping
 
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.claude_code.adapter import ClaudeCode
+from rapid_core.agents.codex import Codex
+from rapid_core.agents.copilot import Copilot
+from rapid_core.agents.gemini import Gemini
+from rapid_core.agents.opencode import OpenCode
 from rapid_core.workspace.project import Project
 
 DEFAULT_AGENT: Agent = ClaudeCode()
-"""The one that `rapid init` installs and `rapid doctor` examines."""
-AGENTS: dict[str, Agent] = {DEFAULT_AGENT.name: DEFAULT_AGENT}
+"""The one that `rapid init` installs unless it is told otherwise."""
+AGENTS: dict[str, Agent] = {
+    agent.name: agent for agent in (DEFAULT_AGENT, Codex(), Gemini(), Copilot(), OpenCode())
+}
 
 
 def hooks_warning(project: Project, env: Mapping[str, str]) -> str | None:

@@ -3,13 +3,17 @@
 import json
 import re
 import shlex
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from rapid_core.agents.adapter import Agent
 from rapid_core.hooks.events import EventKind
 from rapid_core.workspace.project import Project
 
+if TYPE_CHECKING:
+    from rapid_core.agents.adapter import Agent
+
 MARKER = "rapid-generated"
+OBJECTION_VARIABLE = "RAPID_OBJECTION_STATUS"
+"""Names the status that stands for 2, by which a script tells an objection from a usage error."""
 
 
 class HookScript(NamedTuple):
@@ -19,16 +23,18 @@ class HookScript(NamedTuple):
     timeouts: dict[EventKind, float]
     """The events that it answers, with the seconds that each gets unless the user sets others."""
 
-    def path(self, agent: Agent, project: Project) -> str:
+    def path(self, agent: "Agent", project: Project) -> str:
         """Where it is installed, from the repository's root."""
         suffix = "-" + re.sub(r"[^\w.-]", "-", name_of(project)) if project.prefix else ""
         return f"{agent.hooks_folder}/{self.stem}{suffix}"
 
-    def text(self, agent: Agent, project: Project) -> str:
+    def text(self, agent: "Agent", project: Project) -> str:
         return _TEMPLATE.format(
             agent=agent,
             marker=f"{MARKER} for the project {json.dumps(name_of(project))}",
             purpose=self.purpose,
+            prelude=agent.script_prelude(self, project),
+            objection=OBJECTION_VARIABLE,
             project=shlex.quote(name_of(project)),
             arguments=f'hook {agent.name} {self.options} --event-stdin -C "$rapid_project"',
         )
@@ -72,7 +78,8 @@ _MARKER_LINE = re.compile(
     rb'^# %b for the project ("(?:[ !#-\[\]-~]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")' % MARKER.encode(),
     re.MULTILINE,
 )
-# Only shell builtins run before `exec`, because the agent waits for this on every tool call.
+# Only shell builtins run before Rapid, because the agent waits for this on every tool call.
+# Input is always read to its end: an agent may take a closed pipe for a hook's failure.
 _TEMPLATE = """\
 #!/bin/sh
 # {marker}. `rapid integrate {agent.name}` rewrites this file.
@@ -82,22 +89,32 @@ case $0 in
   *) rapid_top=${{0%/*}}/../../ ;;
 esac
 rapid_project=${{rapid_top:-./}}{project}
+{prelude}
 
+# Agents take some statuses for an order to block, so a broken Rapid's is not passed on.
+rapid_finish() {{
+  case $1 in 0) exit 0 ;; 42) exit 2 ;; esac
+  command -p cat >/dev/null
+  rapid_fail
+  exit
+}}
+export {objection}=42
 if command -v rapid >/dev/null 2>&1; then
-  exec rapid {arguments}
+  rapid {arguments}
+  rapid_finish $?
 fi
 for rapid_venv in "$rapid_project/.venv" "${{rapid_top:-./}}.venv"; do
   for rapid_program in "$rapid_venv/bin/rapid" "$rapid_venv/Scripts/rapid.exe"; do
     if [ -x "$rapid_program" ]; then
-      exec "$rapid_program" {arguments}
+      "$rapid_program" {arguments}
+      rapid_finish $?
     fi
   done
 done
 # Someone without Rapid hears so once, and is not hindered.
-case $(command -p head -c 4000) in
-  *'"hook_event_name":"{agent.start_event}"'* | *'"hook_event_name": "{agent.start_event}"'*) ;;
-  *) exit 0 ;;
+case $(command -p head -c 4000; command -p cat >/dev/null) in
+  *'"hook_event_name":"SessionStart"'* | *'"hook_event_name": "SessionStart"'*)
+    rapid_say "Rapid checks nothing in this session: the command rapid is not on PATH or in .venv.\\
+ Install Rapid, then start the agent again." ;;
 esac
-echo '{{"systemMessage": "Rapid checks nothing in this session: the command rapid is not on PATH' \\
-  'or in .venv. Install Rapid, then start {agent.title} again."}}'
 """

@@ -32,7 +32,7 @@ _REASONS = {
     "give up a run, the person runs `rapid abort` in another terminal.",
     Zone.CACHE: "{path} is Rapid's cache, which only Rapid writes. To do without it, run `rapid "
     "check --no-cache`.",
-    Zone.HOOK_SCRIPT: "{path} is one of Rapid's hook scripts. The person changes or removes them "
+    Zone.HOOK_SCRIPT: "{path} is one of Rapid's hook files. The person changes or removes them "
     "with `rapid integrate`.",
     Zone.CONFIG: "{path} decides which checks the agent's work must pass, so changing it is up to "
     "the person.",

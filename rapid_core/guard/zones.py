@@ -79,10 +79,10 @@ class Zone(Enum):
 
 
 class AgentSetup(NamedTuple):
-    """What the guard must know of an agent. Paths are absolute, or relative to the worktree."""
+    """What the guard must know of the agents. Paths are absolute, or relative to the worktree."""
 
-    hooks_folder: str
-    hook_names: tuple[str, ...]  # How the names of Rapid's scripts begin.
+    hook_folders: tuple[str, ...]
+    hook_names: tuple[str, ...]  # How the names of Rapid's files in those begin.
     settings: tuple[str, ...]
     shell_prefix: str = ""  # What the person types in the agent's prompt to run a command.
     archiving_skills: str = ""  # A regular expression for the skills that rewrite approved specs.
@@ -118,8 +118,7 @@ class Zones:
             if (within := _below(key, zone_root)) is not None:
                 return GuardedPath(zone, self._display(path), path[len(path) - len(within) :])
         for top, root in self._trees:
-            script = _below(key, self._key(posixpath.join(top, self.agent.hooks_folder)))
-            if script and script.startswith(self.agent.hook_names):
+            if (in_tree := _below(key, self._key(top))) and in_tree.startswith(self._hook_files):
                 return GuardedPath(Zone.HOOK_SCRIPT, self._display(path))
             if (relative := self._relative(path, root)) and self._protect.matches(relative):
                 return GuardedPath(Zone.PROTECTED, self._display(path))
@@ -136,6 +135,12 @@ class Zones:
             if (relative := self._relative(path, root)) is not None:
                 return self._protect.may_hold(relative) and (root == self.root or bool(relative))
         return False
+
+    @functools.cached_property
+    def _hook_files(self) -> tuple[str, ...]:
+        """How the paths of Rapid's hook files begin."""
+        agent = self.agent
+        return tuple(f"{f}/{name}" for f in agent.hook_folders for name in agent.hook_names)
 
     @functools.cached_property
     def _trees(self) -> list[tuple[str, str]]:
@@ -161,7 +166,8 @@ class Zones:
 
     @functools.cached_property
     def _ancestors(self) -> set[str]:
-        scripts = [self._key(f"{top}/{self.agent.hooks_folder}/*") for top, _ in self._trees]
+        folders = self.agent.hook_folders
+        scripts = [self._key(f"{top}/{folder}/*") for top, _ in self._trees for folder in folders]
         other_tops = {self._key(top) for top, root in self._trees if root != self.root}
         own_top = self._key(self.top)
         found = set()

@@ -86,7 +86,7 @@ def _check(hook: CheckHook, event: HookEvent) -> Reply:
     """Check each worktree that the event concerns, within one deadline."""
     timeout = hook.timeouts[event.kind]
     deadline = time.monotonic() + max(timeout / 2, timeout - _SECONDS_TO_WIND_UP)
-    for name in filter(None, (event.session, event.session_alias)):
+    for name in filter(None, (event.session, event.session_alias, hook.agent)):
         AgentSession(hook.home, name).note_firing()
     replies = []
     for project, files in _files_by_worktree(hook.home, event).items():
@@ -115,11 +115,40 @@ def _check_worktree(hook: CheckHook, event: HookEvent, project: Project, deadlin
         raise _no_config(hook)
     memory = recall(project, event.session, event.subagent)
     memory.pid = event.pid
+    memory.cannot_block |= event.cannot_be_blocked
+    if event.forgets_blocks:  # One block for each prompt.
+        memory.was_blocked &= event.kind != "turn_start"
+        was_blocked = memory.cannot_block or (memory.was_blocked and memory.hears_prompts)
+        event = event._replace(blocked_before=event.blocked_before or was_blocked)
     context = HookContext(event, project, memory, deadline, hook.guarded)
     try:
+        if event.kind == "after_tool" and event.ends_batch:
+            return _handle_as_batch(hook, context)
         return _handle(hook, context)
     finally:
         context.save()
+
+
+def _handle_as_batch(hook: CheckHook, context: HookContext) -> Reply:
+    from rapid_core.hooks.batches import end_batch
+
+    event, memory = context.event, context.memory
+    if event.cannot_be_blocked and memory.command_since and not event.files:
+        context = context._replace(event=event._replace(files=_written_by_command(context)))
+    reply = _handle(hook._replace(hears_batches=True), context)
+    return feedback.join_replies([reply, end_batch(context)])
+
+
+def _written_by_command(context: HookContext) -> tuple[Path, ...]:
+    """The agent's changes that no edit has had checked."""
+    from rapid_core.hooks.changes import take_stock
+    from rapid_core.workspace.identity import file_hashes
+    from rapid_core.workspace.snapshot import take_snapshot
+
+    project, memory = context.project, context.memory
+    take_stock(project, memory, take_snapshot(project), None)
+    hashes = file_hashes(project, list(context.turn().changed))
+    return tuple(project.root / path for path, _ in sorted(hashes.items() - memory.hashes.items()))
 
 
 def _handle(hook: CheckHook, context: HookContext) -> Reply:

@@ -19,12 +19,16 @@ EventKind = Literal[
 
 
 class ShellCall(NamedTuple):
+    """A call that may write any file."""
+
     id: str
     """The same before and after the call."""
     command: str
     background: bool = False
     seconds: float = 0
     """How long it ran, if that is known."""
+    opaque: bool = False
+    """It is no command of a POSIX shell, and `command` only names the tool."""
 
 
 class HookEvent(NamedTuple):
@@ -58,6 +62,14 @@ class HookEvent(NamedTuple):
     """The turn ends while a background agent is still at work."""
     read_only: bool = False
     """The agent may change no file, as while it plans."""
+
+    # What an agent lacks.
+    ends_batch: bool = False
+    """It tells of no batch's end, so each tool call counts as a batch."""
+    forgets_blocks: bool = False
+    """Its `blocked_before` cannot be relied on, and it would obey blocks for ever."""
+    cannot_be_blocked: bool = False
+    """Nothing can keep its turn from ending, so nothing may wait for that."""
 
 
 class Reply(NamedTuple):

@@ -47,14 +47,7 @@ class Guard:
         return self._reply(self._rules(self._here).on_skill(skill))
 
     def before_shell(self, call: ShellCall) -> Reply:
-        from rapid_core.guard.forecast import forecast
-
-        rules = self._rules(self._here)
-        try:
-            foreseen = forecast(call.command, self._cwd.as_posix(), rules.zones, os.environ)
-            verdict = rules.on_effects(foreseen.effects)
-        except CommandTooLarge as limit:
-            foreseen, verdict = Forecast(), deny_unread(f"The command {limit}. Split it up.")
+        foreseen, verdict = (Forecast(), None) if call.opaque else self._foresee(call.command)
         # Even a denied command is watched, in case the agent's harness runs it all the same.
         entered = [Path(folder) for folder in foreseen.folders if UNKNOWN not in folder]
         trees = {self._here, *map(self._tree, entered[:_MOST_FOLDERS])}
@@ -82,6 +75,16 @@ class Guard:
             self._notices.append(check.report_for_person(tree, outcome))
         pending.drop()
         return self._reply(None)._replace(objection="\n".join(for_agent).strip())
+
+    def _foresee(self, command: str) -> tuple[Forecast, Ruling | None]:
+        from rapid_core.guard.forecast import forecast
+
+        rules = self._rules(self._here)
+        try:
+            foreseen = forecast(command, self._cwd.as_posix(), rules.zones, os.environ)
+            return foreseen, rules.on_effects(foreseen.effects)
+        except CommandTooLarge as limit:
+            return Forecast(), deny_unread(f"The command {limit}. Split it up.")
 
     def _watch(self, call: ShellCall, trees: set[Project], detaches: bool) -> None:
         PendingCall(self._project, call.id).save([self._begin(tree) for tree in trees])
@@ -120,7 +123,7 @@ class Guard:
 
 def protects(project: Project) -> Callable[[str], bool]:
     """Whether the guard denies the agent a path, given from the project's root."""
-    zones = Zones(project, ProtectGlobs(load_policy(project).globs), AgentSetup("", (), ()))
+    zones = Zones(project, ProtectGlobs(load_policy(project).globs), AgentSetup((), (), ()))
 
     def denied(path: str) -> bool:
         place = zones.zone(Path(os.path.realpath(project.root / path)).as_posix())

@@ -33,11 +33,6 @@ class AgentSession:
             remove_files(file for _, file in newest_first(self._file.parent)[MOST_SESSIONS:])
 
 
-def last_firing(project: Project) -> float | None:
-    """When a hook of any session last ran for this project, in seconds since the epoch."""
-    return next((at for at, _ in newest_first(_folder(project))), None)
-
-
 def file_name(session_id: str) -> str:
     return hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:24]
 

@@ -6,7 +6,6 @@ import pytest
 
 from rapid_core.agents import doctor
 from rapid_core.agents.claude_code import paths
-from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.workspace.project import find_project
 from tests.support.claude import LINT, SPECS, contents, hook_up, started
 
@@ -143,7 +142,8 @@ def test_managed_settings_prevail(project, in_process, monkeypatch, managed, loc
     file = project.write("../managed-settings.json", json.dumps(managed))
     project.write_all({"rapid.toml": LINT, ".claude/settings.local.json": json.dumps(local)})
     monkeypatch.setattr(paths, "MANAGED_SETTINGS", (str(file),))
-    (found,) = doctor.examinations(DEFAULT_AGENT)["settings"](find_project(project.root))
+    examined = find_project(project.root)
+    (found,) = doctor.examinations(examined)["settings"](examined)
     assert found.status == ("error" if blamed else "ok")
     if blamed:
         assert found.message.startswith(str(file))

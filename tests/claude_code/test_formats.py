@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rapid_core.agents import json_file
-from rapid_core.agents.claude_code.protocol import read_event, word_reply
-from rapid_core.agents.registry import hooks_warning
+from rapid_core.agents.claude_code.protocol import read_event
+from rapid_core.agents.payloads import read_fields
+from rapid_core.agents.registry import DEFAULT_AGENT, hooks_warning
 from rapid_core.hooks.events import Reply, UnreadableEvent
 from rapid_core.hooks.feedback import MOST_CHARACTERS, FeedbackSection, compose
 from rapid_core.hooks.memory import AgentMemory, recall, remember
-from rapid_core.hooks.sessions import MOST_SESSIONS, AgentSession, last_firing
+from rapid_core.hooks.sessions import MOST_SESSIONS, AgentSession
 from rapid_core.workspace.project import find_project
 from tests.support.claude import PAYLOADS, captured, started
 
@@ -26,7 +27,7 @@ EVENTS = sorted(path.stem for path in PAYLOADS.glob("*.json") if path.stem != "s
 
 
 def read(name, **fields):
-    return read_event(json.dumps(captured(name, **fields)).encode(), {})
+    return read_event(read_fields(json.dumps(captured(name, **fields)).encode()), {})
 
 
 def test_the_fields_of_captured_payloads():
@@ -52,7 +53,7 @@ def test_a_payload_with_any_value_anywhere_is_read_or_refused(name, data):
     target = data.draw(st.sampled_from([payload, payload.get("tool_input") or payload]))
     target[data.draw(st.sampled_from(sorted(target)))] = data.draw(VALUES | TEXT)
     with contextlib.suppress(UnreadableEvent):
-        event = read_event(json.dumps(payload).encode(), {})
+        event = read_event(payload, {})
         for path in (event.cwd, *event.files) if event else ():
             assert os.path.isabs(os.path.realpath(path))
 
@@ -76,7 +77,7 @@ SECTIONS = st.builds(FeedbackSection, LONG, st.lists(LONG, max_size=30), st.bool
 
 @given(LONG, st.lists(SECTIONS, max_size=8), st.lists(LONG, max_size=2))
 def test_feedback_is_bounded_and_inert(opening, sections, closing):
-    said = word_reply("after_tool", Reply(compose(opening, sections, closing))).stderr
+    said = DEFAULT_AGENT.word_reply("after_tool", Reply(compose(opening, sections, closing))).stderr
     assert len(said.encode().decode()) <= MOST_CHARACTERS
     assert "\x1b" not in said
 
@@ -84,7 +85,6 @@ def test_feedback_is_bounded_and_inert(opening, sections, closing):
 def test_session_state_is_bounded_and_survives_damage(project):
     project.write("rapid.toml", "")
     found = find_project(project.root)
-    assert last_firing(found) is None
     for number in range(MOST_SESSIONS + 20):
         session = f"../../{number}"
         AgentSession(found, session).note_firing()

@@ -47,7 +47,7 @@ def patch(project, files):
 
 
 def ask_guard(project, *paths):
-    hook = GuardHook(find_project(project.root), AgentSetup(".any/hooks", ("rapid-",), ()))
+    hook = GuardHook(find_project(project.root), AgentSetup((".any/hooks",), ("rapid-",), ()))
     return dispatch(hook, edit_event("before_tool", project, paths))
 
 

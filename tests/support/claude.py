@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+import re
 from pathlib import Path
 
 from rapid_core.agents import install
@@ -86,7 +87,7 @@ class Session:
         return [
             self.launch(handler["command"], json.dumps(payload))
             for group in settings.get("hooks", {}).get(payload["hook_event_name"], [])
-            if "matcher" not in group or payload["tool_name"] in group["matcher"].split("|")
+            if "matcher" not in group or re.fullmatch(group["matcher"], payload["tool_name"])
             for handler in group["hooks"]
         ]
 

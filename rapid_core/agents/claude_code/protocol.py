@@ -1,17 +1,16 @@
-"""Claude Code's hook protocol: reading its events, and wording the replies."""
+"""Claude Code's hook protocol: its events, and what Rapid registers for them."""
 
-import json
 import re
 from collections.abc import Mapping
-from typing import Any
 
-from rapid_core.agents import adapter
-from rapid_core.agents.adapter import HookOutput, optional, required, unreadable
+from rapid_core.agents import payloads
 from rapid_core.agents.claude_code.heartbeat import process_alias
-from rapid_core.hooks.events import EventKind, HookEvent, Reply, ShellCall
-from rapid_core.text import inert
+from rapid_core.agents.claude_code.paths import SETTINGS_FILE
+from rapid_core.agents.payloads import Fields, Tools, optional, required
+from rapid_core.agents.registrations import HookTable
+from rapid_core.agents.scripts import CHECKS, GUARD
+from rapid_core.hooks.events import EventKind, HookEvent
 
-EDIT_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 EVENT_KINDS: dict[str, EventKind] = {
     "SessionStart": "session_start",
     "UserPromptSubmit": "turn_start",
@@ -23,87 +22,73 @@ EVENT_KINDS: dict[str, EventKind] = {
     "Stop": "turn_end",
     "SessionEnd": "session_end",
 }
+TOOLS = Tools(
+    dict.fromkeys(("Edit", "Write", "MultiEdit"), "file_path") | {"NotebookEdit": "notebook_path"},
+    ("Bash", "Monitor"),
+    "PowerShell|mcp__.*",
+)
+_EDITS = "|".join(TOOLS.edits)
+_WATCHED = f"Bash|Monitor|{TOOLS.opaque}"
+HOOKS = HookTable(
+    SETTINGS_FILE,
+    EVENT_KINDS,
+    {
+        CHECKS.stem: {
+            "SessionStart": "",
+            "UserPromptSubmit": "",
+            "PreToolUse": "Bash|PowerShell",
+            "PostToolUse": _EDITS,
+            "PostToolUseFailure": "Bash|PowerShell",
+            "PostToolBatch": "",
+            "Stop": "",
+            "SubagentStop": "",
+            "SessionEnd": "",
+        },
+        GUARD.stem: {
+            "PreToolUse": f"{_EDITS}|Skill|{_WATCHED}",
+            "PostToolUse": _WATCHED,
+            "PostToolUseFailure": _WATCHED,
+        },
+    },
+    # The shell form, because only a shell can start the script on Windows. A missing script then
+    # exits with 127, where `sh SCRIPT` would exit with 2 and block the agent.
+    '"${{CLAUDE_PROJECT_DIR}}/{path}"',
+)
 _AGENT_TASKS = ("subagent", "workflow")
 
 
-def read_event(payload: bytes, env: Mapping[str, str]) -> HookEvent | None:
-    fields = adapter.read_fields(payload)
-    name = required(fields, "hook_event_name")
-    if name not in EVENT_KINDS:
+def read_event(fields: Fields, env: Mapping[str, str]) -> HookEvent | None:
+    # Cursor may load these hooks. What it obeys is unknown, and it would repeat a block for ever.
+    if "cursor_version" in fields or not (event := payloads.read_envelope(fields, EVENT_KINDS)):
         return None
     running, pid = _running_tasks(fields), env.get("CLAUDE_PID", "")
-    source = optional(fields, "source", "")
-    event = HookEvent(
-        EVENT_KINDS[name],
-        session=optional(fields, "session_id", ""),
-        cwd=adapter.absolute_path(optional(fields, "cwd", "")),
+    event = event._replace(
         session_alias=process_alias(pid) if pid else "",
-        subagent=optional(fields, "agent_id", ""),
         pid=int(pid) if re.fullmatch(r"[0-9]{1,9}", pid) else 0,
-        mid_turn=source == "compact",
-        carries_on=source in ("clear", "resume", "fork"),
-        blocked_before=optional(fields, "stop_hook_active", False),
-        last_message=optional(fields, "last_assistant_message", ""),
         commands_running=any(kind not in _AGENT_TASKS for kind in running),
-        others_working=name == "Stop" and any(kind in _AGENT_TASKS for kind in running),
-        read_only=fields.get("permission_mode") == "plan",
+        others_working=event.kind == "turn_end" and any(kind in _AGENT_TASKS for kind in running),
     )
-    if event.kind not in ("before_tool", "after_tool"):
-        return event
+    return _with_tool_call(event, fields) if event.kind in ("before_tool", "after_tool") else event
+
+
+def _with_tool_call(event: HookEvent, fields: Fields) -> HookEvent | None:
     tool = required(fields, "tool_name")
-    arguments: dict[str, Any] = optional(fields, "tool_input", {})
-    if tool in EDIT_TOOLS and name != "PostToolUseFailure":
-        key = "notebook_path" if "notebook_path" in arguments else "file_path"
-        return event._replace(files=(adapter.absolute_path(required(arguments, key), event.cwd),))
-    if tool in ("Bash", "Monitor"):
-        return event._replace(shell=_shell_call(fields, tool, arguments))
+    arguments: Fields = optional(fields, "tool_input", {})
     if tool == "Skill":
         return event._replace(skill=required(arguments, "skill"))
-    return None
+    if tool in TOOLS.shells and "ws" in arguments and arguments.get("command") is None:
+        return None  # A monitor of a WebSocket runs nothing.
+    found = payloads.with_tool_call(event, fields, TOOLS)
+    response = fields.get("tool_response")
+    was_moved = isinstance(response, dict) and "backgroundTaskId" in response
+    runs_on = tool == "Monitor" or arguments.get("run_in_background") or was_moved
+    if found and found.shell and runs_on:
+        return found._replace(shell=found.shell._replace(background=True))
+    return found
 
 
-def _shell_call(fields: dict[str, Any], tool: str, arguments: dict[str, Any]) -> ShellCall:
-    if not isinstance(command := arguments.get("command"), str):
-        raise unreadable("`command` is missing or is not a string")
-    response, duration = fields.get("tool_response"), fields.get("duration_ms")
-    moved = isinstance(response, dict) and "backgroundTaskId" in response
-    return ShellCall(
-        optional(fields, "tool_use_id", ""),
-        command,
-        background=tool == "Monitor" or bool(arguments.get("run_in_background")) or moved,
-        seconds=duration / 1000 if isinstance(duration, int | float) and 0 < duration < 1e12 else 0,
-    )
-
-
-def _running_tasks(fields: dict[str, Any]) -> list[object]:
+def _running_tasks(fields: Fields) -> list[object]:
     """The type of each background task that is still running."""
     tasks = fields.get("background_tasks")
     listed = [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
     return [task.get("type") for task in listed if task.get("status") == "running"]
-
-
-def word_reply(kind: EventKind, reply: Reply) -> HookOutput:
-    """A tool call is never answered with `allow`, which would skip the person's own prompts."""
-    objection, question, advice, notice = map(inert, reply)
-    fields: dict[str, object] = {}
-    error = ""
-    if kind == "before_tool" and (objection or question):
-        fields = _specific(
-            kind,
-            permissionDecision="deny" if objection else "ask",
-            permissionDecisionReason=objection or question,
-        )
-    elif kind in ("turn_end", "subagent_end") and objection:
-        fields = {"decision": "block", "reason": objection}
-    elif objection:
-        error = f"{objection}\n"
-    elif advice:
-        fields = _specific(kind, additionalContext=advice)
-    if notice:
-        fields["systemMessage"] = notice
-    return HookOutput(2 if error else 0, f"{json.dumps(fields)}\n" if fields else "", error)
-
-
-def _specific(kind: EventKind, **fields: str) -> dict[str, object]:
-    event = next(name for name in EVENT_KINDS if EVENT_KINDS[name] == kind)
-    return {"hookSpecificOutput": {"hookEventName": event, **fields}}

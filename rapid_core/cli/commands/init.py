@@ -12,8 +12,9 @@ from dataclasses import replace
 import anyio
 
 from rapid_core.agents import install
+from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import FileChange
-from rapid_core.agents.registry import DEFAULT_AGENT
+from rapid_core.agents.registry import AGENTS, DEFAULT_AGENT
 from rapid_core.api.init import Plan, SetUp, plan_project, project_at, set_up
 from rapid_core.cli.check_report import details, headline, progress
 from rapid_core.cli.commands.integrate import describe
@@ -22,6 +23,7 @@ from rapid_core.errors import RapidError
 from rapid_core.setup.proposal import Proposal, command_text
 from rapid_core.setup.trial_run import Trial
 from rapid_core.text import counted, listed
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.project import BASELINE_FILE, CONFIG_FILE, Project
 
 _GUARD_OFFER = f"""\
@@ -46,10 +48,15 @@ def run_init(args: argparse.Namespace) -> int:
     if not args.json:
         show(_opening(plan))
     done = None
+    agents = [] if args.no_hooks else [DEFAULT_AGENT]
     if not args.dry_run:
         guard = _ask_about_guard() if _should_offer_guard(args, project) else args.guard
+        for agent in _other_agents(project) if _may_ask(args) else ():
+            if _ask(f"{agent.title} is used here too. Install its hooks?"):
+                install.plan(agent, project, guard)
+                agents.append(agent)
         done = _set_up(project, plan) if plan else None
-        changes = [] if args.no_hooks else install.integrate(DEFAULT_AGENT, project, guard)
+        changes = [change for each in agents for change in install.integrate(each, project, guard)]
 
     if args.json:
         print_json(_as_json(project, plan, done, changes, dry_run=args.dry_run))
@@ -57,7 +64,7 @@ def run_init(args: argparse.Namespace) -> int:
     show(_outcome(project, plan, done))
     show(describe(changes, project, dry_run=args.dry_run))
     if not args.dry_run:
-        show(_next_steps(project, plan, done, changes, has_hooks=not args.no_hooks))
+        show(_next_steps(project, plan, done, changes, agents))
     return 0
 
 
@@ -67,21 +74,39 @@ def _set_up(project: Project, plan: Plan) -> SetUp:
         return anyio.run(set_up, project, plan, observer)
 
 
+def _may_ask(args: argparse.Namespace) -> bool:
+    return not args.no_hooks and not args.json and sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def _should_offer_guard(args: argparse.Namespace, project: Project) -> bool:
-    undecided = args.guard is None and not args.no_hooks and not args.json
-    on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    return undecided and on_terminal and not install.is_installed(DEFAULT_AGENT, project)
+    undecided = args.guard is None and _may_ask(args)
+    return undecided and not install.is_installed(DEFAULT_AGENT, project)
 
 
 def _ask_about_guard() -> bool:
     say(f"\n{_GUARD_OFFER}")
+    return _ask("Install the guard?")
+
+
+def _ask(question: str) -> bool:
     while True:
         try:
-            answer = input("Install the guard? [y/N] ").strip().lower()
+            answer = input(f"{question} [y/N] ").strip().lower()
         except EOFError:
             answer = ""
         if answer in ("", "n", "no", "y", "yes"):
             return answer.startswith("y")
+
+
+def _other_agents(project: Project) -> list[Agent]:
+    """Those without Rapid's hooks that are on PATH, or have files in the repository."""
+    served = (DEFAULT_AGENT, *install.installed_agents(project))
+    return [
+        agent
+        for agent in AGENTS.values()
+        if agent not in served
+        and (shutil.which(agent.program) or any((project.top / s).exists() for s in agent.signs))
+    ]
 
 
 def _opening(plan: Plan | None) -> list[Line]:
@@ -116,19 +141,22 @@ def _next_steps(
     plan: Plan | None,
     done: SetUp | None,
     changes: Sequence[FileChange],
-    *,
-    has_hooks: bool,
+    agents: Sequence[Agent],
 ) -> list[Line]:
     steps = list(_loose_ends(project, plan, done)) if plan and done else []
-    if has_hooks and not shutil.which("rapid"):
+    if agents and not shutil.which("rapid"):
         steps.append("Put `rapid` on PATH, where the hooks look for it.")
     if not project.repository:
         steps.append("Run `git init`: runs, approvals and the cache need git.")
     if done or changes:
         steps.append("Commit these files, so that everyone is held to the same checks.")
-    if has_hooks:
+    if agents:
         place = "this folder" if os.path.samefile(project.top, ".") else str(project.top)
         steps.append(f"Start Claude Code in {place}; in a subfolder it loads no hooks.")
+        steps += (f"Start {each.title} there too. {each.start_caveat}" for each in agents[1:])
+        for agent in _other_agents(project):
+            command = spell_command(project, "integrate", agent.name)
+            steps.append(f"To have {agent.title} checked too, run `{command}`.")
     steps.append("Run the gates yourself with `rapid check`. `rapid doctor` checks the set-up.")
     numbered = (fold(step, f"  {number}. ", "     ") for number, step in enumerate(steps, 1))
     return [[], [Styled("Next", "bold")], *(line for lines in numbered for line in lines)]
@@ -154,6 +182,7 @@ def _as_json(
         "gates": [_gate_json(gate, done.trials.get(gate.name) if done else None) for gate in gates],
         "ignored": list(done.ignored if done else plan.ignore if plan else []),
         "changes": [{"path": change.path, "action": change.action} for change in changes],
+        "other_agents": [agent.name for agent in _other_agents(project)],
     }
 
 

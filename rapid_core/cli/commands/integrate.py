@@ -10,7 +10,7 @@ from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import FileChange
 from rapid_core.agents.registry import AGENTS
-from rapid_core.cli.output import Line, Style, Styled, print_json, say, show
+from rapid_core.cli.output import Line, Style, Styled, fold, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import (
     Project,
@@ -76,7 +76,7 @@ def _advice(agent: Agent, project: Project) -> list[Line]:
     lines: list[Line] = [
         [],
         [f"Commit these files, and start {agent.title} in {project.top}."],
-        [f"{agent.start_caveat} `rapid doctor` checks the set-up."],
+        *fold(f"{agent.start_caveat} `rapid doctor` checks the set-up.", "", ""),
     ]
     if not shutil.which("rapid"):
         lines.append([Styled("`rapid` is not on PATH; the hooks will look in .venv.", "yellow")])

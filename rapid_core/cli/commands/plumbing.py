@@ -30,7 +30,7 @@ def run_completion(args: argparse.Namespace) -> int:
 
 def run_hook(args: argparse.Namespace) -> int:
     from rapid_core.agents import hook
-    from rapid_core.agents.adapter import PAYLOAD_LIMIT
+    from rapid_core.agents.payloads import PAYLOAD_LIMIT
 
     payload = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1) if "--event-stdin" in args.words else b""
     output = hook.main([f"-C={args.directory}", *args.words], payload)

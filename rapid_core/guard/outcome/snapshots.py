@@ -105,10 +105,11 @@ class SnapshotTaker:
             scan.take(root)
         if is_folder(scan.versions.get(RAPID_FOLDER)):  # It comes and goes with the receipts.
             del scan.versions[RAPID_FOLDER]
-        hooks = "../" * self._project.prefix.count("/") + self._agent.hooks_folder
-        for name in scan.names(hooks):
-            if name.startswith(self._agent.hook_names):
-                scan.take(f"{hooks}/{name}")
+        to_top = "../" * self._project.prefix.count("/")
+        for folder in self._agent.hook_folders:
+            for name in scan.names(to_top + folder):
+                if name.startswith(self._agent.hook_names):
+                    scan.take(f"{to_top}{folder}/{name}")
         if protect.globs:
             scan.search(protect)
         links = [path for path, version in scan.versions.items() if stat.S_ISLNK(version.mode)]
