@@ -109,24 +109,24 @@ def test_a_whole_run_in_codexs_sandbox(project):
     run = play(
         "codex",
         project,
-        Shell("touch ../.git/written; rapid check | cat"),
+        Shell("touch .git/written; rapid check | cat"),
         Shell(f"rapid start {CHANGE} --mode chore"),
         patch(
-            Create(f"../{FOLDER}/proposal.md", "## Why\nThe cart needs a note.\n"),
-            Create(f"../{FOLDER}/tasks.md", "## 1. Build\n- [ ] 1.1 Add the note\n"),
-            Create("../NOTES.md", "A note.\n"),
+            Create(f"{FOLDER}/proposal.md", "## Why\nThe cart needs a note.\n"),
+            Create(f"{FOLDER}/tasks.md", "## 1. Build\n- [ ] 1.1 Add the note\n"),
+            Create("NOTES.md", "A note.\n"),
         ),
         Shell("rapid task done 1.1"),
         Shell("rapid check --signoff"),
         Shell("rapid next"),
-        start_in="sub",
-        args=["--add-dir", str(project.root)],
     )
     assert not (project.root / ".git/written").exists(), "the sandbox is on"
     assert "passed" in run.after(0), "a check that stays in the sandbox does not hang"
     assert "rapid approve final" in run.after(5), run.sent[1:]
     approve(project, "final")
-    assert "PASS" in play("codex", project, Shell("rapid finish")).after(0)
+    run = play("codex", project, Shell("rapid finish"), start_in="sub")
+    assert "The Rapid run is not finished" in run.sent[0], "the hooks load in a subfolder"
+    assert "PASS" in run.after(0)
 
 
 @pytest.mark.parametrize("rapid", ["working", "broken"])
@@ -157,6 +157,6 @@ def test_opencode_is_prompted_again_where_it_stays_open(project):
     served = project.write("../served", SERVED.format(program=program_of("opencode")))
     served.chmod(0o755)
     turns = Shell("echo 'import json' >c.py"), "Finished.", Shell("touch heard")
-    run = play("opencode", project, *turns, program=served)
+    run = play("opencode", project, *turns, program=served, start_in="sub")
     assert "c.py:1:8" not in run.after(0)
     assert BLOCK in run.after(1)
