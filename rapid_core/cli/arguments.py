@@ -38,9 +38,9 @@ _INSTALLING = (
     ),
     _flag("--dry-run", "show the changes; write nothing"),
 )
-_INIT = (*_INSTALLING, _flag("--no-hooks", "leave out the Claude Code integration"), _JSON)
+_INIT = (*_INSTALLING, _flag("--no-hooks", "install no agent's hooks"), _JSON)
 _INTEGRATE = (
-    _option("agent", "AGENT", "the agent to integrate with: claude-code"),
+    _option("agent", "AGENT", "claude-code, codex, gemini, copilot or opencode"),
     *_INSTALLING,
     _flag("--remove", "take out all that Rapid installed"),
     _JSON,
