@@ -14,7 +14,7 @@ from rapid_core.agents.scripts import CHECKS, GUARD
 from rapid_core.hooks.events import EventKind, HookEvent
 
 _EDITS = "write|edit|apply_patch"
-_OPAQUE = ".+_.+"  # A server's tools are named SERVER_TOOL.
+_OPAQUE = "(?!apply_patch).+_.+"  # A server's tools are named SERVER_TOOL.
 
 
 class OpenCode(Agent):

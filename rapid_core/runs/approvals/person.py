@@ -13,7 +13,7 @@ from rapid_core.workspace import git
 from rapid_core.workspace.project import Project
 
 _AGENT_PROGRAM = re.compile(
-    r"(?:^|/)(claude|codex|gemini|copilot|cursor-agent)(?:\.exe|\.m?js|-\w+-\w+-[\w-]+)?$"
+    r"(?:^|/)(claude|codex|gemini|copilot|\.?opencode|cursor-agent)(?:\.exe|\.m?js|-\w+-\w+-[\w-]+)?$"
     r"|/(claude-code|claude|codex|gemini-cli|copilot|cursor-agent)/(?:versions|cli\.js$)"
     r"|/@(?:anthropic-ai|openai|google|github)/(claude-code|codex|gemini-cli|copilot)[/-]"
 )
