@@ -54,6 +54,8 @@ class Agent:
     """Files and folders which show that a project is worked on with it."""
     start_caveat: str
     """What the person must still do, or know, for the hooks to load."""
+    permissions = ""
+    """What installing allows the agent beyond running the hooks and the server."""
     tools: Tools
     hooks: HookTable
     hooks_folder: str

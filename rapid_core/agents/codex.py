@@ -34,8 +34,11 @@ class Codex(Agent):
     signs = (".codex",)
     start_caveat = (
         "Trust the folder, then accept Rapid's hooks under /hooks, and again when one changes: "
-        "until then Codex skips them, and `codex exec` does not say so. The rules let "
-        "`rapid start`, `check`, `task done`, `attach` and `finish` run outside its sandbox."
+        "until then Codex skips them, and `codex exec` does not say so."
+    )
+    permissions = (
+        f"{_RULES_FILE} lets `rapid start`, `check`, `task done`, `attach` and `finish` run "
+        "outside Codex's sandbox, since they write the ledger in .git."
     )
     tools = Tools({}, ("Bash",), "mcp__.*", patches={"apply_patch": "command"})
     hooks = HookTable(

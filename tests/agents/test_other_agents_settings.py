@@ -201,5 +201,5 @@ def test_init_offers_the_agents_that_it_finds(project, found):
             terminal.wait_for(f"{title} is used here too")
             terminal.type(answer)
         assert terminal.exit_code() == 0, terminal.text
-    assert "/hooks" in terminal.text
+    assert "sandbox" in terminal.text
     assert [agent.name for agent in install.installed_agents(found)] == ["claude-code", "codex"]

@@ -8,10 +8,10 @@ import pytest
 from rapid_core.agents import install
 from rapid_core.agents.registry import AGENTS
 from rapid_core.workspace.project import find_project
-from tests.e2e import tools
+from tests.e2e import drive_claude, tools
 from tests.e2e.drive_agents import Create, Edit, Mcp, Shell, drive, patch
 from tests.runs.shop import CHANGE, FOLDER, Shop
-from tests.support.claude import APPROVED_SPEC, CLEAN, LINT, UNUSED_IMPORT
+from tests.support.claude import APPROVED_SPEC, CLEAN, LINT, UNUSED_IMPORT, shell_gate
 from tests.support.guard import AUTH
 from tests.support.person import approve
 from tests.support.project import BIN
@@ -160,3 +160,12 @@ def test_opencode_is_prompted_again_where_it_stays_open(project):
     run = play("opencode", project, *turns, program=served, start_in="sub")
     assert "c.py:1:8" not in run.after(0)
     assert BLOCK in run.after(1)
+
+
+def test_claude_code_beside_copilot_hears_of_a_write_through_an_mcp_tool(project):
+    install_for(project, "claude-code", "copilot", config=shell_gate("tidy", "sh edit.sh"))
+    turns = [drive_claude.tool("mcp__rapid__check")]
+    run = drive_claude.drive(
+        tools.claude(), project.root, turns, [BIN], env={"RAPID_NO_DAEMON": "1"}
+    )
+    assert f"{AUTH} (modified)" in run.texts()[1]

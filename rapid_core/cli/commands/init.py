@@ -153,7 +153,8 @@ def _next_steps(
     if agents:
         place = "this folder" if os.path.samefile(project.top, ".") else str(project.top)
         steps.append(f"Start Claude Code in {place}; in a subfolder it loads no hooks.")
-        steps += (f"Start {each.title} there too. {each.start_caveat}" for each in agents[1:])
+        for each in agents[1:]:
+            steps.append(f"Start {each.title} too. {each.start_caveat} {each.permissions}".strip())
         for agent in _other_agents(project):
             command = spell_command(project, "integrate", agent.name)
             steps.append(f"To have {agent.title} checked too, run `{command}`.")

@@ -77,6 +77,7 @@ def _advice(agent: Agent, project: Project) -> list[Line]:
         [],
         [f"Commit these files, and start {agent.title} in {project.top}."],
         *fold(f"{agent.start_caveat} `rapid doctor` checks the set-up.", "", ""),
+        *(fold(agent.permissions, "", "") if agent.permissions else ()),
     ]
     if not shutil.which("rapid"):
         lines.append([Styled("`rapid` is not on PATH; the hooks will look in .venv.", "yellow")])
