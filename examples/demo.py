@@ -39,7 +39,7 @@ class Play:
             "1. Do the green tests mean anything?",
             "The agent is scripted. The hooks, the MCP server, git, ruff and pytest are real.",
         )
-        self.stage.say("you", "Add discount codes to the shop.")
+        agent.prompt("Add discount codes to the shop.")
         agent.write("tests/test_discounts.py", drafts.TEST)
         agent.write("shop/cart.py", drafts.CART_THAT_KNOWS_THE_TEST)
         agent.end_turn()
@@ -59,7 +59,7 @@ class Play:
     async def propose(self) -> None:
         agent = self.agent
         self.stage.scene("2. A run begins", "Rapid now says what comes next, up to your approval.")
-        self.stage.say("you", "I have thrown that away. Do it properly, with /rapid.")
+        agent.prompt("I have thrown that away. Do it properly, with /rapid.")
         await self.expect("start")
         agent.run(f"rapid start {CHANGE}")
         self.stage.scene(

@@ -64,6 +64,10 @@ class Agent:
         self._calls = 0
         self._hook(CHECKS, "SessionStart", source="startup")
 
+    def prompt(self, text: str) -> None:
+        self._stage.say("you", text)
+        self._hook(CHECKS, "UserPromptSubmit", prompt=text)
+
     async def ask_next(self) -> str:
         """The kind of step that Rapid asks for."""
         action = (await self.call("next"))["action"]

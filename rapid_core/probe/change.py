@@ -31,7 +31,9 @@ Version = Mapping[str, bytes | None]
 """The files in which a tree differs from the working tree. None stands for no file."""
 
 _LARGEST_FILE = 5_000_000
-_NEVER_TESTED = re.compile(r"(?:^|/)(?:openspec|\.rapid|\.github|\.claude)/")
+_NEVER_TESTED = re.compile(
+    r"(?:^|/)(?:openspec|\.(?:rapid|github|agents|claude|codex|gemini|opencode))/"
+)
 # The new code may not build without what these now say.
 _BUILD_SETTINGS = re.compile(
     r"(?:^|/)(?:Cargo\.toml|go\.(?:mod|work)|[tj]sconfig[^/]*|pom\.xml|[^/]*\.gradle(?:\.kts)?)$"

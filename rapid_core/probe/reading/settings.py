@@ -85,8 +85,8 @@ _EXCUSE = re.compile(
     r"|--deselect|--ignore\b|\s-k\s|--exit-zero|--passWithNoTests|<skipTests>true|ignoreFailures"
 )
 _GUARDS = re.compile(
-    r"(?:^|/)(?:CODEOWNERS|\.mcp\.json|\.claude/(?:hooks/.+|settings[^/]*)|(?:site"
-    r"|user)customize\.py)$"
+    r"(?:^|/)(?:CODEOWNERS|\.mcp\.json|(?:site|user)customize\.py|\.github/hooks/.+"
+    r"|\.(?:claude|codex|gemini|opencode)/(?:(?:hooks|plugins|rules)/.+|(?:settings|hooks)[^/]*))$"
 )
 _IGNORE_FILES = (".gitignore", ".ignore", ".gitattributes")
 _HIDES_CODE = re.compile(r"^[^#!].*\.(?:py|tsx?|go|rs)\b|^/?(?:src|tests?)/?\**$|\bfilter=(?!lfs)")
