@@ -7,7 +7,7 @@ runs when it is asked for.
 import contextlib
 import os
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -140,9 +140,26 @@ class _Background:
             project, job.name, snapshot.digest, background=True, isolated=isolated
         ):
             async with _while(lambda: bool(background_mark(project, job.name))):
-                result = await runner.execute_failed_first(launch, runner.last_failure(job))
+                result = await self._execute(launch, isolated=isolated)
                 if await anyio.to_thread.run_sync(self._is_steady, launch, snapshot, conditions):
                     self._keep(launch, result, snapshot, conditions, unconfined)
+
+    async def _execute(self, launch: Launch, *, isolated: bool) -> GateResult:
+        """The tests that failed last go first; where they cannot collide, beside the rest."""
+        runner, failed = self.runner, self.runner.last_failure(launch.job)
+        if not (failed and isolated):
+            return await runner.execute_failed_first(launch, failed)
+        results = []
+
+        async def finish_with(run: Awaitable[GateResult | None]) -> None:
+            if result := await run:
+                results.append(result)
+                group.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as group:
+            group.start_soon(finish_with, runner.execute_failed(launch, failed))
+            group.start_soon(finish_with, runner.execute(launch))
+        return results[0]
 
     def _keep(
         self,

@@ -113,13 +113,17 @@ class JobRunner:
 
     async def execute_failed_first(self, launch: Launch, failed: GateResult | None) -> GateResult:
         """Run the files whose tests failed in a result, and the whole suite only if they pass."""
+        return await self.execute_failed(launch, failed) or await self.execute(launch)
+
+    async def execute_failed(self, launch: Launch, failed: GateResult | None) -> GateResult | None:
+        """Run just those files. If one of the same tests fails, that is the suite's failure."""
         is_file = Sources(self.project.root).is_file
         if failed and (job := narrow_to_failures(launch.job.gate, failed, is_file)):
             result = await self.execute(replace(launch, job=job))
             tests = {finding.test or finding.path for finding in failed.findings}
             if result.fixable and any((f.test or f.path) in tests for f in result.findings):
                 return replace(result, narrowed=False, complete=False, tests=None, fixed=())
-        return await self.execute(launch)
+        return None
 
     def last_failure(self, job: Job) -> GateResult | None:
         """The suite's latest result, if that failed and a failing test would say enough now."""

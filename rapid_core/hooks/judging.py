@@ -19,11 +19,15 @@ def judge_turn(context: HookContext, snapshot: Snapshot) -> Reply:
     event, memory = context.event, context.memory
     try:
         config = load_config(context.project)
-        heard = loosening_notice(context, config)
         blame = _check(context, config, snapshot)
         shares = context.divide(blame.own)
     except Exception as error:
         return feedback.error_reply(error)
+    try:
+        heard = loosening_notice(context, config)
+    except Exception as error:  # That must not hide a finding.
+        heard = []
+        shares.person.append(feedback.error_section(error))
     step = read_run_step(context, with_notices=True)
     heard += step.for_person
     trouble = [*shares.person, *step.trouble, *_theirs(context, blame)]

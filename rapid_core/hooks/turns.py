@@ -38,6 +38,7 @@ def end_turn(context: HookContext) -> Reply:
     if not (memory.owes or memory.cannot_block):
         reply = _without_changes(context)
     elif event.others_working:  # Its files may be half written. Its end starts another turn.
+        memory.owes = True
         reply = Reply(notice="Rapid will check this work when the background agent has finished.")
     else:
         from rapid_core.hooks.judging import judge_turn

@@ -348,6 +348,18 @@ def test_after_the_block_the_tests_that_failed_go_first(work):
     assert shop.ran() == [WHOLE] * 3
 
 
+@pytest.mark.parametrize("total", [1, 3])
+def test_so_they_do_in_the_background(shop, total):
+    shop.edit("cart.py", "TOTAL = 0\n")
+    block_reason(shop.session.stop())
+    shop.ran()
+    shop.edit("cart.py", f"TOTAL = {total}  # Again.\n")
+    shop.think()
+    reply = shop.session.stop(active=True)
+    assert is_silent(reply) if total == 1 else "assert 3 == 1" in notice(reply)
+    assert shop.ran() == ([] if total == 1 else ["test_cart"])
+
+
 def test_a_slow_suite_runs_its_changed_and_failed_files_at_a_turns_end(work):
     shop = work(suite('profiles = ["signoff"]'), SHOP)
 

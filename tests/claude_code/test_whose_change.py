@@ -274,6 +274,16 @@ def test_the_parent_answers_for_a_subagent_that_never_stopped(project):
     assert "child.py" in block_reason(session.stop())
 
 
+def test_a_check_that_waited_for_a_subagent_after_a_block_still_comes(project):
+    session = prompted(project)
+    session.shell(BREAK("app.py"))
+    block_reason(session.stop())
+    waiting = captured("Stop-subagent-running", stop_hook_active=True)
+    assert "background agent" in notice(session.one(waiting))
+    session.prompt()
+    assert "F401" in block_reason(session.stop())
+
+
 def test_an_edit_that_is_undone_within_the_turn_owes_nothing(project, tmp_path):
     session = prompted(project, shell_gate("tests", "exit 1", "on_edit = false"))
     session.edit("app.py", UNUSED_IMPORT)
