@@ -2,12 +2,14 @@
 
 import contextlib
 import fnmatch
+import functools
 import os
+import posixpath
 import re
 import shutil
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,7 @@ from rapid_core.gates.toolchains.folders import enclosing_folders
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 
-_SETTINGS_FOLDERS = (".", ".github/workflows", "requirements")
-_NESTED_SETTINGS = re.compile(r"(?:tsconfig[^/]*|/package)\.json$")
+_INSTALLED = re.compile(r"(?:^|/)(?:node_modules|\.?venv)/")
 _LARGEST_SETTINGS = 500_000
 _AUTOMATION = (
     *("Makefile", "[Jj]ustfile", "Taskfile.y*ml", "tox.ini", "tox.toml", "noxfile.py"),
@@ -27,12 +28,16 @@ _AUTOMATION = (
 
 @dataclass(frozen=True)
 class ProjectFiles:
-    texts: Mapping[str, str]
-    """The project's files, and as `../name` those of each folder above it in the repository.
-    Manifests and settings come with their text, and the rest with none."""
+    texts: Mapping[str, str | None]
+    """The repository's files by their paths from the project, so the others begin with `../`.
+    A text is None until it is asked for."""
     is_installed: Callable[[str], bool]
     agent_files: Sequence[str] = ()
     """The agent's own settings files, which no gate should check."""
+    folder: str = "."
+    """Where the project is in the repository."""
+    load: Callable[[str], str] = lambda path: ""
+    """Gives a file's text, by its path in the repository."""
 
     @property
     def agent_folders(self) -> list[str]:
@@ -43,7 +48,33 @@ class ProjectFiles:
         return path in self.texts
 
     def read(self, path: str) -> str:
-        return self.texts.get(path, "")
+        text = self.texts.get(path, "")
+        return self.load(join(self.folder, path)) if text is None else text
+
+    def exists(self, path: str) -> bool:
+        """Whether this is a file, or a folder that holds one."""
+        path = posixpath.normpath(path)
+        return path in self.texts or path in self._folders
+
+    @functools.cached_property
+    def _folders(self) -> set[str]:
+        parents = {posixpath.dirname(path) for path in self.texts}
+        return {".", *(p[: name.end()] for p in parents for name in re.finditer("[^/]+", p))}
+
+    @functools.cached_property
+    def _shallow(self) -> list[tuple[str, str]]:
+        """The paths that `nearby` can match, nearest first, each also without its `../`."""
+        named = ((path, path.replace("../", "")) for path in self.texts)
+        shallow = (pair for pair in named if pair[1].count("/") <= 2)
+        return sorted(shallow, key=lambda pair: (pair[0].count("../"), pair[0]))
+
+    def below(self, folder: str) -> "ProjectFiles":
+        """The files as a project in that folder sees them. Its tools are taken to be these."""
+        there = join(self.folder, folder)
+        if there == self.folder:
+            return self
+        texts = {relative(join(self.folder, p), there): text for p, text in self.texts.items()}
+        return replace(self, texts=texts, folder=there)
 
     def matching(self, *patterns: str) -> list[str]:
         """The project's own files that match. A `*` also matches `/`."""
@@ -52,18 +83,16 @@ class ProjectFiles:
 
     def nearby(self, *patterns: str) -> list[str]:
         """The files that match, here or in a folder above, nearest first."""
-        wanted = re.compile("|".join(map(fnmatch.translate, patterns)))
-        found = (
+        wanted = [(p.count("/"), re.compile(fnmatch.translate(p))) for p in patterns]
+        return [
             path
-            for path in self.texts
-            if wanted.match(name := path.replace("../", ""))
-            and any(name.count("/") == pattern.count("/") for pattern in patterns)
-        )
-        return sorted(found, key=lambda path: (path.count("../"), path))
+            for path, name in self._shallow
+            if any(name.count("/") == depth and pattern.match(name) for depth, pattern in wanted)
+        ]
 
     def text(self, *patterns: str) -> str:
         """The text of the nearby files that match, without their comment lines."""
-        joined = "\n".join(self.texts[path] for path in self.nearby(*patterns))
+        joined = "\n".join(map(self.read, self.nearby(*patterns)))
         return re.sub(r"(?m)^\s*#.*", "", joined)
 
     def toml(self, path: str) -> dict[str, Any]:
@@ -83,28 +112,39 @@ def table(value: object, *keys: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def join(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def relative(path: str, folder: str) -> str:
+    """The way from `folder` to `path`, which are both given from the repository's top."""
+    there, here = ([name for name in each.split("/") if name != "."] for each in (path, folder))
+    while there and here and there[0] == here[0]:
+        del there[0], here[0]
+    return "/".join([*(".." for _ in here), *there]) or "."
+
+
 def read_project_files(project: Project, agent_files: Sequence[str]) -> ProjectFiles:
-    listed = take_snapshot(project, read_only=True).under(project.prefix).entries()
-    paths = [path.removeprefix(project.prefix) for path in listed]
-    files = {path: "" for path in paths if not re.search(r"(?:^|/)(?:node_modules|\.?venv)/", path)}
-    files |= {
-        path: _read_settings(project.root / path) for path in files if _NESTED_SETTINGS.search(path)
-    }
-    for depth, folder in enumerate(enclosing_folders(project)):
-        for name in _SETTINGS_FOLDERS:
-            for file in filter(os.path.isfile, (folder / name).glob("*")):
-                files["../" * depth + file.relative_to(folder).as_posix()] = _read_settings(file)
+    paths = [
+        p for p in take_snapshot(project, read_only=True).entries() if not _INSTALLED.search(p)
+    ]
+    for folder in enclosing_folders(project):  # Settings count even if git ignores them.
+        found = filter(os.path.isfile, folder.glob("*"))
+        paths += (file.relative_to(project.top).as_posix() for file in found)
     search_path = project_environment(project)["PATH"]
 
     def is_installed(program: str) -> bool:
         located = project.root / program if "/" in program else program
         return shutil.which(located, path=search_path) is not None
 
-    return ProjectFiles(files, is_installed, agent_files)
+    load = functools.cache(lambda path: _read_settings(project.top / path))
+    top = ProjectFiles(dict.fromkeys(paths), is_installed, agent_files, load=load)
+    return top.below(project.prefix)
 
 
 def _read_settings(file: Path) -> str:
     with contextlib.suppress(OSError):
-        if not file.name.startswith(".env") and file.stat().st_size <= _LARGEST_SETTINGS:
+        is_small = file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS
+        if is_small and not file.name.startswith(".env"):
             return file.read_text("utf-8-sig", errors="replace")
     return ""

@@ -7,7 +7,9 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rapid_core.setup.automation.step import Step
 from rapid_core.setup.suite_files import SuiteFiles
+from rapid_core.text import inert_line
 
 ABOUT_TESTS = "The tests, at the end of a turn."
 ABOUT_FORMAT = "Formatting is checked at the end of a turn, and never rewritten."
@@ -67,6 +69,13 @@ class Proposal:
     timeout: int | None = None
     remark: str = ""
     """A further comment, on what its trial showed."""
+    steps: Sequence[Step] = ()
+    """The steps of the project's CI and tasks that it stands for. The first gave its command."""
+
+    @property
+    def source(self) -> str:
+        """The file that its command was read from, if any."""
+        return self.steps[0].source if self.steps else ""
 
     @property
     def runs_on_edit(self) -> bool:
@@ -116,7 +125,8 @@ def suite_file_lines(name: str, suite: SuiteFiles) -> list[str]:
 
 
 def _gate_lines(gate: Proposal) -> Iterator[str]:
-    for comment in (gate.about, gate.remark):
+    source = f" From {inert_line(gate.source)}." if gate.source else ""
+    for comment in (gate.about + source, gate.remark):
         yield from textwrap.wrap(comment, 98, initial_indent="# ", subsequent_indent="# ")
     yield f"[gates.{gate.name}]"
     if gate.uses:

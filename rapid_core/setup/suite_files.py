@@ -13,8 +13,8 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from rapid_core.config.models import TestFiles
+from rapid_core.setup.launchers import without_launcher
 from rapid_core.setup.project_files import ProjectFiles, table
-from rapid_core.setup.tools import without_launcher
 from rapid_core.workspace.globs import matcher
 
 _SCRIPT = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"

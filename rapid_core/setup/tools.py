@@ -1,10 +1,13 @@
 """What Rapid knows of each checker, whoever wrote the command that runs it."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
+from rapid_core.setup.launchers import without_launcher
 from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.tool import Tool
+
+TOOLS: tuple[Tool, ...] = ()
 
 _PYFLAKES = ("F401", "F821", "F822", "F841")
 _PYCODESTYLE = ("E1*", "E2*", "E3*", "E402", "E501", "W1*", "W2*", "W3*", "W5*")
@@ -81,10 +84,6 @@ _READERS = (
     *("biome", "oxlint", "tsc", "vue-tsc", "go vet", "golangci-lint", "cargo fmt"),
 )
 _JAVA_GOALS = frozenset(("test-compile", "testClasses"))
-_LAUNCHER = re.compile(
-    r"(?:(?:uv|poetry|pdm|hatch|pipenv) run|(?:p?npm|yarn) exec|uvx|npx|bunx)(?: -\S+)* "
-    r"|python[\d.]* -m |(?:pnpm|yarn) "
-)
 _TOOLS = frozenset((*_DEFERRED, *_READERS))
 
 
@@ -94,18 +93,6 @@ def tool_of(command: Sequence[str]) -> str:
     goals = _JAVA_GOALS.intersection(words)
     names = (" ".join(words[:2]), *words[:1], *goals)
     return next((name for name in names if name in _TOOLS), "")
-
-
-def without_launcher(command: Sequence[str]) -> list[str]:
-    """The last words of a command, from the bare name of the program that does the work."""
-    words = list(command)
-    while words:
-        words[0] = posixpath.basename(words[0])
-        launcher = _LAUNCHER.match(" ".join(words))
-        if not launcher:
-            break
-        del words[: len(launcher[0].split())]
-    return words
 
 
 def can_leave_edits(command: Sequence[str], on_edit: Iterable[Sequence[str]]) -> bool:

@@ -1,0 +1,178 @@
+"""Which of a project's commands become its gates."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rapid_core.setup.automation import project_steps
+from rapid_core.setup.automation.step import Step
+from rapid_core.setup.project_files import ProjectFiles, join, relative
+from rapid_core.setup.proposal import Proposal
+from rapid_core.setup.tool import Tool, propose_gate
+
+_MOST_OF_A_TOOL = 3
+_MANIFESTS = (
+    *("package.json", "pyproject.toml", "setup.*", "*requirements*", "requirements/*", "Pipfile"),
+    *("Gemfile", "*.gemspec", "composer.json"),
+)
+_SETTINGS_OPTION = re.compile(r"(?:^| )(?:-[pc]|--(?:project|config(?:-file)?|package))[ =](\S+)")
+_NARROWS = re.compile(
+    r"(?i)(?:^| )(?:-[kmp]|-run|--(?:grep|filter|project|package|test|doc|lib|target|ignored))\b"
+    r"|bench|browser|e2e|fuzz|integration|smoke|no-default-features|--verifytypes"
+)
+
+
+class _Candidate(NamedTuple):
+    tool: Tool
+    gate: Proposal
+    scope: frozenset[str]
+    """The paths that it checks, and the settings file that it names. Empty for everything."""
+
+
+def choose_gates(
+    files: ProjectFiles, tools: Sequence[Tool], fallback: Iterable[Sequence[str]] = ()
+) -> list[Proposal]:
+    """A gate for each of these tools that the project runs, in the order of `tools`.
+
+    What the CI runs comes first, then tasks with a check's name, then `fallback`: the commands that
+    settings imply. Each of these fills only the roles that those before it left open.
+    """
+    implied = [Step(tuple(words)) for words in fallback]
+    expected = [find_tool(tools, step.words) for step in implied]
+    steps = list(_steps_here(files, tools, expected))
+    chosen: list[_Candidate] = []
+    for tier in ([s for s in steps if s.in_ci], [s for s in steps if not s.in_ci], implied):
+        filled = {each.tool.role for each in chosen if each.gate.enabled}
+        for tool in tools:
+            if tool.role not in filled and all(each.tool is not tool for each in chosen):
+                own = [step for step in tier if find_tool(tools, step.words) is tool]
+                chosen += _choose_commands(tool, own, files, is_expected=tool in expected)
+    chosen.sort(key=lambda each: tools.index(each.tool))
+    return _name_gates(chosen)
+
+
+def find_tool(tools: Sequence[Tool], words: Sequence[str]) -> Tool | None:
+    return next((tool for tool in tools if tool.runs(words)), None)
+
+
+def free_name(wanted: Iterable[str], taken: Iterable[str]) -> str:
+    """The first of these that makes a new gate's name; else the last, with a number."""
+    names = [re.sub(r"[^A-Za-z0-9]+", "-", name)[:40].strip("-") or "check" for name in wanted]
+    numbered = (f"{names[-1]}-{number}" for number in itertools.count(2))
+    used = set(taken)
+    return next(name for name in itertools.chain(names, numbered) if name not in used)
+
+
+def _steps_here(
+    files: ProjectFiles, tools: Sequence[Tool], expected: Sequence[Tool | None]
+) -> Iterator[Step]:
+    for step in project_steps(files):
+        if step.obstacle or not (tool := find_tool(tools, step.words)):
+            continue
+        if step.folder == ".":
+            yield step
+        elif set(step.folder.split("/")) == {".."}:
+            yield from _from_above(step, tool, files, is_expected=tool in expected)
+
+
+def _from_above(
+    step: Step, tool: Tool, files: ProjectFiles, *, is_expected: bool
+) -> Iterator[Step]:
+    """A step of a folder above as it would be run here, if it checks this project."""
+
+    def moved(word: str) -> str:
+        option, equals, path = word.rpartition("=")
+        there = relative(join(join(files.folder, step.folder), path), files.folder)
+        is_path = path and path[0] not in "-/" and files.exists(there.partition("*")[0] or ".")
+        if path.startswith("**"):
+            return word
+        return option + equals + there if is_path else word
+
+    start = len(tool.name.split())
+    words = [*step.words[:start], *map(moved, step.words[start:])]
+    targets = tool.find_targets(words, files)
+    around = {i for i, path in targets.items() if set(path.split("/")) <= {"..", "..."}}
+    outside = {i for i, path in targets.items() if path.startswith("../")} - around
+    is_named = len(targets) > len(outside | around)
+    has_other_settings = tool.kind in ("types", "tests") and "../" in " ".join(
+        word for index, word in enumerate(words) if index not in targets
+    )
+    if is_named or (is_expected and (around or not targets) and not has_other_settings):
+        here = {i: "./..." if words[i].endswith("...") else "." for i in around}
+        kept = [here.get(i, word) for i, word in enumerate(words) if i not in outside]
+        yield replace(step, words=tuple(kept), globs=frozenset(map(moved, step.globs)))
+
+
+def _choose_commands(
+    tool: Tool, steps: Sequence[Step], files: ProjectFiles, *, is_expected: bool
+) -> list[_Candidate]:
+    """The widest command of a tool, and those that check other files than it does."""
+    candidates = [
+        _Candidate(tool, gate, _scope(tool, step, files))
+        for step in steps
+        if (gate := propose_gate(tool, step, files))
+    ]
+    candidates.sort(key=_narrowness)
+    chosen: list[_Candidate] = []
+    for each in candidates:
+        same = next((c for c in chosen if c.gate.command == each.gate.command), None)
+        if same:
+            gate = replace(same.gate, steps=(*same.gate.steps, *each.gate.steps))
+            chosen[chosen.index(same)] = same._replace(gate=gate)
+        elif len(chosen) < (1 if tool.kind == "tests" else _MOST_OF_A_TOOL) and not any(
+            _overlap(each.scope, other.scope) for other in chosen
+        ):
+            chosen.append(each)
+    if is_expected:
+        return chosen
+    return [each._replace(gate=_off_if_absent(each.gate, files)) for each in chosen]
+
+
+def _scope(tool: Tool, step: Step, files: ProjectFiles) -> frozenset[str]:
+    paths = {posixpath.normpath(path) for path in tool.find_targets(step.words, files).values()}
+    named = _SETTINGS_OPTION.findall(step.text) if tool.kind == "types" and not paths else []
+    if tool.name.endswith("tsc"):  # Each settings file has sources of its own.
+        return frozenset(f"{path}/tsconfig.json" for path in (*paths, *named) or ["."])
+    return frozenset(() if paths & {".", "..."} else (*paths, *named))
+
+
+def _narrowness(candidate: _Candidate) -> tuple[bool, bool, bool, int]:
+    step = candidate.gate.steps[0] if candidate.gate.steps else Step()
+    is_special = bool(_NARROWS.search(" ".join((*step.via, *step.words[1:]))))
+    is_partial = bool(candidate.scope - {"./tsconfig.json"})
+    return not candidate.gate.enabled, is_special, is_partial, -len(candidate.scope)
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
+    pairs = itertools.product(one, other)
+    nested = (f"{a}/".startswith(f"{b}/") or f"{b}/".startswith(f"{a}/") for a, b in pairs)
+    return not one or not other or any(nested)
+
+
+def _off_if_absent(gate: Proposal, files: ProjectFiles) -> Proposal:
+    """Turn off a gate whose tool only the CI has, since installing the project won't bring it."""
+    if not gate.steps or not all(step.is_fetched for step in gate.steps):
+        return gate
+    program = gate.steps[0].words[0]
+    is_declared = re.search(rf"\b{re.escape(program)}\b", files.text(*_MANIFESTS))
+    return gate if is_declared else off_unless_installed(gate, files)
+
+
+def off_unless_installed(gate: Proposal, files: ProjectFiles) -> Proposal:
+    program = gate.steps[0].words[0]
+    if files.is_installed(program):
+        return gate
+    remark = f"Off, because {program} is not installed. Install it, and remove `enabled`."
+    return replace(gate, enabled=False, remark=remark)
+
+
+def _name_gates(chosen: Sequence[_Candidate]) -> list[Proposal]:
+    """The first that is on in each role has the role's name, and the others their tool's."""
+    names: dict[int, str] = {}
+    for index, (tool, gate, _) in sorted(enumerate(chosen), key=lambda e: not e[1].gate.enabled):
+        own = f"{tool.name}-tests" if gate.is_suite else tool.name
+        names[index] = free_name([gate.name, own], names.values())
+    return [replace(each.gate, name=names[index]) for index, each in enumerate(chosen)]
