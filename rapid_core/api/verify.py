@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from rapid_core.config.models import with_spec_gates
 from rapid_core.errors import RapidError
 from rapid_core.gates.baseline.file import Baseline
 from rapid_core.gates.request import CheckRequest, Observer
@@ -78,7 +79,8 @@ async def verify(
     known = audit.policy_in_force[BASELINE_FILE]
     baseline = Baseline(known, f"{BASELINE_FILE} (the policy in force)")
     request = CheckRequest(signoff=True)
-    report = await run_check(project, audit.config, request, observer, baseline=baseline)
+    config = with_spec_gates(audit.config, project)
+    report = await run_check(project, config, request, observer, baseline=baseline)
     faults += _gate_faults(report, audit.branch.live)
     return Verification(audit, with_remedies(faults, base_ref, project.prefix), report, left_out)
 

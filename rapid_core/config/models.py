@@ -69,6 +69,12 @@ class Gate(_Table):
         default=None,
         description="A built-in check: of specs and active changes, or of archived changes.",
     )
+    directory: Annotated[str, AfterValidator(rules.check_directory)] = Field(
+        default="",
+        description="The folder below the project that the command runs in, such as a workspace's "
+        "member. Globs still start at the project. A turn that changed none of the gate's "
+        "`inputs` does not run it.",
+    )
     strict: bool | None = Field(
         default=None,
         description="Whether warnings fail the gate. By default they do only with `uses`.",
@@ -155,6 +161,11 @@ class Specs(_Table):
     keywords: list[Annotated[str, AfterValidator(rules.check_keyword)]] = Field(
         default=[], description="Words that make a requirement normative, besides SHALL and MUST."
     )
+    auto_gates: bool = Field(
+        default=False,
+        description="Whether the gates `specs` and `archived` are added while there is an "
+        "openspec/ folder, unless a gate has `uses`.",
+    )
 
     def options(self, *, strict: bool) -> "Options":
         """These settings as the validator takes them."""
@@ -187,7 +198,18 @@ class Config(_Table):
 
 def load_config(project: Project) -> Config:
     path = project.root / CONFIG_FILE
-    return parse_config(path.read_bytes(), str(path))
+    return with_spec_gates(parse_config(path.read_bytes(), str(path)), project)
+
+
+def with_spec_gates(config: Config, project: Project) -> Config:
+    """`config` with the gates that `specs.auto_gates` asks for."""
+    is_wanted = config.specs.auto_gates and not any(gate.uses for gate in config.gates.values())
+    if not (is_wanted and (project.root / "openspec").is_dir()):
+        return config
+    gates = dict(config.gates)
+    for name, uses in (("specs", "openspec"), ("archived", "openspec-archived")):
+        gates[uses if name in gates else name] = Gate.model_validate({"uses": uses})
+    return config.model_copy(update={"gates": gates})
 
 
 def parse_config(content: bytes, file: str) -> Config:

@@ -1,5 +1,6 @@
 """What a value in rapid.toml must satisfy beyond its type. Each check returns its value."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Set
@@ -17,7 +18,7 @@ _SHELL_WORDS = frozenset(("&&", "||", "|", ">", ">>", "<", "2>&1"))
 _SHELL_BUILTINS = frozenset(("cd", "source", ".", "export"))
 _MISTAKEN_PLACEHOLDER = re.compile(r"\{(?:path|\w*files?|filenames?)\}|\{\{paths\}\}")
 _USE_A_SHELL = "run a shell yourself: sh -c '...'"
-_COMMAND_KEYS = {"env", "partial", "defer", "background", "confine", "test_files"}
+_COMMAND_KEYS = {"directory", "env", "partial", "defer", "background", "confine", "test_files"}
 
 
 class InvalidValue(ValueError):
@@ -66,6 +67,19 @@ def check_partial_command(command: _Command) -> _Command:
             f"Make it an argument of its own. For a shell: sh -c 'tool \"$@\"' sh {PATHS}",
         )
     return command
+
+
+def check_directory(directory: str) -> str:
+    """Gives the folder in its plainest spelling, which for the project's own is empty."""
+    folder = posixpath.normpath(check_text(directory))
+    if "\\" in folder:
+        raise InvalidValue("has a backslash", "Separate folders with `/`, on Windows too.")
+    if re.match(r"/|~/|[A-Za-z]:|\.\.(?:/|$)", folder):
+        raise InvalidValue(
+            f"names `{directory}`, which is not below the project",
+            "Write it from the folder of rapid.toml, like `apps/api`.",
+        )
+    return "" if folder == "." else folder
 
 
 def check_variable(name: str) -> str:

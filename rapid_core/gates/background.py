@@ -23,7 +23,7 @@ from rapid_core.gates.execute import Launch
 from rapid_core.gates.job_runner import JobRunner
 from rapid_core.gates.locks import hold_lock
 from rapid_core.gates.places import gate_file
-from rapid_core.gates.plan import Job, background_gates, stages
+from rapid_core.gates.plan import Job, background_gates, is_untouched_member, stages
 from rapid_core.gates.prose import is_unread_prose, note_prose
 from rapid_core.gates.records import Conditions
 from rapid_core.gates.request import CheckRequest, Turn
@@ -65,7 +65,11 @@ class Pause(NamedTuple):
 
 def start_background(project: Project, config: Config, pause: Pause) -> None:
     """Order the background gates, and have another process run them."""
-    gates = background_gates(config)
+    gates = {
+        name: gate
+        for name, gate in background_gates(config).items()
+        if not is_untouched_member(gate, pause.turn)
+    }
     if not gates or os.environ.get(OFF_SWITCH, "0") not in ("", "0"):
         return
     token = os.urandom(8).hex()
@@ -94,7 +98,7 @@ class _Background:
     async def run(self) -> None:
         await anyio.sleep(_PAUSE_SECONDS)
         jobs = [Job(name, gate) for name, gate in background_gates(self.runner.config).items()]
-        if not any(map(self._is_ordered, jobs)):
+        if not (jobs := list(filter(self._is_ordered, jobs))):
             return
         snapshot = take_snapshot(self.project)
         if snapshot.digest == self.pause.checked:

@@ -19,7 +19,13 @@ _WRAPPERS = ("mvnw", "gradlew")
 _WITHHELD = frozenset((*LOCATING_VARIABLES, *AGENT_VARIABLES, "COLUMNS", "LINES"))
 
 
+def gate_folder(project: Project, gate: Gate) -> Project:
+    """The folder that a gate runs in, as a project, since its tools are found from there."""
+    return Project(project.root / gate.directory, project.repository)
+
+
 def gate_environment(project: Project, gate: Gate) -> dict[str, str]:
+    project = gate_folder(project, gate)
     env = project_environment(project)
     program = argv(gate.command)[0] if gate.command else None
     if program in _WRAPPERS:

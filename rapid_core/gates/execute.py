@@ -63,14 +63,21 @@ class Launch:
         """The command as rapid.toml has it; nothing for a built-in gate."""
         return argv(self.job.command) if self.job.command else []
 
+    @property
+    def cwd(self) -> Path:
+        return self.folder / self.job.gate.directory
+
+    def sources(self) -> Sources:
+        return Sources(self.folder, self.job.gate.directory)
+
     @cached_property
     def program(self) -> str | None:
         """Where the command's program is, if it can be found."""
         if not self.argv:
             return None
         if os.path.dirname(self.argv[0]):
-            return shutil.which(os.path.join(self.folder, self.argv[0]))
-        folders = (os.path.join(self.folder, folder) for folder in os.get_exec_path(self.env))
+            return shutil.which(os.path.join(self.cwd, self.argv[0]))
+        folders = (os.path.join(self.cwd, folder) for folder in os.get_exec_path(self.env))
         return shutil.which(self.argv[0], path=os.pathsep.join(folders))
 
 
@@ -85,10 +92,13 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
 
         return await run_spec_gate(launch.folder, specs, job)
     result = _blank_result(launch)
+    if not launch.cwd.is_dir():
+        note = f"There is no folder {job.gate.directory}. Correct or remove the gate in rapid.toml."
+        return replace(result, note=note)
     if launch.program is None:
         return replace(result, note=_not_found(launch))
     with _report_path([*launch.argv, *job.gate.env.values()]) as report:
-        words = [new for word in launch.argv[1:] for new in _fill_in(word, job.paths, report)]
+        words = [new for word in launch.argv[1:] for new in _fill_in(word, job.arguments, report)]
         try:
             process = await _run_command(launch, [launch.program, *words], report)
         except (OSError, ValueError) as error:
@@ -111,7 +121,7 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
 
 
 async def _run_command(launch: Launch, words: list[str], report: str) -> ProcessResult:
-    gate, folder, background = launch.job.gate, launch.folder, launch.background
+    gate, folder, background = launch.job.gate, launch.cwd, launch.background
     declared = {name: text.replace(_REPORT, report) for name, text in gate.env.items()}
     env = {**launch.env, **declared}
     if (standby := launch.standby) and can_stand_by(words[0], env):
@@ -132,7 +142,7 @@ def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:
     """Whether none of the output will be kept, as after most edits, so no secret need be sought."""
     if process.exit_code != 0 or not launch.job.paths or len(process.output) > _BARE_BYTES:
         return False
-    parsed = parse_output(plain_text(process.output), [], Sources(launch.folder))
+    parsed = parse_output(plain_text(process.output), [], launch.sources())
     return not (parsed.findings or parsed.cases or parsed.failures)
 
 
@@ -145,7 +155,7 @@ def judge_output(
         cause = f"It was stopped after {launch.job.gate.timeout:g} s."
         remedy = "Find what hangs, or raise the gate's `timeout` in rapid.toml."
         return replace(result, status="timeout", note=f"{cause} {remedy}\n{tail(text)}".strip())
-    sources = Sources(launch.folder)
+    sources = launch.sources()
     parsed = parse_output(text, reports or [], sources)
     result = replace(result, exit_code=process.exit_code, tests=parsed.tests, cases=parsed.cases)
     if result.exit_code == 0 and not parsed.failures:
@@ -156,7 +166,7 @@ def judge_output(
     result = _failure(result, parsed, text)
     if result.status == "unavailable":
         return result
-    steps = Steps(launch.folder, launch.env).of_command(launch.argv)
+    steps = Steps(launch.cwd, launch.env).of_command(launch.argv)
     unread = account_for(text, parsed, sources, one_tool=len(steps) < 2)
     reason = (
         _incomplete_by_process(process, reports)
@@ -209,7 +219,7 @@ def _fill_in(word: str, paths: Sequence[str], report: str) -> list[str]:
 
 def _not_found(launch: Launch) -> str:
     name = launch.argv[0]
-    if os.path.dirname(name) and os.path.isfile(launch.folder / name):
+    if os.path.dirname(name) and os.path.isfile(launch.cwd / name):
         return f"`{name}` is not executable. Make it so, or name its interpreter in rapid.toml."
     return f"`{name}` was not found. {_INSTALL}"
 

@@ -1,14 +1,18 @@
 """The steps of running one gate, which a check and the background share."""
 
+import contextlib
+import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+
+import anyio
 
 from rapid_core.config.models import Config
 from rapid_core.gates.baseline.compare import compare_with_baseline
 from rapid_core.gates.baseline.file import Baseline
 from rapid_core.gates.confined_results import last_confined
-from rapid_core.gates.environment import gate_environment
+from rapid_core.gates.environment import gate_environment, gate_folder
 from rapid_core.gates.execute import Launch, execute
 from rapid_core.gates.inputs import inputs_digest, tools_digest
 from rapid_core.gates.learning import count_episodes
@@ -29,6 +33,9 @@ from rapid_core.workspace.listing import Snapshot
 from rapid_core.workspace.processes import is_alive
 from rapid_core.workspace.project import Project
 
+# A workspace may have dozens of gates, each with a compiler's need of memory.
+_MOST_MEMBERS = max(2, os.cpu_count() or 1)
+
 
 @dataclass
 class JobRunner:
@@ -37,6 +44,7 @@ class JobRunner:
     request: CheckRequest
     baseline: Baseline
     began: int = field(default_factory=time.time_ns)
+    members_at_once: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(_MOST_MEMBERS))
 
     def launch(self, job: Job) -> tuple[Launch, Mapping[str, str]]:
         """How to start a job, and the caller's variables that would narrow its tests."""
@@ -47,7 +55,9 @@ class JobRunner:
         if self.request.signoff:
             env = {k: v for k, v in (env | narrowing).items() if v or k not in narrowing}
         pid = self.request.agent_pid
-        standby = Standby(self.project, job.name, pid) if pid and job.paths else None
+        standby = (
+            Standby(self.project, job.name, pid, job.gate.directory) if pid and job.paths else None
+        )
         return Launch(job, self.project.root, env, standby=standby), narrowing
 
     def conditions(self, launch: Launch, snapshot: Snapshot) -> Conditions:
@@ -56,7 +66,8 @@ class JobRunner:
         if not launch.program:
             return Conditions(definition)
         inputs = inputs_digest(self.project, gate, snapshot, launch.env)
-        return Conditions(definition, tools_digest(self.project, launch.program), inputs)
+        tools = tools_digest(gate_folder(self.project, gate), launch.program)
+        return Conditions(definition, tools, inputs)
 
     def may_reuse(self, job: Job) -> bool:
         return job.gate.cache and not (self.request.no_cache or self.request.signoff)
@@ -101,11 +112,13 @@ class JobRunner:
 
     async def execute(self, launch: Launch) -> GateResult:
         """Run a job, and take out what the baseline holds."""
-        job, began = launch.job, time.monotonic()
+        job = launch.job
         # Only the latest output of each sort is kept, so logs cannot pile up.
         suffix = ".confined.log" if launch.confined else ".partial.log" if job.paths else ".log"
         log = gate_file(self.project, "logs", job.name, suffix)
-        result = await execute(launch, self.config.specs, log)
+        async with self.members_at_once if job.gate.directory else contextlib.nullcontext():
+            began = time.monotonic()
+            result = await execute(launch, self.config.specs, log)
         sources = Sources(self.project.root)
         result = compare_with_baseline(result, self.baseline, sources, self._retired(job))
         hashes = file_hashes(self.project, {f.path for f in result.findings if f.path})

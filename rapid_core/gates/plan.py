@@ -1,12 +1,13 @@
 """The plan of a check: which gates it runs, over which files, and which of them may overlap."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from rapid_core.config.models import Command, Config, Gate
 from rapid_core.errors import RapidError
-from rapid_core.gates.request import CheckRequest
+from rapid_core.gates.request import CheckRequest, Turn
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.globs import matcher
@@ -37,13 +38,29 @@ class Job(NamedTuple):
         narrowed = self.gate.test_files if self.of_tests else self.gate.partial
         return narrowed.command if self.paths and narrowed else self.gate.command
 
+    @property
+    def arguments(self) -> Sequence[str]:
+        """`paths`, from the folder that the command runs in."""
+        folder = self.gate.directory
+        return [posixpath.relpath(path, folder) for path in self.paths] if folder else self.paths
+
 
 def plan_jobs(config: Config, request: CheckRequest, is_file: Callable[[str], bool]) -> list[Job]:
     """What a request asks of each gate, in order. Its paths are the project's."""
     return [
-        _narrow(name, gate, request.paths, on_edit=request.on_edit, is_file=is_file)
+        Job(name, gate, skip="The turn changed none of its inputs.")
+        if is_untouched_member(gate, request.turn)
+        else _narrow(name, gate, request.paths, on_edit=request.on_edit, is_file=is_file)
         for name, gate in select_gates(config, request).items()
     ]
+
+
+def is_untouched_member(gate: Gate, turn: Turn | None) -> bool:
+    """Whether a gate checks one folder, and a turn is known to have changed none of its inputs."""
+    if not (gate.directory and gate.inputs and turn and turn.changed):
+        return False
+    reaches_outside = any(glob.startswith("..") for glob in gate.inputs)  # `changed` does not.
+    return not reaches_outside and not any(map(matcher(tuple(gate.inputs)), turn.changed))
 
 
 def select_gates(config: Config, request: CheckRequest) -> dict[str, Gate]:

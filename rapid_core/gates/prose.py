@@ -71,7 +71,7 @@ def _reads_only_code(project: Project, launch: Launch, names: list[str]) -> bool
     if gate.background and gate.partial:
         return not any(map(matcher((*gate.partial.match, *gate.partial.full)), names))
     is_suite = gate.test_files or (records and records[-1].result.tests)
-    steps = Steps(launch.folder, launch.env).of_command(launch.argv) if is_suite else []
+    steps = Steps(launch.cwd, launch.env).of_command(launch.argv) if is_suite else []
     return len(steps) == 1 and not steps[0].is_opaque
 
 

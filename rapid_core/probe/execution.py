@@ -141,7 +141,8 @@ class Executor:
                 text.replace(bytes(self._copy.top), bytes(self._project.top)) for text in texts
             ]
         log, *reports = map(self._secrets.mask, texts)
-        sources = _VersionSources(self._project.root, self._from_project(self._change.base))
+        others = self._from_project(self._change.base)
+        sources = _VersionSources(self._project.root, order.invocation.gate.directory, others)
         parsed = parse_output(text := plain_text(log), reports, sources)
         cases = _cases(parsed, text, process.exit_code, order.invocation.command.runner)
         return SuiteRun(cases, parsed.findings, process.exit_code, seconds, parsed.tail)
@@ -159,8 +160,9 @@ class Executor:
 
     async def _start(self, order: SuiteOrder, outputs: Path, *, overlaid: bool) -> ProcessResult:
         project, (gate, command) = self._project, order.invocation
-        folder = project.root if overlaid else self._copy.root
-        files = self._from_project(order.selection.files)
+        root = project.root if overlaid else self._copy.root
+        folder = root / gate.directory
+        files = Job(order.name, gate, tuple(self._from_project(order.selection.files))).arguments
         report = str(outputs / _REPORTS / "report")
         words = [w.replace("{report}", report) for w in command.argv(files, order.stop_after)]
         env = gate_environment(project, gate)
@@ -174,7 +176,7 @@ class Executor:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(outputs)]))
         elif command.runner is UNKNOWN:  # If it starts pytest, that names the tests that pass.
             env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} -rA"
-        words[0] = self._find_program(order, words, folder, env)
+        words[0] = self._find_program(order, words, root, env)
         if not order.confined:
             return await run_process(words, folder, env, order.seconds)
         replaced = {project.top / path: text for path, text in order.version.items() if overlaid}
@@ -199,8 +201,8 @@ class Executor:
 class _VersionSources(Sources):
     """Also knows the files that only the base has, so that a case has one id in every run."""
 
-    def __init__(self, root: Path, others: Collection[str]) -> None:
-        super().__init__(root)
+    def __init__(self, root: Path, cwd: str, others: Collection[str]) -> None:
+        super().__init__(root, cwd)
         self._others = set(others)
 
     def is_file(self, path: str) -> bool:

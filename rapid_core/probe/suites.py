@@ -3,12 +3,13 @@
 import contextlib
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from rapid_core.config.models import Config, Gate, argv, parse_config
 from rapid_core.config.toml_file import ConfigError
+from rapid_core.gates.inputs import input_matcher
 from rapid_core.gates.plan import SIGNOFF_PROFILES, gates_in
 from rapid_core.gates.results import GateResult
 from rapid_core.probe.change import ProbedChange, Version
@@ -39,9 +40,12 @@ class Suite(NamedTuple):
     base: SuiteCommand
     result: GateResult | None = None
     """How it went on the working tree, if the caller has run it."""
+    is_input: Callable[[str], bool] = bool
 
     def concerns(self, path: str) -> bool:
-        """False only for code in another language than its runner's."""
+        """False only for code in another language than its runner's, or of another member."""
+        if not self.is_input(path):
+            return False
         suffixes = self.now.command.runner.suffixes
         return not suffixes or path.endswith(suffixes) or not path.endswith(LANGUAGE_SUFFIXES)
 
@@ -62,6 +66,8 @@ def find_suites(
             now = _invocation(gate, change, {})
             before = earlier[name] if name in earlier and earlier[name].command else gate
             suite = Suite(name, now, _invocation(before, change, change.base), given.get(name))
+            if gate.directory and gate.inputs:
+                suite = suite._replace(is_input=input_matcher(change.project, gate))
             if _runs_tests(suite):
                 suites.append(suite)
     return suites
@@ -113,7 +119,8 @@ def _invocation(gate: Gate, change: ProbedChange, version: Version) -> SuiteComm
     assert gate.command
     words = argv(gate.command)
     if _SCRIPT.fullmatch(text := " ".join(words)) or words[:2] == ["sh", "-c"]:
-        manifest = change.read(f"{change.project.prefix}package.json", version) or b""
+        path = posixpath.join(change.project.prefix, gate.directory, "package.json")
+        manifest = change.read(path, version) or b""
         scripts = package_json.scripts(package_json.parse(manifest.decode("utf-8-sig", "replace")))
         scripts[CONFIG_FILE] = text.removeprefix("sh -c ").replace("npm test", "npm run test")
         calls = package_json.script_commands({"scripts": scripts}, CONFIG_FILE)

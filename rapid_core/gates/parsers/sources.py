@@ -19,10 +19,13 @@ _MOST_SOURCE_BYTES = 5 * 1024 * 1024
 
 
 class Sources:
-    """Remembers what it has seen, so make a new one to see later changes."""
+    """Remembers what it has seen, so make a new one to see later changes.
 
-    def __init__(self, root: Path) -> None:
-        self.root = str(root)
+    `cwd` is the folder below `root` that the tool ran in. Paths are always given from `root`.
+    """
+
+    def __init__(self, root: Path, cwd: str = "") -> None:
+        self.root, self.cwd = str(root), cwd
         self._is_file: dict[str, bool] = {}
         self._found: dict[tuple[str, str], str | None] = {}
         self._lines: dict[str, Sequence[str]] = {}
@@ -73,6 +76,8 @@ class Sources:
                 path = path[len(self.root) + 1 :]
             elif self._repository and path.startswith(f"{self._repository.worktree}{os.sep}"):
                 path = os.path.relpath(path, self.root)
+        elif self.cwd and self.is_file(inside := os.path.normpath(os.path.join(self.cwd, path))):
+            path = inside
         return path.replace(os.sep, "/")
 
     def _by_ending(self, path: str, near: str) -> str | None:
@@ -80,6 +85,7 @@ class Sources:
             return None
         named = self._by_name.get(path.rpartition("/")[2], ())
         candidates = [file for file in named if f"/{file}".endswith(f"/{path}")]
+        candidates = [file for file in candidates if file.startswith(f"{self.cwd}/")] or candidates
         if near and len(candidates) > 1:
             inside = [file for file in candidates if f"/{near}/{path}".endswith(f"/{file}")]
             candidates = sorted(inside, key=len)[-1:]

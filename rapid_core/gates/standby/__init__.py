@@ -43,6 +43,7 @@ class Standby:
     project: Project
     gate: str
     agent_pid: int
+    directory: str = ""
 
     async def run(
         self, words: Sequence[str], env: Mapping[str, str], seconds: float
@@ -78,7 +79,7 @@ class Standby:
             folder.mkdir(mode=0o700, parents=True)
             subprocess.Popen(
                 [*_SHELL, program, _STAND_IN],
-                cwd=self.project.root,
+                cwd=self.project.root / self.directory,
                 env=_lasting(env) | own,
                 stdin=files.enter_context(_make_pipe(folder / "request")),
                 stdout=files.enter_context(_make_pipe(folder / "status")),
@@ -92,9 +93,10 @@ class Standby:
 
     def _key(self, program: str, env: Mapping[str, str]) -> str:
         """Identifies what decides which code is loaded. Node remembers each package.json."""
-        manifests = [signature_of(f / "package.json") for f in enclosing_folders(self.project)]
-        tools = tools_digest(self.project, program)
-        return digest_of(tools, manifests, sorted(_lasting(env).items()))
+        home = Project(self.project.root / self.directory, self.project.repository)
+        manifests = [signature_of(f / "package.json") for f in enclosing_folders(home)]
+        tools = tools_digest(home, program)
+        return digest_of(self.directory, tools, manifests, sorted(_lasting(env).items()))
 
 
 def can_stand_by(program: str, env: Mapping[str, str]) -> bool:
