@@ -15,11 +15,16 @@ def main() -> int:
 
 def _run(argv: list[str]) -> int:
     if argv[:1] == ["hook"] and "--event-stdin" in argv:
-        from rapid_core.warm.relay import relay
+        if sys.platform == "win32":
+            from rapid_core.warm.in_process import answer_without_relay
 
-        relay(argv[1:])
+            return answer_without_relay(argv[1:])
+        else:  # noqa: RET505 (mypy skips only this branch on Windows)
+            from rapid_core.warm.relay import relay
 
-    if "CODEX_SANDBOX_NETWORK_DISABLED" in os.environ and os.name == "posix":
+            relay(argv[1:])
+
+    if "CODEX_SANDBOX_NETWORK_DISABLED" in os.environ and sys.platform != "win32":
         from rapid_core.event_loop import wake_by_pipe
 
         wake_by_pipe()

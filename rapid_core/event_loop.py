@@ -7,7 +7,10 @@ import asyncio
 import contextlib
 import io
 import os
+import sys
 from typing import Any
+
+assert sys.platform != "win32"
 
 
 class _PipeLoop(asyncio.SelectorEventLoop):

@@ -243,7 +243,9 @@ class ProcessTree:
         return self._alive()
 
     def _in_session(self, pid: int) -> bool:
-        return self.leader == (pid if sys.platform == "win32" else os.getsid(pid))
+        if sys.platform == "win32":
+            return self.leader == pid
+        return self.leader == os.getsid(pid)
 
     def _alive(self) -> list["psutil.Process"]:
         alive = []

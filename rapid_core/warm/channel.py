@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 Answer = tuple[int, bytes, bytes]
 """The exit code, stdout and stderr."""
 
+MOST_INPUT = 64 * 1024 * 1024 + 1
+"""One byte past the largest payload, so that the hook can tell that it is too large."""
+
+assert sys.platform != "win32"
+
 READY = b"+"
 """A worker's greeting: its code is current, and it will run the request that follows."""
 

@@ -14,6 +14,8 @@ _PROGRAM = (
 
 def launch(address: str, environment: dict[bytes, bytes]) -> None:
     """Start it, unless one is running or starting. It inherits the lock, and holds it for life."""
+    if sys.platform == "win32":
+        return
     with contextlib.suppress(OSError), open(lock_file(address), "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         lock.truncate(0)

@@ -15,18 +15,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-# One byte past the largest payload, so that the hook can tell that it is too large.
-_MOST_INPUT = 64 * 1024 * 1024 + 1
+assert sys.platform != "win32"
+
 _GREETING_SECONDS = 2.0
 
 
 def relay(argv: list[str]) -> "NoReturn":
     """Answer `rapid hook ARGV` and end the process, without the interpreter's slow clean-up."""
-    environment = dict(os.environb) if sys.platform != "win32" else {}
-    wanted = environment and environment.get(b"RAPID_NO_DAEMON", b"0") in (b"", b"0")
+    environment = dict(os.environb)
+    wanted = environment.get(b"RAPID_NO_DAEMON", b"0") in (b"", b"0")
     address = channel.find_address(environment) if wanted else None
     connection = _connect(address) if address else None
-    stdin = sys.stdin.buffer.read(_MOST_INPUT) if sys.stdin else b""
+    stdin = sys.stdin.buffer.read(channel.MOST_INPUT) if sys.stdin else b""
     answer = _ask(connection, argv, stdin, environment) if connection else None
     if answer is None:
         from rapid_core.warm.in_process import answer_here

@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import socket
+import sys
 import time
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.launch import lock_file
 from rapid_core.warm.rehearsal import rehearse
 from rapid_core.workspace.identity import signature_of
+
+assert sys.platform != "win32"
 
 IDLE_SECONDS = 30 * 60
 _LOOK_SECONDS = 2

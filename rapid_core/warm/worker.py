@@ -17,6 +17,8 @@ from rapid_core.warm import channel
 from rapid_core.warm.code import LoadedCode
 from rapid_core.warm.in_process import answer_here
 
+assert sys.platform != "win32"
+
 TAKEN = b"t"
 """Asks the server for the next worker. One that ends without saying this stops the server."""
 

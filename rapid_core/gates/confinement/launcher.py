@@ -13,6 +13,8 @@ import os
 import stat
 import sys
 
+assert sys.platform == "linux"
+
 _libc = ctypes.CDLL(None, use_errno=True)
 
 _NEW_USER = 0x10000000

@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,7 +125,6 @@ def _lasting(env: Mapping[str, str]) -> dict[str, str]:
 def _send(folder: Path, request: object) -> None:
     """Raises OSError if no process is waiting."""
     with _open_pipe(folder / "request", "wb") as pipe:
-        os.set_blocking(pipe.fileno(), True)
         pipe.write(f"{json.dumps(request)}\n".encode())
 
 
@@ -137,11 +137,16 @@ async def _read_line(pipe: IO[bytes]) -> bytes:
 
 def _make_pipe(path: Path) -> IO[bytes]:
     """Open at both ends, so that it lasts as long as the process that inherits it."""
+    if sys.platform == "win32":
+        raise OSError("Windows has no such pipes.")
     os.mkfifo(path)
     return path.open("r+b", buffering=0)
 
 
 def _open_pipe(path: Path, mode: str) -> IO[bytes]:
-    """Without waiting for the other end."""
-    flags = os.O_WRONLY if "w" in mode else os.O_RDONLY
-    return open(os.open(path, flags | os.O_NONBLOCK), mode, buffering=0)
+    """Without waiting for the other end. A write then waits for room; a read never waits."""
+    if sys.platform == "win32":
+        raise OSError("Windows has no such pipes.")
+    descriptor = os.open(path, (os.O_WRONLY if "w" in mode else os.O_RDONLY) | os.O_NONBLOCK)
+    os.set_blocking(descriptor, "w" in mode)
+    return open(descriptor, mode, buffering=0)
