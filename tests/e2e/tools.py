@@ -50,13 +50,13 @@ def conda(*packages):
     return installed("conda", packages, install)
 
 
-def require(program, package=None):
+def require(program, *packages):
     """A program on PATH. As root on Debian, a missing one is installed."""
     if not shutil.which(program) and os.geteuid() == 0 and shutil.which("apt-get"):
         TOOLS.mkdir(exist_ok=True)
         with FileLock(TOOLS / "apt.lock"):
             _run("apt-get", "update")
-            _run("apt-get", "install", "-y", "--no-install-recommends", package or program)
+            _run("apt-get", "install", "-y", "--no-install-recommends", *packages or [program])
     found = shutil.which(program)
     assert found, f"The end-to-end tests need `{program}`. Install it, then run them again."
     return Path(found)
