@@ -1,60 +1,53 @@
-"""The command that runs gates. It is the only thing here that runs a project's own programs."""
+"""Running the gates or the probe. Nothing else here runs a project's own programs."""
 
 import asyncio
 import contextlib
-import os
 import uuid
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from rapid_core.errors import as_rapid_error
 from rapid_core.gates.request import CheckRequest, Observer
-from rapid_core.text import inert, inert_line
 from rapid_core.views.check import report_json
 from rapid_core.views.progress import Progress, Update
 from rapid_core.workspace.project import Project
 
-COMMAND = "rapid.server.check"
-_USAGE = f'{COMMAND} takes one argument: {{"directory": path, "gate"?: name, "signoff"?: boolean}}.'
+if TYPE_CHECKING:
+    from rapid_lsp.review.feed import ReviewFeed
+
+_USAGE = 'rapid.server.check takes one argument: {"directory", "gate"?: name, "signoff"?: boolean}.'
 _MOST_FINDINGS = 1_000
+T = TypeVar("T")
+_Token = types.ProgressToken | None
 
 
 async def run_check(
-    server: LanguageServer, params: types.ExecuteCommandParams, projects: dict[Path, Project]
+    server: LanguageServer, token: _Token, project: Project, options: dict[str, Any]
 ) -> dict[str, Any]:
-    if params.command != COMMAND:
-        raise JsonRpcInvalidParams(f"There is no command {inert_line(params.command)}.")
-    directory, request = _parse_arguments(params.arguments)
-    project = projects.get(Path(os.path.realpath(directory)))
-    if project is None:
-        raise JsonRpcInvalidParams(
-            f"{inert_line(directory)} is not a project of this workspace.\n"
-            "Name a folder that holds a rapid.toml; `rapid init` writes one."
-        )
-    title = "Rapid: sign-off" if request.signoff else "Rapid: checks"
-    async with _progress(server, params.work_done_token, title) as report:
-        loop = asyncio.get_running_loop()
-        observer = Progress(lambda update: loop.call_soon_threadsafe(report, update))
-        try:
-            return await _run_on_own_thread(_check(project, request, observer))
-        except Exception as error:
-            message = inert(str(as_rapid_error(error)))
-            raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
+    gate, signoff = options.pop("gate", None), options.pop("signoff", None)
+    if options or not (isinstance(gate, str | None) and isinstance(signoff, bool | None)):
+        raise JsonRpcInvalidParams(_USAGE)
+    request = CheckRequest(gates=[gate] if gate else (), signoff=bool(signoff))
+    async with _progress(server, token, "Rapid: sign-off" if signoff else "Rapid: checks") as watch:
+        return await _run_on_own_thread(_check(project, request, watch))
 
 
-def _parse_arguments(arguments: Sequence[Any] | None) -> tuple[str, CheckRequest]:
-    match arguments:
-        case [{"directory": str(directory), **options}] if "\0" not in directory:
-            gate, signoff = options.pop("gate", None), options.pop("signoff", None)
-            if not options and isinstance(gate, str | None) and isinstance(signoff, bool | None):
-                return directory, CheckRequest(gates=[gate] if gate else (), signoff=bool(signoff))
-    raise JsonRpcInvalidParams(_USAGE)
+async def run_probe(server: LanguageServer, token: _Token, review: "ReviewFeed") -> dict[str, Any]:
+    """Probe against the review's own base. The result reaches it as any other probe's does."""
+    from rapid_core.api.probe import probe
+    from rapid_core.views.probe import headline, probe_json
+    from rapid_lsp.review.view import probe_tone
+
+    work = (await review.current()).changes.work
+    base = None if work.run_id else work.base
+    async with _progress(server, token, "Rapid: probe") as watch:
+        report = await _run_on_own_thread(probe(review.project.root, base, observer=watch))
+    await review.read_again(with_flags=True)
+    return probe_json(report) | {"label": headline(report), "tone": probe_tone(report)}
 
 
 async def _check(project: Project, request: CheckRequest, observer: Observer) -> dict[str, Any]:
@@ -65,7 +58,7 @@ async def _check(project: Project, request: CheckRequest, observer: Observer) ->
     return report_json(report, _MOST_FINDINGS) | {"label": ", ".join(states)}
 
 
-async def _run_on_own_thread(work: Coroutine[Any, Any, dict[str, Any]]) -> dict[str, Any]:
+async def _run_on_own_thread(work: Coroutine[Any, Any, T]) -> T:
     """Run a check on a loop of its own, since it also blocks, and typing must not wait for that.
 
     When cancelled, this returns only once the gates have ended.
@@ -73,7 +66,7 @@ async def _run_on_own_thread(work: Coroutine[Any, Any, dict[str, Any]]) -> dict[
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 
-    def run() -> dict[str, Any]:
+    def run() -> T:
         with asyncio.Runner(loop_factory=lambda: loop):
             return loop.run_until_complete(task)
 
@@ -93,16 +86,15 @@ async def _run_on_own_thread(work: Coroutine[Any, Any, dict[str, Any]]) -> dict[
 
 
 @contextlib.asynccontextmanager
-async def _progress(
-    server: LanguageServer, token: types.ProgressToken | None, title: str
-) -> AsyncIterator[Callable[[Update], None]]:
+async def _progress(server: LanguageServer, token: _Token, title: str) -> AsyncIterator[Progress]:
+    """An observer for another thread, which the editor follows and may cancel."""
     progress, window = server.work_done_progress, server.client_capabilities.window
     if token is None and window and window.work_done_progress:
         with contextlib.suppress(JsonRpcException):
             await progress.create_async(created := str(uuid.uuid4()))
             token = created
     if token is None:
-        yield lambda update: None
+        yield Progress(lambda update: None)
         return
     progress.begin(token, types.WorkDoneProgressBegin(title, cancellable=True, percentage=0))
     request = asyncio.current_task()
@@ -115,8 +107,9 @@ async def _progress(
             token, types.WorkDoneProgressReport(message=update.message, percentage=share)
         )
 
+    loop = asyncio.get_running_loop()
     try:
-        yield report
+        yield Progress(lambda update: loop.call_soon_threadsafe(report, update))
     finally:
         progress.end(token, types.WorkDoneProgressEnd())
         progress.tokens.pop(token, None)  # Once cancelled, it would cancel its next use too.

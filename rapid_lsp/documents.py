@@ -89,9 +89,12 @@ class Documents:
     def read(self, path: Path) -> FileText:
         if buffer := self.buffers.get(path):
             return FileText(buffer.uri, buffer.text, self.codec)
+        return FileText(self.uri(path), _saved_text(path), self.codec)
+
+    def uri(self, path: Path) -> str:
+        """The URI by which the editor knows a place in one of its folders."""
         top = next((folder for folder in self.folders if holds(folder, path)), None)
-        spelt = self.folders[top] / path.relative_to(top) if top else path
-        return FileText(spelt.as_uri(), _saved_text(path), self.codec)
+        return (self.folders[top] / path.relative_to(top) if top else path).as_uri()
 
     def texts_below(self, folder: Path) -> dict[Path, str]:
         """The buffers in a folder, bar those that would bring back a deleted or archived file."""

@@ -1,13 +1,15 @@
 """What the server knows of one folder with a rapid.toml, an `openspec/`, or both."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lsprotocol.types import Diagnostic
 
 from rapid_core.api.validate import spec_options
 from rapid_core.errors import RapidError
+from rapid_core.gates.results import Finding
 from rapid_core.workspace.layout import OPENSPEC, SPECS, capability_of
 from rapid_core.workspace.project import CONFIG_FILE
 from rapid_lsp import diagnostics
@@ -15,6 +17,10 @@ from rapid_lsp.documents import Documents, FileText
 from rapid_lsp.live_specs import LiveSpecs
 from rapid_lsp.roots import holds
 from rapid_lsp.status import ProjectStatus
+
+if TYPE_CHECKING:
+    from rapid_core.api.editor_review import ScenarioRow
+    from rapid_lsp.review.state import ReviewState
 
 
 class OpenProject:
@@ -24,6 +30,9 @@ class OpenProject:
         self.root = root
         self.documents = documents
         self.status = ProjectStatus()
+        self.flags: Mapping[Path, Sequence[Finding]] = {}  # The probe's, by file.
+        self.scenarios: Sequence[ScenarioRow] | None = None  # None until they are read.
+        self.sent_review: object = None
         self.specs = LiveSpecs(root, self.unsaved_specs)
         self._config = root / CONFIG_FILE
         self._specs_folder = root / OPENSPEC
@@ -66,6 +75,13 @@ class OpenProject:
         self.status = status
         differing = {path for path in {*before, *now} if before.get(path) != now.get(path)}
         return {self._config, *differing, *now.keys() & self.documents.buffers.keys()}
+
+    def set_review(self, review: "ReviewState | None") -> set[Path]:
+        before, now = self.flags, review.flags_by_file if review else {}
+        self.flags = now
+        self.scenarios = review.findings.scenarios if review and review.findings else None
+        differing = {path for path in {*before, *now} if before.get(path) != now.get(path)}
+        return differing | (now.keys() & self.documents.buffers.keys())
 
     def diagnostics(self, path: Path, file: FileText) -> Iterator[Diagnostic]:
         if from_gates := self.status.findings.get(path):

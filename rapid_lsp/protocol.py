@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcSer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 from pygls.protocol.json_rpc import MsgId, RPCMessage
 
-from rapid_lsp import checks
+from rapid_lsp.commands import COMMANDS
 
 # pygls's own handlers for these keep a future for every keystroke, hide the progress token from
 # a command, and do not cancel one when asked. Without them, it calls the server's directly.
@@ -25,7 +25,7 @@ _HANDLED_BY_THE_SERVER = (
 class StrictProtocol(LanguageServerProtocol):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.is_initialized = self.is_shut_down = False
+        self.is_initialized = self.is_shut_down = self.wants_reviews = False
         self.exited = threading.Event()
         for method in _HANDLED_BY_THE_SERVER:
             del self.fm.builtin_features[method]
@@ -59,8 +59,10 @@ class StrictProtocol(LanguageServerProtocol):
         result = yield from super().lsp_initialize(params)
         window = params.capabilities.window
         result.capabilities.execute_command_provider = types.ExecuteCommandOptions(
-            [checks.COMMAND], window.work_done_progress if window else None
+            COMMANDS, window.work_done_progress if window else None
         )
+        options = params.initialization_options
+        self.wants_reviews = isinstance(options, dict) and options.get("review") is True
         self.is_initialized = True
         return result
 

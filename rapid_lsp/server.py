@@ -18,7 +18,7 @@ from pygls.lsp.server import LanguageServer
 from rapid_core import __version__
 from rapid_core.errors import as_rapid_error
 from rapid_core.text import inert
-from rapid_lsp import checks
+from rapid_lsp import commands
 from rapid_lsp.documents import Buffer
 from rapid_lsp.features import completion, lenses, navigation, quick_fixes, symbols
 from rapid_lsp.features.request import FileRequest
@@ -95,7 +95,7 @@ def _follow_the_editor(server: RapidLanguageServer) -> None:
         documents.codec = server.workspace.position_codec
         if not server.workspace.folders and (root := server.workspace.root_uri):
             server.workspace.add_folder(types.WorkspaceFolder(root, "root"))
-        session.start()
+        session.start(sends_reviews=server.protocol.wants_reviews)
 
     @server.feature(types.SHUTDOWN)
     def on_shutdown(_: None) -> None:
@@ -137,9 +137,8 @@ def _answer_requests(server: RapidLanguageServer) -> None:
         return await symbols.workspace_symbols(projects, params.query)
 
     @server.feature(types.WORKSPACE_EXECUTE_COMMAND)
-    async def check(params: types.ExecuteCommandParams) -> dict[str, Any]:
-        projects = {root: feed.project for root, feed in session.feeds.items()}
-        return await checks.run_check(server, params, projects)
+    async def execute(params: types.ExecuteCommandParams) -> object:
+        return await commands.execute(server, session, params)
 
     def answer(feature: _Feature, params: Any) -> object:
         path = session.documents.path(params.text_document.uri)

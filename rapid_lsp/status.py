@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,7 +53,7 @@ class StatusFeed:
         project: Project,
         watch: Callable[[], bool],
         is_watched: Callable[[Path], bool],
-        deliver: Callable[[ProjectStatus], None],
+        deliver: Callable[[ProjectStatus], Awaitable[None]],
     ) -> None:
         self.project = project
         self.paths: set[Path] = set()
@@ -91,7 +91,7 @@ class StatusFeed:
                 await asyncio.sleep(_SECOND_LOOK_SECONDS)
                 status, seconds = await asyncio.to_thread(_read_and_time, self.project)
             self._send(status)
-            self._deliver(status)
+            await self._deliver(status)
             self._follow_findings(status)
             # While source files keep changing, as in a build, leave the machine most of the time.
             with contextlib.suppress(TimeoutError):

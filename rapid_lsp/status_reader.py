@@ -50,7 +50,9 @@ def _place_findings(
     homeless = []
     for found in result.findings:
         if found.path and now.get(found.path):
-            yield found, now[found.path] != result.hashes[found.path]
+            # A test fails for what other files hold too.
+            is_edited = now[found.path] != result.hashes[found.path]
+            yield found, is_edited or (is_stale and bool(found.test))
         elif not (found.path and result.hashes.get(found.path)):  # Unless since deleted.
             message = ": ".join(filter(None, (found.test or found.path, found.message)))
             homeless.append(replace(found, message=message))

@@ -1,4 +1,4 @@
-"""A person's decisions: approving, rejecting and waiving.
+"""A person's decisions: approving and waiving.
 
 A finished run can be decided on too. When a fix follows a review, one approval amends its receipt,
 and needs no sign-off: `rapid verify` runs the gates.
@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
-from rapid_core.api.approve_branch import approve_branch, reject_diff
+from rapid_core.api.approve_branch import approve_branch
 from rapid_core.api.asking import (
     Ask,
     Claim,
@@ -22,11 +22,11 @@ from rapid_core.api.asking import (
     require_yes,
 )
 from rapid_core.errors import Refused
-from rapid_core.gates.secrets import Secrets, mask_note
+from rapid_core.gates.secrets import Secrets
 from rapid_core.guard.outcome.change_log import ProtectedChange, accept_changes, outstanding_changes
 from rapid_core.runs import events
 from rapid_core.runs.approvals import rule, statements
-from rapid_core.runs.approvals.person import person_name, require_person
+from rapid_core.runs.approvals.person import require_person
 from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind
 from rapid_core.runs.branch_context import BranchContext, load_branch_context
 from rapid_core.runs.context import RunContext, as_diff, load_run_context
@@ -35,7 +35,7 @@ from rapid_core.runs.journal import active_journal, require_run, take_up
 from rapid_core.runs.next import due_approval, next_action
 from rapid_core.runs.paperwork import update_paperwork
 from rapid_core.runs.policy import keep_copies
-from rapid_core.runs.receipts.files import committed_paths, read_working, working_paths
+from rapid_core.runs.receipts.files import committed_paths, working_paths
 from rapid_core.runs.receipts.receipt import receipt_path
 from rapid_core.runs.review import Review, review, signoff_results
 from rapid_core.runs.since import final_contents
@@ -59,9 +59,9 @@ def approve(
         return _accept_without_run(project, changes, ask)
     if kind is None and (branch := _branch_to_decide(project, base)):
         return approve_branch(branch, partial(load_branch_context, project, base), reason, ask)
-    context = _load(project)
+    context = load_to_decide(project)
     _refuse_another_base(context, base)
-    kind = kind or _pending_kind(context)
+    kind = kind or pending_kind(context)
     if kind in context.approved and not (kind == "protected" and changes):
         return Outcome(f"The {kind} approval already covers this content.")
     title, shown = f"{kind.capitalize()} approval", review(context, kind)
@@ -74,7 +74,7 @@ def approve(
 
 def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) -> Outcome:
     require_person(spell_command(project, "approve", "--waive", gate))
-    context = _load(project)
+    context = load_to_decide(project)
     _waiver_claim(context, gate)
     failure = context.facts.failures.get(gate)
     findings = failure.explanation if failure else ()
@@ -83,40 +83,6 @@ def waive(project: Project, gate: str, get_reason: Callable[[], str], ask: Ask) 
     claim_of = partial(_waiver_claim, gate=gate)
     receipt = _decide(context, claim_of, f"Waiver of {gate}", shown, reason, ask)
     return Outcome(f"Waived: {gate}.", receipt)
-
-
-def reject(project: Project, kind: ApprovalKind | None, get_reason: Callable[[], str]) -> Outcome:
-    require_person(spell_command(project, "approve", *filter(None, [kind]), "--reject"))
-    if kind is None and active_journal(project) is None:
-        receipts = load_branch_context(project, None).audit.branch.live
-        if any(receipt.mode == "diff" for receipt in receipts):
-            return reject_diff(project, None, get_reason)
-    context = _load(project)
-    run = context.run
-    has_receipt = read_working(project, receipt_path(run.id)) is not None
-    is_of_receipt = has_receipt and (
-        not context.journal.is_stored or not due_approval(context.facts)
-    )
-    kind = kind or ("final" if is_of_receipt else _pending_kind(context))
-    _refuse_spec_of_chore(context, kind)
-    if not (context.is_at_issue(kind) or kind in run.approvals):
-        raise Refused(f"There is no {kind} change to reject.", "`rapid status` shows what is due.")
-    subject = context.rejection_subject(kind)
-    copies = _keep(context, kind, review(context, kind))
-    reason = mask_note(project, require_reason(get_reason()))
-    earlier = run.rejections[kind].withdraws if kind in run.rejections else []
-    rejection = events.Rejected(
-        approval=kind,
-        by=person_name(project),
-        reason=reason,
-        subject=subject,
-        copies=copies,
-        withdraws=[*earlier, *([run.approvals[kind].id] if kind in run.approvals else [])],
-    )
-    reopened = events.Reopened(id=run.id, mode=run.mode, origin=run.origin)
-    _record(context, *([reopened] if run.finished else []), rejection)
-    where = "`rapid next`, once .rapid/ is committed and pulled" if run.arrived else "`rapid next`"
-    return Outcome(f"Rejected: {kind} of {run.change}. The agent sees why in {where}.")
 
 
 def _branch_to_decide(project: Project, base: str | None) -> BranchContext | None:
@@ -142,7 +108,7 @@ def _branch_to_decide(project: Project, base: str | None) -> BranchContext | Non
     return branch if not journal and (is_superseded or is_settled) else None
 
 
-def _load(project: Project) -> RunContext:
+def load_to_decide(project: Project) -> RunContext:
     context = load_run_context(project, require_run(project), deciding=True)
     run = context.run
     if run.state == "aborted" or context.is_merged:
@@ -175,17 +141,23 @@ def _decide(
     project, run, signers = context.project, context.run, context.signers
     question = Question(title, run.change, shown, run.mode, context.base, signers is not None)
     decision = obtain_decision(
-        project, question, claim_of(context), lambda: claim_of(_load(project)), signers, reason, ask
+        project,
+        question,
+        claim_of(context),
+        lambda: claim_of(load_to_decide(project)),
+        signers,
+        reason,
+        ask,
     )
     subject = decision.subject
     copies: events.Copies = {}
     if isinstance(subject, statements.Files | statements.Final):
-        copies = _keep(context, subject.kind, shown)
+        copies = keep_shown(context, subject.kind, shown)
     titles = [task.title for task in context.change.tasks]
-    return _record(context, events.Decided(decision=decision, copies=copies, tasks=titles))
+    return record(context, events.Decided(decision=decision, copies=copies, tasks=titles))
 
 
-def _record(context: RunContext, *happened: events.Event) -> str | None:
+def record(context: RunContext, *happened: events.Event) -> str | None:
     project = context.project
     journal = take_up(project, context.journal)
     for event in happened:
@@ -194,7 +166,7 @@ def _record(context: RunContext, *happened: events.Event) -> str | None:
     return receipt_path(receipt.run) if receipt else None
 
 
-def _pending_kind(context: RunContext) -> ApprovalKind:
+def pending_kind(context: RunContext) -> ApprovalKind:
     if kind := due_approval(context.facts):
         return kind
     instructions = next_action(context.facts).instructions
@@ -203,7 +175,7 @@ def _pending_kind(context: RunContext) -> ApprovalKind:
 
 def _approval_claim(context: RunContext, kind: ApprovalKind) -> Claim:
     """What an approval of this kind would say now. One that is not due is refused."""
-    _refuse_spec_of_chore(context, kind)
+    refuse_chore_spec(context, kind)
     facts = replace(context.facts, unanswered=[])  # The person may change their mind.
     if kind == "final":
         ready = due_approval(facts) == "final"
@@ -227,7 +199,11 @@ def _approval_claim(context: RunContext, kind: ApprovalKind) -> Claim:
         includes=_earlier_runs(context),
     )
     flaky, nested = context.flaky_gates, context.snapshot.nested
-    return _claim(context, final, rule.of_final(flaky, nested, is_signed_off=facts.is_signed_off))
+    evidence = [
+        *rule.of_final(flaky, nested, is_signed_off=facts.is_signed_off),
+        *rule.of_rejections(rejection.id for rejection in context.branch_rejections),
+    ]
+    return _claim(context, final, evidence)
 
 
 def _claim(
@@ -238,7 +214,7 @@ def _claim(
     return Claim(run.id, run.change, run.mode, subject, evidence)
 
 
-def _refuse_spec_of_chore(context: RunContext, kind: ApprovalKind) -> None:
+def refuse_chore_spec(context: RunContext, kind: ApprovalKind) -> None:
     if kind == "spec" and context.run.mode == "chore":
         raise Refused("A chore has no spec approval.", "It needs only `rapid approve final`.")
 
@@ -272,7 +248,7 @@ def _earlier_runs(context: RunContext) -> list[str]:
     return sorted({PurePosixPath(path).stem for path in added} - {context.run.id})
 
 
-def _keep(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copies:
+def keep_shown(context: RunContext, kind: ApprovalKind, shown: Review) -> events.Copies:
     if kind != "final":
         return keep_copies(context.project, context.files(kind))
     # These only serve to show what is new, and the work may hold a `.env` that git doesn't ignore.

@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from rapid_core.api.asking import Ask, Claim, Outcome, Question, obtain_decision, require_reason
+from rapid_core.api.asking import Ask, Claim, Outcome, Question, obtain_decision
 from rapid_core.errors import Refused
-from rapid_core.gates.secrets import mask_note
 from rapid_core.runs.approvals import rule, signing, statements
 from rapid_core.runs.approvals.person import person_name, require_person
 from rapid_core.runs.branch_context import BranchContext, load_branch_context
 from rapid_core.runs.branch_review import review_branch
-from rapid_core.runs.events import Rejected
 from rapid_core.runs.evidence import outcomes
 from rapid_core.runs.policy import keep_copies
 from rapid_core.runs.receipts import files
 from rapid_core.runs.receipts.receipt import Receipt, new_run_id, receipt_for, receipt_path
-from rapid_core.runs.receipts.run_file import RunFile, run_file_path
+from rapid_core.runs.receipts.run_file import run_file_path
 from rapid_core.runs.review import signoff_results
 from rapid_core.text import counted, listed
 from rapid_core.workspace.commands import spell_command
@@ -39,29 +37,6 @@ def approve_branch(
 ) -> Outcome:
     decide = _countersign if context.is_covered else _approve_changes
     return decide(context, reload, reason, ask)
-
-
-def reject_diff(project: Project, base: str | None, get_reason: Callable[[], str]) -> Outcome:
-    """Withdraw the branch's diff approvals, and leave the reason on it."""
-    require_person(spell_command(project, "approve", "diff", "--reject"))
-    receipts = [r for r in load_branch_context(project, base).audit.receipts if r.mode == "diff"]
-    if not receipts:
-        raise Refused(
-            "There is no approval on this branch to withdraw, and no run to send feedback to.",
-            "Without a receipt, `rapid verify` refuses the branch already.",
-        )
-    reason, by = mask_note(project, require_reason(get_reason())), person_name(project)
-    for receipt in receipts:
-        withdraws = [receipt.decisions[-1].id]
-        rejection = Rejected(
-            approval="final", by=by, reason=reason, subject="", copies={}, withdraws=withdraws
-        )
-        file = RunFile(
-            format=1, run=receipt.run, change="", mode="diff", decisions=[], rejections=[rejection]
-        )
-        files.write_working(project, run_file_path(file.run), file.encode())
-        files.remove_working(project, receipt_path(receipt.run))
-    return Outcome("Rejected: the diff's approval is withdrawn. Commit .rapid/ to pass that on.")
 
 
 def _approve_changes(

@@ -1,10 +1,10 @@
 """Putting a question to the person, and signing their answer."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from rapid_core.errors import Refused
+from rapid_core.errors import RapidError, Refused
 from rapid_core.gates.secrets import mask_note
 from rapid_core.ledger.streams import now
 from rapid_core.runs.approvals import signing
@@ -18,8 +18,11 @@ from rapid_core.runs.approvals.statements import (
     Subject,
     WorkMode,
 )
+from rapid_core.runs.comments import place_in_working_files
+from rapid_core.runs.drafts import read_drafts
 from rapid_core.runs.review import Review
 from rapid_core.workspace.project import Project
+from rapid_core.workspace.snapshot import take_snapshot
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Question:
     mode: str | None = None
     base: str | None = None
     signed: bool = False
+    unsent: Sequence[str] = ()
+    """The person's draft comments, which an approval does not send."""
 
 
 Ask = Callable[[Question], bool]
@@ -66,7 +71,7 @@ def obtain_decision(
     assert project.repository
     if signers is not None:
         signing.signing_key(project.repository)  # Fail before the person has read anything.
-    require_yes(ask(question))
+    require_yes(ask(replace(question, unsent=_unsent(project))))
     _require_unchanged(claim, claim_now)
     probe = None if claim.subject.kind == "waiver" else question.review.probe
     shown = claim._replace(evidence=[*claim.evidence, *(of_probe(probe) if probe else ())])
@@ -82,6 +87,16 @@ def obtain_decision(
     if signers is not None:  # A passphrase takes time.
         _require_unchanged(claim, claim_now)
     return decision
+
+
+def _unsent(project: Project) -> list[str]:
+    """Damaged drafts are no reason to hold up an approval."""
+    try:
+        drafts = read_drafts(project, take_snapshot(project, read_only=True))
+    except RapidError as error:
+        return [f"{error.cause} {error.remedy}"]
+    placed = place_in_working_files(project, (draft.comment for draft in drafts))
+    return [f"{each.where()} {each.comment.text}" for each in placed]
 
 
 def require_yes(agreed: bool) -> None:

@@ -11,10 +11,12 @@ from rapid_core.probe.run import run_probe
 from rapid_core.runs.base import choose_base
 from rapid_core.runs.context import load_run_context
 from rapid_core.runs.journal import visible_journal
+from rapid_core.runs.kept_probe import keep_probe
 from rapid_core.runs.probing import probe_request
 from rapid_core.setup.project_files import read_project_files
 from rapid_core.setup.stacks import check_manifests, detect_stacks
 from rapid_core.workspace.project import NoProject, Project, find_project, folder_as_project
+from rapid_core.workspace.snapshot import take_snapshot
 
 
 async def probe(
@@ -37,7 +39,11 @@ async def probe(
         config, request = load_config(project), _request_of_run(project)
     if base is not None or request is None:
         request = replace(request or ProbeRequest(None), base=choose_base(repository, base)[0])
-    return await run_probe(project, config, replace(request, budget=budget), observer)
+    content = take_snapshot(project, read_only=True)
+    report = await run_probe(project, config, replace(request, budget=budget), observer)
+    if config and take_snapshot(project, read_only=True) == content:
+        keep_probe(project, content.digest, report)
+    return report
 
 
 def _request_of_run(project: Project) -> ProbeRequest | None:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from functools import partial
 
 from rapid_core.config.models import load_config
-from rapid_core.gates.running import running_gates
 from rapid_core.gates.store import read_verdicts
 from rapid_core.gates.verdict import Verdict
 from rapid_core.ledger.streams import ledger_of
+from rapid_core.runs.branch_feedback import feedback_action
 from rapid_core.runs.context import load_run_context
 from rapid_core.runs.journal import journals, visible_journal
 from rapid_core.runs.next import Action, start_action
@@ -55,7 +55,7 @@ def status_and_verdicts(project: Project) -> tuple[StatusView, Mapping[str, Verd
         return status_view(context), context.verdicts
     config = load_config(project)
     verdicts = read_verdicts(project, config, take_snapshot(project, read_only=True).digest)
-    return status_without_run(verdicts, running_gates(project), _before_a_run(project)), verdicts
+    return status_without_run(project, verdicts, _before_a_run(project)), verdicts
 
 
 def all_statuses(project: Project) -> list[WorktreeStatus]:
@@ -83,6 +83,8 @@ def parked_runs(project: Project, shown: list[WorktreeStatus]) -> list[dict[str,
 def _before_a_run(project: Project) -> Action:
     if project.repository is None:
         return Action("start", "Runs need git: run `git init` first. Checks work without it.")
+    if action := feedback_action(project):
+        return action
     here = project.repository.worktree_name
     runs = (journal.run for worktree, journal in journals(project) if worktree == here)
     active = [run for run in runs if run.state == "active"]

@@ -12,7 +12,7 @@ from rapid_core.runs.change import Change, Task
 from rapid_core.runs.context import RunContext, load_run_context
 from rapid_core.runs.events import Attached, TaskDone
 from rapid_core.runs.journal import require_active_run, require_run
-from rapid_core.runs.probing import changed_scenarios
+from rapid_core.runs.probing import probe_request
 from rapid_core.runs.weak_tests import CLAIMING_A_SCENARIO
 from rapid_core.specs.changes import requirement_changes
 from rapid_core.specs.tree import SpecTree
@@ -54,7 +54,9 @@ def show_task(project: Project, task_id: str | None) -> TaskDetail:
     task = find_task(change, task_id) if task_id else first_open
     requirements = _requirements(change, task) if task else []
     names = {requirement["name"] for requirement in requirements}
-    scenarios = [each._asdict() for each in changed_scenarios(context) if each.requirement in names]
+    scenarios = [
+        each._asdict() for each in probe_request(context).scenarios if each.requirement in names
+    ]
     return {
         "task": task_view(task) if task else None,
         "requirements": requirements,

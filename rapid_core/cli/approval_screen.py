@@ -11,14 +11,17 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
+from rich.cells import chop_cells
+
 from rapid_core.api.asking import Question
+from rapid_core.api.reject import Answer
 from rapid_core.cli.output import Line, Style, Styled, fold, mark, render, say, show, wants_colour
 from rapid_core.probe.report import ProbeReport
+from rapid_core.runs.comments import PlacedComment
 from rapid_core.runs.review import Review
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, inert_line, shorten
@@ -28,6 +31,7 @@ from rapid_core.views.probe import flag_line, headline, untested_line
 from rapid_core.workspace.diffs import FileDiff
 
 _MOST_ROWS = 12
+_PROMPT_ROWS = 5
 _LONGEST_INLINE_DIFF = 40
 _LONGEST_PROSE = 300
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
@@ -36,22 +40,68 @@ _OPERATIONS: dict[str, Style] = {"ADDED": "green", "REMOVED": "red"}
 
 def ask(question: Question) -> bool:
     review, phrase = question.review, f"approve {question.name}"
-    show(summary(question))
+    show(shown := summary(question))
+    is_repeat = len(shown) + _PROMPT_ROWS > shutil.get_terminal_size().lines
     views = {"d": lambda: everything(review)}
     offer = "`d` shows the whole diff"
     if since := review.since:
         views["s"] = lambda: diff(since)
         offer = "`s` shows what is new, `d` the whole diff"
     while True:
-        say()
-        if flags := len(review.flags) + len(review.probe.flags if review.probe else ()):
-            say(Styled(f"{counted(flags, 'flag')} above.", "yellow"))
+        show(reminders(question, is_repeat=is_repeat))
         say(Styled(f"{offer}. Anything else leaves it undecided.", "dim"))
         verb = "sign" if question.signed else "confirm"
         answer = read_answer(f"Type `{inert_line(phrase)}` to {verb} > ")
         if answer not in views:
             return answer == phrase
         _page(views[answer]())
+        is_repeat = True
+
+
+def reminders(question: Question, *, is_repeat: bool) -> list[Line]:
+    """What must be in sight at the prompt. `is_repeat` says that the flags have scrolled away."""
+    review, lines = question.review, list[Line]([[]])
+    flags = [*map(flag_line, labels.rarest_first(review.probe)), *review.flags]
+    counts = [counted(len(flags), "flag")] if flags else []
+    if review.probe and review.probe.untested:
+        counts.append(counted(len(review.probe.untested), "untested line"))
+    if counts:
+        lines.append(
+            [Styled(" and ".join(counts) + (":" if is_repeat and flags else " above."), "yellow")]
+        )
+    if is_repeat:
+        most = max(1, shutil.get_terminal_size().lines // 3)
+        lines += map(_one_row, flags[:most])
+        if flags[most:]:
+            lines.append([Styled(f"  and {len(flags) - most:,} more; `d` shows them", "dim")])
+    if question.unsent:
+        unsent = counted(len(question.unsent), "draft comment")
+        lines += _prose(
+            f"{unsent} not sent. Only `rapid approve --reject` sends drafts.", "", "yellow"
+        )
+    return lines
+
+
+def confirm_comments(comments: Sequence[PlacedComment]) -> Answer:
+    """Show every word that the agent would get."""
+    show([[Styled("Comments for the agent", "bold")]])
+    for number, placed in enumerate(comments, 1):
+        quote, text = (part.split("\n") for part in (placed.comment.quote, placed.comment.text))
+        show([[], *_prose(placed.where(), f"{number}. ", "bold")])
+        show(
+            [
+                row
+                for line in quote
+                if line
+                for row in fold(line, "   │ ", "   ↳ ", "dim", chop=True)
+            ]
+        )
+        show([row for line in text for row in _prose(line, "    ")])
+    numbers = {f"drop {index + 1}": index for index in range(len(comments))}
+    say()
+    say(Styled("`drop N` deletes one. Anything else leaves them as drafts.", "dim"))
+    answer = read_answer(f"Type `reject` to send {counted(len(comments), 'comment')} > ")
+    return "send" if answer == "reject" else numbers.get(answer, "leave")
 
 
 def ask_reason() -> str:
@@ -77,7 +127,9 @@ def _page(lines: list[Line]) -> None:
 
 def summary(question: Question) -> list[Line]:
     title = heading(question.title, question.name, question.mode, question.base)
-    return [title, *review_lines(question.review, "`d` shows them")]
+    unsent = [row for text in question.unsent for row in _prose(shorten(text, _LONGEST_PROSE))]
+    body = review_lines(question.review, "`d` shows them")
+    return [title, *body, *_section("Draft comments, not sent", unsent)]
 
 
 def heading(title: str, name: str, mode: str | None, base: str | None) -> Line:
@@ -161,11 +213,9 @@ def _first_rows(rows: Sequence[list[Line]], rest: str) -> list[Line]:
 
 
 def _probe_rows(probe: ProbeReport | None, most: int | None) -> dict[str, list[list[Line]]]:
-    """The probe's sections. Flags of the rarest kind go first, so that no flood can bury one."""
     if probe is None:
         return {}
-    counts = Counter(flag.kind for flag in probe.flags)
-    flags = sorted(probe.flags, key=lambda flag: counts[flag.kind])
+    flags = labels.rarest_first(probe)
     notes = dict.fromkeys(outcome.note for outcome in probe.probes if outcome.status != "ran")
     summary = _prose(f"{headline(probe)}.", style="yellow" if notes else "")
     summary += [line for note in notes for line in _prose(shorten(note, most), style="dim")]
@@ -196,6 +246,12 @@ def _gates(review: Review) -> list[Line]:
     for test in review.once_failed[:3]:
         lines += _prose(f"{labels.ONCE_FAILED}: {test}")
     return lines
+
+
+def _one_row(flag: str) -> Line:
+    width = max(20, shutil.get_terminal_size().columns - 5)
+    first, *rest = chop_cells(inert_line(flag), width)
+    return [Styled(f"  ! {first}{'…' if rest else ''}", "yellow")]
 
 
 def _warning(text: str) -> list[Line]:

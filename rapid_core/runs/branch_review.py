@@ -1,19 +1,22 @@
 """What a person is shown of a branch: its work, its receipts, and what they leave uncovered."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from rapid_core.probe.report import ProbeReport
 from rapid_core.probe.weakening import every
 from rapid_core.runs.blobs import Transition, format_entry
 from rapid_core.runs.branch_context import BranchContext
+from rapid_core.runs.branch_feedback import rejections_in
 from rapid_core.runs.changed_files import changed_files
+from rapid_core.runs.context import RunContext
 from rapid_core.runs.policy import policy_at
 from rapid_core.runs.probing import probe_to_show, with_signed_flags
 from rapid_core.runs.receipts.audit import Audit, what_changed
 from rapid_core.runs.receipts.receipt import Receipt
 from rapid_core.runs.receipts.unapproved_paths import Fault
-from rapid_core.runs.review import ReceiptSummary, Review, review_work, with_run
+from rapid_core.runs.review import ReceiptSummary, Review, feedback_rows, review_work, with_run
 from rapid_core.text import inert_line
 from rapid_core.workspace.diffs import FileDiff
 from rapid_core.workspace.layout import OPENSPEC
@@ -30,24 +33,34 @@ class BranchReview(NamedTuple):
 
 
 def review_branch(context: BranchContext) -> Review:
-    audit, run_context = context.audit, context.run_context
-    paperwork = f"{context.project.prefix}{OPENSPEC}/"
-    paths = dict(sorted(context.paths.items(), key=lambda item: item[0].startswith(paperwork)))
-    files = changed_files(audit.branch.read, paths)
-    if run_context and run_context.base != context.target.fork:
-        run_context = None
+    audit, run_context = context.audit, _run_of(context)
+    files = changed_files(audit.branch.read, branch_paths(context))
     stored = run_context.probe if run_context and run_context.content == audit.content else None
     probe = probe_to_show(stored, files, context.config, context.project.prefix)
+    since = uncovered_files(context) if audit.receipts and audit.uncovered else None
+    return replace(review_branch_files(context, files, probe), since=since)
+
+
+def branch_paths(context: BranchContext) -> dict[str, Transition]:
+    """The code first, then the specs."""
+    paperwork = f"{context.project.prefix}{OPENSPEC}/"
+    return dict(sorted(context.paths.items(), key=lambda item: item[0].startswith(paperwork)))
+
+
+def review_branch_files(
+    context: BranchContext, files: Sequence[FileDiff], probe: ProbeReport
+) -> Review:
+    """The review of files that are already read and probed, but for `since`."""
+    audit, run_context, paths = context.audit, _run_of(context), context.paths
     if context.is_covered:
         probe = with_signed_flags(probe, (receipt.decisions[-1] for receipt in audit.branch.live))
     shown = review_work(files, paths, context.snapshot, context.verdicts, probe)
     if run_context:
         shown = with_run(shown, run_context)
     waivers = (decision for r in audit.branch.live for decision in r.of_kind("waiver"))
-    rejections = [rejection.reason for file in audit.run_files for rejection in file.rejections]
+    rejections = feedback_rows(rejections_in(audit.run_files))
     return replace(
         shown,
-        since=_uncovered(context) if audit.receipts and audit.uncovered else None,
         flags=[*_governed_changes(context), *shown.flags],
         feedback=list(dict.fromkeys([*shown.feedback, *rejections])),
         waived={d.waiver.gate: d.statement.reason or "" for d in waivers} | dict(shown.waived),
@@ -64,6 +77,12 @@ def summaries(audit: Audit) -> list[ReceiptSummary]:
     return [ReceiptSummary(r, audit.signers[r.run], is_signed(r)) for r in audit.receipts]
 
 
+def _run_of(context: BranchContext) -> RunContext | None:
+    """The run, unless the branch is compared with another base than its own."""
+    run = context.run_context
+    return run if run and run.base == context.target.fork else None
+
+
 def _governed_changes(context: BranchContext) -> Iterator[str]:
     """What would have an approval of its own in a run."""
     audit, before = context.audit, policy_at(context.project, context.target.fork)
@@ -73,7 +92,7 @@ def _governed_changes(context: BranchContext) -> Iterator[str]:
         yield f"Approved specs edited: {every(edited)}"
 
 
-def _uncovered(context: BranchContext) -> list[FileDiff]:
+def uncovered_files(context: BranchContext) -> list[FileDiff]:
     """Each path that no receipt covers, against its approved content if git still has that."""
     branch = context.audit.branch
     whole: dict[str, Transition] = {}

@@ -33,7 +33,9 @@ from rapid_core.runs.approvals.work import (
 from rapid_core.runs.archiving import CHANGES, Reader
 from rapid_core.runs.base import choose_base, current_base
 from rapid_core.runs.blobs import is_same_change, read_entries
+from rapid_core.runs.branch_feedback import feedback_files, rejections_in
 from rapid_core.runs.change import Change, require_checked_out
+from rapid_core.runs.comments import PlacedComment, place_in_working_files
 from rapid_core.runs.events import Rejected
 from rapid_core.runs.journal import Journal
 from rapid_core.runs.next import Facts
@@ -101,7 +103,25 @@ class RunContext:
             has_deltas=self.change.has_deltas,
             weak_tests=weak_tests(self.probe, self.project.prefix) if self.probe else (),
             is_taken_up=self.journal.is_stored or self.deciding,
+            branch_rejections=self.branch_rejections,
+            comments=self.comments,
+            prefix=self.project.prefix,
         )
+
+    @cached_property
+    def branch_rejections(self) -> list[Rejected]:
+        """Those that the branch got while it had no run. The final approval answers them too."""
+        return rejections_in(feedback_files(self.project))
+
+    @property
+    def rejections(self) -> list[Rejected]:
+        """All that stand."""
+        return [*self.branch_rejections, *self.run.rejections.values()]
+
+    @property
+    def comments(self) -> list[PlacedComment]:
+        sent = (comment for rejection in self.rejections for comment in rejection.comments)
+        return place_in_working_files(self.project, sent)
 
     @property
     def run(self) -> Run:

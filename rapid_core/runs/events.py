@@ -2,12 +2,15 @@
 
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from rapid_core.probe.report import ProbeReport
 from rapid_core.runs.approvals import statements
 from rapid_core.runs.approvals.statements import ApprovalKind, GateOutcome, Mode, Stored
+from rapid_core.runs.comments import Comment
 
+SEE_COMMENTS = "See the comments."
+"""The reason of a rejection that was given only comments."""
 Copies = dict[str, str | None]
 """For each path, where the content store keeps what it held; None for no file."""
 
@@ -122,6 +125,12 @@ class Rejected(Event):
     copies: Copies
     withdraws: list[str] = Field(default_factory=list)
     """The ids of the approvals that it revokes."""
+    comments: list[Comment] = Field(default_factory=list)
+
+    @model_serializer(mode="wrap")
+    def _as_stored(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Without comments it has no such key, so that an older rejection keeps its id."""
+        return {key: value for key, value in serialise(self).items() if value or key != "comments"}
 
     @property
     def id(self) -> str:

@@ -8,6 +8,7 @@ from rapid_core.gates.results import Finding, GateResult
 from rapid_core.gates.verdict import Verdict
 from rapid_core.runs.approvals.statements import REPRODUCE, ApprovalKind, Decision
 from rapid_core.runs.change import Task
+from rapid_core.runs.comments import PlacedComment, comment_lines
 from rapid_core.runs.events import Rejected
 from rapid_core.runs.state import Run
 from rapid_core.runs.weak_tests import CLAIMING_A_SCENARIO
@@ -60,6 +61,11 @@ class Facts:
     """What the probe of this content found that better tests would mend."""
     is_taken_up: bool = True
     """False for a run that came with the branch, until it is started here."""
+    branch_rejections: Sequence[Rejected] = ()
+    """Those that the branch got while it had no run."""
+    comments: Sequence[PlacedComment] = ()
+    """Those of all rejections that stand."""
+    prefix: str = ""
 
     @property
     def is_signed_off(self) -> bool:
@@ -88,31 +94,59 @@ class Action:
     instructions: str
     command: str | None = None
     task: Task | None = None
-    approval: ApprovalKind | None = None
+    approval: ApprovalKind | Literal["diff"] | None = None
     findings: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
     """By gate."""
     feedback: Sequence[str] = ()
+    comments: Sequence[PlacedComment] = ()
+    prefix: str = ""
+    """Leads from the repository's root, where the comments' paths start, to the project."""
 
 
 def next_action(facts: Facts) -> Action:
     action = next(filter(None, (rule(facts) for rule in RULES)))
-    if facts.run.state != "active" or not facts.run.rejections:
+    rejections = [*facts.branch_rejections, *facts.run.rejections.values()]
+    if facts.run.state != "active" or not rejections:
         return action
-    feedback = [rejection.reason for rejection in facts.run.rejections.values()]
-    reminders = (
-        f"The person's feedback ({rejection.approval}): {inert_line(rejection.reason)}"
-        for rejection in facts.run.rejections.values()
-    )
-    return replace(
-        action, instructions="\n".join([action.instructions, *reminders]), feedback=feedback
-    )
+    return _with_feedback(action, rejections, facts.comments, facts.prefix)
 
 
 def due_approval(facts: Facts) -> ApprovalKind | None:
     """What the person can decide now. An amendment to a finished run needs no sign-off."""
     passed_over = {_done, _take_up, _improve_tests, *([_signoff] if facts.run.finished else [])}
     actions = (rule(facts) for rule in RULES if rule not in passed_over)
-    return next(filter(None, actions)).approval
+    kind = next(filter(None, actions)).approval
+    return None if kind == "diff" else kind
+
+
+def branch_feedback_action(
+    command: Callable[..., str],
+    rejections: Sequence[Rejected],
+    comments: Sequence[PlacedComment],
+    prefix: str,
+    *,
+    is_answered: bool,
+) -> Action:
+    """For a branch that was rejected without a run. It is answered once its content changes."""
+    approve = command("approve", "diff")
+    ask = f"stop and ask the person to run `{approve}` in another terminal."
+    action = Action("address_feedback", f"Change the code to answer the feedback. Then {ask}")
+    if is_answered:
+        instructions = f"The work has changed since the feedback. Once it answers all of it, {ask}"
+        action = Action("await_approval", instructions, approve)
+    return _with_feedback(replace(action, approval="diff"), rejections, comments, prefix)
+
+
+def _with_feedback(
+    action: Action, rejections: Sequence[Rejected], comments: Sequence[PlacedComment], prefix: str
+) -> Action:
+    reasons = (f"The person's feedback ({r.approval}): {inert_line(r.reason)}" for r in rejections)
+    lines = [action.instructions, *dict.fromkeys(reasons)]
+    lines += (line for comment in comments for line in comment_lines(comment, prefix))
+    feedback = list(dict.fromkeys(rejection.reason for rejection in rejections))
+    return replace(
+        action, instructions="\n".join(lines), feedback=feedback, comments=comments, prefix=prefix
+    )
 
 
 def start_action(command: Callable[..., str], elsewhere: Sequence[Run]) -> Action:

@@ -1,9 +1,11 @@
 """Keeping a run's files on the branch in step with it: its run file, and then its receipt."""
 
 from rapid_core.ledger.contents import contents_of
+from rapid_core.runs.branch_feedback import feedback_files
 from rapid_core.runs.context import RunContext
 from rapid_core.runs.events import Finished
 from rapid_core.runs.receipts import files
+from rapid_core.runs.receipts.audit import unsettled
 from rapid_core.runs.receipts.receipt import Receipt, receipt_for, receipt_path
 from rapid_core.runs.receipts.run_file import RunFile, run_file_path
 from rapid_core.runs.state import Run
@@ -24,6 +26,9 @@ def update_paperwork(context: RunContext) -> Receipt | None:
     if run.finished:
         record_finish(context, receipt)
     publish_receipt(project, receipt)
+    for file in feedback_files(project):
+        if not unsettled(file, [receipt]):
+            files.remove_working(project, run_file_path(file.run))
     return receipt
 
 
@@ -34,14 +39,8 @@ def write_run_file(project: Project, run: Run) -> None:
     if not (run.rejections or (has_news and not sparse.left_out(project, ".rapid/"))):
         return
     approvals = (decision for kind, decision in run.approvals.items() if kind != "final")
-    file = RunFile(
-        format=1,
-        run=run.id,
-        change=run.change,
-        mode=run.mode,
-        decisions=[*approvals, *run.waivers],
-        rejections=[each.model_copy(update={"copies": {}}) for each in run.rejections.values()],
-    )
+    rejections = [each.model_copy(update={"copies": {}}) for each in run.rejections.values()]
+    file = RunFile.of(run.id, run.change, run.mode, [*approvals, *run.waivers], rejections)
     files.write_working(project, run_file_path(run.id), file.encode())
 
 

@@ -12,6 +12,7 @@ from rapid_core.runs.approvals.statements import Decision
 from rapid_core.runs.context import RunContext
 from rapid_core.specs.changes import requirement_changes
 from rapid_core.specs.model import parse_spec
+from rapid_core.specs.tree import SpecTree
 from rapid_core.text import listed
 from rapid_core.workspace.diffs import FileDiff
 
@@ -19,24 +20,24 @@ _NOT_RUN = "The tests run in `rapid probe`, or after a good sign-off of this con
 
 
 def probe_request(context: RunContext, results: Sequence[GateResult] = ()) -> ProbeRequest:
+    change = context.change
     return ProbeRequest(
         context.base,
-        scenarios=list(changed_scenarios(context)),
+        scenarios=list(changed_scenarios(change.tree, change.folder, context.project.prefix)),
         bugfix=context.run.mode == "bugfix",
         results=results,
         left_out=context.left_out,
     )
 
 
-def changed_scenarios(context: RunContext) -> Iterator[ChangedScenario]:
+def changed_scenarios(tree: SpecTree, folder: str, prefix: str = "") -> Iterator[ChangedScenario]:
     """The scenarios that the change adds, or words otherwise than the approved spec."""
-    change = context.change
-    for entry in requirement_changes(change.tree, change.folder):
+    for entry in requirement_changes(tree, folder):
         if entry.operation in ("ADDED", "MODIFIED"):
             before = {name: words for name, _, words in _scenarios(entry.before)}
             for name, offset, words in _scenarios(entry.after):
                 if before.get(name) != words:
-                    path = context.project.prefix + entry.path
+                    path = prefix + entry.path
                     yield ChangedScenario(entry.name, name, path, entry.line + offset)
 
 

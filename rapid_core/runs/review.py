@@ -1,6 +1,6 @@
 """What a person is shown before deciding: the changed files, the gates' results and the flags."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ from rapid_core.runs.approvals.statements import ApprovalKind, Attachment
 from rapid_core.runs.blobs import Transition, parse_entry
 from rapid_core.runs.change import Task
 from rapid_core.runs.changed_files import changed_files
+from rapid_core.runs.comments import PlacedComment
 from rapid_core.runs.context import RunContext
+from rapid_core.runs.events import SEE_COMMENTS, Rejected
 from rapid_core.runs.policy import departures_from_base, kept_copies
 from rapid_core.runs.probing import probe_to_show, with_signed_flags
 from rapid_core.runs.receipts.receipt import Receipt
@@ -76,14 +78,22 @@ class Review:
 
 
 def review(context: RunContext, kind: ApprovalKind) -> Review:
-    run = context.run
-    earlier = run.approvals.get(kind)
+    earlier = context.run.approvals.get(kind)
     return replace(
         _content(context, kind),
-        feedback=[rejection.reason for rejection in run.rejections.values()],
+        feedback=feedback_rows(context.rejections),
         # An approval that doesn't count, such as an unsigned one, may not be the person's.
         rest_is_approved=earlier is not None and context.is_trusted(earlier),
     )
+
+
+def feedback_rows(rejections: Iterable[Rejected]) -> list[str]:
+    """Each rejection's reason, and its comments at the places where they were made."""
+    rows = []
+    for rejection in rejections:
+        rows += [rejection.reason] if rejection.reason != SEE_COMMENTS else []
+        rows += (f"{PlacedComment(each).where()} {each.text}" for each in rejection.comments)
+    return list(dict.fromkeys(rows))
 
 
 def _content(context: RunContext, kind: ApprovalKind) -> Review:
@@ -159,7 +169,7 @@ def with_run(shown: Review, context: RunContext) -> Review:
     return replace(
         _with_change(shown, context),
         flags=flags,
-        feedback=[rejection.reason for rejection in run.rejections.values()],
+        feedback=feedback_rows(context.rejections),
         waived={gate: d.statement.reason or "" for gate, d in context.waivers.items()},
         attachments=[event.attachment for event in run.attachments],
         reproduced_by=probe.reproducing if probe else (),
@@ -169,18 +179,21 @@ def with_run(shown: Review, context: RunContext) -> Review:
 
 
 def _final(context: RunContext) -> Review:
-    paths = _final_paths(context)
-    files = changed_files(context.read, paths)
+    files = changed_files(context.read, final_paths(context))
     probe = probe_to_show(context.probe, files, context.config, context.project.prefix)
+    return replace(review_final(context, files, probe), since=since_last_final(context, files))
+
+
+def review_final(context: RunContext, files: Sequence[FileDiff], probe: ProbeReport) -> Review:
+    """The final review of files that are already read and probed, but for `since`."""
     if final := context.approved.get("final"):
         probe = with_signed_flags(probe, [final])
-    verdicts = context.facts.verdicts
+    paths, verdicts = context.difference.paths, context.facts.verdicts
     shown = with_run(review_work(files, paths, context.snapshot, verdicts, probe), context)
-    flags = [*_flags_for_verify(context), *shown.flags]
-    return replace(shown, flags=flags, since=since_last_final(context, files))
+    return replace(shown, flags=[*_flags_for_verify(context), *shown.flags])
 
 
-def _final_paths(context: RunContext) -> dict[str, Transition]:
+def final_paths(context: RunContext) -> dict[str, Transition]:
     """The code first, then the change's own files."""
     paths = context.difference.paths
     return dict(sorted(paths.items(), key=lambda item: item[0] not in context.work.paths))

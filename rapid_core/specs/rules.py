@@ -72,6 +72,7 @@ _SUMMARIES: dict[tuple[Level, Level | None], dict[str, str]] = {
         "awaits-change": "The delta applies only once another active change is archived.",
         "overlapping-change": "Another active change touches the same requirement.",
         "dropped-statement": "A MODIFIED block leaves out a SHALL or MUST sentence.",
+        "placeholder-step": "A delta's step is still `<condition>` or `<outcome>`.",
         "dropped-notes": "Notes that follow a requirement in the spec would go with it.",
         "ignored-purpose": "Archive discards the delta's Purpose.",
         "new-spec-purpose": "A new capability's Purpose would fail `--strict` once archived.",

@@ -1,9 +1,10 @@
 """How a gate, an approval, a step and the rows of a review are put in words, and in what tone."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from rapid_core.gates.results import Finding, GateResult
-from rapid_core.probe.report import ScenarioTests
+from rapid_core.probe.report import Flag, ProbeReport, ScenarioTests
 from rapid_core.runs.approvals.statements import Attachment
 from rapid_core.specs.changes import RequirementChange
 from rapid_core.text import counted, listed, located, shorten
@@ -35,7 +36,7 @@ ONCE_FAILED = "Failed earlier in the run, perhaps in another form"
 
 
 def gate_tone(result: GateResult, *, stale: bool = False, waived: bool = False) -> Tone:
-    if result.blocks:
+    if result.blocks and not stale:
         return "warning" if waived else "bad"
     if result.status == "skipped":
         return "neutral"
@@ -80,6 +81,13 @@ def step_label(kind: str, approval: str | None, task: str | None) -> str:
 def requirement_row(change: RequirementChange) -> str:
     name = f"{change.old_name} → {change.name}" if change.old_name else change.name
     return f"{change.operation} {change.capability}: {name}"
+
+
+def rarest_first(probe: ProbeReport | None) -> list[Flag]:
+    """The flags, those of the rarest kind first, so that no flood can bury one."""
+    flags = probe.flags if probe else ()
+    counts = Counter(flag.kind for flag in flags)
+    return sorted(flags, key=lambda flag: counts[flag.kind])
 
 
 def scenario_row(row: ScenarioTests) -> str:

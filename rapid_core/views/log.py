@@ -68,7 +68,8 @@ def _of_decision(event: events.Event) -> str | None:
             )
             return f"{decision.author} {what} ({signed}){_because(decision.statement.reason)}"
         case events.Rejected():
-            return f"{event.by} rejected {event.approval}{_because(event.reason)}"
+            sent = f", with {counted(len(event.comments), 'comment')}" if event.comments else ""
+            return f"{event.by} rejected {event.approval}{sent}{_because(event.reason)}"
         case events.Aborted():
             return f"{event.by} aborted the run{_because(event.reason)}"
     return None

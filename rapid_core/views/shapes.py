@@ -36,7 +36,7 @@ class GateView(Labelled):
     status: str
     """A gate's status, or `not_run`."""
     blocks: bool
-    """It failed, and is not waived."""
+    """It failed on what is there now, and is not waived."""
     flaky: bool
     stale: bool
     """The content has changed since, or only some files were checked."""
@@ -56,6 +56,18 @@ class ApprovalView(Labelled):
     reason: str | None
 
 
+class CommentView(TypedDict):
+    path: str
+    line: int
+    end_line: int
+    side: str
+    """`before` for lines of the earlier version, else `after`."""
+    changed: bool
+    """Its lines are no longer there."""
+    quote: str
+    text: str
+
+
 class ActionView(Labelled):
     kind: str
     instructions: str
@@ -65,6 +77,8 @@ class ActionView(Labelled):
     findings: list[dict[str, Any]]
     feedback: list[str]
     """The reasons of the rejections that stand."""
+    comments: list[CommentView]
+    """Theirs, on lines."""
 
 
 class SummaryView(Labelled):

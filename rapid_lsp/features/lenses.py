@@ -1,15 +1,17 @@
 """The short lines of state and action shown above tasks, gates and a change's files."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from lsprotocol.types import CodeLens, Command
 
 from rapid_core.config.toml_file import KeyLines
 from rapid_core.text import counted, inert_line
 from rapid_core.views.shapes import StatusView
-from rapid_core.workspace.project import CONFIG_FILE
+from rapid_core.workspace.layout import classify
+from rapid_core.workspace.project import CONFIG_FILE, find_repository
 from rapid_lsp.features.request import FileRequest
-from rapid_lsp.live_specs import tasks_at
+from rapid_lsp.live_specs import delta_at, tasks_at
 
 
 def lenses(request: FileRequest, _: object) -> list[CodeLens]:
@@ -24,7 +26,46 @@ def lenses(request: FileRequest, _: object) -> list[CodeLens]:
         found += _approval_lenses(request, status, unsaved and not found)  # Tasks are not approved.
         if status["next"]["kind"] in ("signoff", "fix"):
             found.append(_lens(request, 1, "Run sign-off", "check", signoff=True))
+        found += _scenario_lenses(request, unsaved)
     return found
+
+
+def _scenario_lenses(request: FileRequest, unsaved: bool) -> Iterator[CodeLens]:
+    """Each scenario's tests. They are found by its name, so a lens follows its heading."""
+    delta, rows = delta_at(request.tree, request.path), request.project.scenarios
+    if delta is None or rows is None:
+        return
+    # Both are loaded once there are rows, and until then a lens should not wait for them.
+    from rapid_core.runs.probing import changed_scenarios
+    from rapid_lsp.review.view import scenario_label
+
+    place = classify(request.path)
+    assert place
+    changed = {
+        s[:2] for s in changed_scenarios(request.tree, place.folder) if s.path == request.path
+    }
+    own = {r.scenario[:2]: r for r in rows if f"/{r.scenario.path}".endswith(f"/{request.path}")}
+    scenarios = ((b.name, s) for b in (*delta.added, *delta.modified) for s in b.scenarios)
+    for requirement, scenario in scenarios:
+        key, lens = (requirement, scenario.name), partial(_lens, request, scenario.line)
+        if key not in changed:
+            yield lens("Unchanged")
+        elif row := own.get(key):
+            title = scenario_label(row)[0].capitalize() + (" (before your edits)" * unsaved)
+            if places := [_location(request, t.path, t.line) for t in row.tests if t.path]:
+                yield lens(title, "showLocations", locations=places)
+            else:
+                yield lens(title)
+            if not row.has_run:
+                yield lens("Run the probe", "probe")
+
+
+def _location(request: FileRequest, path: str, line: int | None) -> dict[str, object]:
+    repository = find_repository(request.project.root)
+    assert repository
+    start = {"line": (line or 1) - 1, "character": 0}
+    uri = request.project.documents.uri(repository.worktree / path)
+    return {"uri": uri, "range": {"start": start, "end": start}}
 
 
 def _task_lenses(request: FileRequest) -> Iterator[CodeLens]:

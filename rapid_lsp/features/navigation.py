@@ -1,24 +1,34 @@
 """From a delta's entry to the approved requirement and back, and the difference between them."""
 
 import difflib
+import re
 from collections.abc import Iterator
 
 from lsprotocol import types
 
 from rapid_core.specs.changes import RequirementChange, requirement_changes
+from rapid_core.specs.findings import Range
 from rapid_core.specs.model import Delta, Reference, Requirement
 from rapid_core.workspace.layout import ARCHIVE, change_path, classify, delta_path, spec_path
 from rapid_lsp.features.request import FileRequest, markup
 from rapid_lsp.live_specs import delta_at, spec_at
 
+_SECTION = re.compile(r"##\s+(?:ADDED|MODIFIED|REMOVED|RENAMED)\s", re.IGNORECASE)
 _VERBS = {"ADDED": "adds", "MODIFIED": "modifies", "REMOVED": "removes", "RENAMED": "renames"}
 
 
 def definition(request: FileRequest, params: types.DefinitionParams) -> types.Location | None:
-    """The approved requirement that the entry on or around this line of a delta refers to."""
-    block = _approved_block(request, params.position.line + 1)
+    """The approved requirement that the entry on or around this line of a delta refers to.
+
+    A section's heading leads to the spec.
+    """
+    line = params.position.line + 1
     spec = request.project.read(spec_path(request.capability))
-    return spec.location(block.range) if block else None
+    if block := _approved_block(request, line):
+        return spec.location(block.range)
+    heading = "".join(request.file.lines[line - 1 : line])
+    is_section = _SECTION.match(heading) and delta_at(request.tree, request.path)
+    return spec.location(Range(1, 1, 1, 1)) if is_section and spec.text else None
 
 
 def references(request: FileRequest, params: types.ReferenceParams) -> list[types.Location]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from rapid_core.gates.places import folder_of
 from rapid_core.ledger.database import FILE_NAME
 from rapid_core.ledger.streams import ledger_of
+from rapid_core.runs.review_folder import review_folder
 from rapid_core.workspace.project import Project
 from rapid_lsp.roots import holds
 from rapid_lsp.watching.notifier import POLL_SECONDS, FileEvent, create_notifier
@@ -78,7 +79,7 @@ def _nearest_folder(path: str) -> str:
 
 def record_paths(project: Project) -> set[Path]:
     """Files, and folders whose entries count. No read by Rapid or git alters any of them."""
-    paths = {folder_of(project, "records"), folder_of(project, "running")}
+    paths = {folder_of(project, "records"), folder_of(project, "running"), review_folder(project)}
     paths |= {ledger_of(project).folder / name for name in _LEDGER_FILES}
     repository = project.repository
     if repository is None:

@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 60
 
 
 @attrs.define
-class StatusNotification:
+class Notification:
     method: str
     params: dict
     jsonrpc: str
@@ -29,6 +29,7 @@ class Editor:
         self.scratch, self.name = scratch, name
         self.texts, self.versions, self.answered = {}, {}, {}
         self.statuses, self.diagnostics, self.lens_refreshes = [], {}, 0
+        self.reviews, self.options = [], None
 
     async def launch(self):
         command = [str(forks.program("rapid-lsp", self.scratch.env)), "--stdio"]
@@ -37,11 +38,12 @@ class Editor:
         self.process = client._server
         known = client.protocol.get_message_type
         client.protocol.get_message_type = lambda method: (
-            StatusNotification if method == "rapid/status" else known(method)
+            Notification if method.startswith("rapid/") else known(method)
         )
         client.protocol.fm.features.update(
             {
                 "rapid/status": self.statuses.append,
+                "rapid/review": self.reviews.append,
                 lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS: self._published,
                 lsp.WORKSPACE_CODE_LENS_REFRESH: self._refresh_lenses,
             }
@@ -52,6 +54,7 @@ class Editor:
         if adapt:
             adapt(capabilities)
         params = lsp.InitializeParams(capabilities, workspace_folders=self.folders(folders))
+        params.initialization_options = self.options
         return await self.client.initialize_session(params)
 
     async def quit(self):
@@ -120,6 +123,19 @@ class Editor:
             return status if status and wanted(status) else None
 
         return await until(arrived, lambda: self.latest_status(folder))
+
+    async def review(self, wanted=lambda review: True, folder="."):
+        directory = str((self.scratch.root / folder).resolve())
+
+        def latest():
+            return next((r for r in reversed(self.reviews) if r["directory"] == directory), None)
+
+        return await until(lambda: (review := latest()) and wanted(review) and review, latest)
+
+    def command(self, name, folder=".", **fields):
+        argument = {"directory": str(self.scratch.root / folder), **fields}
+        params = lsp.ExecuteCommandParams(f"rapid.server.{name}", [argument])
+        return self.client.workspace_execute_command_async(params)
 
     async def lenses(self, path):
         """Each as (line from 1, title, command, argument)."""

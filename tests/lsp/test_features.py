@@ -79,7 +79,7 @@ async def test_definition_references_and_hover(folder, start, client):
     for words, name in [("FROM", LOGIN), ("TO", LOGIN), ("for a code", LOGIN), ("Logo", "Logout")]:
         place = await definition(editor, DELTA, words)
         assert (place.uri, editor.covered(SPEC, place.range)) == (editor.uri(SPEC), name)
-    assert await definition(editor, DELTA, "## MODIFIED") is None
+    assert (await definition(editor, DELTA, "## MODIFIED")).uri == editor.uri(SPEC)
 
     context = lsp.ReferenceContext(include_declaration=False)
     params = lsp.ReferenceParams(context, editor.document(SPEC), editor.after(SPEC, "Café"))

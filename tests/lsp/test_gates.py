@@ -109,9 +109,7 @@ async def test_a_bad_command_is_an_error_with_its_remedy(project, start):
     project.write_all(PROJECT)
     project.at("../elsewhere").write_all(PROJECT)
     editor = await start(project)
-    assert list(editor.initialized.capabilities.execute_command_provider.commands) == [
-        "rapid.server.check"
-    ]
+    assert "rapid.server.check" in editor.initialized.capabilities.execute_command_provider.commands
     for options, code, words in [
         ({"gate": "lnit"}, -32803, "rapid.toml has: specs, lint"),
         ({"gate": 3}, -32602, "takes one argument"),

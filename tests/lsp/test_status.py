@@ -44,9 +44,7 @@ async def test_the_status_follows_a_run_driven_from_outside(project, start, clie
     await editor.status(next_is("implement_task"))
     assert "approved by tester@" in (await editor.lenses(DELTA))[0][1]
     await editor.type(DELTA, modifying("Logout"))
-    assert [lens[1] for lens in await editor.lenses(DELTA)] == [
-        "Spec approval: lapses when you save"
-    ]
+    assert (await editor.lenses(DELTA))[0][1] == "Spec approval: lapses when you save"
 
     project.replace(TASKS, "[ ]", "[x]")
     await editor.status(next_is("signoff"))

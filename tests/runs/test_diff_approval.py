@@ -140,7 +140,7 @@ def test_a_rejection_withdraws_it_until_it_is_approved_again(team):
     [
         (["diff"], "Nothing differs"),
         ([], "rapid approve diff"),
-        (["diff", "--reject"], "no approval on this branch"),
+        (["diff", "--reject"], "nothing to reject"),
         (["diff", "--base", "nowhere"], "is not a commit or branch"),
     ],
 )

@@ -10,6 +10,7 @@ import pytest
 from rapid_core.api import approve
 from rapid_core.api.check import check, complete_tasks
 from rapid_core.api.finish import finish
+from rapid_core.api.reject import Dialogue, reject
 from rapid_core.api.start import start
 from rapid_core.api.status import next_step, status
 from rapid_core.api.verify import verify
@@ -117,7 +118,7 @@ class Runs:
             self.approved[kind] = self.content(kind)
 
     def reject(self, kind):
-        if self.attempt(approve.reject, kind, lambda: "No"):
+        if self.attempt(reject, kind, Dialogue("No", None, None)):
             self.approved.pop(kind, None)
 
     def waive(self):

@@ -310,6 +310,11 @@ OWN = {
     "notes go with a removal": fixable(
         change(REMOVED + removal("Beta"), {MAIN: SPEC + "# Appendix\n"}), "W dropped-notes: Beta"
     ),
+    "steps left unfilled": Case(
+        change(f"{ADDED}{BARE}#### Scenario: A\n- **WHEN** asked\n- **THEN** <outcome>\n"),
+        ("W placeholder-step: <outcome>",),
+        is_fixable=False,
+    ),
     "overlap": fixable(
         change(MODIFIED + BETA, {OTHER: REMOVED + removal("Beta")}), "W overlapping-change: Beta"
     ),

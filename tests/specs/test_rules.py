@@ -30,7 +30,11 @@ def test_the_first_fixes_leave_a_valid_item(name):
     files = CASES[name].files
     for item in reversed(report(files).findings):
         files = apply(files, item.fixes[0]) if item.level != "INFO" else files
-    assert report(files, strict=True).valid, found(files)
+    filled = {
+        p: t.replace("<condition>", "asked").replace("<outcome>", "done") for p, t in files.items()
+    }
+    assert report(filled, strict=True).valid, found(filled)
+    assert report(files, strict=True).valid == (files == filled)
 
 
 @pytest.mark.parametrize("name", CLEAN)

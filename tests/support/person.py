@@ -105,3 +105,8 @@ def approve(project, *args):
     code, screen = decide(project, "approve", *args)
     assert code == 0, screen
     return screen
+
+
+def reject(project, *args):
+    """Reject, and confirm the draft comments."""
+    return approve(project, "--reject", *args)

@@ -3,12 +3,13 @@
 import argparse
 
 from rapid_core.api import approve
-from rapid_core.api.approve_branch import approve_diff, reject_diff
+from rapid_core.api.approve_branch import approve_diff
 from rapid_core.api.enrol import enrol
+from rapid_core.api.reject import Dialogue, reject, reject_diff
 from rapid_core.api.restore import restore
 from rapid_core.api.start import abort
 from rapid_core.api.status import next_step
-from rapid_core.cli.approval_screen import ask, ask_reason, read_answer
+from rapid_core.cli.approval_screen import ask, ask_reason, confirm_comments, read_answer
 from rapid_core.cli.output import Styled, paragraphs, say, show
 from rapid_core.cli.status_screen import action_lines
 from rapid_core.errors import RapidError
@@ -33,12 +34,13 @@ def run_approve(args: argparse.Namespace) -> int:
         raise RapidError(
             f"A waiver is not part of the {args.kind} approval.", f"Leave out `{args.kind}`."
         )
+    dialogue = Dialogue(args.reason, ask_reason, confirm_comments)
     if args.kind == "diff" and args.reject:
-        outcome = reject_diff(project, args.base, reason)
+        outcome = reject_diff(project, args.base, dialogue)
     elif args.kind == "diff":
         outcome = approve_diff(project, args.base, args.reason, ask)
     elif args.reject:
-        outcome = approve.reject(project, args.kind, reason)
+        outcome = reject(project, args.kind, dialogue, args.base)
     elif args.waive:
         outcome = approve.waive(project, args.waive, reason, ask)
     else:

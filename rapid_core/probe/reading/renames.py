@@ -33,7 +33,7 @@ class Renames:
 
 def code_renames(files: Sequence[FileDiff]) -> Renames:
     """All renames but those of tests, which are found with the help of these."""
-    moved = _moved_files(files)
+    moved = moved_files(files)
     sources = [file for file in files if is_source(file.path)]
     old = _definitions([(file.path, file.before) for file in sources])
     new = _definitions([(file.path, file.after) for file in sources])
@@ -88,7 +88,9 @@ def pair_similar(
     return [(old[i], new[j]) for i, j in pairs.items()]
 
 
-def _moved_files(files: Sequence[FileDiff]) -> dict[str, str]:
+def moved_files(files: Sequence[FileDiff]) -> dict[str, str]:
+    """The new path of each deleted file that shares half of its lines with an added one."""
+
     def lines(file: FileDiff) -> list[bytes]:
         return [
             s for line in (file.before or file.after or b"").splitlines() if (s := line.strip())

@@ -6,7 +6,7 @@ can grant anything.
 
 import json
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import ValidationError
 
@@ -17,13 +17,32 @@ from rapid_core.workspace.project import RUNS_FOLDER
 
 
 class RunFile(Stored):
-    format: Literal[1]
+    format: Literal[1, 2]
     run: str
     change: str
     mode: WorkMode
     decisions: list[Decision]
     """Those before the final approval, which goes into the receipt."""
     rejections: list[Rejected]
+
+    @classmethod
+    def of(
+        cls,
+        run: str,
+        change: str,
+        mode: WorkMode,
+        decisions: list[Decision],
+        rejections: list[Rejected],
+    ) -> Self:
+        """In the oldest format that can hold it. Format 2 added comments."""
+        return cls(
+            format=2 if any(rejection.comments for rejection in rejections) else 1,
+            run=run,
+            change=change,
+            mode=mode,
+            decisions=decisions,
+            rejections=rejections,
+        )
 
     @property
     def withdrawn(self) -> set[str]:

@@ -4,7 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rapid_core.specs.checks.requirement import check_repeats, check_statement, missing_scenario
+from rapid_core.specs.checks.requirement import (
+    check_repeats,
+    check_statement,
+    missing_scenario,
+    unfilled_steps,
+)
 from rapid_core.specs.findings import SpecFinding, finding, make_fix, quote
 from rapid_core.specs.model import Delta, Reference, Requirement, Scenario, Spec, fold_name
 
@@ -22,6 +27,7 @@ def check_delta(path: str, delta: Delta, keyword: re.Pattern[str]) -> Iterator[S
         yield from check_statement(path, document, block, keyword)
         if not any(scenario.has_steps for scenario in block.scenarios):
             yield missing_scenario(path, document, block.name, block.range, block.end)
+        yield from unfilled_steps(path, document, block)
     yield from check_repeats(path, delta.added, "added")
     yield from check_repeats(path, delta.modified, "modified")
     yield from check_repeats(path, delta.removed, "removed")

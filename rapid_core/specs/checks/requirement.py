@@ -61,6 +61,14 @@ def missing_scenario(
     return finding("missing-scenario", path, where, f"{quote(name)} has no scenario. {advice}", fix)
 
 
+def unfilled_steps(path: str, document: Document, block: Requirement) -> Iterator[SpecFinding]:
+    for number in range(block.line + 1, block.end + 1):
+        if step := _UNFILLED.match(document.prose[number - 1]):
+            where = Range(number, step.start(2) + 1, number, step.end(2) + 1)
+            message = f"This {step[1]} step is still a placeholder. Replace `{step[2]}`."
+            yield finding("placeholder-step", path, where, message)
+
+
 def as_bold_text(path: str, document: Document, heading: Heading) -> Fix:
     text = f"**{heading.title}**" if heading.title else ""
     return make_fix("Make it bold text", path, document.line_range(heading.line), text)
@@ -88,4 +96,5 @@ def _strengthen(path: str, document: Document, block: Requirement) -> Fix | None
 
 
 STEPS = "\n- **WHEN** <condition>\n- **THEN** <outcome>"
+_UNFILLED = re.compile(r"\s*[-*] \*\*(WHEN|THEN)\*\* (<condition>|<outcome>)\s*$")
 _WEAK = re.compile(r"\b(shall|must|should|will)\b", re.IGNORECASE)

@@ -1,0 +1,1 @@
+"""Reviewing a change in the editor: its files, flags, scenarios and comments."""
