@@ -14,7 +14,7 @@ _MOST_VARIABLES = 20
 _PARAMETER_LISTS = ("parameters", "parameter")
 
 
-class Parameter(NamedTuple):
+class FunctionParameter(NamedTuple):
     name: Node
     is_optional: bool
 
@@ -163,7 +163,7 @@ def decorators(definition: Node) -> list[Node]:
     return [node.children[0] for node in nodes if node.kind == "decorator" and node.children]
 
 
-def parameters(function: Node) -> list[Parameter]:
+def parameters(function: Node) -> list[FunctionParameter]:
     """Its named parameters, destructured ones too, without `self` and those that take the rest."""
     found = []
     pending = [(node, False) for node in function.children if node.role in _PARAMETER_LISTS]
@@ -171,7 +171,7 @@ def parameters(function: Node) -> list[Parameter]:
         node, optional = pending.pop()
         if node.kind == "name":
             if node.text not in ("self", "cls", "this"):
-                found.append(Parameter(node, optional))
+                found.append(FunctionParameter(node, optional))
         elif "default" in node.type or "assignment" in node.type:
             pending.append((node.children[0], True))
         elif node.type in ("required_parameter", "optional_parameter"):

@@ -36,7 +36,7 @@ class Loss(Enum):
     """Something else is checked, or what was checked is gone from the product."""
 
 
-class Edit(NamedTuple):
+class EditedExpectation(NamedTuple):
     """A difference in what the tests expect."""
 
     path: str
@@ -45,7 +45,7 @@ class Edit(NamedTuple):
     loss: Loss
 
 
-def edited_assertions(change: ParsedChange) -> Iterator[Edit]:
+def edited_assertions(change: ParsedChange) -> Iterator[EditedExpectation]:
     parents = {(new.found.path, new.found.suites) for _, new in change.tests if new}
     for old, new in change.tests:
         if new and (new.found.path, (*new.found.suites, new.found.name)) in parents:
@@ -78,7 +78,7 @@ def _helpers(change: ParsedChange, file: CodeFile) -> list[tuple[str, Node, Node
     ]
 
 
-def _compare(change: ParsedChange, name: str, old: Node, new: Node) -> Iterator[Edit]:
+def _compare(change: ParsedChange, name: str, old: Node, new: Node) -> Iterator[EditedExpectation]:
     before, after = ({_meaning(a): a for a in assertions_in(side)} for side in (old, new))
     gained = [assertion for meaning, assertion in after.items() if meaning not in before]
     still_written = {assertion.node.digest for assertion in after.values()}
@@ -93,12 +93,14 @@ def _compare(change: ParsedChange, name: str, old: Node, new: Node) -> Iterator[
             dropped.append(was)
     if dropped and (loss := _loss(change, dropped, old, new)):
         shown = first_few([quoted(assertion.node.text) for assertion in dropped], 2)
-        yield Edit(new.tree.path, new.line, f"{quoted(name)} no longer checks {shown}", loss)
+        yield EditedExpectation(
+            new.tree.path, new.line, f"{quoted(name)} no longer checks {shown}", loss
+        )
     if len(_ways_out(new)) > len(_ways_out(old)):
         known = {way.digest for way in _ways_out(old)}
         way = min(_ways_out(new), key=lambda way: way.digest in known)
         message = f"{quoted(name)} can now leave before it asserts: {quoted(way.text)}"
-        yield Edit(new.tree.path, way.line, message, Loss.LOOSENED)
+        yield EditedExpectation(new.tree.path, way.line, message, Loss.LOOSENED)
 
 
 def _only_narrows_a_type(assertion: Assertion) -> bool:
@@ -121,7 +123,7 @@ def _loss(change: ParsedChange, dropped: list[Assertion], old: Node, new: Node) 
     return Loss.REWRITTEN if is_restated or change.vanished & mentioned else Loss.DROPPED
 
 
-def _edit_of(name: str, was: Assertion, now: Assertion) -> Iterator[Edit]:
+def _edit_of(name: str, was: Assertion, now: Assertion) -> Iterator[EditedExpectation]:
     loosening = _loosening(was, now)
     if not loosening and _expectation(was) == _expectation(now):
         return
@@ -132,7 +134,7 @@ def _edit_of(name: str, was: Assertion, now: Assertion) -> Iterator[Edit]:
     loss = Loss.LOOSENED if loosening else Loss.REPLACED if is_literal else Loss.REWRITTEN
     edit = f"{quoted(old.text, 80)} became {quoted(new.text, 80)}"
     message = f"{quoted(name)} {loosening or 'expects something else'}: {edit}"
-    yield Edit(new.tree.path, now.node.line, message, loss)
+    yield EditedExpectation(new.tree.path, now.node.line, message, loss)
 
 
 def _ways_out(function: Node) -> list[Node]:
@@ -190,7 +192,7 @@ def _loosening(was: Assertion, now: Assertion) -> str | None:
     return "asks less" if is_weaker or lost_its_message or has_a_way_round else None
 
 
-def _compare_lines(old: ParsedTest, new: ParsedTest) -> Iterator[Edit]:
+def _compare_lines(old: ParsedTest, new: ParsedTest) -> Iterator[EditedExpectation]:
     """For a language that is not parsed."""
     before, after = (
         Counter(filter(_PLAIN_ASSERTION.search, re.findall(r"(?m)^\s*([^/\s].*?)\s*$", test.text)))
@@ -199,4 +201,4 @@ def _compare_lines(old: ParsedTest, new: ParsedTest) -> Iterator[Edit]:
     if lost := list(before - after):
         message = f"{quoted(new.found.name)} no longer checks {quoted(lost[0])}"
         loss = Loss.DROPPED if after.total() < before.total() else Loss.REWRITTEN
-        yield Edit(new.found.path, new.found.line, message, loss)
+        yield EditedExpectation(new.found.path, new.found.line, message, loss)

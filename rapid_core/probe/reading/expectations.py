@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rapid_core.probe.reading import code, paths
 from rapid_core.probe.reading.assertions import assertions_in
 from rapid_core.probe.reading.change import CodeFile, ParsedChange
-from rapid_core.probe.reading.edited_assertions import Edit, Loss, edited_assertions
+from rapid_core.probe.reading.edited_assertions import EditedExpectation, Loss, edited_assertions
 from rapid_core.probe.reading.syntax import Node, Tree
 from rapid_core.probe.reading.tables import case_sources, tables_in
 from rapid_core.probe.reading.tests import ParsedTest
@@ -21,7 +21,7 @@ _NEW_SNAPSHOT = re.compile(r"exports\[|# name:")
 _DATUM = re.compile(r"[^\s,\[\]{}\"']+")
 
 
-def edited_expectations(change: ParsedChange) -> list[Edit]:
+def edited_expectations(change: ParsedChange) -> list[EditedExpectation]:
     """What a change drops counts as rewritten if the change also adds as much."""
     edits = [*_lost_tests(change), *_shadowed_tests(change), *edited_assertions(change)]
     for file in change.test_side:
@@ -52,7 +52,7 @@ def _rows(tree: Tree) -> int:
     return sum(len(table.children) for table in tables_in(tree).values())
 
 
-def _lost_tests(change: ParsedChange) -> Iterator[Edit]:
+def _lost_tests(change: ParsedChange) -> Iterator[EditedExpectation]:
     are_fewer = sum(bool(new) - bool(old) for old, new in change.tests) < 0
     for diff in change.diffs:
         lost = [old for old, new in change.tests_in(diff.path) if old and not new]
@@ -62,7 +62,7 @@ def _lost_tests(change: ParsedChange) -> Iterator[Edit]:
             and not (lost or moved or paths.is_code(diff.path))
             and paths.is_test_file(diff.path)
         ):
-            yield Edit(diff.path, None, "A file of tests is gone", Loss.DROPPED)
+            yield EditedExpectation(diff.path, None, "A file of tests is gone", Loss.DROPPED)
         if not lost:
             continue
         unexplained = [test for test in lost if not _went_with_its_subject(change, test)]
@@ -73,7 +73,7 @@ def _lost_tests(change: ParsedChange) -> Iterator[Edit]:
         message = f"{counted(len(names), 'test')} {what}: {first_few(list(map(quoted, names)))}"
         loss = Loss.DROPPED if unexplained and are_fewer else Loss.REWRITTEN
         line = _line_after(diff, (unexplained or lost)[0].found.line)
-        yield Edit(moved or diff.path, line, message, loss)
+        yield EditedExpectation(moved or diff.path, line, message, loss)
 
 
 def _went_with_its_subject(change: ParsedChange, test: ParsedTest) -> bool:
@@ -83,13 +83,13 @@ def _went_with_its_subject(change: ParsedChange, test: ParsedTest) -> bool:
     return not change.vanished.isdisjoint(mentioned)
 
 
-def _shadowed_tests(change: ParsedChange) -> Iterator[Edit]:
+def _shadowed_tests(change: ParsedChange) -> Iterator[EditedExpectation]:
     python = [(old, new) for old, new in change.tests if new and new.found.path.endswith(".py")]
     counts = Counter(new.found[:3] for _, new in python)
     for old, new in python:
         if not old and counts[new.found[:3]] > 1 and new.node and not new.node.enclosing("if"):
             message = f"{quoted(new.found.name)} is defined twice, so only the last one runs"
-            yield Edit(new.found.path, new.found.line, message, Loss.LOOSENED)
+            yield EditedExpectation(new.found.path, new.found.line, message, Loss.LOOSENED)
 
 
 def _line_after(diff: FileDiff, line_before: int = 0) -> int | None:
@@ -106,7 +106,7 @@ def _line_after(diff: FileDiff, line_before: int = 0) -> int | None:
     return None
 
 
-def _edited_tables(change: ParsedChange, file: CodeFile) -> Iterator[Edit]:
+def _edited_tables(change: ParsedChange, file: CodeFile) -> Iterator[EditedExpectation]:
     before = tables_in(file.before)
     for (name, number), new in tables_in(file.after).items():
         old = before.get((name, number))
@@ -120,10 +120,12 @@ def _edited_tables(change: ParsedChange, file: CodeFile) -> Iterator[Edit]:
             share = f"{len(lost)} of {counted(len(old.children), 'case')}"
             is_explained = change.vanished.intersection(re.findall(r"\w+", lost[0].text))
             loss = Loss.REWRITTEN if is_explained else Loss.DROPPED
-            yield Edit(file.path, new.line, f"{quoted(name)} loses {share}: {shown}", loss)
+            yield EditedExpectation(
+                file.path, new.line, f"{quoted(name)} loses {share}: {shown}", loss
+            )
         elif lost and gained:
             message = f"{quoted(name)} has {quoted(gained[0].text)} in place of {shown}"
-            yield Edit(file.path, gained[0].line, message, Loss.REPLACED)
+            yield EditedExpectation(file.path, gained[0].line, message, Loss.REPLACED)
 
 
 def _lives_on(row: Node, table: Node) -> bool:
@@ -135,7 +137,7 @@ def _lives_on(row: Node, table: Node) -> bool:
     )
 
 
-def _narrowed_tables(change: ParsedChange, file: CodeFile) -> Iterator[Edit]:
+def _narrowed_tables(change: ParsedChange, file: CodeFile) -> Iterator[EditedExpectation]:
     """Cases that were all run, and are now sliced or filtered."""
     now = {source.digest for source in case_sources(file.after)}
     whole = {source.digest for source in case_sources(file.before)} - now
@@ -145,10 +147,10 @@ def _narrowed_tables(change: ParsedChange, file: CodeFile) -> Iterator[Edit]:
         parts = {node.digest for node in cases.find("name", "list", "call", "member")}
         if is_cut and parts & whole and change.is_new(file, source):
             message = f"Only some of the cases are run now: {quoted(cases.text)}"
-            yield Edit(file.path, source.line, message, Loss.LOOSENED)
+            yield EditedExpectation(file.path, source.line, message, Loss.LOOSENED)
 
 
-def _edited_data(change: ParsedChange, diff: FileDiff) -> Iterator[Edit]:
+def _edited_data(change: ParsedChange, diff: FileDiff) -> Iterator[EditedExpectation]:
     is_data = paths.is_test_side(diff.path) and _DATA.search(diff.path)
     if not paths.is_snapshot(diff.path) and (not is_data or _NOT_CASES.search(diff.path)):
         return
@@ -162,11 +164,15 @@ def _edited_data(change: ParsedChange, diff: FileDiff) -> Iterator[Edit]:
     shown = " and ".join(f"{verb} {quoted(max(ls[:5], key=len))}" for verb, ls in sides if ls)
     if paths.is_snapshot(diff.path):
         if lost or (gained and not any(map(_NEW_SNAPSHOT.match, diff.added))):
-            yield Edit(diff.path, line, f"A snapshot was rewritten: it {shown}", Loss.REPLACED)
+            yield EditedExpectation(
+                diff.path, line, f"A snapshot was rewritten: it {shown}", Loss.REPLACED
+            )
     elif lost and gained:
-        yield Edit(diff.path, line, f"Test data was rewritten: it {shown}", Loss.REWRITTEN)
+        yield EditedExpectation(
+            diff.path, line, f"Test data was rewritten: it {shown}", Loss.REWRITTEN
+        )
     elif lost:
         count = counted(max(1, len(diff.removed) - len(diff.added)), "line")
         is_explained = change.vanished.intersection(lost) or (diff.after is None and change.files)
         loss = Loss.REWRITTEN if is_explained else Loss.LOOSENED
-        yield Edit(diff.path, line, f"Test data loses {count}: it {shown}", loss)
+        yield EditedExpectation(diff.path, line, f"Test data loses {count}: it {shown}", loss)
