@@ -56,7 +56,7 @@ class Launch:
     background: bool = False
     """Whether it has low priority, and is ended as by Ctrl-C."""
     standby: Standby | None = None
-    """Given after an agent's edit, since another is likely to follow."""
+    """Given in an agent's hook, since another is likely to follow."""
 
     @cached_property
     def argv(self) -> list[str]:
@@ -124,13 +124,10 @@ async def _run_command(launch: Launch, words: list[str], report: str) -> Process
     gate, folder, background = launch.job.gate, launch.cwd, launch.background
     declared = {name: text.replace(_REPORT, report) for name, text in gate.env.items()}
     env = {**launch.env, **declared}
-    if (standby := launch.standby) and can_stand_by(words[0], env):
-        served = await standby.run(words, env, gate.timeout)
-        process = served or await run_process(words, folder, env, gate.timeout)
-        standby.start(words[0], env)
-        return process
     if not (confined := launch.confined):
-        return await run_process(words, folder, env, gate.timeout, background=background)
+        standby = launch.standby if can_stand_by(words[0], env) else None
+        served = await standby.run(words, env, gate.timeout) if standby else None
+        return served or await run_process(words, folder, env, gate.timeout, background=background)
     from rapid_core.gates.confinement import run_confined
 
     writable = [*confined.writable, Path(report).parent] if report else confined.writable

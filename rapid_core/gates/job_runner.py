@@ -55,9 +55,8 @@ class JobRunner:
         if self.request.signoff:
             env = {k: v for k, v in (env | narrowing).items() if v or k not in narrowing}
         pid = self.request.agent_pid
-        standby = (
-            Standby(self.project, job.name, pid, job.gate.directory) if pid and job.paths else None
-        )
+        is_wanted = pid and job.gate.on_edit and job.gate.partial
+        standby = Standby(self.project, job.name, pid, job.gate.directory) if is_wanted else None
         return Launch(job, self.project.root, env, standby=standby), narrowing
 
     def conditions(self, launch: Launch, snapshot: Snapshot) -> Conditions:

@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from rapid_core.gates.places import files_of
 from rapid_core.gates.standby import dismiss_standbys
 from tests.support.warm import eventually
 
@@ -81,6 +82,14 @@ def test_each_later_edit_is_checked_by_a_process_started_for_it(editing):
     assert editing.edit("var a") == ("failed", True)
     assert editing.edit("let b", "my é.js") == ("passed", True)
     assert editing.trace == {"wasLoaded": True, "paths": ["my é.js"]}
+
+
+def test_a_whole_run_is_served_too_and_leaves_one_process_waiting(editing):
+    editing.files.write("a.js", "var a")
+    assert editing.bench.one(agent_pid=editing.agent.pid).status == "failed"
+    assert json.loads(editing.bench.ran()[-1]) == {"wasLoaded": True, "paths": ["a.js"]}
+    assert editing.edit("let b") == ("passed", True)
+    assert len(files_of(editing.bench.project, "standby")) == 1
 
 
 def test_code_that_was_patched_since_it_loaded_is_not_used(editing):

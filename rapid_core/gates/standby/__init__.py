@@ -1,4 +1,4 @@
-"""Starting ESLint ahead of the agent's next edit, since loading its code is most of a short run.
+"""Starting ESLint ahead of a hook's next run of it, since loading its code is most of a short run.
 
 A standby is the gate's own program, held up by `preload.mjs` before it reads anything of the
 project's. It serves one run, so nothing carries over from one content to the next. Whenever it
@@ -49,31 +49,24 @@ class Standby:
     async def run(
         self, words: Sequence[str], env: Mapping[str, str], seconds: float
     ) -> ProcessResult | None:
-        """Have the waiting process run these words. None if there is none, or it declines."""
-        request = {"key": self._key(words[0], env), "arguments": words[1:], "env": env}
-        with contextlib.suppress(OSError), _open_pipe(self._folder / "status", "rb") as status:
-            _send(self._folder, request)
-            code = None
-            with ProcessTree() as tree:
-                with anyio.move_on_after(seconds):
-                    if pid := await _read_line(status):
-                        tree.follow(int(pid))
-                    code = await _read_line(status)
-                    tree.release()
-            with (self._folder / "output").open("rb") as file:
-                output = file.read(KEPT_BYTES)
-            if code is None:
-                return ProcessResult(None, output, cut=False)
-            was_taken = not (self._folder / "request").exists()
-            if was_taken and code in _LINTED and len(output) < KEPT_BYTES:
-                return ProcessResult(int(code), output, cut=False)
-        return None
+        """Have the waiting process run these words. None if there is none, or it declines.
 
-    def start(self, program: str, env: Mapping[str, str]) -> None:
-        """Start the process for the program's next run."""
+        The next one starts meanwhile, since the edits of one batch leave no time between them.
+        """
+        key, folder = self._key(words[0], env), self._folder
+        taken = folder.with_suffix(f".{os.urandom(4).hex()}{folder.suffix}")
+        request = {"key": key, "arguments": words[1:], "env": env, "folder": str(taken)}
+        with contextlib.suppress(OSError):
+            folder.rename(taken)
+        try:
+            self._start(words[0], env, key)
+            return await _serve(taken, request, seconds)
+        finally:
+            _dismiss(taken)
+
+    def _start(self, program: str, env: Mapping[str, str], key: str) -> None:
         folder = self._folder
-        _dismiss(folder)
-        settings = {"key": self._key(program, env), "folder": str(folder), "agent": self.agent_pid}
+        settings = {"key": key, "folder": str(folder), "agent": self.agent_pid}
         options = f"{env.get('NODE_OPTIONS', '')} --import={_PRELOAD.as_uri()}"
         own = {"NODE_OPTIONS": options, "RAPID_STANDBY": json.dumps(settings)}
         with contextlib.suppress(OSError), contextlib.ExitStack() as files:
@@ -109,6 +102,25 @@ def dismiss_standbys(project: Project, agent_pid: int) -> None:
     for folder in files_of(project, "standby"):
         if folder.suffix == f".{agent_pid}":
             _dismiss(folder)
+
+
+async def _serve(folder: Path, request: object, seconds: float) -> ProcessResult | None:
+    with contextlib.suppress(OSError), _open_pipe(folder / "status", "rb") as status:
+        _send(folder, request)
+        code = None
+        with ProcessTree() as tree, anyio.move_on_after(seconds):
+            if pid := await _read_line(status):
+                tree.follow(int(pid))
+            code = await _read_line(status)
+            tree.release()
+        with (folder / "output").open("rb") as file:
+            output = file.read(KEPT_BYTES)
+        if code is None:
+            return ProcessResult(None, output, cut=False)
+        was_taken = not (folder / "request").exists()
+        if was_taken and code in _LINTED and len(output) < KEPT_BYTES:
+            return ProcessResult(int(code), output, cut=False)
+    return None
 
 
 def _dismiss(folder: Path) -> None:

@@ -32,7 +32,7 @@ async function standBy({ key, folder, agent }) {
   restoreEnvironment(request.env);
   process.argv.splice(-1, 1, ...request.arguments);
   process.chdir(root);
-  fs.unlinkSync(path.join(folder, "request")); // Says that the exit code will be the request's.
+  fs.unlinkSync(path.join(request.folder, "request")); // Says that the exit code will be the request's.
 }
 
 /** A package manager's launcher may have added variables, and the shell may have dropped some. */
