@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rapid_core.probe.cases import cases_of
 from rapid_core.probe.change import ProbedChange
 from rapid_core.probe.execution import SuiteRun
-from rapid_core.probe.mutation import MutantTrial, combine
+from rapid_core.probe.mutation import MutantTrial, combinable, combine
 from rapid_core.probe.reading.mutants import Mutant, broken_functions, mutants_in
 from rapid_core.probe.reading.tests import FoundTest
 from rapid_core.probe.report import Flag
@@ -22,14 +22,13 @@ Subjects = dict[FoundTest, list[Mutant]]
 async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]:
     """Flag the tests of a function if they pass with it emptied, and with the change undone."""
     subjects = _find_subjects(tester.change, known)
-    passing = tester.now.having("passed")
-    cases = {test: found for test in subjects if (found := cases_of(test, passing))}
-    emptied = _outermost(tester.change, [m for test in cases for m in subjects[test]])
+    cases = passing_cases(tester, subjects)
+    emptied = combinable(tester.change, [m for test in cases for m in subjects[test]])
     if not (version := combine(tester.change, emptied)):
         return []
     selection = tester.select_cases([case for found in cases.values() for case in found])
     run = await tester.try_broken(version, selection, whole=True)
-    blind = {test for test in cases if _all_pass(run, cases[test])}
+    blind = {test for test in cases if all_pass(run, cases[test])}
     # Beside a test that notices, one that checks that nothing happens is not hollow.
     noticed = {m for test in cases.keys() - blind for m in subjects[test]}
     unnoticed = {t: m for t in blind for m in subjects[t] if m in emptied and m not in noticed}
@@ -41,9 +40,9 @@ async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]
     flags = [
         _flag(test, f"still passes when `{mutant.function}` does nothing at all")
         for test, mutant in unnoticed.items()
-        if test not in old or _all_pass(undone, cases[test])
+        if test not in old or all_pass(undone, cases[test])
     ]
-    if added_to and all(_all_pass(undone, found) for found in cases.values()):
+    if added_to and all(all_pass(undone, found) for found in cases.values()):
         flags += [
             _flag(test, f"passes just as well without what the change adds to `{name}`")
             for test, name in added_to.items()
@@ -67,16 +66,31 @@ def find_lax_tests(change: ProbedChange, trial: MutantTrial, known: Sequence[Fla
     return list(flags.values())
 
 
+def passing_cases(tester: Tester, tests: Iterable[FoundTest]) -> dict[FoundTest, list[str]]:
+    """The cases of each of these tests that has any which pass on the working tree."""
+    passing = tester.now.having("passed")
+    return {test: found for test in tests if (found := cases_of(test, passing))}
+
+
+def all_pass(run: SuiteRun, cases: Sequence[str]) -> bool:
+    return all(run.cases.get(case) == "passed" for case in cases)
+
+
+def is_flagged(test: FoundTest, known: Sequence[Flag]) -> bool:
+    """Whether the test is already known to be hollow."""
+    lines = (f.line or 0 for f in known if (f.kind, f.path) == ("hollow-test", test.path))
+    return any(test.line <= line <= test.last_line for line in lines)
+
+
 def _find_subjects(change: ProbedChange, known: Sequence[Flag]) -> Subjects:
     """A test is about a function that it calls, if that is new or the test is named after it.
 
     Tests that are known to be hollow are left out.
     """
-    hollow = [flag for flag in known if flag.kind == "hollow-test"]
     functions = broken_functions(change.own)
     subjects: Subjects = {}
     for test, _ in change.tests:
-        if any(_is_in(flag, test) for flag in hollow):
+        if is_flagged(test, known):
             continue
         title = _squeezed(" ".join([*test.suites, test.name]))
         for mutant in functions:
@@ -105,26 +119,9 @@ def _added_to(
     }
 
 
-def _outermost(change: ProbedChange, mutants: Sequence[Mutant]) -> list[Mutant]:
-    """Those that can be applied together: a function inside another is emptied with it."""
-    kept: list[Mutant] = []
-    for mutant in sorted(set(mutants), key=lambda mutant: (mutant.path, mutant.line)):
-        if combine(change, [*kept, mutant]) is not None:
-            kept.append(mutant)
-    return kept
-
-
 def _is_new(change: ProbedChange, mutant: Mutant) -> bool:
     word = re.compile(rf"\b{re.escape(mutant.function or '')}\b".encode())
     return not any(word.search(diff.before or b"") for diff in change.code)
-
-
-def _is_in(flag: Flag, test: FoundTest) -> bool:
-    return flag.path == test.path and test.line <= (flag.line or 0) <= test.last_line
-
-
-def _all_pass(run: SuiteRun, cases: Sequence[str]) -> bool:
-    return all(run.cases.get(case) == "passed" for case in cases)
 
 
 def _squeezed(name: str) -> str:

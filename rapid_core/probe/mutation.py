@@ -25,6 +25,8 @@ class MutantTrial:
 
     mutants: Sequence[Mutant]
     noticed: list[Mutant] = field(default_factory=list)
+    noticing: set[str] = field(default_factory=set)
+    """The test cases that a mutant made fail."""
     looping: int = 0
     untested: list[UntestedLine] = field(default_factory=list)
     unnoticed: list[Mutant] = field(default_factory=list)
@@ -80,6 +82,15 @@ def combine(change: ProbedChange, mutants: Sequence[Mutant]) -> Version | None:
     return version
 
 
+def combinable(change: ProbedChange, mutants: Sequence[Mutant]) -> list[Mutant]:
+    """Those that can be applied together: a function inside another is broken with it."""
+    kept: list[Mutant] = []
+    for mutant in sorted(set(mutants), key=lambda mutant: (mutant.path, mutant.line)):
+        if combine(change, [*kept, mutant]) is not None:
+            kept.append(mutant)
+    return kept
+
+
 def splice_between(before: bytes, after: bytes) -> tuple[int, int, bytes]:
     """The start and end of the part of `before` that differs, and what takes its place."""
     start = _shared_length(before, after)
@@ -131,6 +142,7 @@ async def _try_alone(
 ) -> None:
     if run := await _run_if_noticed(tester, {mutant.path: mutant.content}, selection):
         trial.noticed.append(mutant)
+        trial.noticing |= run.having("failed")
         trial.looping += run.exit_code is None
 
 

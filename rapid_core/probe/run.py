@@ -31,6 +31,7 @@ from rapid_core.probe.scenarios import tabulate_scenarios
 from rapid_core.probe.scratch import scratch_folder
 from rapid_core.probe.suites import Suite, find_suites
 from rapid_core.probe.tester import Tester
+from rapid_core.probe.unreached import find_bypassing_tests, find_unreached_assertions
 from rapid_core.text import counted, listed
 from rapid_core.workspace.project import Project
 
@@ -195,9 +196,12 @@ class _Probe:
         with self._attempt("mutants", "partial"):
             self.budget.advance(0.45, "emptying the functions that the new tests call")
             for tester in testers:
+                self.flags += await find_unreached_assertions(tester, self.flags)
                 self.flags += await find_hollow_tests(tester, self.flags)
             await try_mutants(testers, trial)
             self.flags += find_lax_tests(self.change, trial, self.flags)
+            for tester in testers:
+                self.flags += await find_bypassing_tests(tester, self.flags, trial.noticing)
         _, status, note = self.outcomes["mutants"]
         if not (trial.noticed or trial.unnoticed) and self.budget.left > 0:
             return self._set("mutants", "not_run", note)
