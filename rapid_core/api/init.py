@@ -1,54 +1,46 @@
-"""Setting a project up: find its tools, try them, and write rapid.toml and the baseline."""
+"""Setting projects up: try their gates, then write each one's rapid.toml and baseline."""
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.api.baseline import record_results
-from rapid_core.config.models import load_config
+from rapid_core.config.models import parse_config
 from rapid_core.errors import RapidError
 from rapid_core.gates.request import Observer
-from rapid_core.setup.gitignore import missing_ignore_lines
-from rapid_core.setup.project_files import ProjectFiles, read_project_files
-from rapid_core.setup.proposal import Proposal, Stack, config_text
-from rapid_core.setup.stacks import (
-    SPEC_GATES,
-    check_manifests,
-    detect_stacks,
-    enclosing_project,
-    other_projects,
-)
-from rapid_core.setup.trial_run import Trial, TrialRunner
-from rapid_core.workspace import sparse
-from rapid_core.workspace.files import write_atomically
+from rapid_core.gates.results import GateResult
+from rapid_core.setup.config_text import config_text, gates_text, toml_style
+from rapid_core.setup.proposal import Proposal, Stack
+from rapid_core.setup.schedule import Trial
+from rapid_core.setup.survey import Plan
+from rapid_core.setup.trial_run import TrialRunner
+from rapid_core.workspace.files import read_if_present, write_atomically
 from rapid_core.workspace.project import CONFIG_FILE, Project, folder_as_project
 
 
-class Plan(NamedTuple):
-    """What was detected. Making one writes nothing and runs no gate."""
+class SetUp(NamedTuple):
+    """A project's gates, tried and placed."""
 
-    files: ProjectFiles
-    stacks: Sequence[Stack]
+    plan: Plan
     gates: Sequence[Proposal]
-    ignore: Sequence[str]
-    other_projects: Sequence[str]
+    trials: Mapping[str, Trial] = {}
+    """Once it is written, the results in these are those under the new baseline."""
+    second_runs: Sequence[GateResult] = ()
+    ignored: Sequence[str] = ()
+    lacking: Sequence[Stack] = ()
+    """The languages that have a tool or a dependency missing."""
+    confinement_error: RapidError | None = None
+    """Why no gate could be tried confined."""
+    was_busy: bool = False
+    wrote_baseline: bool = False
 
     @property
-    def text(self) -> str:
-        return config_text(self.gates)
-
-
-class SetUp(NamedTuple):
-    gates: Sequence[Proposal]
-    trials: Mapping[str, Trial]
-    """The results in these are those under the new baseline."""
-    ignored: Sequence[str]
-    wrote_baseline: bool
-    lacking: Sequence[Stack]
-    """The languages that have a tool or a dependency missing."""
-    confinement_error: RapidError | None
-    """Why no gate could be tried confined."""
+    def new_text(self) -> str:
+        """The whole rapid.toml, or what is added to one."""
+        write = config_text if self.plan.action == "create" else gates_text
+        return write(self.gates, toml_style(self.plan.files))
 
 
 def project_at(directory: Path) -> Project:
@@ -62,57 +54,91 @@ def project_at(directory: Path) -> Project:
     return project
 
 
-def plan_project(project: Project, agent_files: Sequence[str]) -> Plan | None:
-    """None if the project has a rapid.toml, which is only checked."""
-    if os.path.lexists(project.root / CONFIG_FILE):
-        load_config(project)
-        return None
-    sparse.require_checked_out(project, CONFIG_FILE)
-    files = read_project_files(project, agent_files)
-    has_specs = (project.root / "openspec").is_dir()
-    if not has_specs and (above := enclosing_project(files)):
-        raise RapidError(
-            f"This folder is only a part of the project in {(project.root / above).resolve()}.",
-            f"Run `rapid init` there. To make this one too, write a {CONFIG_FILE} here first.",
-        )
-    check_manifests(files)
-    stacks = detect_stacks(files)
-    gates = [*(gate for stack in stacks for gate in stack.gates), *SPEC_GATES * has_specs]
-    outputs = [line for stack in stacks if stack.gates for line in stack.outputs]
-    return Plan(
-        files, stacks, gates, missing_ignore_lines(project, outputs), other_projects(files, stacks)
-    )
+def untried(plan: Plan) -> SetUp:
+    return SetUp(plan, plan.gates, ignored=plan.ignore)
 
 
-async def set_up(project: Project, plan: Plan, observer: Observer) -> SetUp:
-    """rapid.toml is written last, so that an interrupted set-up can simply be run again."""
-    runner = TrialRunner(project, plan.files, observer)
+@contextlib.contextmanager
+def undone_on_failure(plans: Sequence[Plan]) -> Iterator[None]:
+    """Put back each .gitignore, which is all that trying the gates writes."""
+    files = (plan.project.root / ".gitignore" for plan in plans if plan.gates)
+    before = {file: read_if_present(file) for file in files}
+    try:
+        yield
+    except BaseException:
+        for file, content in before.items():
+            if content is None:
+                file.unlink(missing_ok=True)
+            elif content != read_if_present(file):
+                write_atomically(file, content)
+        raise
+
+
+async def try_projects(plans: Sequence[Plan], observer: Observer) -> list[SetUp]:
+    tried = [await _try(plan, observer) if plan.gates else untried(plan) for plan in plans]
+    for each in tried:
+        _config_content(each)  # So that none is written unless all can be.
+    return tried
+
+
+async def write_projects(tried: Sequence[SetUp]) -> list[SetUp]:
+    return [await _write(each) for each in tried]
+
+
+async def _try(plan: Plan, observer: Observer) -> SetUp:
+    runner = TrialRunner(plan.project, plan.files, observer)
     runner.ignore(plan.ignore)
     enabled = [gate for gate in plan.gates if gate.enabled]
     observer.planned([gate.name for gate in enabled])
-    trials = {gate.name: await runner.try_gate(gate) for gate in enabled}
+    trials = await runner.try_gates(enabled)
 
     missing = {name for name, trial in trials.items() if trial.result.status == "unavailable"}
-    unready = _stacks_of(plan, missing)
+    unready = {gate.name for stack in _stacks_of(plan, missing) for gate in stack.gates}
     gates = [
-        runner.place_gate(
-            gate, trials[gate.name], lacks_tools=any(gate in stack.gates for stack in unready)
-        )
+        runner.place_gate(gate, trials[gate.name], lacks_tools=gate.name in unready)
         if gate.enabled
         else gate
         for gate in plan.gates
     ]
     lacking = _stacks_of(plan, {name for name, trial in trials.items() if trial.lacks_something})
-    if os.path.lexists(project.root / CONFIG_FILE):
-        raise RapidError(
-            f"A {CONFIG_FILE} appeared meanwhile.", "Run `rapid init` again to use it."
-        )
+    return SetUp(
+        plan,
+        gates,
+        trials,
+        runner.second_runs,
+        runner.ignored,
+        lacking,
+        runner.confinement_error,
+        runner.is_busy,
+    )
+
+
+async def _write(tried: SetUp) -> SetUp:
+    """rapid.toml is written last, so that a set-up that is killed can simply be run again."""
+    if (content := _config_content(tried)) is None:
+        return tried
+    project, trials = tried.plan.project, dict(tried.trials)
     results = [trial.result for trial in trials.values()]
-    baseline = await record_results(project, results, runner.second_runs)
-    write_atomically(project.root / CONFIG_FILE, config_text(gates).encode())
+    baseline = await record_results(project, results, tried.second_runs)
+    write_atomically(project.root / CONFIG_FILE, content)
     for judged, _, _ in baseline.gates:
         trials[judged.name] = trials[judged.name]._replace(result=judged)
-    return SetUp(gates, trials, runner.ignored, baseline.written, lacking, runner.confinement_error)
+    return tried._replace(trials=trials, wrote_baseline=baseline.written)
+
+
+def _config_content(tried: SetUp) -> bytes | None:
+    file, action = tried.plan.project.root / CONFIG_FILE, tried.plan.action
+    if action == "create":
+        if os.path.lexists(file):
+            raise RapidError(f"{file} appeared meanwhile.", "Run `rapid init` again to use it.")
+        return tried.new_text.encode()
+    if action != "update":
+        return None
+    old = file.read_bytes()
+    added = ("\n" if old.endswith(b"\n") else "\n\n") + tried.new_text
+    content = old + added.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
+    parse_config(content, f"{file}, with the new gates")
+    return content
 
 
 def _stacks_of(plan: Plan, gates: set[str]) -> list[Stack]:

@@ -8,7 +8,7 @@ from rapid_core.hooks.blame import Blame, assign_blame
 from rapid_core.hooks.context import HookContext
 from rapid_core.hooks.events import Reply
 from rapid_core.hooks.feedback import NEEDS_THE_PERSON, FeedbackSection, compose
-from rapid_core.hooks.notices import loosening_notice
+from rapid_core.hooks.notices import fixed_notice, loosening_notice
 from rapid_core.hooks.questions import ends_with_question
 from rapid_core.hooks.run_step import read_run_step
 from rapid_core.text import listed
@@ -19,12 +19,12 @@ def judge_turn(context: HookContext, snapshot: Snapshot) -> Reply:
     event, memory = context.event, context.memory
     try:
         config = load_config(context.project)
-        blame = _check(context, config, snapshot)
+        results, blame = _check(context, config, snapshot)
         shares = context.divide(blame.own)
     except Exception as error:
         return feedback.error_reply(error)
     try:
-        heard = loosening_notice(context, config)
+        heard = [*loosening_notice(context, config), *fixed_notice(context, results)]
     except Exception as error:  # That must not hide a finding.
         heard = []
         shares.person.append(feedback.error_section(error))
@@ -55,7 +55,9 @@ def judge_turn(context: HookContext, snapshot: Snapshot) -> Reply:
     )
 
 
-def _check(context: HookContext, config: Config, snapshot: Snapshot) -> Blame:
+def _check(
+    context: HookContext, config: Config, snapshot: Snapshot
+) -> tuple[list[GateResult], Blame]:
     memory = context.memory
     request = CheckRequest(turn_end=True, turn=context.turn()._replace(snapshot=snapshot))
     results = context.check(config, request)
@@ -64,7 +66,7 @@ def _check(context: HookContext, config: Config, snapshot: Snapshot) -> Blame:
     memory.owes = any(not result.reached or _was_disturbed(context, result) for result in results)
     if not any(result.blocks for result in results):
         memory.foreign, memory.unpassed = {}, {}
-    return blame
+    return results, blame
 
 
 def _was_disturbed(context: HookContext, result: GateResult) -> bool:

@@ -3,6 +3,8 @@
 A turn that changed nothing costs one snapshot, so whatever else is needed is imported late.
 """
 
+import os
+
 from rapid_core.hooks.changes import (
     borrow_base,
     drop_base,
@@ -34,7 +36,8 @@ def end_turn(context: HookContext) -> Reply:
         if memory.cannot_block:  # This turn's prompt was not heard.
             memory.open_turn()
         memory.was_blocked = False
-    snapshot = _take_stock(context)
+    digest_before, snapshot = memory.digest, _take_stock(context)
+    changed = [*memory.changed, *map(os.fsdecode, snapshot.uncommitted)]
     if not (memory.owes or memory.cannot_block):
         reply = _without_changes(context)
     elif event.others_working:  # Its files may be half written. Its end starts another turn.
@@ -44,7 +47,12 @@ def end_turn(context: HookContext) -> Reply:
         from rapid_core.hooks.judging import judge_turn
 
         reply = judge_turn(context, snapshot)
-    reply = reply._replace(notice=clip(f"{_foreign_notice(context)}\n{reply.notice}".strip()))
+    notices = [_foreign_notice(context), reply.notice]
+    if snapshot.digest != digest_before:
+        from rapid_core.hooks.unchecked import unchecked_notices
+
+        notices += unchecked_notices(context, changed)
+    reply = reply._replace(notice=clip("\n".join(filter(None, notices))))
     memory.ledger = ledger_version(project)
     if reply.objection:
         memory.was_blocked = memory.cannot_block = True

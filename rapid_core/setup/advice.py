@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rapid_core.config.models import Gate, argv
+from rapid_core.setup.config_text import PLAIN, suite_file_lines
 from rapid_core.setup.project_files import ProjectFiles
-from rapid_core.setup.proposal import defer_lines, suite_file_lines
 from rapid_core.setup.suite_files import find_suite_files, runner_of
 from rapid_core.setup.tools import can_leave_edits, deferred_rules, only_reads
 
@@ -25,14 +25,14 @@ def advise(gates: Mapping[str, Gate], files: ProjectFiles) -> Iterator[Advice]:
         in_turn, chosen = "default" in gate.profiles, gate.model_fields_set
         add = f"Add to [gates.{name}]:"
         if in_turn and "defer" not in chosen and (rules := deferred_rules(command, files)):
-            yield Advice(
-                f"{name} could stop interrupting half-written code. {add}", defer_lines(rules)
-            )
+            lines = PLAIN.list_lines("defer", rules)
+            yield Advice(f"{name} could stop interrupting half-written code. {add}", lines)
         can_wait = runner_of(command) or can_leave_edits(command, on_edit)
         if in_turn and "background" not in chosen and can_wait:
             lines = _background_lines(gate, command, files)
             yield Advice(f"{name} could run while the agent thinks. {add}", lines)
-        if not gate.test_files and (suite := find_suite_files(command, files)):
+        is_open = not (gate.test_files or gate.directory)
+        if is_open and (suite := find_suite_files(command, files)):
             gain = "failed tests first" if in_turn else "its changed test files at a turn's end"
             yield Advice(f"{name} could run {gain}. Add:", suite_file_lines(name, suite))
 

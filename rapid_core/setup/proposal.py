@@ -1,41 +1,16 @@
-"""The gates that detection proposes, and their text in rapid.toml."""
+"""The gates that detection proposes."""
 
-import json
 import re
 import shlex
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rapid_core.setup.automation.step import Step
 from rapid_core.setup.suite_files import SuiteFiles
-from rapid_core.text import inert_line
 
 ABOUT_TESTS = "The tests, at the end of a turn."
 ABOUT_FORMAT = "Formatting is checked at the end of a turn, and never rewritten."
 ABOUT_TYPES = "{}, on the whole project, since an edit can break the files that import it."
-_ABOUT_DEFER = "# Half-written code breaks these rules, so they wait for the end of the turn."
-_ABOUT_BACKGROUND = "# It starts when the agent's edits pause, {}."
-_ABOUT_SUITE_FILES = "# How to run only the test files that changed, or that failed last."
-_HEADER = """\
-# Rapid's gates: what is checked after each of the agent's edits, and when its turn ends.
-# Commands run in this folder, without a shell, and must leave the project's files as they are.
-# `rapid check` runs them, and `rapid schema` describes every key.
-"""
-_EXAMPLE = """\
-# A gate is any command that exits 0 when all is well:
-#
-# [gates.lint]
-# command = "my-linter ."
-#
-# [gates.lint.partial]              # After an edit, check only the edited file.
-# match = ["src/**"]
-# command = "my-linter {paths}"
-#
-# [gates.tests]
-# command = "make test"
-# on_edit = false                   # Only at the end of a turn.
-"""
 
 
 @dataclass(frozen=True)
@@ -46,6 +21,9 @@ class Proposal:
     about: str
     command: Sequence[str] = ()
     uses: str | None = None
+    directory: str = ""
+    """The folder below the project that it runs in. Its globs start at the project all the same."""
+    inputs: Sequence[str] = ()
     match: Sequence[str] = ()
     """The files whose edit runs it. With none, it waits for the end of the turn."""
     full: Sequence[str] = ()
@@ -54,6 +32,10 @@ class Proposal:
     env: Mapping[str, str] = field(default_factory=dict)
     builds: bool = False
     """Whether its first run fills a cache, and so says little of how long it takes."""
+    prepares: bool = False
+    """Whether it makes what later gates read, and so runs every time, however slow it is."""
+    waits_for_builds: bool = False
+    """Whether it reads what such a gate makes, and so cannot start in the background."""
     fatal_exits: Sequence[int] = ()
     """Exit codes with which the tool gives up. To baseline those would hide all later findings."""
     strict: bool = False
@@ -95,89 +77,5 @@ class Stack:
     """What its tools write, as .gitignore lines."""
 
 
-def config_text(proposals: Sequence[Proposal]) -> str:
-    blocks = ["\n".join(_gate_lines(proposal)) + "\n" for proposal in proposals]
-    example = [] if any(proposal.command for proposal in proposals) else [_EXAMPLE]
-    return "\n".join([_HEADER, *example, *blocks])
-
-
 def command_text(words: Sequence[str]) -> str:
     return " ".join(w if re.fullmatch(r"[\w@%+=:,./{}-]+", w) else shlex.quote(w) for w in words)
-
-
-def defer_lines(rules: Sequence[str]) -> list[str]:
-    if len(line := f"defer = {_toml(list(rules))}") <= 100:
-        return [line]
-    lines = ["   "]
-    for item in (f" {_toml(rule)}," for rule in rules):
-        if len(lines[-1] + item) > 100:
-            lines.append("   ")
-        lines[-1] += item
-    return ["defer = [", *lines, "]"]
-
-
-def suite_file_lines(name: str, suite: SuiteFiles) -> list[str]:
-    return [
-        f"[gates.{name}.test_files]",
-        f"match = {_toml(list(suite.match))}",
-        f"command = {_toml(command_text(suite.command))}",
-    ]
-
-
-def _gate_lines(gate: Proposal) -> Iterator[str]:
-    source = f" From {inert_line(gate.source)}." if gate.source else ""
-    for comment in (gate.about + source, gate.remark):
-        yield from textwrap.wrap(comment, 98, initial_indent="# ", subsequent_indent="# ")
-    yield f"[gates.{gate.name}]"
-    if gate.uses:
-        yield f"uses = {_toml(gate.uses)}"
-        return
-    yield f"command = {_toml(command_text(gate.command))}"
-    if gate.env:
-        pairs = ", ".join(f"{name} = {_toml(value)}" for name, value in gate.env.items())
-        yield f"env = {{ {pairs} }}"
-    if gate.strict:
-        yield "strict = true"
-    if not gate.enabled:
-        yield "enabled = false"
-    if gate.signoff_only:
-        yield 'profiles = ["signoff"]'
-    if gate.timeout:
-        yield f"timeout = {gate.timeout}"
-    if gate.parallel:
-        yield "parallel = true"
-    yield from _timing_lines(gate)
-    if gate.match:
-        yield from _partial_lines(gate)
-    if gate.suite_files:
-        yield from ("", _ABOUT_SUITE_FILES, *suite_file_lines(gate.name, gate.suite_files))
-
-
-def _timing_lines(gate: Proposal) -> Iterator[str]:
-    if not gate.runs_on_edit:
-        yield "on_edit = false"
-    if gate.background:
-        how = (
-            "with no network and no lasting writes" if gate.confine else "and runs none of the code"
-        )
-        yield _ABOUT_BACKGROUND.format(how)
-    if gate.background is not None:
-        yield f"background = {_toml(gate.background)}"
-    if gate.background and not gate.confine:
-        yield "confine = false"
-    if gate.defer:
-        yield from (_ABOUT_DEFER, *defer_lines(gate.defer))
-
-
-def _partial_lines(gate: Proposal) -> Iterator[str]:
-    yield f"\n[gates.{gate.name}.partial]"
-    yield f"match = {_toml(list(gate.match))}"
-    if gate.full:
-        yield f"full = {_toml(list(gate.full))}"
-    if gate.partial_command:
-        yield f"command = {_toml(command_text(gate.partial_command))}"
-
-
-def _toml(value: str | bool | list[str]) -> str:
-    """A value in TOML, whose strings and lists are JSON's."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -3,25 +3,16 @@
 import posixpath
 import tomllib
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from rapid_core.errors import RapidError
 from rapid_core.setup import go, jvm, node, package_json, python, rust
-from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.manifests import language_of
+from rapid_core.setup.project_files import ProjectFiles, join
 from rapid_core.setup.proposal import Proposal, Stack
 from rapid_core.setup.suite_files import find_suite_files
 from rapid_core.setup.tools import can_leave_edits, deferred_rules, only_reads
 
 _DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
-_LANGUAGES = {
-    **dict.fromkeys(("pyproject.toml", "setup.py", "setup.cfg", "Pipfile"), "Python"),
-    **dict.fromkeys(("pom.xml", *jvm.GRADLE_FILES), "Java"),
-    **dict.fromkeys(("go.mod", "go.work"), "Go"),
-    "requirements.txt": "Python",
-    "package.json": "Node",
-    "Cargo.toml": "Rust",
-}
-_NOT_PROJECTS = frozenset(("docs", "example", "examples", "fixtures", "test", "testdata", "tests"))
 SPEC_GATES = (
     Proposal("specs", "OpenSpec's specs and active changes are valid.", uses="openspec"),
     Proposal("archived", "Archived changes have no open task.", uses="openspec-archived"),
@@ -46,7 +37,7 @@ def _tune(stack: Stack, files: ProjectFiles) -> Stack:
     for gate in stack.gates:
         command = gate.command
         tuned = replace(gate, confine=not only_reads(command, files))
-        if gate.name == "tests":
+        if gate.is_suite or gate.name == "tests":
             tuned = replace(tuned, is_suite=True, suite_files=find_suite_files(command, files))
         else:
             tuned = replace(tuned, defer=deferred_rules(command, files))
@@ -64,28 +55,12 @@ def check_manifests(files: ProjectFiles) -> None:
                 parse(text)
         except ValueError as error:
             raise RapidError(
-                f"{name} cannot be read, so the project's tools are unknown: {error}.",
+                f"{join(files.folder, name)} cannot be read, so its tools are unknown: {error}.",
                 "Repair it and run `rapid init` again, or write a rapid.toml yourself first.",
             ) from None
 
 
 def enclosing_project(files: ProjectFiles) -> str | None:
     """The folder above that was probably meant, when this one holds no project of its own."""
-    marks = files.nearby(*_LANGUAGES, "rapid.toml")
+    marks = [p for p in files.nearby("*") if language_of(p) or p.endswith("/rapid.toml")]
     return (posixpath.dirname(marks[0]) or None) if marks else None
-
-
-def other_projects(files: ProjectFiles, stacks: list[Stack]) -> list[str]:
-    """Folders below that hold a project which these gates are unlikely to check."""
-    covered = {stack.language for stack in stacks if any(gate.match for gate in stack.gates)}
-    manifests = map(PurePosixPath, files.matching(*(f"*/{name}" for name in _LANGUAGES)))
-    return sorted(
-        {
-            str(path.parent)
-            for path in manifests
-            if len(path.parts) <= 3
-            and _LANGUAGES[path.name] not in covered
-            and not _NOT_PROJECTS.intersection(path.parts)
-            and f"{path.parent}/rapid.toml" not in files
-        }
-    )

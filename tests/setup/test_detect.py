@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.config.models import parse_config
 from rapid_core.gates.results import GateResult
+from rapid_core.setup.config_text import config_text
 from rapid_core.setup.gitignore import ignore_line_for
 from rapid_core.setup.project_files import ProjectFiles
-from rapid_core.setup.proposal import Proposal, config_text
-from rapid_core.setup.stacks import detect_stacks, other_projects
-from rapid_core.setup.trial_run import Trial, schedule_gate
+from rapid_core.setup.proposal import Proposal
+from rapid_core.setup.schedule import Trial, schedule_gate
+from rapid_core.setup.stacks import detect_stacks
 from rapid_core.workspace.globs import matcher
 
 
@@ -281,12 +282,6 @@ def test_compiled_languages(files, installed, command):
 def test_gates_of_several_languages_are_named_after_them():
     files = {"go.mod": "", "pyproject.toml": "[tool.ruff]"}
     assert list(gates(files)) == ["python-lint", "go-vet", "go-tests"]
-
-
-def test_a_project_below_that_the_gates_miss_is_pointed_out():
-    below = ("web/package.json", "tool/pyproject.toml", "docs/package.json")
-    found = project_files({"pyproject.toml": "[tool.ruff]"} | dict.fromkeys(below, ""))
-    assert other_projects(found, detect_stacks(found)) == ["web"]
 
 
 WORDS = st.sampled_from(

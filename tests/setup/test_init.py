@@ -124,7 +124,7 @@ def test_spec_gates_come_only_with_openspec(project):
 def test_an_unknown_project_gets_an_example_and_advice(folder):
     folder.write_all({"main.c": "", "web/package.json": "{}"})
     said = init(folder)
-    assert "rapid init -C web" in said
+    assert "Found Node (npm) in web, but no checks" in said
     assert "git init" in said
     assert (gates(folder), "# [gates.lint]" in folder.read("rapid.toml")) == ({}, True)
 

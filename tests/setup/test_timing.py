@@ -11,6 +11,7 @@ from rapid_core.gates import results
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.setup.advice import advise
 from rapid_core.setup.proposal import Proposal
+from rapid_core.setup.schedule import Trial, choose_background
 from rapid_core.setup.suite_files import (
     SuiteFiles,
     find_suite_files,
@@ -18,7 +19,6 @@ from rapid_core.setup.suite_files import (
     without_files_not_run,
 )
 from rapid_core.setup.tools import deferred_rules, only_reads
-from rapid_core.setup.trial_run import Trial, choose_background
 from tests.setup.test_detect import gates, node, project_files
 
 PYTHON = {"requirements.txt": "ruff\nmypy\npytest", "src/a.py": "", "tests/test_a.py": ""}

@@ -3,6 +3,7 @@
 import argparse
 
 from rapid_core.agents.doctor import examinations
+from rapid_core.agents.nested_projects import examine_nested
 from rapid_core.api.doctor import Diagnosis, examine
 from rapid_core.cli.output import Line, Style, Styled, reply
 from rapid_core.text import counted
@@ -13,7 +14,7 @@ _STYLES: dict[str, Style] = {"ok": "green", "warning": "yellow", "error": "red"}
 
 def run_doctor(args: argparse.Namespace) -> int:
     project = find_project(args.directory)
-    found = examine(project, examinations(project))
+    found = examine(project, {"projects": examine_nested} | examinations(project))
     passed = all(diagnosis.status != "error" for diagnosis in found)
     checks = [diagnosis._asdict() for diagnosis in found]
     return reply(args, {"passed": passed, "checks": checks}, _lines(found), passed)

@@ -1,13 +1,12 @@
-"""`rapid init`: what it found and did, and what the person does next."""
+"""`rapid init`: its questions, the order of its work, and what the person does next."""
 
 import argparse
+import contextlib
 import os
-import shlex
 import shutil
+import signal
 import sys
-import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 import anyio
 
@@ -15,72 +14,120 @@ from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import FileChange
 from rapid_core.agents.registry import AGENTS, DEFAULT_AGENT
-from rapid_core.api.init import Plan, SetUp, plan_project, project_at, set_up
-from rapid_core.cli.check_report import details, headline, progress
+from rapid_core.api.init import (
+    SetUp,
+    project_at,
+    try_projects,
+    undone_on_failure,
+    untried,
+    write_projects,
+)
 from rapid_core.cli.commands.integrate import describe
-from rapid_core.cli.output import Line, Styled, fold, paragraphs, print_json, say, show
+from rapid_core.cli.init_progress import trial_progress
+from rapid_core.cli.init_report import loose_ends, opening, outcome, project_json
+from rapid_core.cli.output import Line, Styled, fold, print_json, say, show
 from rapid_core.errors import RapidError
-from rapid_core.setup.proposal import Proposal, command_text
-from rapid_core.setup.trial_run import Trial
-from rapid_core.text import counted, listed
+from rapid_core.setup.survey import Plan, survey
 from rapid_core.workspace.commands import spell_command
-from rapid_core.workspace.project import BASELINE_FILE, CONFIG_FILE, Project
+from rapid_core.workspace.project import Project
 
 _GUARD_OFFER = f"""\
 The guard keeps the agent from changing approved specs and Rapid's own files.
 `rapid integrate {DEFAULT_AGENT.name}` can add or remove it later."""
-_MOST_DETAILS = 12
-_WHEN = {
-    "edit": "After each edit",
-    "turn_end": "At the end of a turn, also",
-    "signoff": "At sign-off, also",
-    "never": "Turned off",
-}
 
 
 def run_init(args: argparse.Namespace) -> int:
     if args.no_hooks and args.guard is not None:
         raise RapidError("The guard is a hook, and --no-hooks installs none.", "Drop one flag.")
-    project = project_at(args.directory)
-    plan = plan_project(project, DEFAULT_AGENT.config_files)
-    # Planned before anything is written, so that a conflict leaves every file as it was.
-    changes = [] if args.no_hooks else install.plan(DEFAULT_AGENT, project, args.guard)
-    if not args.json:
-        show(_opening(plan))
-    done = None
+    plans = survey(project_at(args.directory), DEFAULT_AGENT.config_files)
+    projects = [plan.project for plan in plans if plan.action != "none"]
     agents = [] if args.no_hooks else [DEFAULT_AGENT]
+    # Planned before anything is written, so that a conflict leaves every file as it was.
+    orders = _installations(agents, projects, args.guard)
+    changes = _merged(install.plan(*order) for order in orders)
+    if not args.json:
+        show(list(opening(plans)))
+    setups = list(map(untried, plans))
     if not args.dry_run:
-        guard = _ask_about_guard() if _should_offer_guard(args, project) else args.guard
-        for agent in _other_agents(project) if _may_ask(args) else ():
+        guard = _ask_about_guard() if _should_offer_guard(args, projects) else args.guard
+        for agent in _other_agents(projects) if _may_ask(args) else ():
             if _ask(f"{agent.title} is used here too. Install its hooks?"):
-                install.plan(agent, project, guard)
                 agents.append(agent)
-        done = _set_up(project, plan) if plan else None
-        changes = [change for each in agents for change in install.integrate(each, project, guard)]
+        orders = _installations(agents, projects, guard)
+        for order in orders:
+            install.plan(*order)
+        setups = _try(plans, is_quiet=args.json)
+        with _uninterrupted():
+            setups = anyio.run(write_projects, setups)
+            changes = _merged(install.integrate(*order) for order in orders)
 
     if args.json:
-        print_json(_as_json(project, plan, done, changes, dry_run=args.dry_run))
+        print_json(_as_json(setups, projects, changes, dry_run=args.dry_run))
         return 0
-    show(_outcome(project, plan, done))
-    show(describe(changes, project, dry_run=args.dry_run))
+    show(list(outcome(setups, dry_run=args.dry_run)))
+    show(describe(changes, projects[0], dry_run=args.dry_run))
     if not args.dry_run:
-        show(_next_steps(project, plan, done, changes, agents))
+        show(_next_steps(setups, projects, changes, agents))
     return 0
 
 
-def _set_up(project: Project, plan: Plan) -> SetUp:
+def _installations(
+    agents: Sequence[Agent], projects: Sequence[Project], guard: bool | None
+) -> list[tuple[Agent, Project, bool | None]]:
+    """A project that has no hooks yet also gets the agents and the guard that the others have."""
+    if not agents:
+        return []
+    old = [project for project in projects if install.is_installed(DEFAULT_AGENT, project)]
+    new = [project for project in projects if project not in old]
+    theirs = [agent for project in old if new for agent in install.installed_agents(project)]
+    is_guarded = any(install.has_guard(DEFAULT_AGENT, project) for project in old)
+    inherited = True if guard is None and is_guarded else guard
+    return [
+        (agent, project, inherited if project in new else guard)
+        for agent in AGENTS.values()
+        for project in projects
+        if agent in agents or (agent in theirs and project in new)
+    ]
+
+
+def _merged(changes: Iterable[Sequence[FileChange]]) -> list[FileChange]:
+    """Projects share an agent's settings, and each file is reported once."""
+    first: dict[str, FileChange] = {}
+    for change in (change for each in changes for change in each):
+        first.setdefault(change.path, change)
+    return list(first.values())
+
+
+def _try(plans: Sequence[Plan], *, is_quiet: bool) -> list[SetUp]:
     sys.stdout.flush()
-    with progress() as observer:
-        return anyio.run(set_up, project, plan, observer)
+    top = plans[0].project.prefix
+    folders = [plan.project.prefix.removeprefix(top) for plan in plans if plan.gates]
+    total = sum(gate.enabled for plan in plans for gate in plan.gates)
+    try:
+        with undone_on_failure(plans), trial_progress(folders, total, is_quiet=is_quiet) as shown:
+            return anyio.run(try_projects, plans, shown)
+    except KeyboardInterrupt:
+        say("Stopped, with nothing written. `rapid init` starts afresh.", to=sys.stderr)
+        raise
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Writing takes a moment, and is better finished than left half done."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _may_ask(args: argparse.Namespace) -> bool:
     return not args.no_hooks and not args.json and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _should_offer_guard(args: argparse.Namespace, project: Project) -> bool:
+def _should_offer_guard(args: argparse.Namespace, projects: Sequence[Project]) -> bool:
     undecided = args.guard is None and _may_ask(args)
-    return undecided and not install.is_installed(DEFAULT_AGENT, project)
+    return undecided and not any(install.is_installed(DEFAULT_AGENT, each) for each in projects)
 
 
 def _ask_about_guard() -> bool:
@@ -98,164 +145,58 @@ def _ask(question: str) -> bool:
             return answer.startswith("y")
 
 
-def _other_agents(project: Project) -> list[Agent]:
+def _other_agents(projects: Sequence[Project]) -> list[Agent]:
     """Those without Rapid's hooks that are on PATH, or have files in the repository."""
-    served = (DEFAULT_AGENT, *install.installed_agents(project))
+    served = [DEFAULT_AGENT, *(a for each in projects for a in install.installed_agents(each))]
+    top = projects[0].top
     return [
         agent
         for agent in AGENTS.values()
         if agent not in served
-        and (shutil.which(agent.program) or any((project.top / s).exists() for s in agent.signs))
+        and (shutil.which(agent.program) or any((top / s).exists() for s in agent.signs))
     ]
 
 
-def _opening(plan: Plan | None) -> list[Line]:
-    if plan is None:
-        return [[f"{CONFIG_FILE} exists, so it and the baseline stay as they are."]]
-    found = [f"{s.language} ({s.manager})" if s.manager else s.language for s in plan.stacks]
-    found += ["OpenSpec"] if any(gate.uses for gate in plan.gates) else []
-    if not plan.gates:
-        return [[f"Found {', '.join(found)}, but no checks." if found else "Found no checks."]]
-    return [[f"Found {', '.join(found)}: {counted(len(plan.gates), 'gate')} to try."]]
-
-
-def _outcome(project: Project, plan: Plan | None, done: SetUp | None) -> list[Line]:
-    """With nothing `done`, it is a dry run."""
-    if plan is None:
-        return []
-    config = _shown(project, CONFIG_FILE)
-    if done is None:
-        return [
-            [Styled("would create", "green"), f" {config}"],
-            [textwrap.indent(plan.text, "    ")],
-            *_ignored(project, "would update", plan.ignore),
-        ]
-    lines: list[Line] = [*_gate_lines(done), [], [Styled("created", "green"), f" {config}"]]
-    if done.wrote_baseline:
-        lines.append([Styled("created", "green"), f" {_shown(project, BASELINE_FILE)}"])
-    return lines + _ignored(project, "updated", done.ignored)
-
-
 def _next_steps(
-    project: Project,
-    plan: Plan | None,
-    done: SetUp | None,
+    setups: Sequence[SetUp],
+    projects: Sequence[Project],
     changes: Sequence[FileChange],
     agents: Sequence[Agent],
 ) -> list[Line]:
-    steps = list(_loose_ends(project, plan, done)) if plan and done else []
+    project = projects[0]
+    steps = list(dict.fromkeys(step for setup in setups for step in loose_ends(setup)))
     if agents and not shutil.which("rapid"):
         steps.append("Put `rapid` on PATH, where the hooks look for it.")
     if not project.repository:
         steps.append("Run `git init`: runs, approvals and the cache need git.")
-    if done or changes:
+    if changes or any(setup.plan.action in ("create", "update") for setup in setups):
         steps.append("Commit these files, so that everyone is held to the same checks.")
     if agents:
         place = "this folder" if os.path.samefile(project.top, ".") else str(project.top)
         steps.append(f"Start Claude Code in {place}; in a subfolder it loads no hooks.")
         for each in agents[1:]:
             steps.append(f"Start {each.title} too. {each.start_caveat} {each.permissions}".strip())
-        for agent in _other_agents(project):
-            command = spell_command(project, "integrate", agent.name)
-            steps.append(f"To have {agent.title} checked too, run `{command}`.")
+        for agent in _other_agents(projects):
+            commands = (f"`{spell_command(each, 'integrate', agent.name)}`" for each in projects)
+            steps.append(f"To have {agent.title} checked too, run {' and '.join(commands)}.")
     steps.append("Run the gates yourself with `rapid check`. `rapid doctor` checks the set-up.")
+    if below := [each for each in projects if each != setups[0].plan.project]:
+        steps[-1] += f" Name a project with -C: `{spell_command(below[0], 'check')}`."
     numbered = (fold(step, f"  {number}. ", "     ") for number, step in enumerate(steps, 1))
     return [[], [Styled("Next", "bold")], *(line for lines in numbered for line in lines)]
 
 
 def _as_json(
-    project: Project,
-    plan: Plan | None,
-    done: SetUp | None,
+    setups: Sequence[SetUp],
+    projects: Sequence[Project],
     changes: Sequence[FileChange],
     *,
     dry_run: bool,
 ) -> dict[str, object]:
-    gates = done.gates if done else plan.gates if plan else []
-    return {
-        "root": str(project.root),
+    """The keys of one project stand for the folder that was named."""
+    return project_json(setups[0]) | {
         "dry_run": dry_run,
-        "config": "create" if plan else "keep",
-        "found": [
-            {"language": stack.language, "manager": stack.manager or None}
-            for stack in (plan.stacks if plan else [])
-        ],
-        "gates": [_gate_json(gate, done.trials.get(gate.name) if done else None) for gate in gates],
-        "ignored": list(done.ignored if done else plan.ignore if plan else []),
+        "projects": [project_json(each) for each in setups if each.plan.project in projects],
         "changes": [{"path": change.path, "action": change.action} for change in changes],
-        "other_agents": [agent.name for agent in _other_agents(project)],
+        "other_agents": [agent.name for agent in _other_agents(projects)],
     }
-
-
-def _gate_json(gate: Proposal, trial: Trial | None) -> dict[str, object]:
-    return {
-        "name": gate.name,
-        "command": command_text(gate.command) or None,
-        "runs": _when(gate),
-        "background": bool(gate.background),
-        "status": trial and trial.result.status,
-        "known": trial and trial.result.known,
-        "seconds": trial and round(trial.result.seconds, 2),
-        "note": f"{gate.remark}\n{trial.result.note if trial else ''}".strip(),
-    }
-
-
-def _gate_lines(done: SetUp) -> Iterator[Line]:
-    width = max(map(len, done.trials), default=0)
-    if not done.gates:
-        return
-    yield []
-    for gate in done.gates:
-        if trial := done.trials.get(gate.name):
-            result = trial.result
-            yield headline(result, width)
-            if result.status == "unavailable":
-                yield [f"    `{gate.command[0]}`, or something that it runs, is not installed."]
-            elif result.status != "timeout" and not trial.rewrote:
-                yield from details(replace(result, findings=result.findings[:3]))[-_MOST_DETAILS:]
-        else:
-            yield [Styled("-", "dim"), f" {gate.name}"]
-        yield from paragraphs(gate.remark, "    ")
-    yield []
-    for when, label in _WHEN.items():
-        if names := [gate.name for gate in done.gates if _when(gate) == when]:
-            yield [f"{label}: {', '.join(names)}"]
-    if names := [gate.name for gate in done.gates if gate.background]:
-        yield [f"Started early, in the background: {', '.join(names)}"]
-    if known := sum(trial.result.known for trial in done.trials.values()):
-        yield [f"Recorded {counted(known, 'finding')} as known: the agent hears only of new ones."]
-
-
-def _loose_ends(project: Project, plan: Plan, done: SetUp) -> Iterator[str]:
-    for stack in done.lacking:
-        yield f"{stack.install}. Then run `rapid baseline`, to record today's findings as known."
-    for name, trial in done.trials.items():
-        if trial.result.status == "timeout":
-            yield f"Run `rapid baseline --gate {name}` when you have time: it did not finish."
-        if trial.wrote:
-            yield f"Commit, or have git ignore, what `{name}` wrote: {listed(list(trial.wrote))}."
-        if trial.rewrote:
-            yield f"Look at what `{name}` changed: {listed(list(trial.rewrote))}."
-    if error := done.confinement_error:
-        yield f"{error.cause} So the tests stay out of the background. {error.remedy}"
-    if plan.other_projects:
-        first = shlex.quote(_shown(project, plan.other_projects[0]))
-        folders = listed(list(plan.other_projects))
-        yield f"Give {folders} gates of their own, as in `rapid init -C {first}`."
-    if not any(gate.command and _when(gate) in ("edit", "turn_end") for gate in done.gates):
-        yield f"Add a gate to {CONFIG_FILE}: nothing checks the agent's code as it works."
-
-
-def _when(gate: Proposal) -> str:
-    if not gate.enabled or gate.signoff_only:
-        return "signoff" if gate.enabled else "never"
-    return "edit" if gate.runs_on_edit or gate.uses == "openspec" else "turn_end"
-
-
-def _ignored(project: Project, verb: str, lines: Sequence[str]) -> list[Line]:
-    said = f" {_shown(project, '.gitignore')}, for what tools write: {listed(list(lines))}"
-    return [[Styled(verb, "green"), said]] if lines else []
-
-
-def _shown(project: Project, path: str) -> str:
-    return os.path.relpath(project.root / path)

@@ -1,0 +1,146 @@
+"""Gates for a workspace's members, where the tools at its root do not check them.
+
+They run each member's own tools, never Turborepo, Nx or `pnpm -r`. So no gate reaches a remote
+cache, starts a daemon or replays a result, and each tool's output can be read and proved known.
+"""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from rapid_core.setup import package_json
+from rapid_core.setup.choice import free_name
+from rapid_core.setup.project_files import ProjectFiles, join
+from rapid_core.setup.proposal import Proposal, Stack
+from rapid_core.setup.suite_files import SuiteFiles
+from rapid_core.setup.workspace import Workspace, literal
+
+# Programs of a build script that write only its output.
+_COMPILERS = re.compile(
+    r"tsc|tsgo|vue-tsc|tsup|tsdown|unbuild|bunchee|pkgroll|tshy|zshy|rollup|rolldown|esbuild|swc"
+    r"|babel|svelte-package|tailwindcss|(?:vite|rslib|bun) build|(?:rimraf|rm -rf) (?:\./)?dist/?$"
+)
+_ENTRY_POINTS = ("main", "module", "types", "typings", "exports")
+
+
+def member_files(files: ProjectFiles, folder: str) -> ProjectFiles:
+    """The files as a member sees them, with its own tools before the workspace's."""
+
+    def is_installed(program: str) -> bool:
+        if "/" in program:
+            return files.is_installed(f"{folder}/{program}")
+        own = (f"{folder}/{place}/{program}" for place in ("node_modules/.bin", ".venv/bin"))
+        return any(map(files.is_installed, (program, *own)))
+
+    return replace(files.below(folder), is_installed=is_installed, agent_files=())
+
+
+def as_gates_of_root(
+    workspace: Workspace, members: Mapping[str, Sequence[Stack]], taken: Sequence[str]
+) -> list[Stack]:
+    """Members' stacks as the root's rapid.toml holds them, after the builds that they need."""
+    names, stacks = list(taken), []
+    builds = _builds_needed(workspace, list(members))
+    bases = [posixpath.basename(folder) for folder in {*members, *builds}]
+
+    def name(folder: str, gate: Proposal) -> Proposal:
+        base = posixpath.basename(folder)
+        label = base if bases.count(base) == 1 else folder[-24:]
+        names.append(free_name([f"{label}-{gate.name}"], names))
+        return replace(gate, name=names[-1])
+
+    for folder, dependents in builds.items():
+        inputs = [glob for each in (folder, *dependents) for glob in workspace.inputs(each)]
+        gate = _placed(_build_gate(workspace, folder), folder, sorted(set(inputs)))
+        like = members[dependents[0]][0]
+        stacks.append(replace(like, gates=[name(folder, gate)], outputs=[]))
+    for folder, own in members.items():
+        built = [each for each in builds if folder in builds[each]]
+        outputs = [literal(path) for each in built for path in _built_folders(workspace, each)]
+        inputs = [*workspace.inputs(folder), *outputs]
+        for stack in own:
+            gates = [_after_builds(gate) if built else gate for gate in stack.gates]
+            gates = [name(folder, _placed(gate, folder, inputs)) for gate in gates]
+            ignored = [f"/{folder}{line}" if line[0] == "/" else line for line in stack.outputs]
+            stacks.append(replace(stack, gates=gates, outputs=ignored))
+    return stacks
+
+
+def _placed(gate: Proposal, folder: str, inputs: Sequence[str]) -> Proposal:
+    """A gate of a folder below, with its globs from the root."""
+
+    def from_root(globs: Sequence[str]) -> list[str]:
+        return [
+            "!" * glob.startswith("!") + join(literal(folder), glob.removeprefix("!"))
+            for glob in globs
+        ]
+
+    suite = gate.suite_files
+    return replace(
+        gate,
+        directory=join(folder, gate.directory),
+        inputs=inputs,
+        match=from_root(gate.match),
+        full=from_root(gate.full),
+        suite_files=suite and SuiteFiles(from_root(suite.match), suite.command),
+    )
+
+
+def _after_builds(gate: Proposal) -> Proposal:
+    """Before the turn's end, what it imports may not have been built from today's sources."""
+    return replace(gate, waits_for_builds=True, on_edit=gate.on_edit and bool(gate.partial_command))
+
+
+def _builds_needed(workspace: Workspace, folders: Sequence[str]) -> dict[str, list[str]]:
+    """The packages that these import from build output, in build order, each with who does."""
+    found: dict[str, list[str]] = {}
+    if "customConditions" in workspace.files.text("tsconfig*.json"):  # They resolve to sources.
+        return found
+    for folder in folders:
+        for each in workspace.needs(folder):
+            if each in workspace.members and _built_folders(workspace, each):
+                found.setdefault(each, []).append(folder)
+    return found
+
+
+def _built_folders(workspace: Workspace, folder: str) -> list[str]:
+    """The folders of a package's entry points that only its `build` script makes."""
+    package = workspace.package(folder)
+    if "build" not in package_json.scripts(package):
+        return []
+    entries = itertools.chain.from_iterable(_paths(package.get(key)) for key in _ENTRY_POINTS)
+    tops = {posixpath.normpath(entry).partition("/")[0] for entry in entries}
+    named = (f"{folder}/{top}" for top in sorted(tops) if re.fullmatch(r"\.?\w[\w.-]*", top))
+    return [path for path in named if not workspace.files.exists(path)]
+
+
+def _paths(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _paths(each)
+
+
+def _build_gate(workspace: Workspace, folder: str) -> Proposal:
+    calls = package_json.script_commands(workspace.package(folder), "build")
+    command = package_json.as_one_command(calls) if calls else None
+    is_known = all(re.match(rf"(?:{_COMPILERS.pattern})(?: |$)", " ".join(c.words)) for c in calls)
+    gate = Proposal(
+        "build",
+        "Other packages import what this builds, so it runs before their checks.",
+        command or ["npm", "run", "build"],
+        env=calls[0].env if len(calls) == 1 else {},
+        parallel=False,
+        builds=True,
+        prepares=True,
+    )
+    if command and is_known:
+        return gate
+    remark = (
+        "Off, because the script may do more than compile. Until you remove `enabled`, the checks "
+        "see whatever was built last."
+    )
+    return replace(gate, enabled=False, remark=remark)
