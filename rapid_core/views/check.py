@@ -1,14 +1,14 @@
 """A check's results as JSON, and as SARIF 2.1.0 for code scanning services."""
 
 import os
+import posixpath
 from typing import Any
-from urllib.parse import quote
 
-from rapid_core import __version__
 from rapid_core.gates.results import CheckReport, Finding, GateResult
+from rapid_core.views.sarif import Level, Result, sarif_log
 from rapid_core.workspace.project import CONFIG_FILE
 
-_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+_LEVELS: dict[str, Level] = {"error": "error", "warning": "warning", "info": "note"}
 
 
 def report_json(report: CheckReport, most: int | None = None) -> dict[str, Any]:
@@ -60,25 +60,14 @@ def report_sarif(report: CheckReport, prefix: str = "") -> dict[str, Any]:
         for gate in report.gates
         for finding in gate.findings or gate.explanation
     ]
-    rules = [{"id": rule} for rule in sorted({result["ruleId"] for result in results})]
     ran = all(gate.fixable or not gate.blocks for gate in report.gates)
-    run = {
-        "tool": {"driver": {"name": "Rapid", "version": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": ran}],
-        "results": results,
-    }
-    schema = "https://json.schemastore.org/sarif-2.1.0.json"
-    return {"$schema": schema, "version": "2.1.0", "runs": [run]}
+    return sarif_log("Rapid", results, finished=ran)
 
 
-def _result(gate: str, finding: Finding, prefix: str) -> dict[str, Any]:
-    uri = quote(os.fsencode(prefix + (finding.path or CONFIG_FILE)))
-    region = {"startLine": finding.line or 1}
-    if finding.line and finding.column:
-        region["startColumn"] = finding.column
-    return {
-        "ruleId": f"{gate}/{finding.rule}" if finding.rule else gate,
-        "level": _LEVELS[finding.severity],
-        "message": {"text": finding.message},
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
-    }
+def _result(gate: str, finding: Finding, prefix: str) -> Result:
+    rule, level = f"{gate}/{finding.rule}" if finding.rule else gate, _LEVELS[finding.severity]
+    path = posixpath.normpath(prefix + (finding.path or CONFIG_FILE))
+    if os.path.isabs(finding.path or "") or path.startswith("../"):
+        # A service shows nothing that lies outside the repository.
+        return Result(rule, level, f"{finding.place} {finding.message}", prefix + CONFIG_FILE)
+    return Result(rule, level, finding.message, path, finding.line, finding.column)

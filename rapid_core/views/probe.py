@@ -1,14 +1,12 @@
 """A probe's report in words, and as JSON, SARIF 2.1.0 and Markdown."""
 
-import os
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote
 
-from rapid_core import __version__
 from rapid_core.probe.report import Flag, ProbeOutcome, ProbeReport, UntestedLine
 from rapid_core.text import counted, inert_line, inert_markdown, listed, located
+from rapid_core.views.sarif import Result, sarif_log
 
 _MEANINGS = {
     "behaviour-changed": "A test of the base fails on the new code, or no longer runs.",
@@ -58,24 +56,13 @@ def probe_json(report: ProbeReport) -> dict[str, Any]:
 
 def probe_sarif(report: ProbeReport) -> dict[str, Any]:
     results = [
-        *(_sarif_result(f.kind, "warning", f.path, f.line, f.message) for f in report.flags),
-        *(_sarif_result("untested", "note", *line) for line in report.untested),
+        *(Result(f.kind, "warning", f.message, f.path, f.line) for f in report.flags),
+        *(Result("untested", "note", u.message, u.path, u.line) for u in report.untested),
     ]
-    rules = [{"id": kind, "shortDescription": {"text": text}} for kind, text in _MEANINGS.items()]
-    notices = [
-        {"level": "warning", "message": {"text": outcome_line(outcome)}}
-        for outcome in report.probes
-        if outcome.status != "ran"
-    ]
-    run = {
-        "tool": {"driver": {"name": "Rapid probe", "version": __version__, "rules": rules}},
-        "invocations": [
-            {"executionSuccessful": not notices, "toolExecutionNotifications": notices}
-        ],
-        "results": results,
-    }
-    schema = "https://json.schemastore.org/sarif-2.1.0.json"
-    return {"$schema": schema, "version": "2.1.0", "runs": [run]}
+    notices = [outcome_line(outcome) for outcome in report.probes if outcome.status != "ran"]
+    return sarif_log(
+        "Rapid probe", results, finished=not notices, notices=notices, meanings=_MEANINGS
+    )
 
 
 def probe_markdown(report: ProbeReport, level: int = 2) -> str:
@@ -122,13 +109,3 @@ def _padded(text: str) -> str:
 
 def _code(text: str) -> str:
     return inert_markdown(text) if "`" in text else f"`{inert_line(text)}`"
-
-
-def _sarif_result(rule: str, level: str, path: str, line: int | None, text: str) -> dict[str, Any]:
-    place = {"artifactLocation": {"uri": quote(os.fsencode(path))}}
-    return {
-        "ruleId": rule,
-        "level": level,
-        "message": {"text": text},
-        "locations": [{"physicalLocation": place | {"region": {"startLine": line or 1}}}],
-    }
