@@ -16,6 +16,7 @@ from anyio import to_thread
 from rapid_core.config.models import Specs, argv
 from rapid_core.gates.baseline.unread import account_for
 from rapid_core.gates.baseline.wrappers import Steps, incomplete_by_command
+from rapid_core.gates.parsers.incomplete import NOT_RESTORED
 from rapid_core.gates.parsers.parsed_output import ParsedOutput
 from rapid_core.gates.parsers.plain import plain_text, tail
 from rapid_core.gates.parsers.reader import parse_output
@@ -182,6 +183,10 @@ def _blank_result(launch: Launch) -> GateResult:
 
 def _failure(result: GateResult, parsed: ParsedOutput, text: str) -> GateResult:
     """A gate that did not pass, with its findings or else the end of its output."""
+    if not parsed.tests and (missing := NOT_RESTORED.search(text)):
+        said = text[text.rfind("\n", 0, missing.start()) + 1 :][:500].strip()
+        note = f"The project's dependencies are not all installed. Install them.\n{said}"
+        return replace(result, status="unavailable", exit_code=None, note=note)
     if any(finding.path or finding.test for finding in parsed.findings):
         return replace(result, status="failed", findings=parsed.findings, note=parsed.tail)
     if result.exit_code == 0:

@@ -11,7 +11,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 LAYOUTS = FIXTURES / "layouts"
 FILES = """src/a.js src/bad.js src/a.css t/m.js t/tape.js t/n.test.js t/load.test.js a.py a.sh a.c
 b.c a.bats pw/cart.spec.js t/CartTest.php spec/cart_spec.rb v/a.test.mjs t/Cart.cs t/cart.cpp
-t/cart.js a.js tests/test_a.py j/a.test.js"""
+t/cart.js a.js tests/test_a.py j/a.test.js m.rb"""
 
 MOCHA = [
     "t/m.js:4 cart sums",
@@ -26,7 +26,7 @@ EXPECTED = {
     "bats": (["a.bats:4 sums"], 1),
     "ctest": (["a.c:4 sums", "None:None tax"], 2),
     "eslint": (["src/a.js:1", "src/a.js:2 no-debugger", "src/bad.js:1"], 0),
-    "minitest": ([], 1),
+    "minitest": (["m.rb:4 T#test_b"], 1),
     "mocha": (MOCHA, 3),
     "mocha-tap": (MOCHA, 3),
     "node-spec": (
@@ -107,7 +107,7 @@ def test_a_tools_layouts_give_the_same_findings(root, names):
 @pytest.mark.parametrize(
     ("name", "left"),
     [
-        ("clang-tidy", ["3 warnings generated.", "3 warnings treated as errors"]),
+        ("clang-tidy", ["3 warnings treated as errors"]),
         ("eslint", ["✖ 3 problems (3 errors, 0 warnings)"]),
         ("gcc", []),
         ("mocha", ["  1 passing (26ms)", "  1 pending", "  3 failing"]),
@@ -127,7 +127,7 @@ def test_only_totals_are_left_unread(root, name, left):
     assert unread_lines(reading_of(root, name)) == left
 
 
-@pytest.mark.parametrize("name", sorted(file.stem for file in LAYOUTS.iterdir()))
+@pytest.mark.parametrize("name", sorted(file.stem for file in LAYOUTS.glob("*.txt")))
 def test_a_line_before_or_after_any_output_stays_unread(root, name):
     left = unread_lines(read(root, f"it broke\n{printed(root, name).rstrip()}\nand again\n"))
     assert "it broke" in left

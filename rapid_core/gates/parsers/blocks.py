@@ -39,7 +39,7 @@ _MARKS = {"!": "warning", "⚠": "warning", "i": "info", "ℹ": "info", "☞": "
 _ARROW_BODY = re.compile(
     r"(?:\n(?:[ \d]*[|│].*| *\d+ +[-+~](?: .*)?| +[-+] .*"
     r"| *= .*(?:\n {5,}\S.*)*|\.\.\..*| *(?:-->|:::|┌─) .*"
-    r"|(?:help|note|info): .*)(?=\n|$))*\n?(?:\n(?=\n))?"
+    r"|(?:help|note|info): .*|\n?  (?:docs|info): .*)(?=\n|$))*\n?(?:\n(?=\n))?"
 )
 _CLIPPY_LINT = re.compile(r"rust-clippy/\S+#(\w+)")
 _RUSTC_LINT = re.compile(r"= (?:note|help): .*`#\[(?:allow|warn|deny|forbid)\((\w+)\)\]`")
@@ -51,9 +51,15 @@ _UNFORMATTED = re.compile(
     r"(?m)^(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?:(?::| at line )(\d+):)?$"
     r"(?:(?<=:)(?:\n[-+ ].*)*)?"
 )
+# Sorbet links each message to its code, and indents all that explains it.
+_LINKED = re.compile(r"(?m)^(\S.*?):(\d+): (.*) https://srb\.help/(\d+)$(?:\n+ .*)*")
+_PHP_ERROR = re.compile(
+    r"(?m)^(?:PHP )?(?:Parse|Fatal) error: +(.*) in (.+) on line (\d+)$(?:\nErrors parsing .*)?"
+)
 _UNLOCATED = re.compile(
     r"(?im)^(?:[\w-]+: )?(?:fatal error|fatal|error)(?:\[(\w+)\]| (TS\d+))?: "
-    r"(?!could not compile|aborting due to|script \"|recipe `|\d+ targets? failed)(.+)$"
+    r"(?!could not compile|aborting due to|script \"|recipe `|\d+ targets? failed"
+    r"|ld returned)(.+)$"
     r"(?!(?:\n +[^\s|].*){0,4}\n *-->)"
 )
 _COVERAGE = re.compile(
@@ -72,6 +78,12 @@ def read_blocks(text: str, sources: Sources) -> Iterator[tuple[Finding, Span]]:
     if " SC" in text:
         yield from _pointers(text, sources)
     yield from _under_headings(text, sources)
+    for found in _LINKED.finditer(text) if "srb.help" in text else ():
+        where = sources.spelling(found[1]), position(found[2])
+        yield Finding(found[4], "error", brief(found[3]), *where), found.span()
+    for found in _PHP_ERROR.finditer(text) if " on line " in text else ():
+        where = sources.spelling(found[2]), position(found[3])
+        yield Finding("", "error", brief(found[1]), *where), found.span()
     for found in _UNFORMATTED.finditer(text):
         if path := sources.find(found[1]):
             line = position(found[2])

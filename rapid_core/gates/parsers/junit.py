@@ -22,12 +22,6 @@ from rapid_core.gates.results import Finding, TestCounts, TestOutcome
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
-# Runners copy a test's output into the report, whether or not XML allows it.
-_FORBIDDEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|&#(?:27|x1[bB]);(?:\[[\d;]*m)?"
-    r"|&#(?:0{0,8}(?:[0-8]|1[124-9]|2\d|3[01]|6553[45])|(?i:x0{0,8}(?:[0-8bcef]|1[\da-f]|fff[ef])));"
-)
-_PYTEST_COLOUR = re.compile(r"#x1B\[[\d;]*m")
 _PLAYWRIGHT_PROJECT = re.compile(r"\s*\[([^\]\n]+)\] › ")
 # A path, a date or a time of day, or a name that a runner gives to every suite.
 _NO_SUITE_NAME = re.compile(r"^/|^[A-Za-z]:[\\/]|\d{4}-\d\d-\d\d|\d:\d\d|^pytest$|^\(empty\)$")
@@ -37,15 +31,7 @@ _RETRIED = ("flakyFailure", "flakyError")
 _NO_MESSAGE = re.compile(r"(?i)(?:failed|failure|error)?|\S+:\d+:\d+ (.*)")
 
 
-def read_junit(text: str, sources: Sources) -> ParsedOutput | None:
-    from xml.etree import ElementTree
-
-    try:
-        root = ElementTree.fromstring(_PYTEST_COLOUR.sub("", _FORBIDDEN.sub("", text)))
-    except (ElementTree.ParseError, LookupError, ValueError):
-        return None
-    if root.tag not in ("testsuites", "testsuite"):
-        return None
+def read_junit(root: "Element", sources: Sources) -> ParsedOutput:
     findings: list[Finding] = []
     cases: dict[str, TestOutcome] = {}
     total = skipped = 0

@@ -27,6 +27,8 @@ _LEVEL = re.compile(
 )
 # Oxlint prints this for coding agents, and has the help apart in its other layouts.
 _LEVEL_AND_RULE = re.compile(r"(error|warning) ([\w@/-]+\([\w/-]+\)): (.*?)(?: help: .*)?$")
+# RuboCop and Standard. Any level fails the run, except for information.
+_COP = re.compile(r"(?:([IRCWEF]): )?(?:\[\w+\] )?([A-Z]\w*(?:/[A-Z]\w*)+): (.*)")
 _RULE_FIRST = re.compile(
     r"([A-Z]{1,8}\d{1,5})(?:/\S+|:)? (?:\[\*\] )?|([a-z]+(?:-[a-z]+)+|unformatted): (?:\[\*\] )?"
     r"|\[([a-z][\w-]+)\] "
@@ -47,6 +49,7 @@ _HEADING = re.compile(
 _FRAME = re.compile(
     r"[ \d]*\|.*|\s*[~^][~^\s-]*|\s*(?:= )?(?:help|note): .*"
     r"|(?:\[ERROR\])?\s+(?:symbol|location): .*"
+    r"|\(Using Ruby [\d.]+ parser.*"
     r"|[^:]+:\d+(?::\d+)*: note: .*|(?:In file included| +) from [^:]+:\d+(?::\d+)?[:,]"
 )
 _ANOTHER = re.compile(r"\n[^\s:=]+:\d+(?::\d+)?: (?!note)")
@@ -159,6 +162,8 @@ def _dissected(said: str, path: str) -> tuple[str | None, str, str]:
     """The severity word, the rule and the message."""
     if found := _LEVEL_AND_RULE.match(said):
         return found[1], found[2], found[3]
+    if found := _COP.match(said):
+        return "info" if found[1] == "I" else None, found[2], found[3]
     level, rule = None, ""
     if found := _LEVEL.match(said):
         level, rule, said = found[1].lower(), found[2] or found[3] or "", said[found.end() :]

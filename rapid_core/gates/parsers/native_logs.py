@@ -54,7 +54,8 @@ _CARGO_OUTPUT = re.compile(r"(?m)^---- (.+) stdout ----$")
 _CARGO_PANIC = re.compile(r"(?m)^thread .* panicked at .*\n?")
 _CTEST_TOTALS = re.compile(r"(?m)^\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of \d+")
 _CTEST_CASE = re.compile(
-    r"(?m)^(?: *\d+/\d+)? +Test +#\d+: (.+?) \.+(?:\*\*\*| {3})(\S.*?) {1,9}[\d.]+ sec$"
+    r"(?m)^(?: *\d+/\d+)? +Test +#\d+: (.+?) \.+(?:\*\*\*| {3}|(?=[A-Z][\w ]+\*\*\*))"
+    r"(\S.*?)(?:\*\*\*Exception:)? {1,9}[\d.]+ sec$"
 )
 _CTEST_NEXT = re.compile(r"(?m)^(?: +Start +\d+: |\d+% tests passed)")
 _CTEST_READ = re.compile(

@@ -1,10 +1,15 @@
-"""What Mocha, Playwright, RSpec and PHPUnit print: each failure under a numbered title."""
+"""What Mocha, Playwright and PHPUnit print: each failure under a numbered title."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rapid_core.gates.parsers.frames import Location, failed_test, failing_place, first_words
+from rapid_core.gates.parsers.frames import (
+    Location,
+    failed_test,
+    failing_place,
+    first_words,
+)
 from rapid_core.gates.parsers.parsed_output import (
     ParsedOutput,
     RunnerLog,
@@ -34,12 +39,6 @@ _PLAYWRIGHT_TOTAL = re.compile(
 )
 _PLAYWRIGHT_ANNOTATION = re.compile(r"(?m)^::(?:(?:error|warning) file=.* › |notice title=🎭 ).*")
 _PLAYWRIGHT_PROGRESS = re.compile(r"(?m)^(?:(?:  [✓✘-] +\d+|\[\d+/\d+\]) .*|[·°×±FT]+$)")
-_RSPEC_TOTALS = re.compile(
-    rf"(?m)^{_N} examples?, {_N} failures?(?:, {_N} pending)?(?:, {_N} errors? occurred)?"
-)
-_RSPEC_LIST = re.compile(r"(?m)^(Failures:$|Pending: \(.*)(?:\n(?: .*|$))*")
-_RSPEC_TITLE = re.compile(r"(?m)^  \d+\) (.*)")
-_RSPEC_PROGRESS = re.compile(r"(?m)^(?:[.F*]+$|Failed examples:$|rspec \S+ # .*)")
 _PHPUNIT_TOTALS = re.compile(r"(?m)^(?:OK \(\d+ tests?, \d+ assertion|Tests: \d+, Assertions: ).*")
 _PHPUNIT_LIST = re.compile(r"(?m)^There (?:was|were) \d+ (?:error|failure)s?:$")
 _PHPUNIT_END = re.compile(r"(?m)^(?:--$|FAILURES!|ERRORS!|There (?:was|were) \d|Tests: \d)")
@@ -103,23 +102,6 @@ def read_playwright(text: str, sources: Sources) -> RunnerLog | None:
     reason = "Its tests did not all run." if counts["interrupted"] else ""
     parsed = ParsedOutput(tuple(findings), tests, reason or shortfall(counts["failed"], findings))
     return RunnerLog(parsed, read, [run])
-
-
-def read_rspec(text: str, sources: Sources) -> RunnerLog | None:
-    totals = _RSPEC_TOTALS.findall(text) if " example" in text else []
-    if not totals:
-        return None
-    lists = list(_RSPEC_LIST.finditer(text))
-    findings = [
-        _finding(title[1], text[slice(*body)], sources)
-        for found in lists
-        if found[1] == "Failures:"
-        for title, body in sections(_RSPEC_TITLE, text, found.span())
-    ]
-    run, failed, pending, errors = (sum(int(n or 0) for n in c) for c in zip(*totals, strict=True))
-    reason = shortfall(failed + errors, findings)
-    read = [found.span() for found in lists] + spans_of(_RSPEC_PROGRESS, text)
-    return RunnerLog(ParsedOutput(tuple(findings), TestCounts(run, pending), reason), read, read)
 
 
 def read_phpunit(text: str, sources: Sources) -> RunnerLog | None:

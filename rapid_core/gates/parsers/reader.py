@@ -13,9 +13,11 @@ from rapid_core.gates.parsers.blocks import (
     read_coverage,
     read_unlocated,
 )
-from rapid_core.gates.parsers.incomplete import incomplete_by_output
+from rapid_core.gates.parsers.build_logs import COMPILED, read_build_errors
+from rapid_core.gates.parsers.chatter import without_chatter
+from rapid_core.gates.parsers.deno_logs import read_deno_errors, read_deno_test
+from rapid_core.gates.parsers.incomplete import BROKEN_BUILD, incomplete_by_output
 from rapid_core.gates.parsers.json_reports import read_json
-from rapid_core.gates.parsers.junit import read_junit
 from rapid_core.gates.parsers.jvm_logs import read_gradle, read_surefire
 from rapid_core.gates.parsers.located_lines import read_located_lines
 from rapid_core.gates.parsers.native_logs import (
@@ -28,20 +30,28 @@ from rapid_core.gates.parsers.numbered_logs import (
     read_mocha,
     read_phpunit,
     read_playwright,
-    read_rspec,
 )
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, combine, shortfall
 from rapid_core.gates.parsers.plain import plain_text, tail
 from rapid_core.gates.parsers.python_logs import read_pytest, read_unittest
+from rapid_core.gates.parsers.ruby_logs import (
+    read_minitest,
+    read_rspec,
+    read_ruby_crash,
+    read_test_unit,
+)
 from rapid_core.gates.parsers.script_logs import read_jest, read_vitest
 from rapid_core.gates.parsers.sources import Sources, is_foreign
 from rapid_core.gates.parsers.spans import blank_out, line_numbers
 from rapid_core.gates.parsers.tap_logs import read_node_spec, read_tap
+from rapid_core.gates.parsers.task_logs import read_tasks
 from rapid_core.gates.parsers.totals import counted_failures
+from rapid_core.gates.parsers.xml_reports import read_xml
 from rapid_core.gates.results import Finding
 
 _RUNNERS = (
     read_ctest,
+    read_deno_test,
     read_pytest,
     read_unittest,
     read_vitest,
@@ -55,11 +65,15 @@ _RUNNERS = (
     read_node_spec,
     read_tap,
     read_rspec,
+    read_minitest,
+    read_test_unit,
     read_phpunit,
 )
+# The code that these layouts show may look like anything, so later readers don't see it.
+_BLOCKS = (read_deno_errors, read_build_errors, read_ruby_crash, read_blocks)
 _ONE_RUN_AT_A_TIME = (read_unittest, read_jest)
 _MOST_RUNS = 50
-_DOCUMENT = re.compile(r'(?m)^(?:\{\s*"|\[\s*\{|<\?xml |<testsuite)')
+_DOCUMENT = re.compile(r'(?m)^(?:\{\s*"|\[\s*\{|<\?xml |<testsuite|<checkstyle)')
 _MOST_DOCUMENT_ATTEMPTS = 50
 _OVERLONG = re.compile(r"(?m)^(.{1000}).+(.{200})$")
 _MOST_FINDINGS = 100_000
@@ -67,11 +81,17 @@ _MOST_FINDINGS = 100_000
 
 def parse_output(text: str, reports: Sequence[bytes], sources: Sources) -> ParsedOutput:
     """`text` is the gate's plain output, and `reports` are the files it wrote to {report}."""
+    by_task = None if reports else read_tasks(text, sources, _parse)
+    return by_task or _parse(text, sources, reports)
+
+
+def _parse(text: str, sources: Sources, reports: Sequence[bytes] = ()) -> ParsedOutput:
     parts = [_documents(part, sources) for part in (*map(plain_text, reports), text)]
     reported = combine(parsed for documents, _ in parts for parsed in documents)
     broken = any(_DOCUMENT.match(rest.lstrip()) for _, rest in parts[:-1])
     # No finding needs more of a line, and patterns stay quick on minified code.
     whole = without_go_json("\n".join([*(r for _, r in parts[:-1] if r.strip()), parts[-1][1]]))
+    whole = without_chatter(whole)
     text = _OVERLONG.sub(r"\1…\2", whole)
 
     logs, rest = [], text
@@ -147,9 +167,7 @@ def _documents(text: str, sources: Sources) -> tuple[list[ParsedOutput], str]:
 
 def _document(text: str, start: int, sources: Sources) -> tuple[ParsedOutput | None, int]:
     if text[start] == "<":
-        closing = text.rfind("</testsuite")
-        end = text.find(">", closing) + 1 if closing > start else len(text)
-        return read_junit(text[start:end], sources), end
+        return read_xml(text, start, sources)
     with contextlib.suppress(ValueError, RecursionError):
         document, end = json.JSONDecoder().raw_decode(text, start)
         return read_json(document, sources), end
@@ -169,14 +187,17 @@ def _diagnostics(
 
     findings: list[Finding] = []
     lines: set[int] = set()
-    for read in (read_blocks, read_located_lines, read_annotations, read_unlocated):
+    only_errors = failed_tests is not None or BROKEN_BUILD.search(text)
+    for read in (*_BLOCKS, read_located_lines, read_annotations, read_unlocated):
         if read is read_unlocated and failed_tests is not None:
             break
         found = list(itertools.islice(read(text, sources), _MOST_FINDINGS + 1))
-        kept = [(finding, span) for finding, span in found if counts(finding)]
+        # A build repeats its old warnings for whichever files it happens to compile again.
+        old = {f for f, _ in found if _is_compilers_warning(f)} if only_errors else set()
+        kept = [(finding, span) for finding, span in found if finding in old or counts(finding)]
         lines.update(line_numbers(text, (span for _, span in kept)))
-        new = [finding for finding, _ in kept]
-        if read is read_blocks:  # The code that they show may look like anything.
+        new = [finding for finding, _ in kept if finding not in old]
+        if read in _BLOCKS:
             text = blank_out(text, (span for _, span in found))
         elif read is read_annotations and new:
             new = _not_yet_said(new, findings, failed_tests or ())
@@ -198,8 +219,13 @@ def _not_yet_said(
     ]
 
 
+def _is_compilers_warning(finding: Finding) -> bool:
+    return finding.severity != "error" and (finding.path or "").endswith(COMPILED)
+
+
 def _without_echoes(findings: list[Finding]) -> tuple[Finding, ...]:
-    """Maven, Gradle and Cargo repeat a compiler's errors; other tools mean each that they print."""
-    echoed = {f: None for f in findings if (f.path or "").endswith((".java", ".kt", ".rs", ".go"))}
+    """Builds repeat an error in their summary, or for each target; other tools mean each one."""
+    repeated = (".java", ".kt", ".rs", ".go", ".php", *COMPILED)
+    echoed = {f: None for f in findings if (f.path or "").endswith(repeated)}
     once = [finding for finding in findings if finding not in echoed] if echoed else findings
     return (*once, *echoed)

@@ -1,6 +1,7 @@
 """Finding the project's file behind a path as some tool spelt it."""
 
 import contextlib
+import copy
 import itertools
 import os
 import re
@@ -13,7 +14,8 @@ from rapid_core.workspace.files import stored_size
 from rapid_core.workspace.project import Repository, find_repository
 
 _DEPENDENCIES = frozenset(("node_modules", "site-packages", "dist-packages"))
-_NOT_SOURCES = _DEPENDENCIES | {"__pycache__", "build", "dist", "target", "venv"}
+_NOT_SOURCES = _DEPENDENCIES | {"__pycache__", "build", "dist", "target", "vendor", "venv"}
+_VENDORED = re.compile(r"vendor/.*\.(?:php|rb)")  # Where Composer and Bundler install.
 _MOST_FOLDERS = 20_000
 _MOST_SOURCE_BYTES = 5 * 1024 * 1024
 
@@ -29,6 +31,16 @@ class Sources:
         self._is_file: dict[str, bool] = {}
         self._found: dict[tuple[str, str], str | None] = {}
         self._lines: dict[str, Sequence[str]] = {}
+
+    def inside(self, cwd: str) -> "Sources":
+        """The same files, for a tool that ran in another folder."""
+        other = copy.copy(self)
+        other.cwd, other._found = cwd, {}
+        return other
+
+    def named(self, name: str) -> Sequence[str]:
+        """The project's own files that have this name."""
+        return self._by_name.get(name, ())
 
     def is_file(self, path: str) -> bool:
         if path not in self._is_file:
@@ -83,7 +95,7 @@ class Sources:
     def _by_ending(self, path: str, near: str) -> str | None:
         if os.path.isabs(path):
             return None
-        named = self._by_name.get(path.rpartition("/")[2], ())
+        named = self.named(path.rpartition("/")[2])
         candidates = [file for file in named if f"/{file}".endswith(f"/{path}")]
         candidates = [file for file in candidates if file.startswith(f"{self.cwd}/")] or candidates
         if near and len(candidates) > 1:
@@ -117,4 +129,5 @@ class Sources:
 
 def is_foreign(path: str) -> bool:
     """Whether a path from `Sources` lies outside the repository, or in a dependency."""
-    return os.path.isabs(path) or not _DEPENDENCIES.isdisjoint(path.split("/"))
+    is_installed = _VENDORED.fullmatch(path) or not _DEPENDENCIES.isdisjoint(path.split("/"))
+    return os.path.isabs(path) or bool(is_installed)
