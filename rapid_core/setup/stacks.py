@@ -5,14 +5,29 @@ import tomllib
 from dataclasses import replace
 
 from rapid_core.errors import RapidError
-from rapid_core.setup import go, jvm, node, package_json, python, rust
+from rapid_core.setup import (
+    cmake,
+    deno,
+    dotnet,
+    go,
+    jvm,
+    node,
+    package_json,
+    php,
+    python,
+    ruby,
+    rust,
+)
 from rapid_core.setup.manifests import language_of
 from rapid_core.setup.project_files import ProjectFiles, join
 from rapid_core.setup.proposal import Proposal, Stack
 from rapid_core.setup.suite_files import find_suite_files
 from rapid_core.setup.tools import can_leave_edits, deferred_rules, only_reads
 
-_DETECTORS = (python.detect, node.detect, go.detect, rust.detect, jvm.detect)
+_DETECTORS = (
+    *(python.detect, node.detect, deno.detect, go.detect, rust.detect, jvm.detect),
+    *(ruby.detect, php.detect, dotnet.detect, cmake.detect),
+)
 SPEC_GATES = (
     Proposal("specs", "OpenSpec's specs and active changes are valid.", uses="openspec"),
     Proposal("archived", "Archived changes have no open task.", uses="openspec-archived"),
@@ -25,9 +40,13 @@ def detect_stacks(files: ProjectFiles) -> list[Stack]:
     if sum(bool(stack.gates) for stack in stacks) < 2:
         return stacks
     return [
-        replace(s, gates=[replace(g, name=f"{s.language.lower()}-{g.name}") for g in s.gates])
+        replace(s, gates=[replace(g, name=f"{_prefix(s)}-{g.name}") for g in s.gates])
         for s in stacks
     ]
+
+
+def _prefix(stack: Stack) -> str:
+    return stack.language.lower().replace(".", "dot")
 
 
 def _tune(stack: Stack, files: ProjectFiles) -> Stack:
@@ -36,11 +55,12 @@ def _tune(stack: Stack, files: ProjectFiles) -> Stack:
     gates = []
     for gate in stack.gates:
         command = gate.command
-        tuned = replace(gate, confine=not only_reads(command, files))
+        tuned = replace(gate, confine=gate.confine and not only_reads(command, files))
         if gate.is_suite or gate.name == "tests":
-            tuned = replace(tuned, is_suite=True, suite_files=find_suite_files(command, files))
+            suite_files = gate.suite_files or find_suite_files(command, files)
+            tuned = replace(tuned, is_suite=True, suite_files=suite_files)
         else:
-            tuned = replace(tuned, defer=deferred_rules(command, files))
+            tuned = replace(tuned, defer=gate.defer or deferred_rules(command, files))
         if can_leave_edits(command, on_edit):
             tuned = replace(tuned, on_edit=False, background=True)
         gates.append(tuned)

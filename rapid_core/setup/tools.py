@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from rapid_core.setup import deno, dotnet, php, ruby
 from rapid_core.setup.launchers import without_launcher
 from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.tool import Tool
 
-TOOLS: tuple[Tool, ...] = ()
+TOOLS: tuple[Tool, ...] = (*deno.TOOLS, *ruby.TOOLS, *php.TOOLS, *dotnet.TOOLS)
 
 _PYFLAKES = ("F401", "F821", "F822", "F841")
 _PYCODESTYLE = ("E1*", "E2*", "E3*", "E402", "E501", "W1*", "W2*", "W3*", "W5*")
