@@ -33,11 +33,7 @@ class _PipeLoop(asyncio.SelectorEventLoop):
         self._writer.close()
 
 
-class _PipePolicy(asyncio.DefaultEventLoopPolicy):
-    def new_event_loop(self) -> asyncio.AbstractEventLoop:
-        return _PipeLoop()
-
-
 def wake_by_pipe() -> None:
     """Have this process's event loops wake through a pipe."""
-    asyncio.set_event_loop_policy(_PipePolicy())
+    # asyncio's runner calls this. Python 3.16 has no policy to set a process's loops by.
+    asyncio.events.new_event_loop = _PipeLoop
