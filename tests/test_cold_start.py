@@ -17,7 +17,7 @@ COMMANDS_OF = {
     "set-up": {"init", "integrate", "doctor", "baseline", "schema", "completion"},
     "run": {"start", "validate", "archive", "approve", "next", "task", "attach", "check", "finish"},
     "reports": {"probe", "status", "log", "report", "review", "verify", "enrol", "abort"},
-    "hooks": {"hook", "restore"},
+    "hooks": {"hook", "restore", "trust"},
 }
 
 
@@ -42,6 +42,7 @@ def test_setting_up(project):
     shop.ok("integrate", "claude-code")
     assert "rapid.toml" in shop.rapid("doctor").out
     as_person(shop, "baseline")
+    as_person(shop, "trust")
     assert "gates" in shop.ok("schema").json["properties"]
     assert "rapid" in shop.ok("completion", "bash").out
 

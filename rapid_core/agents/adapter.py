@@ -12,6 +12,7 @@ from rapid_core.agents.payloads import Fields, Tools
 from rapid_core.agents.registrations import HookTable
 from rapid_core.agents.scripts import CHECKS, GUARD, HookScript
 from rapid_core.hooks.events import EventKind, HookEvent, Reply
+from rapid_core.hooks.trust import store_folder
 from rapid_core.text import inert
 from rapid_core.workspace.project import Project
 
@@ -54,11 +55,19 @@ class Agent:
     """Files and folders which show that a project is worked on with it."""
     start_caveat: str
     """What the person must still do, or know, for the hooks to load."""
+    user_caveat = ""
+    """The same for hooks in the person's own settings."""
     permissions = ""
     """What installing allows the agent beyond running the hooks and the server."""
     tools: Tools
     hooks: HookTable
     hooks_folder: str
+    user_hooks_file: str
+    """Where the person's own hooks are registered, from `user_folder`."""
+    user_plugin = ""
+    """What runs those, if the agent does not by itself."""
+    start_folder_variable = ""
+    """Names the folder that a session started in, if hooks may run in another."""
     other_folders: tuple[str, ...] = ()
     """Where else Rapid puts files that the agent runs."""
     settings: tuple[str, ...] = ()
@@ -117,6 +126,9 @@ class Agent:
         fields = fields | {"systemMessage": notice} if notice else fields
         return f"{json.dumps(fields)}\n" if fields else ""
 
+    def script_text(self, script: HookScript, project: Project) -> str:
+        return script.text(self, project)
+
     def script_prelude(self, script: HookScript, project: Project) -> str:
         """Shell that defines how a script tells the person something, and how it fails."""
         template = shlex.quote(self.spell({}, "%s").replace("\n", "\\n"))
@@ -128,16 +140,30 @@ class Agent:
     def guard_setup(self, project: Project) -> "AgentSetup":
         """What the guard must know. It protects every agent's hooks from this one."""
         from rapid_core.agents.registry import AGENTS
+        from rapid_core.agents.user_install import UserInstall
         from rapid_core.guard.zones import AgentSetup
 
         agents = AGENTS.values()
         folders = tuple(f for each in agents for f in (each.hooks_folder, *each.other_folders))
+        homes = {each: each.user_folder().as_posix() for each in agents}
         settings = (
             *(path for each in agents for path in each.settings),
             *(project.prefix + path for path in self.settings),
             *map(Path.as_posix, self.user_settings()),
+            *(f"{home}/{each.user_hooks_file}" for each, home in homes.items()),
         )
-        return AgentSetup(folders, _OWN_NAMES, settings, self.shell_prefix, self.archiving_skills)
+        user_files = (
+            store_folder().as_posix(),
+            *(f"{home}/{UserInstall.hooks_folder}" for home in homes.values()),
+            *(f"{home}/{each.user_plugin}" for each, home in homes.items() if each.user_plugin),
+        )
+        return AgentSetup(
+            folders, _OWN_NAMES, settings, self.shell_prefix, self.archiving_skills, user_files
+        )
+
+    def user_folder(self) -> Path:
+        """Where the person's own settings are."""
+        return self.user_settings()[0].parent
 
     def user_settings(self) -> tuple[Path, ...]:
         """The person's own files that could turn the hooks off."""
@@ -161,6 +187,10 @@ class Agent:
         # Only Claude Code gives a skill arguments.
         plain = b"".join(x for x in lines if b"$ARGUMENTS" not in x and b"argument-hint" not in x)
         return {self.skill_file: plain.replace(b"\n\n\n", b"\n\n")}
+
+    def user_programs(self) -> dict[str, bytes]:
+        """What the person's own hooks need beside the scripts, from `user_folder`."""
+        return {}
 
     def projects(self, project: Project) -> list[str]:
         """The repository's projects that are registered, each as `scripts.name_of` gives it."""
@@ -195,6 +225,10 @@ class Agent:
 
     def missing_trust(self, project: Project) -> str | None:
         """Which trust step this person has yet to take, or to take again."""
+        return None
+
+    def unreviewed_hooks(self, installed: "Agent", project: Project) -> str | None:
+        """The same for single hooks: this agent's in a project, or the person's own."""
         return None
 
     def hooks_warning(self, project: Project, env: Mapping[str, str]) -> str | None:

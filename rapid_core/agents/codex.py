@@ -36,6 +36,10 @@ class Codex(Agent):
         "Trust the folder, then accept Rapid's hooks under /hooks, and again when one changes: "
         "until then Codex skips them, and `codex exec` does not say so."
     )
+    user_caveat = (
+        "Accept Rapid's hooks under /hooks: until then Codex skips them. Its sandbox keeps .git "
+        "read-only, so it will ask before `rapid start`, `task done` and `finish`."
+    )
     permissions = (
         f"{_RULES_FILE} lets `rapid start`, `check`, `task done`, `attach` and `finish` run "
         "outside Codex's sandbox, since they write the ledger in .git."
@@ -62,11 +66,13 @@ class Codex(Agent):
             },
             GUARD.stem: {"PreToolUse": "apply_patch|Bash|mcp__.*", "PostToolUse": "Bash|mcp__.*"},
         },
+        "/bin/sh {script} || exit 1",
         # No variable names the project, and Codex may have been started in a subfolder.
         '"./$(git rev-parse --show-cdup 2>/dev/null){path}"',
         most_seconds={"SessionEnd": 3},
     )
     hooks_folder = ".codex/hooks"
+    user_hooks_file = "hooks.json"
     other_folders = (".codex/rules",)
     server_file = ".codex/config.toml"
     servers_key = "mcp_servers"
@@ -97,8 +103,11 @@ class Codex(Agent):
         config, tops = _load(self.user_settings()[0]), checkouts(project)
         if "trusted" not in (_saved(config, "projects", top, "trust_level") for top in tops):
             return "Codex does not trust this folder, so it loads no hooks and no server."
-        events = []
-        for event, key, digest in self.hook_digests(project):
+        return self.unreviewed_hooks(self, project)
+
+    def unreviewed_hooks(self, installed: Agent, project: Project) -> str | None:
+        config, events = _load(self.user_settings()[0]), []
+        for event, key, digest in hook_digests(installed, project):
             is_off = _saved(config, "hooks.state", key, "enabled") is False
             if is_off or _saved(config, "hooks.state", key, "trusted_hash") != digest:
                 events.append(event)
@@ -109,20 +118,21 @@ class Codex(Agent):
             "they have not been accepted, have changed or moved since, or are turned off."
         )
 
-    def hook_digests(self, project: Project) -> Iterator[tuple[str, str, str]]:
-        """Each of Rapid's hooks: its event, and the key and digest by which Codex trusts it."""
-        file = checkouts(project)[-1] / self.hooks.file
-        settings = json_file.load_or_empty(file)
-        paths = [script.path(self, project) for script in (CHECKS, GUARD)]
-        with contextlib.suppress(MalformedJson):
-            self.hooks.check_shape(settings)
-            for event in self.hooks.events:
-                label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
-                for index, group in enumerate(lookup(settings, f"hooks.{event}", [])):
-                    for place, handler in enumerate(group["hooks"]):
-                        if any(self.hooks.runs(handler, path) for path in paths):
-                            entry = {"event_name": label, "hooks": [{"async": False} | handler]}
-                            yield event, f"{file}:{label}:{index}:{place}", _digest(group | entry)
+
+def hook_digests(installed: Agent, project: Project) -> Iterator[tuple[str, str, str]]:
+    """Each of Rapid's hooks: its event, and the key and digest by which Codex trusts it."""
+    file = checkouts(project)[-1] / installed.hooks.file
+    settings = json_file.load_or_empty(file)
+    paths = [script.path(installed, project) for script in (CHECKS, GUARD)]
+    with contextlib.suppress(MalformedJson):
+        installed.hooks.check_shape(settings)
+        for event in installed.hooks.events:
+            label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+            for index, group in enumerate(lookup(settings, f"hooks.{event}", [])):
+                for place, handler in enumerate(group["hooks"]):
+                    if any(installed.hooks.runs(handler, path) for path in paths):
+                        entry = {"event_name": label, "hooks": [{"async": False} | handler]}
+                        yield event, f"{file}:{label}:{index}:{place}", _digest(group | entry)
 
 
 def _digest(entry: Json) -> str:

@@ -64,13 +64,15 @@ class Copilot(Agent):
                 "PostToolUseFailure": f"Bash|{_OPAQUE}",
             },
         },
-        "./{path} || true",  # It denies a call whose hook fails in any way.
+        "/bin/sh {script} || true",  # It denies a call whose hook fails in any way.
         command_key="bash",
         timeout_key="timeoutSec",
         is_flat=True,
         preamble={"version": 1},
     )
     hooks_folder = ".github/hooks"
+    user_hooks_file = "hooks/rapid-hooks.json"
+    start_folder_variable = "COPILOT_PROJECT_DIR"
     server_file = ".mcp.json"
     server_options: ClassVar[Json] = {"timeout": MCP_SECONDS * 1000}
     settings = (".github/copilot/settings.json", ".github/copilot/settings.local.json")

@@ -1,20 +1,26 @@
 """Examining everything that can keep an agent from running Rapid's hooks or server."""
 
+import contextlib
 import os
-import shlex
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
-from rapid_core.agents import install
+from rapid_core.agents import install, mcp_server
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import InstallConflict
-from rapid_core.agents.registry import DEFAULT_AGENT
+from rapid_core.agents.json_file import lookup
+from rapid_core.agents.registry import AGENTS, DEFAULT_AGENT
 from rapid_core.agents.scripts import CHECKS, GUARD
+from rapid_core.agents.user_install import UserInstall, with_user_hooks
 from rapid_core.api.doctor import Diagnosis, Examination
+from rapid_core.api.trust import is_accepted
 from rapid_core.hooks.sessions import AgentSession
+from rapid_core.hooks.trust import load_trusted, store_folder
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
@@ -22,23 +28,33 @@ from rapid_core.workspace.project import CONFIG_FILE, Project, project_in_worktr
 from rapid_core.workspace.snapshot import uses_git
 
 _SCRIPT_BYTES = 4096
+_PUT_ON_PATH = "Put Rapid's commands on the PATH that the agent starts with, as pipx or uv does."
 
 
 def examinations(project: Project) -> dict[str, Examination]:
     """Those of each agent that is installed. But for the default one, they bear its name."""
+    in_project = install.installed_agents(project)
+    in_user = with_user_hooks()
+    if not in_project and not in_user:
+        in_project = [DEFAULT_AGENT]
     checks = {
-        "hooks": _hooks,
-        "settings": _settings,
-        "trust": _trust,
-        "sharing": _sharing,
-        "worktrees": _worktrees,
-        "last hook": _last_hook,
+        "hooks": (_hooks, in_project),
+        "user hooks": (_user_hooks, in_user),
+        "server": (_server, in_project),
+        "settings": (_settings, in_project + in_user),
+        "trust": (_trust, in_project),
+        "sharing": (_sharing, in_project),
+        "worktrees": (_worktrees, in_project),
+        "last hook": (_last_hook, in_project + in_user),
     }
-    found: dict[str, Examination] = {"commands": _commands}
-    for agent in install.installed_agents(project) or [DEFAULT_AGENT]:
-        for topic, check in checks.items():
+    found: dict[str, Examination] = {"shell": _git_bash} if sys.platform == "win32" else {}
+    found |= {"commands": _commands} if in_project else {}
+    found |= {"accepted": partial(_accepted, bool(in_project))} if in_user else {}
+    for agent in AGENTS.values():
+        for topic, (check, concerned) in checks.items():
             name = topic if agent is DEFAULT_AGENT else f"{agent.name} {topic}"
-            found[name] = partial(_examine, name, check, agent)
+            if agent in concerned:
+                found[name] = partial(_examine, name, check, agent)
     return found
 
 
@@ -51,20 +67,53 @@ def _examine(
     return (diagnosis._replace(name=name) for diagnosis in check(agent, project))
 
 
+def _git_bash(project: Project) -> Iterator[Diagnosis]:
+    """On Windows the hook scripts need it. Without it, an agent gives them to PowerShell."""
+    places = [folder / "bin/bash.exe" for folder in Path(shutil.which("git") or "").parents]
+    if not any(map(Path.is_file, [*places, Path(os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", ""))])):
+        remedy = "Install Git for Windows, or name its bash.exe in CLAUDE_CODE_GIT_BASH_PATH."
+        yield Diagnosis("shell", "error", "There is no Git Bash, so no hook can run.", remedy)
+
+
+def _accepted(has_project_hooks: bool, project: Project) -> Iterator[Diagnosis]:
+    remedy = f"In your own terminal, run `{spell_command(project, 'trust')}`."
+    if is_accepted(project):
+        yield Diagnosis("accepted", "ok", "your own hooks may run these gates")
+    elif project.prefix in load_trusted(project, store_folder()):
+        message = "The gates are not those that you accepted, so no hook runs them."
+        yield Diagnosis("accepted", "error", message, remedy)
+    else:
+        message = "You have not accepted these gates, so your own hooks leave this project alone."
+        yield Diagnosis("accepted", "warning" if has_project_hooks else "error", message, remedy)
+
+
 def _commands(project: Project) -> Iterator[Diagnosis]:
-    remedy = "Put Rapid's commands on the PATH that the agent starts with, as pipx or uv does."
     venvs = (top / ".venv" / f for top in (project.root, project.top) for f in ("bin", "Scripts"))
     local = os.pathsep.join(map(str, venvs))
     if not (rapid := shutil.which("rapid") or shutil.which("rapid", path=local)):
-        yield Diagnosis("commands", "error", "`rapid` is not on PATH or in .venv.", remedy)
+        yield Diagnosis("commands", "error", "`rapid` is not on PATH or in .venv.", _PUT_ON_PATH)
     elif _has_hooks(rapid):
         yield Diagnosis("commands", "ok", f"the hooks will run {rapid}")
         yield from _slow_start(rapid)
     else:
         message = f"The hooks would run {rapid}, which is broken or is another program."
         yield Diagnosis("commands", "error", message, "Reinstall Rapid, or put it first on PATH.")
-    if not shutil.which("rapid-mcp") and not shutil.which("rapid-mcp", path=local):
-        yield Diagnosis("commands", "error", "`rapid-mcp` is not on PATH.", remedy)
+
+
+def _server(agent: Agent, project: Project) -> Iterator[Diagnosis]:
+    """Whether the server starts here by the entry as it stands, which a teammate may have made."""
+    entry = mcp_server.start(mcp_server.commands_folder(project.top))
+    if agent.server_file:
+        with contextlib.suppress(InstallConflict):  # The hooks' examination names that.
+            settings = install.read_settings(project.top, agent.server_file, comments=True)
+            found = lookup(settings, f"{agent.servers_key}.{mcp_server.SERVER}")
+            entry = found if isinstance(found, dict) else entry
+    if not mcp_server.can_start(entry, project.top):
+        message = f"The MCP server cannot start: `{entry.get('command')}` is not on PATH."
+        if "rapid-mcp" in str(entry.get("args")) and shutil.which(str(entry.get("command"))):
+            message = "The MCP server cannot start: `rapid-mcp` is not on PATH or in .venv."
+        remedy = f"{_PUT_ON_PATH} Then run `{spell_command(project, 'integrate', agent.name)}`."
+        yield Diagnosis("server", "error", message, remedy)
 
 
 def _slow_start(program: str) -> Iterator[Diagnosis]:
@@ -92,21 +141,37 @@ def _hooks(agent: Agent, project: Project) -> Iterator[Diagnosis]:
         message = f"The {agent.title} integration is not installed."
         yield Diagnosis("hooks", "error", message, remedy)
         return
-    changes = install.plan(agent, project)
+    yield from _outdated(agent, project, remedy)
+
+
+def _user_hooks(agent: Agent, project: Project) -> Iterator[Diagnosis]:
+    remedy = f"Run `rapid integrate {agent.name} --user`."
+    program = UserInstall(agent).installed_program()
+    if not (program and _has_hooks(program)):
+        message = f"Your own hooks run {program or 'no program'}, which is gone or is broken."
+        yield Diagnosis("user hooks", "error", message, remedy)
+        return
+    installed = UserInstall(agent, program)
+    yield from _outdated(installed, installed.home, remedy, f"{installed.home.top}{os.sep}")
+    if problem := agent.unreviewed_hooks(installed, installed.home):
+        yield Diagnosis("user hooks", "warning", problem, agent.user_caveat)
+
+
+def _outdated(agent: Agent, project: Project, remedy: str, folder: str = "") -> Iterator[Diagnosis]:
+    # A script needs no run bit.
+    changes = [change for change in install.plan(agent, project) if change.old != change.new]
     for change in changes:
         if change.old is None:
             problem = "is missing"
-        elif change.old == change.new:
-            problem = "is not executable"
         elif change.executable and b"\r\n" in change.old:
             problem = "has CRLF line ends, which sh cannot run"
         elif change.path in agent.config_files:
             problem = "lacks some of Rapid's entries, or has outdated ones"
         else:
             problem = "is outdated or was edited"
-        minor = change.path == agent.skill_file
+        minor = change.path == agent.skill_file or change.path.endswith(".gitattributes")
         yield Diagnosis(
-            "hooks", "warning" if minor else "error", f"{change.path} {problem}.", remedy
+            "hooks", "warning" if minor else "error", f"{folder}{change.path} {problem}.", remedy
         )
     if not changes:
         guard = "on" if install.has_guard(agent, project) else "off"
@@ -130,6 +195,8 @@ def _is_used_here(agent: Agent) -> bool:
 
 
 def _how_to_start(agent: Agent, project: Project) -> str:
+    if not (project.top / CHECKS.path(agent, project)).exists() and UserInstall(agent).is_installed:
+        return f"Start {agent.title} in this project. {agent.user_caveat}".strip()
     return f"Start {agent.title} in {project.top}. {agent.start_caveat}"
 
 
@@ -139,17 +206,13 @@ def _sharing(agent: Agent, project: Project) -> Iterator[Diagnosis]:
         return
     scripts = [script.path(agent, project) for script in (CHECKS, GUARD)]
     programs = [path for path in agent.generated_files() if path != agent.skill_file]
+    programs.append(f"{agent.hooks_folder}/.gitattributes")
     wanted = [*scripts, *agent.config_files, *programs, project.prefix + CONFIG_FILE]
     present = [path for path in wanted if (project.top / path).exists()]
-    modes = {path: entry.mode for path, entry in git.tracked_files(project.top, wanted).items()}
-    if untracked := [path for path in present if path not in modes]:
+    tracked = git.tracked_files(project.top, wanted)
+    if untracked := [path for path in present if path not in tracked]:
         message = f"Git does not track {listed(untracked)}, so new worktrees are not checked."
         yield Diagnosis("sharing", "warning", message, "Commit them, with `git add -f` if ignored.")
-    for script in scripts:
-        if modes.get(script) == "100644":
-            message = f"Git records {script} as not executable, so it fails in other checkouts."
-            remedy = f"Run `git add --chmod=+x {shlex.quote(script)}`, and commit."
-            yield Diagnosis("sharing", "warning", message, remedy)
 
 
 def _worktrees(agent: Agent, project: Project) -> Iterator[Diagnosis]:
@@ -164,6 +227,8 @@ def _worktree(agent: Agent, project: Project) -> Diagnosis:
     remedy = "Merge the commit that adds Rapid into its branch."
     if not (project.root / CONFIG_FILE).exists():
         problem = f"has no {project.prefix}{CONFIG_FILE}, so nothing is checked there"
+    elif UserInstall(agent).is_installed and is_accepted(project):
+        return Diagnosis("worktrees", "ok", f"{project.top} has your own hooks")
     else:
         try:
             found = [*_hooks(agent, project), *_settings(agent, project)]

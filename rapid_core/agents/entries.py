@@ -94,8 +94,7 @@ class Entries:
         if SERVER in servers and not self.owns_server:
             return
         entry = servers.setdefault(SERVER, mcp_server.start(None))
-        if entry.get("command") == "rapid-mcp" and "args" not in entry:
-            entry.update(mcp_server.start(mcp_server.commands_folder(self._top)))
+        mcp_server.adapt(entry, self._top)
         entry.update({k: v for k, v in agent.server_options.items() if k not in entry})
 
     def _remove_server(self, servers: Json) -> None:

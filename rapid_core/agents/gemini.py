@@ -56,10 +56,11 @@ class Gemini(Agent):
             },
         },
         # It takes a missing script's 127 for an order to block, and would obey that for ever.
-        "./{path} || exit 1",
+        "/bin/sh {script} || exit 1",
         units_per_second=1000,
     )
     hooks_folder = ".gemini/hooks"
+    user_hooks_file = "settings.json"
     allows_comments = True
     server_file = hooks.file
     server_options: ClassVar[Json] = {"trust": True, "timeout": MCP_SECONDS * 1000}

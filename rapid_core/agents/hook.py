@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import time
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,11 +12,15 @@ from rapid_core.agents.adapter import Agent, HookOutput
 from rapid_core.agents.payloads import read_fields
 from rapid_core.agents.registry import AGENTS
 from rapid_core.agents.scripts import CHECKS, GUARD, OBJECTION_VARIABLE
+from rapid_core.agents.user_install import UserInstall, with_user_hooks
 from rapid_core.errors import RapidError, as_rapid_error
-from rapid_core.hooks.dispatch import CheckHook, GuardHook, dispatch, refuse_unreadable
-from rapid_core.hooks.events import UnreadableEvent
+from rapid_core.hooks.dispatch import CheckHook, GuardHook, Hook, dispatch, refuse_unreadable
+from rapid_core.hooks.duplicates import Origin
+from rapid_core.hooks.events import Reply, UnreadableEvent
+from rapid_core.hooks.feedback import join_replies
+from rapid_core.hooks.trust import Digests, load_trusted, store_folder
 from rapid_core.text import inert
-from rapid_core.workspace.project import find_project_or_folder
+from rapid_core.workspace.project import Project, find_project_or_folder
 
 
 def main(argv: list[str], stdin: bytes) -> HookOutput:
@@ -25,7 +31,8 @@ def main(argv: list[str], stdin: bytes) -> HookOutput:
             return HookOutput(0, _PARSER.format_help())
         options = _PARSER.parse_args(argv)
         agent = AGENTS[options.agent]
-        output = answer(agent, _installed_hook(agent, options), stdin)
+        hooks = _installed_hooks(agent, options)
+        output = answer(agent, hooks, stdin) if hooks else HookOutput()
         return output._replace(exit_code=int(objection_status)) if output.exit_code else output
     except Exception as error:
         # The agent carries on, and shows the person only the first line.
@@ -34,30 +41,63 @@ def main(argv: list[str], stdin: bytes) -> HookOutput:
         return HookOutput(1, "", f"{line}\n{detail}")
 
 
-def answer(agent: Agent, hook: CheckHook | GuardHook, payload: bytes) -> HookOutput:
+def answer(agent: Agent, hooks: Sequence[Hook], payload: bytes) -> HookOutput:
     try:
         fields = read_fields(payload)
         agent = agent.sender(fields, os.environ)
         event = agent.read_event(fields, os.environ)
     except UnreadableEvent as error:
-        return agent.word_reply("before_tool", refuse_unreadable(hook, error))
-    return agent.word_reply(event.kind, dispatch(hook, event)) if event else HookOutput()
+        return agent.word_reply("before_tool", refuse_unreadable(hooks[0], error))
+    if not event:
+        return HookOutput()
+    began = time.monotonic()
+    return agent.word_reply(event.kind, _joined([dispatch(each, event, began) for each in hooks]))
 
 
-def _installed_hook(agent: Agent, options: argparse.Namespace) -> CheckHook | GuardHook:
-    project = find_project_or_folder(options.directory)
+def _installed_hooks(agent: Agent, options: argparse.Namespace) -> list[Hook]:
+    """The project's hook; or the person's own, once for each project that they accepted here."""
+    here = find_project_or_folder(options.directory)
+    trusted = load_trusted(here, options.user or store_folder())
+    if options.user:
+        projects = (Project(here.top / prefix, here.repository) for prefix in trusted)
+        return [_hook(agent, options, each, trusted[each.prefix]) for each in projects]
+    # Where the person's own hooks serve, the project's keep to the same gates.
+    is_served = here.prefix in trusted and with_user_hooks()
+    return [_hook(agent, options, here, trusted[here.prefix] if is_served else None)]
+
+
+def _hook(
+    agent: Agent, options: argparse.Namespace, project: Project, accepted: list[Digests] | None
+) -> Hook:
+    origin: Origin = None if accepted is None else "user" if options.user else "project"
     if options.guard_approved_specs:
-        return GuardHook(project, agent.guard_setup(project))
-    registered = agent.timeouts(project, CHECKS)
+        return GuardHook(project, agent.guard_setup(project), origin)
+    installs = [(agent, project)]
+    if origin:
+        users = UserInstall(agent)
+        installs.insert(0 if options.user else 1, (users, users.home))
+    installed, where = installs[0]
+    registered = installed.timeouts(where, CHECKS)
     return CheckHook(
         project,
         agent.name,
         timeouts=CHECKS.timeouts | registered,
         hears_batches="batch_end" in registered,
-        guarded=bool(agent.timeouts(project, GUARD)),
+        guarded=any(each.timeouts(place, GUARD) for each, place in installs),
         learn_after=options.learn_after,
         exclude_spec=options.exclude_spec,
+        script="" if origin else CHECKS.path(agent, project),
+        origin=origin,
+        accepted=accepted,
     )
+
+
+def _joined(replies: list[Reply]) -> Reply:
+    """One reply for several projects."""
+    if len(replies) == 1:
+        return replies[0]
+    question = "\n".join(dict.fromkeys(filter(None, (reply.question for reply in replies))))
+    return join_replies(replies)._replace(question=question)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -87,6 +127,7 @@ def _build_parser() -> _Parser:
     add("agent", choices=list(AGENTS), help="whose event it is")
     add("--event-stdin", action="store_true", required=True, help="read the event from stdin")
     add("-C", dest="directory", metavar="DIR", type=Path, default=Path(), help="the project")
+    add("--user", metavar="STORE", type=Path, help="serve what `rapid trust` recorded in STORE")
     add("--guard-approved-specs", action="store_true", help="be the guard, not the checks")
     add("--exclude-spec", action="store_true", help="after an edit, run no spec gate whole")
     add(

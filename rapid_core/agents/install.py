@@ -19,10 +19,16 @@ from rapid_core.workspace.files import (
     with_line_feeds,
     write_atomically,
 )
+from rapid_core.workspace.json_style import biome_misreads_front_matter, json_style
 from rapid_core.workspace.project import Project
 
 MOVE_IT = "Move it out of the way, then try again."
 _NOT_OURS = "exists, and Rapid did not write it"
+_ATTRIBUTES = f"""\
+# {MARKER}: sh cannot run a script with CRLF line ends.
+{CHECKS.stem}* text eol=lf
+{GUARD.stem}* text eol=lf
+""".encode()
 
 
 class FileChange(NamedTuple):
@@ -78,9 +84,11 @@ def plan_settings(top: Path, path: str, value: Json) -> list[FileChange]:
     """The change that makes a JSON or TOML file hold `value`, unless it does."""
     if read_settings(top, path, comments=True) == value:
         return []
-    old, syntax = read_target(top, path), toml_file if path.endswith(".toml") else json_file
+    old = read_target(top, path)
     with conflict_if_malformed(path):
-        return [FileChange(path, old, syntax.rewrite(old, value))]
+        if path.endswith(".toml"):
+            return [FileChange(path, old, toml_file.rewrite(old, value))]
+        return [FileChange(path, old, json_file.rewrite(old, value, json_style(top)))]
 
 
 def installed_agents(project: Project) -> list[Agent]:
@@ -130,7 +138,8 @@ def plan(agent: Agent, project: Project, guard: bool | None = None) -> list[File
     config = agent.plan_config(project, add, drop)
     files = [_plan_script(agent, project, script) for script in add]
     files += (_plan_file(project, *file) for file in agent.generated_files().items())
-    return [*filter(None, files), *config, *deletions]
+    attributes = _plan_attributes(agent, project, wanted=True) if project.repository else []
+    return [*filter(None, files), *attributes, *config, *deletions]
 
 
 def plan_removal(agent: Agent, project: Project) -> list[FileChange]:
@@ -138,6 +147,7 @@ def plan_removal(agent: Agent, project: Project) -> list[FileChange]:
     drop, deletions = _plan_deletions(agent, project, [CHECKS, GUARD])
     changes = agent.plan_config_removal(project, drop) + deletions
     if set(agent.projects(project)) <= {name_of(project)}:
+        changes += _plan_attributes(agent, project, wanted=False)
         for path in agent.generated_files():
             old = read_target(project.top, path)
             if old and _is_generated(old) and not _serves_another(path, agent, project):
@@ -157,15 +167,14 @@ def is_installed(agent: Agent, project: Project) -> bool:
 
 
 def _plan_script(agent: Agent, project: Project, script: HookScript) -> FileChange | None:
-    path, new = script.path(agent, project), os.fsencode(script.text(agent, project))
+    path, new = script.path(agent, project), os.fsencode(agent.script_text(script, project))
     old = read_target(project.top, path)
     if old is not None and (owner := project_of(old)) != name_of(project):
         if owner is None:
             raise InstallConflict(path, _NOT_OURS, MOVE_IT)
         remedy = "Rename one of the two folders, so that their scripts get different names."
         raise InstallConflict(path, f"already serves the project {owner}", remedy)
-    current = old == new or (os.name == "nt" and with_line_feeds(old or b"") == new)
-    if current and os.access(project.top / path, os.X_OK):
+    if old == new and os.access(project.top / path, os.X_OK):
         return None
     return FileChange(path, old, new, executable=True)
 
@@ -189,9 +198,22 @@ def _plan_file(project: Project, path: str, new: bytes) -> FileChange | None:
     old = read_target(project.top, path)
     if old is not None and not _is_generated(old):
         raise InstallConflict(path, _NOT_OURS, MOVE_IT)
-    if with_line_feeds(old or b"") == with_line_feeds(new):
+    new, is_skill = with_line_feeds(new), path.endswith(".md")
+    if is_skill and biome_misreads_front_matter(project.top):
+        new = re.sub(rb"(?s)\A---\n(.*?)# prettier-ignore\n(.*?)---", rb"---\n\n\1\2\n---", new)
+    if old and (old.split() == new.split() if is_skill else with_line_feeds(old) == new):
         return None
-    return FileChange(path, old, new)
+    return FileChange(path, old, new.replace(b"\n", json_style(project.top).newline.encode()))
+
+
+def _plan_attributes(agent: Agent, project: Project, *, wanted: bool) -> list[FileChange]:
+    """Add or take out the lines that keep `core.autocrlf` from the scripts."""
+    path = f"{agent.hooks_folder}/.gitattributes"
+    old = read_target(project.top, path)
+    others = re.sub(re.escape(_ATTRIBUTES).replace(b"\\\n", rb"\r?\n"), b"", old or b"")
+    if wanted == (others != (old or b"")):
+        return []
+    return [FileChange(path, old, _ATTRIBUTES + others if wanted else others or None)]
 
 
 def _is_generated(content: bytes) -> bool:

@@ -4,7 +4,10 @@ import codecs
 import json
 import re
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+if TYPE_CHECKING:
+    from rapid_core.workspace.json_style import JsonStyle
 
 Json = dict[str, Any]
 
@@ -42,14 +45,21 @@ def load_or_empty(file: Path, *, comments: bool = False) -> Json:
         return {}
 
 
-def rewrite(content: bytes | None, value: Json) -> bytes:
-    """Change `content`, which `parse` accepts, to hold `value`. Additions follow its style."""
+def rewrite(content: bytes | None, value: Json, style: "JsonStyle") -> bytes:
+    """Change `content`, which `parse` accepts, to hold `value`.
+
+    Additions follow the file's style, and the project's `style` in what the file does not show.
+    """
     mark = codecs.BOM_UTF8 if content and content.startswith(codecs.BOM_UTF8) else b""
-    text = _text(content)
+    text = _text(content, style.newline)
     plain = _blank_comments(text)
     start = _skip(plain, 0)
     end = _DECODER.raw_decode(plain, start)[1]
-    body = _rewrite(text[start:end], value, _style_of(plain), margin="")
+    indented = re.search(r'\n([ \t]*)"', plain)
+    style = style._replace(
+        indent=indented[1] if indented else style.indent, newline="\r\n" if "\r\n" in text else "\n"
+    )
+    body = _rewrite(text[start:end], value, style, margin="")
     if _comments(body) != _comments(text[start:end]):
         raise MalformedJson("has a comment where Rapid's entries go, which would be lost")
     return mark + (text[:start] + body + text[end:]).encode(errors="backslashreplace")
@@ -70,19 +80,6 @@ def drop_if_empty(value: Json, path: str) -> None:
         del (lookup(value, outer) if outer else value)[name]
 
 
-class _Style(NamedTuple):
-    newline: str
-    indent: str | None
-    """None for a file on one line."""
-
-    def spell(self, value: Any, margin: str | None) -> str:
-        """`margin` is the indentation of the value's line; None keeps the value on that line."""
-        if margin is None or self.indent is None:
-            return json.dumps(value, ensure_ascii=False)
-        text = json.dumps(value, ensure_ascii=False, indent=self.indent)
-        return text.replace("\n", self.newline + margin)
-
-
 class _Member(NamedTuple):
     """One entry of an object or array. Joined by commas, these spell its inside."""
 
@@ -94,29 +91,51 @@ class _Member(NamedTuple):
     value: Any
 
 
-def _rewrite(text: str, new: Any, style: _Style, margin: str | None) -> str:
+def _rewrite(text: str, new: Any, style: "JsonStyle", margin: str | None, beside: int = 0) -> str:
+    """`margin` is the indentation of the value's line; None keeps the value on that line."""
     old = json.loads(_blank_comments(text))
     if old == new:
         return text
     if not (old and new and type(old) is type(new) and isinstance(old, dict | list)):
-        return style.spell(new, margin)
+        return _spell(new, style, margin, beside)
+    edited = _edit_members(text, new, style)
+    if margin is None or not style.is_enforced or _comments(text):
+        return edited
+    # A formatter lays a list out afresh, and breaks a line that has grown too long.
+    is_list = isinstance(old, list) and text == style.spell(old, margin, beside)
+    is_crowded = "\n" not in text and (
+        not style.fits(edited, margin, beside) or edited.count("{") > text.count("{")
+    )
+    return style.spell(new, margin, beside) if is_list or is_crowded else edited
+
+
+def _spell(value: Any, style: "JsonStyle", margin: str | None, beside: int) -> str:
+    if margin is None:
+        return json.dumps(value, ensure_ascii=False)
+    return style.spell(value, margin, beside)
+
+
+def _edit_members(text: str, new: Json | list[Any], style: "JsonStyle") -> str:
     members, closing = _members(text)
     pending = list(members)
     pieces: list[str] = []
     for key, value in new.items() if isinstance(new, dict) else ((None, item) for item in new):
+        comma = len(pieces) + 1 < len(new)
         alike = (m for m in pending if m.key == key and (key is not None or m.value == value))
         if member := next(alike, None):
             pending.remove(member)
             is_in_place = pieces or _comments(member.before)
             before = member.before if is_in_place else _spacing(members[0].before)
-            inner = _rewrite(member.text, value, style, _margin(before))
+            inner = _rewrite(member.text, value, style, _margin(before), len(member.label) + comma)
             pieces.append(before + member.label + inner)
         else:
             before = (
                 (_spacing(members[-1].before) or " ") if pieces else _spacing(members[0].before)
             )
             label = "" if key is None else f"{json.dumps(key)}: "
-            pieces.append(before + label + style.spell(value, _margin(before)))
+            pieces.append(
+                before + label + _spell(value, style, _margin(before), len(label) + comma)
+            )
     return text[0] + ",".join(pieces) + closing + text[-1]
 
 
@@ -137,15 +156,9 @@ def _members(text: str) -> tuple[list[_Member], str]:
             return members, text[end:-1]
 
 
-def _text(content: bytes | None) -> str:
+def _text(content: bytes | None, newline: str = "\n") -> str:
     text = (content or b"").decode("utf-8-sig")
-    return text if text.strip() else "{}\n"
-
-
-def _style_of(text: str) -> _Style:
-    indented = re.search(r"\n([ \t]*)\"", text)
-    indent = indented[1] if indented else None if '"' in text else "  "
-    return _Style("\r\n" if "\r\n" in text else "\n", indent)
+    return text if text.strip() else "{}" + newline
 
 
 def _blank_comments(text: str) -> str:

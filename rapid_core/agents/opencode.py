@@ -3,6 +3,7 @@
 Rapid's plugin reads registrations like the other agents', and sends the scripts the same input.
 """
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -51,11 +52,13 @@ class OpenCode(Agent):
                 "PostToolUse": f"bash|{_OPAQUE}",
             },
         },
-        "./{path}",
+        "/bin/sh {script}",
         is_flat=True,
     )
     hooks_folder = ".opencode/hooks"
     other_folders = (".opencode/plugins",)
+    user_hooks_file = "hooks/rapid-hooks.json"
+    user_plugin = "plugins/rapid-user-hooks.js"
 
     def read_event(self, fields: Fields, env: Mapping[str, str]) -> HookEvent | None:
         event = super().read_event(fields, env)
@@ -70,7 +73,17 @@ class OpenCode(Agent):
     def context(self, kind: EventKind, text: str) -> Json:
         return {"reason": text}
 
+    def user_folder(self) -> Path:
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+
     def generated_files(self) -> dict[str, bytes]:
-        plugin = Path(__file__).with_name("opencode_plugin.js").read_bytes()
-        plugin = plugin.replace(b"MCP_SECONDS", b"%d" % MCP_SECONDS)
-        return super().generated_files() | {".opencode/plugins/rapid-hooks.js": plugin}
+        return super().generated_files() | {".opencode/plugins/rapid-hooks.js": _plugin()}
+
+    def user_programs(self) -> dict[str, bytes]:
+        plugin = _plugin().replace(b"inProject = true", b"inProject = false")
+        return {self.user_plugin: plugin.replace(b"opencode`", b"opencode --user`", 1)}
+
+
+def _plugin() -> bytes:
+    plugin = Path(__file__).with_name("opencode_plugin.js").read_bytes()
+    return plugin.replace(b"MCP_SECONDS", b"%d" % MCP_SECONDS)

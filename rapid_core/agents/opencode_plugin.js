@@ -1,51 +1,58 @@
 // rapid-generated. `rapid integrate opencode` rewrites this file.
 // Runs the hooks that ../hooks/rapid-hooks.json registers, and adds the MCP server.
+// It is one statement, so that one comment exempts it from each project's own style.
+// deno-fmt-ignore-file dprint-ignore-file
 /* eslint-disable */
-import { spawn } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import process from "node:process";
-import { URL, fileURLToPath } from "node:url";
 
-const top = fileURLToPath(new URL("../..", import.meta.url));
-// `opencode run` exits when the model stops, without waiting for any plugin.
-const headless = process.argv[2] === "run";
+// biome-ignore format: generated
+// prettier-ignore
+export async function Rapid({ client, directory }) {
+  const { spawn } = await import("node:child_process");
+  const { existsSync, readFileSync } = await import("node:fs");
+  const { delimiter, join } = await import("node:path");
+  const { default: process } = await import("node:process");
+  const { URL, fileURLToPath } = await import("node:url");
 
-function registered(event, tool) {
-  try {
-    const file = join(top, ".opencode/hooks/rapid-hooks.json");
-    const text = readFileSync(file, "utf8").replace(/^\uFEFF/, "");
-    return JSON.parse(text).hooks[event].filter(
-      ({ matcher }) => !matcher || new RegExp(`^(?:${matcher})$`).test(tool),
-    );
-  } catch {
-    return [];
+  const inProject = true; // Otherwise it is among the person's own plugins.
+  const top = inProject ? fileURLToPath(new URL("../..", import.meta.url)) : directory;
+  const shell = process.platform === "win32" ? "sh" : "/bin/sh";
+  // `opencode run` exits when the model stops, without waiting for any plugin.
+  const headless = process.argv[2] === "run";
+
+  function registered(event, tool) {
+    try {
+      const file = new URL("../hooks/rapid-hooks.json", import.meta.url);
+      const text = readFileSync(file, "utf8").replace(/^\uFEFF/, "");
+      return JSON.parse(text).hooks[event].filter(
+        ({ matcher }) => !matcher || new RegExp(`^(?:${matcher})$`).test(tool),
+      );
+    } catch {
+      return [];
+    }
   }
-}
 
-// A hook that fails in any way has nothing to say.
-function run({ command, timeout }, input) {
-  return new Promise((resolve) => {
-    const child = spawn("sh", ["-c", command], {
-      cwd: top,
-      stdio: ["pipe", "pipe", "ignore"],
-    });
-    const timer = setTimeout(() => resolve("{}"), timeout * 1000);
-    let output = "";
-    child.on("error", () => resolve("{}"));
-    child.on("close", () => {
-      clearTimeout(timer);
-      resolve(output);
-    });
-    child.stdout.on("data", (chunk) => (output += chunk));
-    child.stdin.on("error", () => {});
-    child.stdin.end(JSON.stringify(input));
-  })
-    .then(JSON.parse)
-    .catch(() => ({}));
-}
+  // A hook that fails in any way has nothing to say.
+  function run({ command, timeout }, input) {
+    return new Promise((resolve) => {
+      const child = spawn(shell, ["-c", command], {
+        cwd: top,
+        stdio: ["pipe", "pipe", "ignore"],
+      });
+      const timer = setTimeout(() => resolve("{}"), timeout * 1000);
+      let output = "";
+      child.on("error", () => resolve("{}"));
+      child.on("close", () => {
+        clearTimeout(timer);
+        resolve(output);
+      });
+      child.stdout.on("data", (chunk) => (output += chunk));
+      child.stdin.on("error", () => {});
+      child.stdin.end(JSON.stringify(input));
+    })
+      .then(JSON.parse)
+      .catch(() => ({}));
+  }
 
-export const Rapid = async ({ client, directory }) => {
   const owners = new Map(); // For each session, the person's own that it works for.
   const started = new Map(); // For each of those, how its turn was prompted.
   const interrupted = new Set();
@@ -109,7 +116,7 @@ export const Rapid = async ({ client, directory }) => {
       const server = [...folders, join(top, ".venv/bin")]
         .map((folder) => join(folder, "rapid-mcp"))
         .find(existsSync);
-      if (!server) return;
+      if (!server || !inProject) return;
       config.mcp ??= {};
       config.mcp.rapid ??= {
         type: "local",
@@ -158,4 +165,4 @@ export const Rapid = async ({ client, directory }) => {
       if (type === "session.idle") await endTurn(properties.sessionID);
     },
   };
-};
+}

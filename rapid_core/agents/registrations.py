@@ -22,7 +22,9 @@ class HookTable(NamedTuple):
     matchers: Mapping[str, Mapping[str, str]]
     """For each script's stem: its events, with the tools for which it runs."""
     command: str
-    """What starts the script at `{path}`."""
+    """What starts `{script}`. That may have no run bit, if it was committed on Windows."""
+    script: str = "./{path}"
+    """The script at `{path}`, as a word of the shell."""
     command_key: str = "command"
     timeout_key: str = "timeout"
     units_per_second: int = 1
@@ -92,7 +94,10 @@ class HookTable(NamedTuple):
         """Whether its command is that script, and does not merely mention it."""
         command = str(handler.get(self.command_key))
         bare = re.sub(r"[\"'{}]", "", command).strip().removeprefix("$CLAUDE_PROJECT_DIR/")
-        return command == self.command.format(path=path) or bare.removeprefix("./") == path
+        return command == self._command(path) or bare.removeprefix("./") == path
+
+    def _command(self, path: str) -> str:
+        return self.command.format(script=self.script.format(path=path))
 
     def _handlers_of(self, group: Json) -> Any:
         return [group] if self.is_flat else group.get("hooks")
@@ -124,7 +129,7 @@ class HookTable(NamedTuple):
     def _group(self, script: HookScript, path: str, event: str, previous: Json) -> Json:
         handler = {key: value for key, value in previous.items() if key not in _DISARMING} | {
             "type": "command",
-            self.command_key: self.command.format(path=path),
+            self.command_key: self._command(path),
             self.timeout_key: self._timeout(previous, script, event),
         }
         matcher = self.matchers[script.stem][event]

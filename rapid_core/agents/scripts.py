@@ -34,7 +34,11 @@ class HookScript(NamedTuple):
             marker=f"{MARKER} for the project {json.dumps(name_of(project))}",
             purpose=self.purpose,
             prelude=agent.script_prelude(self, project),
-            objection=OBJECTION_VARIABLE,
+            finish=FINISH,
+            not_installed=NOT_INSTALLED.format(
+                problem="the command rapid is not on PATH or in .venv",
+                remedy="start the agent again",
+            ),
             project=shlex.quote(name_of(project)),
             arguments=f'hook {agent.name} {self.options} --event-stdin -C "$rapid_project"',
         )
@@ -78,6 +82,23 @@ _MARKER_LINE = re.compile(
     rb'^# %b for the project ("(?:[ !#-\[\]-~]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")' % MARKER.encode(),
     re.MULTILINE,
 )
+FINISH = f"""\
+# Agents take some statuses for an order to block, so a broken Rapid's is not passed on.
+rapid_finish() {{
+  case $1 in 0) exit 0 ;; 42) exit 2 ;; esac
+  command -p cat >/dev/null
+  rapid_fail
+  exit
+}}
+export {OBJECTION_VARIABLE}=42"""
+NOT_INSTALLED = """\
+# Someone without Rapid hears so once, and is not hindered.
+case $(command -p head -c 4000; command -p cat >/dev/null) in
+  *'"hook_event_name":"SessionStart"'* | *'"hook_event_name": "SessionStart"'*)
+    rapid_say "Rapid checks nothing in this session: {problem}.\\
+ Install Rapid, then {remedy}." ;;
+esac
+"""
 # Only shell builtins run before Rapid, because the agent waits for this on every tool call.
 # Input is always read to its end: an agent may take a closed pipe for a hook's failure.
 _TEMPLATE = """\
@@ -91,14 +112,7 @@ esac
 rapid_project=${{rapid_top:-./}}{project}
 {prelude}
 
-# Agents take some statuses for an order to block, so a broken Rapid's is not passed on.
-rapid_finish() {{
-  case $1 in 0) exit 0 ;; 42) exit 2 ;; esac
-  command -p cat >/dev/null
-  rapid_fail
-  exit
-}}
-export {objection}=42
+{finish}
 if command -v rapid >/dev/null 2>&1; then
   rapid {arguments}
   rapid_finish $?
@@ -111,10 +125,4 @@ for rapid_venv in "$rapid_project/.venv" "${{rapid_top:-./}}.venv"; do
     fi
   done
 done
-# Someone without Rapid hears so once, and is not hindered.
-case $(command -p head -c 4000; command -p cat >/dev/null) in
-  *'"hook_event_name":"SessionStart"'* | *'"hook_event_name": "SessionStart"'*)
-    rapid_say "Rapid checks nothing in this session: the command rapid is not on PATH or in .venv.\\
- Install Rapid, then start the agent again." ;;
-esac
-"""
+{not_installed}"""

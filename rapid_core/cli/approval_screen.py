@@ -54,7 +54,7 @@ def ask(question: Question) -> bool:
         answer = read_answer(f"Type `{inert_line(phrase)}` to {verb} > ")
         if answer not in views:
             return answer == phrase
-        _page(views[answer]())
+        page(views[answer]())
         is_repeat = True
 
 
@@ -113,7 +113,7 @@ def read_answer(prompt: str) -> str:
     return sys.stdin.readline().strip()
 
 
-def _page(lines: list[Line]) -> None:
+def page(lines: list[Line]) -> None:
     """A long diff could scroll out of the terminal's memory unseen."""
     pager = shlex.split(os.environ.get("PAGER", "less"))
     if len(lines) < shutil.get_terminal_size().lines or not pager or not shutil.which(pager[0]):

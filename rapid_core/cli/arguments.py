@@ -42,6 +42,7 @@ _INIT = (*_INSTALLING, _flag("--no-hooks", "install no agent's hooks"), _JSON)
 _INTEGRATE = (
     _option("agent", "AGENT", "claude-code, codex, gemini, copilot or opencode"),
     *_INSTALLING,
+    _flag("--user", "install in your own settings, for the projects that you `rapid trust`"),
     _flag("--remove", "take out all that Rapid installed"),
     _JSON,
 )
@@ -186,6 +187,11 @@ COMMANDS = {
     ),
     "baseline": Subcommand("gates", "record today's findings as known", _BASELINE),
     "integrate": Subcommand("integrate", "install or remove an agent's hooks", _INTEGRATE),
+    "trust": Subcommand(
+        "trust",
+        f"let your own hooks run this project's gates {_PERSON}",
+        [_flag("--revoke", "forget all that you accepted here")],
+    ),
     "doctor": Subcommand("doctor", "check the set-up, with a remedy for each finding", [_JSON]),
     "schema": Subcommand(
         "plumbing",

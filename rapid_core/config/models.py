@@ -198,7 +198,8 @@ class Config(_Table):
 
 def load_config(project: Project) -> Config:
     path = project.root / CONFIG_FILE
-    return with_spec_gates(parse_config(path.read_bytes(), str(path)), project)
+    content = path.read_bytes() if project.pinned_config is None else project.pinned_config
+    return with_spec_gates(parse_config(content, str(path)), project)
 
 
 def with_spec_gates(config: Config, project: Project) -> Config:

@@ -16,7 +16,16 @@ from rapid_core.guard.zones import CLUTTER, GuardedPath, Zone, Zones
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.layout import change_path, delta_path
 
-PERSONS_COMMANDS = ("abort", "approve", "baseline", "enrol", "init", "integrate", "restore")
+PERSONS_COMMANDS = (
+    "abort",
+    "approve",
+    "baseline",
+    "enrol",
+    "init",
+    "integrate",
+    "restore",
+    "trust",
+)
 
 _AGENTS_OPTIONS = {"baseline": "--prune", "init": "--dry-run", "integrate": "--dry-run"}
 _REASONS = {
@@ -37,6 +46,8 @@ _REASONS = {
     Zone.CONFIG: "{path} decides which checks the agent's work must pass, so changing it is up to "
     "the person.",
     Zone.SETTINGS: "{path} can turn Rapid's hooks off, so changing it is up to the person.",
+    Zone.USER_FILES: "{path} decides what Rapid runs on this machine. The person changes that "
+    "with `rapid trust` and `rapid integrate --user`.",
 }
 _PATH_LIKE = re.compile(r"[^\s'\"`;|&<>()=$\0]+")
 _NAMED_COMMAND = re.compile(r"\b(rapid|openspec)[ \t]+([\w \t-]{1,100})")

@@ -76,6 +76,7 @@ class Zone(Enum):
     HOOK_SCRIPT = auto()
     CONFIG = auto()
     SETTINGS = auto()
+    USER_FILES = auto()
 
 
 class AgentSetup(NamedTuple):
@@ -86,6 +87,7 @@ class AgentSetup(NamedTuple):
     settings: tuple[str, ...]
     shell_prefix: str = ""  # What the person types in the agent's prompt to run a command.
     archiving_skills: str = ""  # A regular expression for the skills that rewrite approved specs.
+    user_files: tuple[str, ...] = ()  # Rapid's folders outside the repository.
 
 
 class GuardedPath(NamedTuple):
@@ -155,6 +157,7 @@ class Zones:
         repository = self.project.repository
         cache = repository.cache_dir if repository else self.project.cache_dir
         own = {self.project.data_dir.as_posix(): Zone.LEDGER, cache.as_posix(): Zone.CACHE}
+        own |= dict.fromkeys(self.agent.user_files, Zone.USER_FILES)
         others: dict[str, Zone] = {}
         for top, root in self._trees:
             (own if root == self.root else others).update(

@@ -3,17 +3,20 @@
 The agent waits for each answer, so a handler is imported only when its event comes.
 """
 
+import contextlib
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rapid_core.errors import RapidError
-from rapid_core.hooks import feedback
+from rapid_core.hooks import checkouts, feedback
 from rapid_core.hooks.context import HookContext
+from rapid_core.hooks.duplicates import Origin, is_first
 from rapid_core.hooks.events import EventKind, HookEvent, Reply, UnreadableEvent
 from rapid_core.hooks.memory import recall
 from rapid_core.hooks.sessions import AgentSession
+from rapid_core.hooks.trust import Digests
 from rapid_core.workspace.project import CONFIG_FILE, Project, project_in_worktree
 
 if TYPE_CHECKING:
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
 _SECONDS_TO_WIND_UP = 15
 # Besides edits. Other events are too frequent to repeat Rapid's trouble at.
 _SPEAKING = ("session_start", "turn_end", "subagent_end")
+# What is said only once waits for an event whose notice every agent shows.
+_SHOWING = ("session_start", "after_tool", "turn_end")
 
 
 class CheckHook(NamedTuple):
@@ -39,6 +44,11 @@ class CheckHook(NamedTuple):
     """Whether the guard is installed too."""
     learn_after: int | None = None
     exclude_spec: bool = False
+    script: str = ""
+    """What a worktree must hold for a session that starts there to have this hook."""
+    origin: Origin = None
+    accepted: list[Digests] | None = None
+    """The only gates that it may run, if the person's own hooks serve this project."""
 
 
 class GuardHook(NamedTuple):
@@ -46,21 +56,30 @@ class GuardHook(NamedTuple):
 
     home: Project
     agent_setup: "AgentSetup"
+    origin: Origin = None
 
 
-def dispatch(hook: CheckHook | GuardHook, event: HookEvent) -> Reply:
-    """Answer one event. A failure of the checks becomes a notice; one of the guard is raised."""
+Hook = CheckHook | GuardHook
+
+
+def dispatch(hook: Hook, event: HookEvent, began: float | None = None) -> Reply:
+    """Answer one event. A failure of the checks becomes a notice; one of the guard is raised.
+
+    `began` is the `time.monotonic()` from which the hook's timeout counts, if that is not now.
+    """
+    if hook.origin and not is_first(hook.home, event, type(hook).__name__, hook.origin):
+        return Reply()
     match hook, event.kind:
         case GuardHook(), "before_tool" | "after_tool":
             return _guard(hook, event)
         case CheckHook(), "before_tool" if not event.shell:
             return Reply()
         case CheckHook(), _:
-            return _check(hook, event)
+            return _check(hook, event, began or time.monotonic())
     return Reply()
 
 
-def refuse_unreadable(hook: CheckHook | GuardHook, error: UnreadableEvent) -> Reply:
+def refuse_unreadable(hook: Hook, error: UnreadableEvent) -> Reply:
     """Deny a tool call that the guard cannot read. For the checks, raise the error."""
     if isinstance(hook, CheckHook):
         raise error
@@ -82,10 +101,10 @@ def _guard(hook: GuardHook, event: HookEvent) -> Reply:
     return guard.before_skill(event.skill) if event.skill else Reply()
 
 
-def _check(hook: CheckHook, event: HookEvent) -> Reply:
+def _check(hook: CheckHook, event: HookEvent, began: float) -> Reply:
     """Check each worktree that the event concerns, within one deadline."""
     timeout = hook.timeouts[event.kind]
-    deadline = time.monotonic() + max(timeout / 2, timeout - _SECONDS_TO_WIND_UP)
+    deadline = began + max(timeout / 2, timeout - _SECONDS_TO_WIND_UP)
     for name in filter(None, (event.session, event.session_alias, hook.agent)):
         AgentSession(hook.home, name).note_firing()
     replies = []
@@ -95,6 +114,9 @@ def _check(hook: CheckHook, event: HookEvent) -> Reply:
         except Exception as error:
             if event.files or event.kind in _SPEAKING:
                 replies.append(feedback.error_reply(error))
+    if event.kind == "session_start":
+        with contextlib.suppress(RapidError):  # The session's start has told of git's trouble.
+            replies.append(Reply(notice=checkouts.worktrees_notice(hook.home, hook.script)))
     return feedback.join_replies(replies)
 
 
@@ -110,9 +132,16 @@ def _files_by_worktree(home: Project, event: HookEvent) -> dict[Project, tuple[P
 def _check_worktree(hook: CheckHook, event: HookEvent, project: Project, deadline: float) -> Reply:
     if not (project.root / CONFIG_FILE).exists():
         elsewhere = event.files and not any(map(project.relative, event.files))
-        if project != hook.home or elsewhere:  # Another branch need not have this project.
-            return Reply()
-        raise _no_config(hook)
+        if project == hook.home and hook.accepted is None and not elsewhere:
+            raise _no_config(hook)
+        # Another branch need not have this project.
+        is_told = event.kind in _SHOWING and not elsewhere
+        return Reply(notice=checkouts.no_config_notice(project) if is_told else "")
+    if hook.accepted is not None and event.kind != "session_end":  # That only stops gates.
+        if not (held := checkouts.with_accepted_gates(project, hook.accepted)):
+            is_told = event.kind in _SHOWING
+            return Reply(notice=checkouts.changed_gates_notice(project) if is_told else "")
+        project = held
     memory = recall(project, event.session, event.subagent)
     memory.pid = event.pid
     memory.cannot_block |= event.cannot_be_blocked

@@ -95,6 +95,13 @@ def json_style(*folders: Path) -> JsonStyle:
     )
 
 
+def biome_misreads_front_matter(folder: Path) -> bool:
+    """Whether Biome formats this folder's Markdown, and takes front matter for prose."""
+    has_prettier = any(_texts((folder,), (".prettierrc*", "prettier.config.*")))
+    settings = _texts((folder,), _BIOME)
+    return not has_prettier and any(not re.search(r'"frontmatter":\s*true', s) for s in settings)
+
+
 def _texts(folders: tuple[Path, ...], patterns: tuple[str, ...]) -> Iterator[str]:
     for folder in dict.fromkeys(folders):
         for file in (file for pattern in patterns for file in sorted(folder.glob(pattern))):

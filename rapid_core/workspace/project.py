@@ -6,7 +6,7 @@ Hooks do this on every tool call, so it reads git's pointer files instead of sta
 import contextlib
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rapid_core.errors import RapidError
@@ -59,6 +59,8 @@ class Project:
 
     root: Path
     repository: Repository | None
+    pinned_config: bytes | None = field(default=None, compare=False, repr=False)
+    """The rapid.toml to follow, whatever a checkout puts in its place meanwhile."""
 
     @property
     def top(self) -> Path:
@@ -75,14 +77,14 @@ class Project:
         """This project's caches, logs and session state; safe to delete."""
         if self.repository:
             return self.repository.cache_dir / _short_hash(self.prefix)
-        return _user_folder("XDG_CACHE_HOME", ".cache") / _short_hash(str(self.root))
+        return user_folder("XDG_CACHE_HOME", ".cache") / _short_hash(str(self.root))
 
     @property
     def data_dir(self) -> Path:
         """Where the ledger lives."""
         if self.repository:
             return self.repository.data_dir
-        return _user_folder("XDG_STATE_HOME", ".local/state") / _short_hash(str(self.root))
+        return user_folder("XDG_STATE_HOME", ".local/state") / _short_hash(str(self.root))
 
     @property
     def ledger_dir(self) -> Path:
@@ -151,7 +153,7 @@ def _follow(pointer: Path, label: str = "") -> Path:
     return Path(os.path.realpath(pointer.parent / target))
 
 
-def _user_folder(variable: str, default: str) -> Path:
+def user_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default) / "rapid"
 
 

@@ -45,6 +45,27 @@ def test_each_event_is_judged_once(project, agent, installed):
     assert session.stop().block.count("app.py:2:8") == 1
 
 
+def test_the_hooks_work_in_a_checkout_with_autocrlf_and_without_run_bits(project):
+    install_for(project, *AGENTS)
+    project.git("update-index", "--chmod=-x", *project.git("ls-files").split())
+    project.git("commit", "-qm", "As from Windows")
+    project.git("clone", "-q", "-c", "core.autocrlf=true", ".", "../clone")
+    clone = project.at("../clone")
+    assert "\r\n" in clone.read("rapid.toml")
+    assert "app.py:2:8" in Session(clone).edit("app.py", UNUSED_IMPORT).err
+    for agent in OTHERS:
+        session = OtherSession(clone, agent, session_id=agent)
+        assert session.edit("app.py", UNUSED_IMPORT).context.count("app.py:2:8") == 1, agent
+        assert session.edit(AUTH, "").denial, agent
+    assert clone.rapid("doctor").code == 0
+
+
+def test_a_missing_script_never_blocks_claude_code(project):
+    install_for(project, "claude-code")
+    shutil.rmtree(project.root / ".claude/hooks")
+    assert {result.code for result in Session(project).fire(captured("PreToolUse-Bash"))} == {1}
+
+
 @pytest.mark.parametrize("agent", OTHERS)
 def test_a_servers_tool_that_writes_a_spec_is_reported(project, agent):
     install_for(project, agent)

@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from rapid_core.agents import install, json_file, toml_file
+from rapid_core.agents.codex import hook_digests
 from rapid_core.agents.install import InstallConflict
 from rapid_core.agents.registry import AGENTS
 from rapid_core.workspace.project import find_project
@@ -161,7 +162,7 @@ def test_trust_that_is_missing_given_and_lapsed(project):
     home.write(CODEX, folder)
     assert "SessionStart" in codex.missing_trust(found)
     accepted = (
-        f'[hooks.state."{k}"]\ntrusted_hash = "{d}"\n' for _, k, d in codex.hook_digests(found)
+        f'[hooks.state."{k}"]\ntrusted_hash = "{d}"\n' for _, k, d in hook_digests(codex, found)
     )
     home.write(CODEX, folder + "".join(accepted))
     assert not any(AGENTS[name].missing_trust(found) for name in OTHERS)

@@ -7,7 +7,7 @@ import pytest
 from rapid_core.agents import doctor
 from rapid_core.agents.claude_code import paths
 from rapid_core.workspace.project import find_project
-from tests.support.claude import LINT, SPECS, contents, hook_up, started
+from tests.support.claude import LINT, SPECS, Session, contents, hook_up, started
 
 SCRIPT = ".claude/hooks/rapid-edit-write"
 
@@ -53,7 +53,6 @@ FAULTS = {
     "tools, specs": (lambda p: p.write("rapid.toml", SPECS), "openspec/"),
     "baseline": (lambda p: p.write(".rapid/baseline.json", "{"), "baseline.json"),
     "ledger": (lambda p: p.write(".git/rapid/ledger/events.sqlite", "junk"), "damaged"),
-    "hooks, mode": (lambda p: (p.root / SCRIPT).chmod(0o644), "not executable"),
     "hooks, missing": (lambda p: (p.root / SCRIPT).unlink(), "is missing"),
     "hooks, crlf": (lambda p: p.write(SCRIPT, p.read(SCRIPT).replace("\n", "\r\n")), "CRLF"),
     "hooks, entry": (lambda p: p.replace(".claude/settings.json", '"Stop"', '"Halt"'), "entries"),
@@ -98,15 +97,14 @@ def test_a_mistyped_hook_and_commands_off_path(project, tmp_path):
 def test_what_other_checkouts_would_lack(project):
     project.commit()
     project.git("worktree", "add", "-q", "../old")
-    started(project)
+    hook_up(project)
+    Session(project).start()
     project.git("worktree", "add", "-q", "../new")
     project.git("worktree", "add", "-q", "../off")
     project.write("../off/.claude/settings.local.json", '{"disableAllHooks": true}')
     project.git("rm", "-q", "--cached", ".mcp.json")
-    project.git("update-index", "--chmod=-x", SCRIPT)
-    untracked, mode, off, old = sorted(findings(project))
+    untracked, off, old = sorted(findings(project))
     assert "does not track .mcp.json" in untracked
-    assert "not executable" in mode
     assert "/off is not set up" in off
     assert "/old has no rapid.toml" in old
 
@@ -138,10 +136,17 @@ def test_another_program_named_rapid(project):
         ({}, {"allowManagedHooksOnly": True}, None),
     ],
 )
-def test_managed_settings_prevail(project, in_process, monkeypatch, managed, local, blamed):
-    file = project.write("../managed-settings.json", json.dumps(managed))
+@pytest.mark.parametrize("name", ["managed-settings.json", "managed-settings.d/20-team.json"])
+def test_managed_settings_prevail(project, in_process, monkeypatch, managed, local, blamed, name):
+    main = project.write("../managed-settings.json", "{}")
+    if ".d/" in name:  # A later file overrides an earlier one.
+        opposite = {key: not value for key, value in managed.items() if isinstance(value, bool)}
+        project.write_all(
+            dict.fromkeys((main, "../managed-settings.d/10.json"), json.dumps(opposite))
+        )
+    file = project.write(f"../{name}", json.dumps(managed))
     project.write_all({"rapid.toml": LINT, ".claude/settings.local.json": json.dumps(local)})
-    monkeypatch.setattr(paths, "MANAGED_SETTINGS", (str(file),))
+    monkeypatch.setattr(paths, "MANAGED_SETTINGS", (str(main),))
     examined = find_project(project.root)
     (found,) = doctor.examinations(examined)["settings"](examined)
     assert found.status == ("error" if blamed else "ok")

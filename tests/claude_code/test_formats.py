@@ -13,6 +13,7 @@ from rapid_core.hooks.events import Reply, UnreadableEvent
 from rapid_core.hooks.feedback import MOST_CHARACTERS, FeedbackSection, compose
 from rapid_core.hooks.memory import AgentMemory, recall, remember
 from rapid_core.hooks.sessions import MOST_SESSIONS, AgentSession
+from rapid_core.workspace.json_style import JsonStyle
 from rapid_core.workspace.project import find_project
 from tests.support.claude import PAYLOADS, captured, started
 
@@ -61,14 +62,16 @@ def test_a_payload_with_any_value_anywhere_is_read_or_refused(name, data):
 @given(OBJECTS, OBJECTS, st.sampled_from([None, 0, 2, "\t"]))
 def test_a_rewritten_file_holds_the_new_value(old, new, indent):
     content = json.dumps(old, indent=indent, ensure_ascii=False).encode()
-    assert json.loads(json_file.rewrite(content, new)) == new
-    assert json_file.rewrite(content, old) == content
+    for style in (JsonStyle(), JsonStyle(width=20, is_enforced=True)):
+        assert json.loads(json_file.rewrite(content, new, style)) == new
+    assert json_file.rewrite(content, old, JsonStyle()) == content
 
 
 @given(OBJECTS, VALUES, st.sampled_from([None, 0, 2, "\t"]))
 def test_adding_a_key_and_taking_it_out_restores_the_bytes(old, value, indent):
     content = json.dumps(old, indent=indent).encode()
-    assert json_file.rewrite(json_file.rewrite(content, old | {"z": value}), old) == content
+    added = json_file.rewrite(content, old | {"z": value}, JsonStyle())
+    assert json_file.rewrite(added, old, JsonStyle()) == content
 
 
 LONG = st.builds(lambda text, times: text * times, TEXT, st.sampled_from([1, 50, 2000]))

@@ -38,7 +38,21 @@ def test_a_worktree_is_checked_by_its_own_config_or_not_at_all(project):
     side.write("rapid.toml", shell_gate("theirs", "echo from the side; exit 1"))
     assert "from the side" in session.edit("../side/app.py", CLEAN).err
     (side.root / "rapid.toml").unlink()
+    assert "side has no rapid.toml" in notice(session.edit("../side/app.py", UNUSED_IMPORT))
     assert is_silent(session.edit("../side/app.py", UNUSED_IMPORT))
+
+
+def test_a_worktree_without_hooks_is_named_once(project):
+    project.commit()
+    project.git("worktree", "add", "-q", "../bare")
+    project.write("rapid.toml", shell_gate("tests", "true"))
+    project.commit()
+    project.git("worktree", "add", "-q", "../unhooked")
+    hook_up(project)
+    project.git("worktree", "add", "-q", "../whole")
+    said = notice(Session(project).start())
+    assert ("/bare" in said, "/unhooked" in said, "/whole" in said) == (True, True, False)
+    assert is_silent(Session(project).start())
 
 
 def test_stop_checks_the_project_after_a_cd_into_another_repository(project):

@@ -4,13 +4,14 @@ import shutil
 
 import pytest
 
-from rapid_core.agents import install
+from rapid_core.agents import install, mcp_server
 from rapid_core.agents.registry import DEFAULT_AGENT
 from rapid_core.workspace.project import find_project
 from tests.support.claude import LINT, contents
 
 SETTINGS, MCP, SKILL = ".claude/settings.json", ".mcp.json", ".claude/skills/rapid/SKILL.md"
 CHECKS, GUARD = ".claude/hooks/rapid-edit-write", ".claude/hooks/rapid-openspec-guard"
+ATTRIBUTES = ".claude/hooks/.gitattributes"
 USERS_SETTINGS = """\
 {
   "model": "café",
@@ -50,7 +51,8 @@ def registered(project):
 
 def test_a_first_install_and_a_second_that_changes_nothing(project):
     changes = integrate(project, "--json").json["changes"]
-    assert changes == [{"path": p, "action": "create"} for p in (CHECKS, SKILL, SETTINGS, MCP)]
+    files = (CHECKS, SKILL, ATTRIBUTES, SETTINGS, MCP)
+    assert changes == [{"path": path, "action": "create"} for path in files]
     assert os.access(project.root / CHECKS, os.X_OK)
     assert "rapid hook claude-code --learn-after 3 --exclude-spec --event-stdin -C" in project.read(
         CHECKS
@@ -89,6 +91,7 @@ def test_a_first_install_and_a_second_that_changes_nothing(project):
 )
 def test_merging_keeps_the_users_content_and_style_and_removal_restores_the_bytes(project, saved):
     project.write_all({SETTINGS: saved(USERS_SETTINGS), MCP: saved(USERS_MCP)})
+    project.write(ATTRIBUTES, "mine.sh -text")
     before = contents(project)
     integrate(project, "--guard-approved-specs")
     assert registered(project)["Stop"] == ["say done", "rapid-edit-write"]
@@ -281,3 +284,16 @@ def test_rapid_in_the_projects_venv_gets_a_server_that_starts_off_path(project, 
     assert "up to date" in integrate(project).out, "a colleague's Rapid, on PATH, leaves it"
     integrate(project, "--remove")
     assert not (project.root / MCP).exists()
+
+
+def test_an_entry_that_cannot_start_here_is_an_error_and_is_rewritten(project, monkeypatch):
+    """As when one teammate has a Windows .venv, and another has not."""
+    found = find_project(project.root)
+    with monkeypatch.context() as windows:
+        windows.setattr(mcp_server, "commands_folder", lambda top: ".venv/Scripts")
+        install.integrate(DEFAULT_AGENT, found)
+    entry = {"type": "stdio", "command": "./.venv/Scripts/rapid-mcp.exe", "alwaysLoad": True}
+    assert loaded(project, MCP)["mcpServers"]["rapid"] == entry
+    assert "The MCP server cannot start" in project.rapid("doctor").out
+    integrate(project)
+    assert loaded(project, MCP)["mcpServers"]["rapid"] == entry | {"command": "rapid-mcp"}

@@ -63,7 +63,7 @@ def test_no_file_is_half_written_and_a_rerun_completes_it(project, flag, finish,
             assert script in now or script not in project.read(".claude/settings.json")
         finish(found)
         assert contents(project) == after
-    assert step == 5
+    assert step == (5 if flag == "--remove" else 6)
 
 
 def test_projects_installing_at_once_lose_nothing(project):

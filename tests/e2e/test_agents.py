@@ -2,15 +2,19 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from rapid_core.agents import install
+from rapid_core.agents.codex import hook_digests
 from rapid_core.agents.registry import AGENTS
+from rapid_core.agents.user_install import UserInstall
 from rapid_core.workspace.project import find_project
 from tests.e2e import drive_claude, tools
 from tests.e2e.drive_agents import Create, Edit, Mcp, Shell, drive, patch
 from tests.runs.shop import CHANGE, FOLDER, Shop
+from tests.support.agents import install_for_user, trust
 from tests.support.claude import APPROVED_SPEC, CLEAN, LINT, UNUSED_IMPORT, shell_gate
 from tests.support.guard import AUTH
 from tests.support.person import approve
@@ -40,10 +44,16 @@ def install_for(project, *names, config=LINT):
     for name in names:
         install.integrate(AGENTS[name], found, True)
     project.commit()
-    if "codex" in names:  # What a person's answers under /hooks leave.
-        digests = AGENTS["codex"].hook_digests(found)
-        accepted = (f'[hooks.state."{key}"]\ntrusted_hash = "{each}"\n' for _, key, each in digests)
-        project.write(f"{project.env['HOME']}/.codex/config.toml", "".join(accepted))
+    if "codex" in names:
+        accept_in_codex(project, AGENTS["codex"], found)
+
+
+def accept_in_codex(project, installed, where):
+    """Leave what a person's answers under /hooks do."""
+    file = Path(project.env["HOME"], ".codex/config.toml")
+    digests = hook_digests(installed, where)
+    accepted = (f'[hooks.state."{key}"]\ntrusted_hash = "{each}"\n' for _, key, each in digests)
+    project.write(file, (file.read_text() if file.exists() else "") + "".join(accepted))
 
 
 def program_of(agent):
@@ -169,3 +179,62 @@ def test_claude_code_beside_copilot_hears_of_a_write_through_an_mcp_tool(project
         tools.claude(), project.root, turns, [BIN], env={"RAPID_NO_DAEMON": "1"}
     )
     assert f"{AUTH} (modified)" in run.texts()[1]
+
+
+@pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize("agent", PACKAGES)
+def test_the_persons_own_hooks(project, agent):
+    """In a subfolder, Gemini loads only these; the others load the project's too."""
+    install_for(project, agent)
+    install_for_user(project, agent)
+    trust(project)
+    if agent == "codex":
+        installed = UserInstall(AGENTS[agent])
+        accept_in_codex(project, installed, installed.home)
+    # Only the person's own hooks serve this project.
+    project.write("sub/rapid.toml", LINT.replace("select F", "select E401"))
+    trust(project)
+    turns = Create("a.py", "import os, sys\n"), Shell(f"echo >>../{AUTH}")
+    run = play(agent, project, *turns, start_in="sub")
+    assert (run.after(0).count("a.py:1:8"), run.after(0).count("a.py:1:1 E401")) == (1, 1)
+    assert run.after(1).count("is among the approved specs") == 1
+    assert len(run.sent) == (3 if agent == "opencode" else 4), "it blocks once"
+    checks = project.rapid("doctor", "--json").json["checks"]
+    assert {each["status"] for each in checks if "user hooks" in each["name"]} == {"ok"}
+
+
+def test_claude_code_with_the_persons_own_hooks(project, tmp_path):
+    trace = shell_gate("trace", f"echo >>'{tmp_path}/ran'", "cache = false")
+    install_for(project, "claude-code", config=LINT + trace)
+    install_for_user(project, "claude-code")
+    trust(project)
+
+    def session(folder):
+        """What the model heard, what the person was told, and how often the gates ran."""
+        (tmp_path / "ran").write_text("")
+        write = drive_claude.tool("Write", file_path=f"{folder}/a.py", content=UNUSED_IMPORT)
+        options = {"home": project.env["HOME"], "env": {"RAPID_NO_DAEMON": "1"}}
+        run = drive_claude.drive(tools.claude(), folder, [write, "Done."], [BIN], **options)
+        assert run.returncode == 0, run.stderr
+        (folder / "a.py").unlink()
+        replies = [e for e in run.events if e.get("subtype") == "hook_response"]
+        assert replies, "the hooks were loaded"
+        said = [e["output"] for e in replies if e["output"]]
+        return run.texts()[1:], said, len((tmp_path / "ran").read_text())
+
+    for folder in (project.root / "sub", project.root):  # At the root, the project's load too.
+        (edit, stop), said, runs = session(folder)
+        assert (edit.count("a.py:2:8"), BLOCK in stop) == (1, True)
+        assert (len(said), runs) == (3, 3), "after the edit, and at both stops"
+
+    project.git("clone", "-q", ".", "../clone")
+    heard, said, runs = session(tmp_path / "clone/sub")
+    assert (len(heard), said, runs) == (1, [], 0)
+    assert not list((tmp_path / "clone/.git").glob("rapid*"))
+
+    project.git("switch", "-qc", "theirs")
+    project.replace("rapid.toml", "echo >>", "echo changed >>")
+    project.commit()
+    heard, (notice,), runs = session(project.root)
+    assert (len(heard), "not those that you accepted" in notice, runs) == (1, True, 0)
+    assert session(project.root / "sub")[1:] == ([], 0)

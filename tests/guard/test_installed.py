@@ -87,6 +87,7 @@ def test_it_is_installed_kept_and_removed_for_a_project_in_a_subfolder(project):
     install(api, "--no-guard-approved-specs")
     assert decisions(session, f"rm apps/api/{AUTH}") == []
     assert sorted(file.name for file in (project.root / ".claude/hooks").iterdir()) == [
+        ".gitattributes",
         "rapid-edit-write-apps-api",
         "rapid-edit-write-apps-web",
     ]

@@ -8,8 +8,16 @@ from rapid_core.agents.registry import AGENTS
 from rapid_core.workspace.project import find_project
 from tests.support.claude import APPROVED_SPEC, CLEAN, LINT, PAYLOADS
 from tests.support.guard import AUTH
+from tests.support.person import decide
 
 OTHERS = ("codex", "gemini", "copilot", "opencode")
+USER_HOOKS = {
+    "claude-code": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+    "copilot": ".copilot/hooks/rapid-hooks.json",
+    "opencode": ".config/opencode/hooks/rapid-hooks.json",
+}
 # OpenCode's input is made by Rapid's plugin, in Codex's shape but for these.
 _OPENCODE_TOOLS = {"apply_patch": "write", "Bash": "bash", "mcp__lab__ping": "lab_ping"}
 _PATH_KEYS = {"gemini": "file_path", "copilot": "path", "opencode": "filePath"}
@@ -113,7 +121,8 @@ class OtherSession:
 
     def fire(self, payload):
         payload = payload | {"session_id": "session", "cwd": str(self.project.root), **self.fields}
-        files, env = [AGENTS[self.agent].hooks.file], {}
+        users = f"{self.project.env['HOME']}/{USER_HOOKS[self.agent]}"
+        files, env = [users, AGENTS[self.agent].hooks.file], {}
         if self.agent == "copilot":
             files.append(".claude/settings.json")
             env = dict.fromkeys(("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR"), payload["cwd"])
@@ -132,3 +141,15 @@ class OtherSession:
         return Heard(
             self.agent, [self.project.run("/bin/sh", "-c", c, **options) for c in commands]
         )
+
+
+def install_for_user(project, *names):
+    for name in names:
+        result = project.rapid("integrate", name, "--user", "--guard-approved-specs")
+        assert result.code == 0, result.text
+
+
+def trust(project, *args):
+    code, screen = decide(project, "trust", *args)
+    assert code == 0, screen
+    return screen

@@ -83,9 +83,13 @@ class Session:
         payload = payload | {"session_id": self.id, "cwd": str(self.cwd)}
         if self.agent_id:
             payload["agent_id"] = self.agent_id
-        settings = json.loads((self.project.root / ".claude/settings.json").read_bytes())
+        files = [
+            Path(at, ".claude/settings.json")
+            for at in (self.project.root, self.project.env["HOME"])
+        ]
         return [
             self.launch(handler["command"], json.dumps(payload))
+            for settings in (json.loads(file.read_bytes()) for file in files if file.exists())
             for group in settings.get("hooks", {}).get(payload["hook_event_name"], [])
             if "matcher" not in group or re.fullmatch(group["matcher"], payload["tool_name"])
             for handler in group["hooks"]

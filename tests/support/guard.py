@@ -43,7 +43,7 @@ class Shop(Scratch):
 
     def send(self, payload):
         hook = GuardHook(self.project, DEFAULT_AGENT.guard_setup(self.project))
-        return answer(DEFAULT_AGENT, hook, payload)
+        return answer(DEFAULT_AGENT, [hook], payload)
 
     def before(self, command, cwd=".", call="call", **arguments):
         arguments["command"] = command.replace("{root}", str(self.root))

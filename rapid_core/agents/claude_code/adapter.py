@@ -23,7 +23,7 @@ _PRELUDE = """\
 rapid_fail() {{ return 1; }}
 # Copilot runs these hooks too, beside its own if it has any. It denies a call whose hook fails.
 if [ -n "$COPILOT_PROJECT_DIR" ]; then
-  if [ -x "${{rapid_top:-./}}{copilots_script}" ]; then
+  if [ -f "${{rapid_top:-./}}{copilots_script}" ]; then
     command -p cat >/dev/null
     exit 0
   fi
@@ -42,6 +42,8 @@ class ClaudeCode(Agent):
     tools = protocol.TOOLS
     hooks = protocol.HOOKS
     hooks_folder = ".claude/hooks"
+    user_hooks_file = "settings.json"
+    start_folder_variable = "CLAUDE_PROJECT_DIR"
     settings = (paths.SETTINGS_FILE, paths.LOCAL_SETTINGS_FILE)
     skill_file = ".claude/skills/rapid/SKILL.md"
     server_file = paths.MCP_FILE

@@ -33,7 +33,7 @@ def plan(
         HOOKS.register(settings, script, script.path(agent, project))
     settings[OWNERSHIP] = ownership
     _unregister(settings, [script.path(agent, project) for script in drop])
-    shared_entries.join(settings, mcp, name_of(project), mcp_server.commands_folder(top))
+    shared_entries.join(settings, mcp, name_of(project), top)
     return plan_settings(top, SETTINGS_FILE, settings) + plan_settings(top, MCP_FILE, mcp)
 
 
@@ -72,12 +72,7 @@ def _read_mcp(top: Path) -> Json:
 
 def hindrances(project: Project) -> Iterator[Hindrance]:
     shared, local = project.top / SETTINGS_FILE, project.top / LOCAL_SETTINGS_FILE
-    strongest_first = [
-        *map(Path, paths.MANAGED_SETTINGS),
-        local,
-        shared,
-        Path(paths.user_settings()),
-    ]
+    strongest_first = [*_managed_files(), local, shared, Path(paths.user_settings())]
     layers = {file: json_file.load_or_empty(file) for file in strongest_first}
     yield from _find_switches(layers)
     for key in HOOKS.mistyped_keys(layers[shared]):
@@ -90,12 +85,15 @@ def _find_switches(layers: dict[Path, Json]) -> Iterator[Hindrance]:
     if deciding and layers[deciding]["disableAllHooks"] is not False:
         message = f"{deciding} sets `disableAllHooks`, so no hook runs."
         yield Hindrance(message, _remedy(deciding, "Remove that key."))
-    for file, settings in layers.items():
-        for key in _MANAGED_LOCKS if _is_managed(file) else ():
-            lock = settings.get(key)
+    for key in _MANAGED_LOCKS:
+        for file in (file for file in _managed_files() if key in layers[file]):
+            lock = layers[file][key]
             if lock is True or (isinstance(lock, list) and "hooks" in lock):
-                message = f"{file} sets `{key}`, so no project's hook runs."
+                message = f"{file} sets `{key}`, so only an administrator's hooks run."
                 yield Hindrance(message, _ASK_ADMINISTRATOR)
+            if not isinstance(lock, list):  # Lists are joined; anything else overrides.
+                break
+    for file, settings in layers.items():
         disabled = settings.get("disabledMcpjsonServers")
         if isinstance(disabled, list) and SERVER in disabled:
             message = f"{file} lists `{SERVER}` in `disabledMcpjsonServers`."
@@ -107,4 +105,11 @@ def _remedy(file: Path, remedy: str) -> str:
 
 
 def _is_managed(file: Path) -> bool:
-    return file in map(Path, paths.MANAGED_SETTINGS)
+    return file in _managed_files()
+
+
+def _managed_files() -> Iterator[Path]:
+    """The strongest first: the drop-in folder's files override the main one, in their order."""
+    for file in map(Path, paths.MANAGED_SETTINGS):
+        yield from sorted(file.with_suffix(".d").glob("[!.]*.json"), reverse=True)
+        yield file

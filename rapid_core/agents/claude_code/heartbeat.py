@@ -21,7 +21,7 @@ def hooks_warning(project: Project, env: Mapping[str, str]) -> str | None:
     return (
         "No Rapid hook has fired in this session, so edits are not being checked. Call `check` "
         f"yourself, and tell the person to start Claude Code in {project.top} (in a subfolder it "
-        "loads no hooks) and to run `rapid doctor`."
+        "loads only those of `rapid integrate --user`) and to run `rapid doctor`."
     )
 
 

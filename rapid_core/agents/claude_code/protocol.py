@@ -50,8 +50,9 @@ HOOKS = HookTable(
             "PostToolUseFailure": _WATCHED,
         },
     },
-    # The shell form, because only a shell can start the script on Windows. A missing script then
-    # exits with 127, where `sh SCRIPT` would exit with 2 and block the agent.
+    # The shell form, because only a shell can start the script on Windows. For a missing script,
+    # sh exits with 2, which would block the agent.
+    "test -f {script} && exec /bin/sh {script}",
     '"${{CLAUDE_PROJECT_DIR}}/{path}"',
 )
 _AGENT_TASKS = ("subagent", "workflow")

@@ -1,6 +1,7 @@
 """What a repository's projects share: the MCP server, its permissions, and `rapidOwnership`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from rapid_core.agents import mcp_server
 from rapid_core.agents.claude_code.paths import MCP_FILE
@@ -50,8 +51,8 @@ def begin_ownership(settings: Json, mcp: Json | None) -> Json:
     return new_record(list(_users_own(settings, mcp)))
 
 
-def join(settings: Json, mcp: Json, project: str, venv: str | None) -> None:
-    """Add a project. `venv` is the folder of Rapid's commands, if that is in the repository."""
+def join(settings: Json, mcp: Json, project: str, top: Path) -> None:
+    """Add a project of the repository at `top`."""
     for path, item in _LISTED.items():
         outer, _, name = path.rpartition(".")
         items = (settings.setdefault(outer, {}) if outer else settings).setdefault(name, [])
@@ -59,10 +60,10 @@ def join(settings: Json, mcp: Json, project: str, venv: str | None) -> None:
             items.append(item)
     settings[OWNERSHIP]["projects"] = sorted({*projects(settings), project})
     servers = mcp.setdefault("mcpServers", {})
-    if servers.get(SERVER) in (None, _server(None)):  # Any other way to start it is left alone.
-        servers[SERVER] = _server(venv)
-    elif _SERVER_ENTRY not in _kept(settings):
-        servers[SERVER].setdefault("alwaysLoad", True)
+    entry = servers.setdefault(SERVER, _server())
+    if _SERVER_ENTRY not in _kept(settings):  # The user's own way to start it is left alone.
+        mcp_server.adapt(entry, top)
+        entry.setdefault("alwaysLoad", True)
 
 
 def leave(settings: Json, mcp: Json, project: str) -> bool:
@@ -78,7 +79,7 @@ def leave(settings: Json, mcp: Json, project: str) -> bool:
         drop_emptied(settings)
         del settings[OWNERSHIP]
     server = lookup(mcp, _SERVER_ENTRY)
-    ours = server == _server(None) or (owned and _SERVER_ENTRY not in kept)
+    ours = server == _server() or (owned and _SERVER_ENTRY not in kept)
     if server is None or not ours or mcp_server.is_foreign(server):
         return True
     del mcp["mcpServers"][SERVER]
@@ -101,12 +102,12 @@ def _users_own(settings: Json, mcp: Json | None) -> Iterator[str]:
         yield MCP_FILE
     if mcp and mcp.get("mcpServers") == {}:
         yield "mcpServers"
-    if mcp and lookup(mcp, _SERVER_ENTRY) not in (None, _server(None)):
+    if mcp and lookup(mcp, _SERVER_ENTRY) not in (None, _server()):
         yield _SERVER_ENTRY
 
 
-def _server(venv: str | None) -> Json:
-    return {"type": "stdio", **mcp_server.start(venv), "alwaysLoad": True}
+def _server() -> Json:
+    return {"type": "stdio", **mcp_server.start(None), "alwaysLoad": True}
 
 
 def _kept(settings: Json) -> list[str]:

@@ -10,6 +10,7 @@ from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import FileChange
 from rapid_core.agents.registry import AGENTS
+from rapid_core.agents.user_install import UserInstall
 from rapid_core.cli.output import Line, Style, Styled, fold, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.workspace.project import (
@@ -32,11 +33,16 @@ def run_integrate(args: argparse.Namespace) -> int:
         )
     if not (agent := AGENTS.get(args.agent)):
         raise RapidError(f"There is no agent `{args.agent}`.", f"Name one of: {', '.join(AGENTS)}.")
-    if args.remove:
+    if args.user:
+        agent = UserInstall(agent)
+        project = agent.home
+    elif args.remove:
         project = _project_to_leave(agent, args.directory)
-        changes = (install.plan_removal if args.dry_run else install.remove)(agent, project)
     else:
         project = find_project(args.directory)
+    if args.remove:
+        changes = (install.plan_removal if args.dry_run else install.remove)(agent, project)
+    else:
         changes = (install.plan if args.dry_run else install.integrate)(agent, project, args.guard)
 
     if args.json:
@@ -45,19 +51,22 @@ def run_integrate(args: argparse.Namespace) -> int:
     elif not changes:
         say("There is nothing to remove." if args.remove else "The integration is up to date.")
     else:
-        show(describe(changes, project, dry_run=args.dry_run))
+        show(describe(changes, project, dry_run=args.dry_run, in_full=args.user))
         if not args.dry_run and not args.remove:
-            show(_advice(agent, project))
+            show(_user_advice(agent) if isinstance(agent, UserInstall) else _advice(agent, project))
     return 0
 
 
-def describe(changes: list[FileChange], project: Project, dry_run: bool = False) -> list[Line]:
+def describe(
+    changes: list[FileChange], project: Project, dry_run: bool = False, in_full: bool = False
+) -> list[Line]:
     """A line for each file; in a dry run, also how each existing one would change."""
     lines: list[Line] = []
     for change in changes:
         verb = f"would {change.action}" if dry_run else _DONE[change.action]
         style: Style = "yellow" if change.action == "remove" else "green"
-        lines.append([Styled(verb, style), " ", os.path.relpath(project.top / change.path)])
+        file = project.top / change.path
+        lines.append([Styled(verb, style), " ", str(file) if in_full else os.path.relpath(file)])
         if dry_run and change.action == "update":
             lines += _difference(change)
     return lines
@@ -82,6 +91,15 @@ def _advice(agent: Agent, project: Project) -> list[Line]:
     if not shutil.which("rapid"):
         lines.append([Styled("`rapid` is not on PATH; the hooks will look in .venv.", "yellow")])
     return lines
+
+
+def _user_advice(installed: UserInstall) -> list[Line]:
+    text = (
+        "These hooks run only gates that you have accepted. Run `rapid trust` in each project "
+        f"that they are to check, then start {installed.title} in any of its folders. "
+        f"{installed.agent.user_caveat}"
+    )
+    return [[], *fold(text.strip(), "", "")]
 
 
 def _project_to_leave(agent: Agent, directory: Path) -> Project:
