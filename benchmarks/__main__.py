@@ -19,6 +19,7 @@ TABLES = {
         "source_edit",
         "baseline",
         "stop",
+        "agents",
         "validate",
         "archive",
         "mcp",
