@@ -1,5 +1,6 @@
 """Recording today's findings as known, and dropping those that were fixed."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from rapid_core.gates.results import GateResult
 from rapid_core.gates.runner import run_check
 from rapid_core.gates.store import add_record
 from rapid_core.workspace.files import write_atomically
+from rapid_core.workspace.json_style import json_style
 from rapid_core.workspace.project import BASELINE_FILE, Project
 
 
@@ -126,5 +128,7 @@ def _write(project: Project, known: Mapping[str, KnownFindings]) -> bool:
             return False
     except BaselineDamaged:
         pass
+    if (style := json_style(project.root, project.top)).is_enforced:
+        content = style.content(json.loads(content))
     write_atomically(project.root / BASELINE_FILE, content)
     return True

@@ -13,9 +13,9 @@ from rapid_core.gates.environment import gate_environment
 from rapid_core.gates.execute import Launch
 from rapid_core.gates.plan import Job, enabled_gates, select_gates
 from rapid_core.gates.request import CheckRequest
-from rapid_core.gates.store import read_retired
+from rapid_core.gates.store import read_records, read_retired
 from rapid_core.ledger.streams import ledger_of
-from rapid_core.setup.advice import advise
+from rapid_core.setup.advice import advise, advise_on_time
 from rapid_core.setup.project_files import read_project_files
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
@@ -70,7 +70,11 @@ def _confinement(gates: list[str]) -> Diagnosis:
 
 def _advice(project: Project, gates: Mapping[str, Gate]) -> Iterator[Diagnosis]:
     with contextlib.suppress(RapidError):  # Another examination says why files cannot be listed.
-        for gain, lines in advise(gates, read_project_files(project, ())):
+        advice = list(advise(gates, read_project_files(project, ())))
+        for name, gate in gates.items():
+            for record in read_records(project, name)[-1:]:
+                advice += advise_on_time(name, gate, record.result)
+        for gain, lines in advice:
             yield Diagnosis("advice", "ok", gain, "\n".join(lines))
 
 

@@ -22,14 +22,18 @@ def unchecked_notices(context: HookContext, changed: Sequence[str]) -> list[str]
     for folder, names in _packages_of(project, changed).items():
         there = Project(project.top / folder, project.repository)
         manifests = [posixpath.join(folder, name) for name in names if language_of(name)]
-        is_hooked = there == project or AgentSession(there, context.event.session).fired_at()
+        is_hooked = (
+            there.root == project.root or AgentSession(there, context.event.session).fired_at()
+        )
         if CONFIG_FILE in names and not is_hooked:
             notices.append(
                 f"{inert_line(folder or 'The root')} has a {CONFIG_FILE} of its own, whose gates "
                 "no hook runs. `rapid init` at the repository's root installs its hooks."
             )
-        elif set(manifests) & set(changed) or not _has_gates(project, folder, names):
-            state = (folder, names, [signature_of(project.top / path) for path in manifests])
+        elif (folder and set(manifests) & set(changed)) or not _has_gates(project, folder, names):
+            # Detection is slow: repeat it only for a new manifest, or a folder twice as full.
+            size = len(names).bit_length()
+            state = (folder, size, [signature_of(project.top / path) for path in manifests])
             suspects += [folder] if is_first_time(project, state) else []
     with contextlib.suppress(RapidError, OSError):  # `rapid init` would say what is wrong.
         notices += _gaps(project, suspects) if suspects else []

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rapid_core.config.models import Gate, argv
+from rapid_core.gates.results import GateResult
 from rapid_core.setup.config_text import PLAIN, suite_file_lines
 from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.schedule import SLOW_TIMEOUT, TURN_SECONDS
 from rapid_core.setup.suite_files import find_suite_files, runner_of
 from rapid_core.setup.tools import can_leave_edits, deferred_rules, only_reads
 
@@ -35,6 +37,14 @@ def advise(gates: Mapping[str, Gate], files: ProjectFiles) -> Iterator[Advice]:
         if is_open and (suite := find_suite_files(command, files)):
             gain = "failed tests first" if in_turn else "its changed test files at a turn's end"
             yield Advice(f"{name} could run {gain}. Add:", suite_file_lines(name, suite))
+
+
+def advise_on_time(name: str, gate: Gate, last: GateResult) -> Iterator[Advice]:
+    """For a gate that `init` found too slow for a turn, if its last whole run was not."""
+    was_moved = gate.profiles == ["signoff"] and gate.timeout == SLOW_TIMEOUT
+    if was_moved and last.complete and not last.narrowed and last.seconds < TURN_SECONDS * 2 / 3:
+        gain = f"{name} last took {last.seconds:.0f} s, so it could run at the end of each turn."
+        yield Advice(f"{gain} In [gates.{name}], set:", ['profiles = ["default"]'])
 
 
 def _background_lines(gate: Gate, command: Sequence[str], files: ProjectFiles) -> list[str]:

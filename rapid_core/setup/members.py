@@ -7,11 +7,12 @@ cache, starts a daemon or replays a result, and each tool's output can be read a
 import itertools
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rapid_core.setup import package_json
 from rapid_core.setup.choice import free_name
+from rapid_core.setup.overlap import builds_references
 from rapid_core.setup.project_files import ProjectFiles, join
 from rapid_core.setup.proposal import Proposal, Stack
 from rapid_core.setup.suite_files import SuiteFiles
@@ -43,11 +44,9 @@ def as_gates_of_root(
     """Members' stacks as the root's rapid.toml holds them, after the builds that they need."""
     names, stacks = list(taken), []
     builds = _builds_needed(workspace, list(members))
-    bases = [posixpath.basename(folder) for folder in {*members, *builds}]
 
     def name(folder: str, gate: Proposal) -> Proposal:
-        base = posixpath.basename(folder)
-        label = base if bases.count(base) == 1 else folder[-24:]
+        label = _label(folder, {*members, *builds})[-28:]
         names.append(free_name([f"{label}-{gate.name}"], names))
         return replace(gate, name=names[-1])
 
@@ -68,6 +67,14 @@ def as_gates_of_root(
     return stacks
 
 
+def _label(folder: str, folders: Collection[str]) -> str:
+    """The shortest end of its path that no other folder has."""
+    names = folder.split("/")
+    ends = ("/".join(names[start:]) for start in reversed(range(len(names))))
+    unique = (end for end in ends if sum(f"/{each}".endswith(f"/{end}") for each in folders) == 1)
+    return next(unique, folder)
+
+
 def _placed(gate: Proposal, folder: str, inputs: Sequence[str]) -> Proposal:
     """A gate of a folder below, with its globs from the root."""
 
@@ -82,6 +89,7 @@ def _placed(gate: Proposal, folder: str, inputs: Sequence[str]) -> Proposal:
         gate,
         directory=join(folder, gate.directory),
         inputs=inputs,
+        parallel=gate.parallel and not builds_references(gate),
         match=from_root(gate.match),
         full=from_root(gate.full),
         suite_files=suite and SuiteFiles(from_root(suite.match), suite.command),

@@ -23,7 +23,8 @@ from rapid_core.workspace.globs import matcher
 from rapid_core.workspace.project import CONFIG_FILE
 
 _AIDS = re.compile(
-    r"(?:^|/)(?:docs?|website|_*tests?_*|e2e|bench(?:marks?|es)?|fuzz|scripts|hooks)(?:/|$)"
+    r"(?:^|/)(?:docs?|website|_*tests?_*|e2e|bench(?:marks?|es)?|fuzz|scripts|hooks"
+    r"|[^/]*[-_](?:examples?|samples?|demos?|fixtures))(?:/|$)"
 )
 _DEEPEST_PROJECT = 4
 _LOCKS = ("uv.lock", "poetry.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
@@ -62,7 +63,7 @@ def lay_out(files: ProjectFiles) -> Layout:
     ]
     own = {folder: found[folder] for folder in members}
     root = skip_packages(files, root, own, {f: found[f] for f in apart if f in found})
-    left = {f: stacks for f in members if (stacks := left_to_member(files, root, f, own[f]))}
+    left = {f: stacks for f in members if (stacks := left_to_member(files, root, f, own))}
     taken = [gate.name for stack in root for gate in stack.gates]
     stacks = _with_nx(files, [*root, *as_gates_of_root(workspace, left, taken)])
     return Layout(stacks, members, _outermost([*marked, *apart]))
@@ -171,7 +172,7 @@ def _is_checked_from_root(
         return not is_excluded and "workspace" not in files.toml(f"{folder}/Cargo.toml")
     if language in ("Python", "Node"):
         has_lock = any(f"{folder}/{name}" in files for name in _LOCKS)
-        return not has_lock and not left_to_member(files, root, folder, own)
+        return not has_lock and not left_to_member(files, root, folder, {folder: own})
     return True
 
 

@@ -21,7 +21,7 @@ _INFERRED = (
     ("test", "vitest run --passWithNoTests", r"vitest\.config\.\w+"),
 )
 _BUILD_GRAPH = (
-    "require('nx/src/devkit-exports').createProjectGraphAsync().then(() => process.exit())"
+    'require("nx/src/devkit-exports").createProjectGraphAsync().then(() => process.exit())'
 )
 
 

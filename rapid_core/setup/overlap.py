@@ -34,13 +34,16 @@ def give_way(files: ProjectFiles, root: Sequence[Stack], packages: Packages) -> 
     inside = tuple(f"{folder}/" for folder in packages)
     has_code = any(not path.startswith(inside) for path in files.matching(*_OWN_CODE))
     declared = set(map(language_of, files.nearby("*")))
+    below = {stack.language for stacks in packages.values() for stack in stacks}
 
     def stays(gate: Proposal, language: str) -> bool:
-        alike = _alike(gate, packages)
-        if not alike or gate.steps or has_code or {"-b", "--build"} & set(gate.command):
+        if gate.steps or has_code or builds_references(gate):
             return True
+        if language not in declared:
+            return language not in below
+        alike = _alike(gate, packages)
         differ = (each.steps or _has_own_settings(files, f, each) for f, each in alike)
-        return bool(_WALKERS.match(_tool(gate))) and language in declared and not any(differ)
+        return not alike or (bool(_WALKERS.match(_tool(gate))) and not any(differ))
 
     return [replace(s, gates=[g for g in s.gates if stays(g, s.language)]) for s in root]
 
@@ -64,17 +67,34 @@ def skip_packages(
 
 
 def left_to_member(
-    files: ProjectFiles, root: Sequence[Stack], folder: str, own: Sequence[Stack]
+    files: ProjectFiles, root: Sequence[Stack], folder: str, members: Packages
 ) -> list[Stack]:
-    """A member's stacks, without the gates whose work one at the root does."""
+    """A member's stacks, without the gates whose work one at the root does.
 
-    def is_left(gate: Proposal) -> bool:
-        alike = (each for _, each in _alike(gate, {".": root}) if each.enabled)
-        is_reached = any(_reaches(files, each, folder) for each in alike)
-        return _has_own_settings(files, folder, gate) or not is_reached
+    A gate that only settings imply also goes if the project runs another tool for that purpose
+    there, or runs this one in other members and so has chosen to leave this member out.
+    """
 
-    left = (replace(stack, gates=list(filter(is_left, stack.gates))) for stack in own)
+    def is_left(gate: Proposal, language: str) -> bool:
+        above = [each for stack in root if stack.language == language for each in stack.gates]
+        if _has_own_settings(files, folder, gate):
+            return True
+        if gate.steps:
+            rivals = [each for each in above if _tool(each) == _tool(gate)]
+        elif not gate.is_suite and any(each.steps for _, each in _alike(gate, members)):
+            return False
+        else:
+            rivals = [e for e in above if _tool(e) == _tool(gate) or e.name.endswith(gate.name)]
+        return not any(each.enabled and _reaches(files, each, folder) for each in rivals)
+
+    own = members.get(folder, ())
+    left = (replace(s, gates=[g for g in s.gates if is_left(g, s.language)]) for s in own)
     return [stack for stack in left if stack.gates]
+
+
+def builds_references(gate: Proposal) -> bool:
+    """Whether it is `tsc --build`, which also checks, and writes to, the projects referred to."""
+    return _tool(gate).endswith(("tsc", "tsgo")) and bool({"-b", "--build"} & set(gate.command))
 
 
 def _alike(gate: Proposal, packages: Packages) -> list[tuple[str, Proposal]]:

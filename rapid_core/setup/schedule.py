@@ -11,7 +11,7 @@ from rapid_core.text import counted, listed
 EDIT_SECONDS = 5
 TURN_SECONDS = 30
 BACKGROUND_SECONDS = 2
-_SLOW_TIMEOUT = 3600
+SLOW_TIMEOUT = 3600
 
 
 class Trial(NamedTuple):
@@ -54,7 +54,7 @@ def schedule_gate(gate: Proposal, trial: Trial, *, lacks_tools: bool) -> Proposa
         over = "over " if result.status == "timeout" else ""
         runs = "runs whole" if gate.suite_files else "runs"
         remark = f"It took {over}{result.seconds:.0f} s, so it {runs} only at sign-off."
-        return replace(gate, signoff_only=True, timeout=_SLOW_TIMEOUT, remark=remark)
+        return replace(gate, signoff_only=True, timeout=SLOW_TIMEOUT, remark=remark)
     if trial.is_broken and not lacks_tools:
         remark = (
             "It already fails, in a way that cannot be recorded as known, so it runs only at "

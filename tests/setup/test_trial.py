@@ -1,5 +1,6 @@
 """Trying the gates: on a busy machine, with progress, and when the person stops it."""
 
+import re
 import signal
 import subprocess
 import time
@@ -63,6 +64,17 @@ def test_other_work_on_the_machine_moves_no_gate(
     trial = anyio.run(runner.try_gates, [gate])["check"]
     assert runner.place_gate(gate, trial, lacks_tools=False).signoff_only == at_signoff
     assert pending == []
+
+
+def test_doctor_offers_to_bring_back_a_gate_that_has_become_quick(project):
+    moved = 'command = "true"\nprofiles = ["signoff"]\n'
+    project.write("rapid.toml", f"[gates.a]\ncommand = 'true'\n[gates.own]\n{moved}")
+    project.write(
+        "rapid.toml", f"{project.read('rapid.toml')}[gates.slow]\n{moved}timeout = 3600\n"
+    )
+    assert "last took" not in project.rapid("doctor").text
+    project.rapid("check", "--signoff")
+    assert re.findall(r"(\w+) last took", project.rapid("doctor").text) == ["slow"]
 
 
 def test_progress_off_a_terminal_is_a_line_for_each_gate_and_none_with_json(project):
