@@ -184,7 +184,7 @@ def _blank_result(launch: Launch) -> GateResult:
 def _failure(result: GateResult, parsed: ParsedOutput, text: str) -> GateResult:
     """A gate that did not pass, with its findings or else the end of its output."""
     if not parsed.tests and (missing := NOT_RESTORED.search(text)):
-        said = text[text.rfind("\n", 0, missing.start()) + 1 :][:500].strip()
+        said = text[text.rfind("\n", 0, missing.start()) + 1 :].partition("\n\n")[0][:500]
         note = f"The project's dependencies are not all installed. Install them.\n{said}"
         return replace(result, status="unavailable", exit_code=None, note=note)
     if any(finding.path or finding.test for finding in parsed.findings):

@@ -190,6 +190,36 @@ def test_a_failing_test_is_not_placed_in_what_composer_installed(root):
     assert places(read(root, text)) == ["tests/ATest.php:3 ATest::testA"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        (
+            "[ RUN      ] Cart.Old\n/project/sums.c:3: Failure\nno\n[  FAILED  ] Cart.Old (0 ms)",
+            "[ RUN      ] Cart.New\n/project/sums.c:9: Failure\nno\n[  FAILED  ] Cart.New (0 ms)",
+            ["sums.c:3 all > Cart.Old", "sums.c:9 all > Cart.New"],
+        ),
+        (
+            "/project/sums.c:3:old:FAIL: Expected 1",
+            "/project/sums.c:9:new:FAIL: Expected 1",
+            ["sums.c:3 all", "sums.c:9 all"],
+        ),
+        (
+            "/project/sums.c:3: FAILED:\n  REQUIRE( old() )",
+            "/project/sums.c:9: FAILED:\n  REQUIRE( tax() )",
+            ["sums.c:3 all", "sums.c:9 all"],
+        ),
+        ("the total is off", "and the tax too", ["None:None all"]),
+    ],
+)
+def test_an_old_failure_in_a_program_of_tests_hides_no_new_one(root, old, new, found):
+    log = "Test project /project\n1/1 Test #1: all ....***Failed    0.01 sec\n{}\n\n"
+    log += "0% tests passed, 1 tests failed out of 1\n"
+    before, after = log.format(old), log.format(f"{old}\n{new}")
+    assert places(read(root, after.replace("/project", str(root)))) == found
+    assert status(root, before, before.replace(":3:", ":4:")) == "known"
+    assert status(root, before, after) == "failed"
+
+
 def test_an_aborted_run_of_dotnet_is_incomplete(root):
     assert read(root, "Test Run Aborted.\n", printed(root, "dotnet-trx")).incomplete_reason
 

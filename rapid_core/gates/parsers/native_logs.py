@@ -1,4 +1,4 @@
-"""What `go test`, `cargo test` and CTest print."""
+"""What `go test` and `cargo test` print."""
 
 import contextlib
 import itertools
@@ -11,7 +11,6 @@ from rapid_core.gates.parsers.frames import (
     failed_test,
     failing_place,
     first_words,
-    printed_reason,
 )
 from rapid_core.gates.parsers.parsed_output import (
     ParsedOutput,
@@ -52,15 +51,6 @@ _CARGO_CASE = re.compile(
 )
 _CARGO_OUTPUT = re.compile(r"(?m)^---- (.+) stdout ----$")
 _CARGO_PANIC = re.compile(r"(?m)^thread .* panicked at .*\n?")
-_CTEST_TOTALS = re.compile(r"(?m)^\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of \d+")
-_CTEST_CASE = re.compile(
-    r"(?m)^(?: *\d+/\d+)? +Test +#\d+: (.+?) \.+(?:\*\*\*| {3}|(?=[A-Z][\w ]+\*\*\*))"
-    r"(\S.*?)(?:\*\*\*Exception:)? {1,9}[\d.]+ sec$"
-)
-_CTEST_NEXT = re.compile(r"(?m)^(?: +Start +\d+: |\d+% tests passed)")
-_CTEST_READ = re.compile(
-    r"(?m)^(?: +Start +\d+: .*|The following tests (?:did not run|FAILED):(?:\n\t *\d+ - .*)+)"
-)
 
 
 def read_go_test(text: str, sources: Sources) -> RunnerLog | None:
@@ -109,32 +99,6 @@ def read_cargo_test(text: str, sources: Sources) -> RunnerLog | None:
             read += [start.span(), (up_to(_CARGO_FAILURES, text, log), log[1])]
             read += spans_of(_CARGO_PROGRESS, text, log)
     return RunnerLog(combine(parts), read, [(runs[0][0].start(), len(text))])
-
-
-def read_ctest(text: str, sources: Sources) -> RunnerLog | None:
-    totals = list(_CTEST_TOTALS.finditer(text)) if "% tests passed" in text else []
-    if not totals:
-        return None
-    results = sections(_CTEST_CASE, text, (0, totals[-1].start()))
-    verdicts = {case[1]: case[2] for case, _ in results}  # The last of a test's attempts counts.
-    excused = {"Passed": "ok", "Skipped": "skip", "Not Run (Disabled)": "skip"}
-    cases = {test: outcome_of(excused.get(word, "fail")) for test, word in verdicts.items()}
-    findings, read, hidden = {}, spans_of(_CTEST_READ, text), []
-    for case, (start, end) in results:
-        test, verdict = case.groups()
-        printed = (start, up_to(_CTEST_NEXT, text, (start, end)))
-        hidden.append(printed)
-        # One test may be a whole program of tests, so what a failing one printed stays unread.
-        read.append((case.start(), start if cases[test] == "failed" else printed[1]))
-        if cases[test] == "failed":
-            trace = text[slice(*printed)]
-            place = failing_place(trace, sources) or Location()
-            findings[test] = failed_test(
-                test, printed_reason(trace) or verdict, place, cause=verdict
-            )
-    tests = TestCounts(len(cases), list(cases.values()).count("skipped"))
-    reason = shortfall(sum(int(total[1] or 0) for total in totals), findings)
-    return RunnerLog(ParsedOutput(tuple(findings.values()), tests, reason, cases), read, hidden)
 
 
 def _go_package(

@@ -15,6 +15,7 @@ from rapid_core.gates.parsers.blocks import (
 )
 from rapid_core.gates.parsers.build_logs import COMPILED, read_build_errors
 from rapid_core.gates.parsers.chatter import without_chatter
+from rapid_core.gates.parsers.ctest_logs import read_ctest
 from rapid_core.gates.parsers.deno_logs import read_deno_errors, read_deno_test
 from rapid_core.gates.parsers.incomplete import BROKEN_BUILD, incomplete_by_output
 from rapid_core.gates.parsers.json_reports import read_json
@@ -22,7 +23,6 @@ from rapid_core.gates.parsers.jvm_logs import read_gradle, read_surefire
 from rapid_core.gates.parsers.located_lines import read_located_lines
 from rapid_core.gates.parsers.native_logs import (
     read_cargo_test,
-    read_ctest,
     read_go_test,
     without_go_json,
 )
