@@ -124,7 +124,7 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
 async def _run_command(launch: Launch, words: list[str], report: str) -> ProcessResult:
     gate, folder, background = launch.job.gate, launch.cwd, launch.background
     declared = {name: text.replace(_REPORT, report) for name, text in gate.env.items()}
-    env = {**launch.env, **declared}
+    env = {**launch.env, "PWD": str(folder), **declared}
     if not (confined := launch.confined):
         standby = launch.standby if can_stand_by(words[0], env) else None
         served = await standby.run(words, env, gate.timeout) if standby else None
