@@ -13,6 +13,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from rapid_core.agents.registry import hooks_warning
+from rapid_core.agents.user_install import require_accepted
 from rapid_core.api.check import check, probe_at_signoff
 from rapid_core.api.status import next_step, status
 from rapid_core.api.tasks import attach, show_task
@@ -75,6 +76,7 @@ async def _task(project: Project, arguments: TaskArguments, _: Report) -> Json:
 
 
 async def _check(project: Project, arguments: CheckArguments, report: Report) -> Json:
+    project = require_accepted(project)
     request = CheckRequest(**arguments.model_dump(exclude={"directory"}, exclude_unset=True))
     async with report_progress(report) as observer:
         outcome = await check(project, request, observer)

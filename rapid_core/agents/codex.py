@@ -38,7 +38,7 @@ class Codex(Agent):
     )
     user_caveat = (
         "Accept Rapid's hooks under /hooks: until then Codex skips them. Its sandbox keeps .git "
-        "read-only, so it will ask before `rapid start`, `task done` and `finish`."
+        "read-only, so let `rapid start`, `check`, `task done` and `finish` run outside it."
     )
     permissions = (
         f"{_RULES_FILE} lets `rapid start`, `check`, `task done`, `attach` and `finish` run "

@@ -24,6 +24,7 @@ from rapid_core.hooks.trust import load_trusted, store_folder
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
+from rapid_core.workspace.files import with_line_feeds
 from rapid_core.workspace.project import CONFIG_FILE, Project, project_in_worktree
 from rapid_core.workspace.snapshot import uses_git
 
@@ -161,15 +162,15 @@ def _outdated(agent: Agent, project: Project, remedy: str, folder: str = "") -> 
     # A script needs no run bit.
     changes = [change for change in install.plan(agent, project) if change.old != change.new]
     for change in changes:
+        minor = change.path == agent.skill_file or change.path.endswith(".gitattributes")
         if change.old is None:
             problem = "is missing"
-        elif change.executable and b"\r\n" in change.old:
-            problem = "has CRLF line ends, which sh cannot run"
+        elif change.executable and with_line_feeds(change.old) == change.new:
+            problem, minor = "has CRLF line ends, which slow it", True
         elif change.path in agent.config_files:
             problem = "lacks some of Rapid's entries, or has outdated ones"
         else:
             problem = "is outdated or was edited"
-        minor = change.path == agent.skill_file or change.path.endswith(".gitattributes")
         yield Diagnosis(
             "hooks", "warning" if minor else "error", f"{folder}{change.path} {problem}.", remedy
         )
@@ -206,7 +207,6 @@ def _sharing(agent: Agent, project: Project) -> Iterator[Diagnosis]:
         return
     scripts = [script.path(agent, project) for script in (CHECKS, GUARD)]
     programs = [path for path in agent.generated_files() if path != agent.skill_file]
-    programs.append(f"{agent.hooks_folder}/.gitattributes")
     wanted = [*scripts, *agent.config_files, *programs, project.prefix + CONFIG_FILE]
     present = [path for path in wanted if (project.top / path).exists()]
     tracked = git.tracked_files(project.top, wanted)

@@ -85,7 +85,7 @@ class Gemini(Agent):
             message = f"{deciding[0]} sets `hooksConfig.enabled` to false, so no hook runs."
             yield Hindrance(message, "Remove that key.")
         for file, settings in layers.items():
-            if f"{self.hooks_folder}/rapid-" in str(lookup(settings, "hooksConfig.disabled")):
+            if "/rapid-" in str(lookup(settings, "hooksConfig.disabled")):
                 message = f"{file} lists a hook of Rapid's in `hooksConfig.disabled`."
                 yield Hindrance(message, "Take it off that list.")
 

@@ -12,13 +12,13 @@ from rapid_core.agents.adapter import Agent, HookOutput
 from rapid_core.agents.payloads import read_fields
 from rapid_core.agents.registry import AGENTS
 from rapid_core.agents.scripts import CHECKS, GUARD, OBJECTION_VARIABLE
-from rapid_core.agents.user_install import UserInstall, with_user_hooks
+from rapid_core.agents.user_install import UserInstall, accepted_gates
 from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.hooks.dispatch import CheckHook, GuardHook, Hook, dispatch, refuse_unreadable
 from rapid_core.hooks.duplicates import Origin
 from rapid_core.hooks.events import Reply, UnreadableEvent
 from rapid_core.hooks.feedback import join_replies
-from rapid_core.hooks.trust import Digests, load_trusted, store_folder
+from rapid_core.hooks.trust import Digests, load_trusted
 from rapid_core.text import inert
 from rapid_core.workspace.project import Project, find_project_or_folder
 
@@ -57,13 +57,12 @@ def answer(agent: Agent, hooks: Sequence[Hook], payload: bytes) -> HookOutput:
 def _installed_hooks(agent: Agent, options: argparse.Namespace) -> list[Hook]:
     """The project's hook; or the person's own, once for each project that they accepted here."""
     here = find_project_or_folder(options.directory)
-    trusted = load_trusted(here, options.user or store_folder())
-    if options.user:
-        projects = (Project(here.top / prefix, here.repository) for prefix in trusted)
-        return [_hook(agent, options, each, trusted[each.prefix]) for each in projects]
-    # Where the person's own hooks serve, the project's keep to the same gates.
-    is_served = here.prefix in trusted and with_user_hooks()
-    return [_hook(agent, options, here, trusted[here.prefix] if is_served else None)]
+    if not options.user:
+        return [_hook(agent, options, here, accepted_gates(here))]
+    return [
+        _hook(agent, options, Project(here.top / prefix, here.repository), accepted)
+        for prefix, accepted in load_trusted(here, options.user).items()
+    ]
 
 
 def _hook(

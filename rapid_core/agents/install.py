@@ -1,5 +1,6 @@
 """Installing, refreshing and removing an agent's integration: plan every change, then write."""
 
+import codecs
 import contextlib
 import os
 import re
@@ -25,7 +26,7 @@ from rapid_core.workspace.project import Project
 MOVE_IT = "Move it out of the way, then try again."
 _NOT_OURS = "exists, and Rapid did not write it"
 _ATTRIBUTES = f"""\
-# {MARKER}: sh cannot run a script with CRLF line ends.
+# {MARKER}: shell scripts keep LF line ends on every platform.
 {CHECKS.stem}* text eol=lf
 {GUARD.stem}* text eol=lf
 """.encode()
@@ -213,7 +214,9 @@ def _plan_attributes(agent: Agent, project: Project, *, wanted: bool) -> list[Fi
     others = re.sub(re.escape(_ATTRIBUTES).replace(b"\\\n", rb"\r?\n"), b"", old or b"")
     if wanted == (others != (old or b"")):
         return []
-    return [FileChange(path, old, _ATTRIBUTES + others if wanted else others or None)]
+    rest = others.removeprefix(codecs.BOM_UTF8)
+    added = others.removesuffix(rest) + _ATTRIBUTES + rest
+    return [FileChange(path, old, added if wanted else others or None)]
 
 
 def _is_generated(content: bytes) -> bool:

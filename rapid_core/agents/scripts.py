@@ -105,6 +105,9 @@ _TEMPLATE = """\
 #!/bin/sh
 # {marker}. `rapid integrate {agent.name}` rewrites this file.
 # {purpose}
+# With CRLF line ends, this variable holds the CR, and the script runs itself without them.
+rapid_cr=
+[ -z "$rapid_cr" ] || {{ eval "$(command -p tr -d '\\r' <"$0")"; exit; }} #
 case $0 in
   *{agent.hooks_folder}/*) rapid_top=${{0%{agent.hooks_folder}/*}} ;;
   *) rapid_top=${{0%/*}}/../../ ;;

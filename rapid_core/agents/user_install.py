@@ -15,7 +15,9 @@ from rapid_core.agents.json_file import Json
 from rapid_core.agents.registry import AGENTS
 from rapid_core.agents.scripts import CHECKS, FINISH, MARKER, NOT_INSTALLED, HookScript
 from rapid_core.errors import Refused
-from rapid_core.hooks.trust import CLONE_ID, store_folder
+from rapid_core.hooks.checkouts import with_accepted_gates
+from rapid_core.hooks.trust import CLONE_ID, Digests, load_trusted, store_folder
+from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.files import read_if_present
 from rapid_core.workspace.project import CONFIG_FILE, Project, find_project_or_folder
 
@@ -82,6 +84,23 @@ class UserInstall(Agent):
 def with_user_hooks() -> list[Agent]:
     """The agents in whose user settings Rapid is installed."""
     return [agent for agent in AGENTS.values() if UserInstall(agent).is_installed]
+
+
+def accepted_gates(project: Project) -> list[Digests] | None:
+    """The only gates that Rapid may run unasked here; None if no user hooks serve it."""
+    accepted = load_trusted(project, store_folder()).get(project.prefix)
+    return accepted if accepted and with_user_hooks() else None
+
+
+def require_accepted(project: Project) -> Project:
+    """The project, for an agent's call that needs no one's leave."""
+    accepted = accepted_gates(project)
+    if held := with_accepted_gates(project, accepted) if accepted else project:
+        return held
+    raise Refused(
+        f"The gates in {CONFIG_FILE} are not those that the person accepted, so none was run.",
+        f"Ask them to run this in another terminal: {spell_command(project, 'trust')}",
+    )
 
 
 def this_program() -> str:

@@ -1,10 +1,12 @@
 """Accepting a project's gates, so that the hooks in the person's own settings run them."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.config.models import Gate, parse_config
+from rapid_core.config.toml_file import ConfigError
 from rapid_core.errors import Refused
 from rapid_core.hooks.trust import (
     Digests,
@@ -39,19 +41,19 @@ class Request(NamedTuple):
         return all(version.get(gate) != self.digests[gate] for version in self.accepted)
 
 
-def trust(directory: Path, confirm: Callable[[list[Request]], bool]) -> list[Project]:
-    """Accept the gates of the project here and of those below. Gives those that were not yet."""
+def trust(directory: Path, confirm: Callable[[list[Request]], bool]) -> bool:
+    """Accept the gates of the project here and of those below. Says if any was not yet."""
     here = find_project_or_folder(existing_folder(directory))
     require_person(spell_command(here, "trust"))
-    projects = _projects_from(here) or [find_project(directory)]
-    requests = [each for each in map(_request, projects) if each.digests not in each.accepted]
+    found = list(_requests_from(here)) or [_request(find_project(directory))]
+    requests = [each for each in found if each.digests not in each.accepted]
     if requests and not confirm(requests):
         raise Refused("Nothing was accepted.", "Run `rapid trust` again when you have read them.")
     for project, _, digests, _ in requests:  # What was shown, whatever the file holds by now.
         trusted = load_trusted(project, store_folder())
         trusted.setdefault(project.prefix, []).append(digests)
         save_trusted(project, trusted)
-    return [request.project for request in requests]
+    return bool(requests)
 
 
 def revoke(directory: Path) -> bool:
@@ -77,11 +79,11 @@ def _request(project: Project) -> Request:
     return Request(project, gates, gate_digests(project, content), accepted)
 
 
-def _projects_from(here: Project) -> list[Project]:
-    def roots() -> Iterator[Path]:
-        yield here.root
-        paths = git.visible_files(here.top) if uses_git(here) else []
-        yield from ((here.top / p).parent for p in sorted(paths) if p.endswith(f"/{CONFIG_FILE}"))
-
-    found = (root for root in roots() if root.is_relative_to(here.root))
-    return [Project(r, here.repository) for r in dict.fromkeys(found) if (r / CONFIG_FILE).exists()]
+def _requests_from(here: Project) -> Iterator[Request]:
+    if (here.root / CONFIG_FILE).exists():
+        yield _request(here)
+    for path in sorted(set(git.visible_files(here.top))) if uses_git(here) else ():
+        is_below = path.removeprefix(here.prefix).endswith(f"/{CONFIG_FILE}")
+        if is_below and path.startswith(here.prefix) and (here.top / path).exists():
+            with contextlib.suppress(ConfigError):  # It may be a test's sample.
+                yield _request(Project((here.top / path).parent, here.repository))

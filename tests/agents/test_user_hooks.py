@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -134,6 +135,7 @@ def test_a_project_without_git(folder):
 
 def test_the_projects_of_a_monorepo_from_its_root(project):
     project.write_all({"api/rapid.toml": LINT, "web/rapid.toml": LINT, "web/app.py": CLEAN})
+    project.write("api/samples/rapid.toml", "[broken")
     project.commit()
     install_for_user(project, "claude-code")
     assert trust(project).count("rapid.toml") == 2
@@ -194,6 +196,13 @@ def test_a_checkout_that_changes_the_gates_is_said_once_and_nothing_runs(project
     assert 'env.BASH_ENV = "x"' in screen
     assert "lint  new" not in screen
     assert "new.py:2:8" in Session(project).edit("new.py", UNUSED_IMPORT).err
+
+
+def test_a_gate_is_told_its_own_folder(project):
+    """The script leaves for `/`, and make's $(PWD) believes the variable."""
+    code = "import os; exit(os.environ['PWD'] + ' is the folder')"
+    governed(project, f"[gates.where]\ncommand = {json.dumps([sys.executable, '-c', code])}\n")
+    assert "the project is the folder" in Session(project.at("sub")).edit("a.py", CLEAN).err
 
 
 def test_each_worktree_is_held_to_the_accepted_gates(project, ran):

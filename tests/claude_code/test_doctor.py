@@ -7,7 +7,7 @@ import pytest
 from rapid_core.agents import doctor
 from rapid_core.agents.claude_code import paths
 from rapid_core.workspace.project import find_project
-from tests.support.claude import LINT, SPECS, Session, contents, hook_up, started
+from tests.support.claude import LINT, SPECS, UNUSED_IMPORT, Session, contents, hook_up, started
 
 SCRIPT = ".claude/hooks/rapid-edit-write"
 
@@ -54,7 +54,6 @@ FAULTS = {
     "baseline": (lambda p: p.write(".rapid/baseline.json", "{"), "baseline.json"),
     "ledger": (lambda p: p.write(".git/rapid/ledger/events.sqlite", "junk"), "damaged"),
     "hooks, missing": (lambda p: (p.root / SCRIPT).unlink(), "is missing"),
-    "hooks, crlf": (lambda p: p.write(SCRIPT, p.read(SCRIPT).replace("\n", "\r\n")), "CRLF"),
     "hooks, entry": (lambda p: p.replace(".claude/settings.json", '"Stop"', '"Halt"'), "entries"),
     "hooks, json": (lambda p: p.write(".claude/settings.json", "{,}"), "not valid JSON"),
     "hooks, none": (lambda p: p.rapid("integrate", "claude-code", "--remove"), "not installed"),
@@ -107,6 +106,13 @@ def test_what_other_checkouts_would_lack(project):
     assert "does not track .mcp.json" in untracked
     assert "/off is not set up" in off
     assert "/old has no rapid.toml" in old
+
+
+def test_a_script_with_crlf_line_ends_still_works(project):
+    session = started(project)
+    project.write(SCRIPT, project.read(SCRIPT).replace("\n", "\r\n"))
+    assert session.edit("app.py", UNUSED_IMPORT).err.startswith("Rapid found new problems")
+    assert findings(project) == [f"warning hooks: {SCRIPT} has CRLF line ends, which slow it."]
 
 
 def test_a_script_from_an_old_pip(project, command):

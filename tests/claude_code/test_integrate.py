@@ -91,7 +91,7 @@ def test_a_first_install_and_a_second_that_changes_nothing(project):
 )
 def test_merging_keeps_the_users_content_and_style_and_removal_restores_the_bytes(project, saved):
     project.write_all({SETTINGS: saved(USERS_SETTINGS), MCP: saved(USERS_MCP)})
-    project.write(ATTRIBUTES, "mine.sh -text")
+    project.write(ATTRIBUTES, "\ufeffmine.sh -text")
     before = contents(project)
     integrate(project, "--guard-approved-specs")
     assert registered(project)["Stop"] == ["say done", "rapid-edit-write"]

@@ -152,6 +152,16 @@ def test_copilot_with_only_claude_codes_hooks(project, rapid):
     )
 
 
+@pytest.mark.parametrize("agent", ["codex", "gemini"])
+def test_a_broken_rapid_loops_no_agent_that_has_no_cap(project, agent):
+    install_for(project, agent)
+    broken = project.write("../broken/rapid", "#!/bin/sh\necho usage >&2; exit 2\n")
+    broken.chmod(0o755)
+    (project.root / f".{agent}/hooks/rapid-openspec-guard").unlink()
+    run = play(agent, project, Create("a.py", UNUSED_IMPORT), path=[broken.parent])
+    assert (project.read("a.py"), len(run.sent)) == (UNUSED_IMPORT, 2)
+
+
 # A server that outlives its client stands for OpenCode's terminal interface.
 SERVED = """#!/bin/sh
 {program} serve --port 4096 >"$HOME/server.log" 2>&1 &
@@ -208,12 +218,12 @@ def test_claude_code_with_the_persons_own_hooks(project, tmp_path):
     install_for(project, "claude-code", config=LINT + trace)
     install_for_user(project, "claude-code")
     trust(project)
+    options = {"home": project.env["HOME"], "env": {"RAPID_NO_DAEMON": "1"}}
 
     def session(folder):
         """What the model heard, what the person was told, and how often the gates ran."""
         (tmp_path / "ran").write_text("")
         write = drive_claude.tool("Write", file_path=f"{folder}/a.py", content=UNUSED_IMPORT)
-        options = {"home": project.env["HOME"], "env": {"RAPID_NO_DAEMON": "1"}}
         run = drive_claude.drive(tools.claude(), folder, [write, "Done."], [BIN], **options)
         assert run.returncode == 0, run.stderr
         (folder / "a.py").unlink()
@@ -238,3 +248,8 @@ def test_claude_code_with_the_persons_own_hooks(project, tmp_path):
     heard, (notice,), runs = session(project.root)
     assert (len(heard), "not those that you accepted" in notice, runs) == (1, True, 0)
     assert session(project.root / "sub")[1:] == ([], 0)
+    run = drive_claude.drive(
+        tools.claude(), project.root, [drive_claude.tool("mcp__rapid__check")], [BIN], **options
+    )
+    assert "not those that the person accepted" in run.texts()[1]
+    assert (tmp_path / "ran").read_text() == ""

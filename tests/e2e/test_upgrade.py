@@ -80,3 +80,9 @@ def test_a_run_goes_on_to_a_verified_receipt(project, old_commands, tmp_path, up
     verified = shop.ok("verify", "--base", "main", "--json").json
     assert verified["signed"]
     assert [gate["status"] for gate in verified["gates"]].count("known") == 2
+
+    assert "rapid integrate claude-code" in shop.rapid("doctor").out
+    shop.ok("integrate", "claude-code")
+    assert len(session.fire(claude.captured("Stop"))) == 1, "the old entries were replaced"
+    assert session.one(command).json["hookSpecificOutput"]["permissionDecision"] == "deny"
+    shop.ok("doctor")
