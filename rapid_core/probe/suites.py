@@ -14,7 +14,11 @@ from rapid_core.gates.plan import SIGNOFF_PROFILES, gates_in
 from rapid_core.gates.results import GateResult
 from rapid_core.probe.change import ProbedChange, Version
 from rapid_core.probe.runners import LANGUAGE_SUFFIXES, UNKNOWN, TestCommand, read_command
-from rapid_core.setup import package_json
+from rapid_core.setup import node
+from rapid_core.setup.automation import follow_steps
+from rapid_core.setup.automation.effects import INSTALLS, PUBLISHES, REWRITES, effect_of
+from rapid_core.setup.automation.step import UNKNOWN as NOT_KNOWN
+from rapid_core.setup.automation.step import Step
 from rapid_core.setup.project_files import ProjectFiles, read_project_files
 from rapid_core.setup.stacks import detect_stacks
 from rapid_core.workspace.project import CONFIG_FILE
@@ -23,10 +27,6 @@ _TEST_WORD = re.compile(
     r"(?i)(?<![a-z])(?:(?:c|py|unit)?tests?|rspec|phpunit|tox|nox|e2e)(?![a-z])"
 )
 _SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun(?= run)) (?:run )?\S+")
-_CHECKER = re.compile(
-    r"(?:\w*(?:lint|fmt)|prettier|biome|xo|standard|knip|tsd|size-limit|ruff|mypy|flake8)(?: |$)"
-    r"|(?:vue-tsc|tsc|tsgo) .*--noEmit"
-)
 
 
 class SuiteCommand(NamedTuple):
@@ -86,12 +86,17 @@ def _runs_tests(suite: Suite) -> bool:
 
 
 def _detect(files: ProjectFiles) -> dict[str, Gate]:
+    suites = [gate for stack in detect_stacks(files) for gate in stack.gates if gate.is_suite]
     return {
         proposal.name: Gate(command=list(proposal.command), env=dict(proposal.env))
-        for stack in detect_stacks(files)
-        for proposal in stack.gates
-        if proposal.enabled and proposal.name.endswith("tests")
+        for proposal in suites or node.test_script(files)
+        if proposal.enabled or _is_harmless(proposal.steps)
     }
+
+
+def _is_harmless(steps: Sequence[Step]) -> bool:
+    """`init` leaves a test script off if it cannot read it. Here the person has asked for tests."""
+    return not {INSTALLS, PUBLISHES, REWRITES} & set(map(effect_of, steps))
 
 
 def _as_in_base(files: ProjectFiles, change: ProbedChange) -> ProjectFiles:
@@ -118,13 +123,16 @@ def _invocation(gate: Gate, change: ProbedChange, version: Version) -> SuiteComm
     """
     assert gate.command
     words = argv(gate.command)
-    if _SCRIPT.fullmatch(text := " ".join(words)) or words[:2] == ["sh", "-c"]:
+    if _SCRIPT.fullmatch(" ".join(words)) or words[:2] == ["sh", "-c"]:
         path = posixpath.join(change.project.prefix, gate.directory, "package.json")
         manifest = change.read(path, version) or b""
-        scripts = package_json.scripts(package_json.parse(manifest.decode("utf-8-sig", "replace")))
-        scripts[CONFIG_FILE] = text.removeprefix("sh -c ").replace("npm test", "npm run test")
-        calls = package_json.script_commands({"scripts": scripts}, CONFIG_FILE)
-        calls = [call for call in calls if not _CHECKER.match(" ".join(call.words))]
-        if len(calls) == 1 and (command := read_command(calls[0].argv)).runner is not UNKNOWN:
-            return SuiteCommand(gate.model_copy(update={"env": gate.env | calls[0].env}), command)
+        files = ProjectFiles({"package.json": manifest.decode("utf-8-sig", "replace")}, bool)
+        steps = follow_steps([Step(tuple(words))], files)
+        steps = [step for step in steps if not node.is_checker(step, files)]
+        if len(steps) == 1 and steps[0].folder == "." and not steps[0].globs & set(steps[0].words):
+            start = ["python", "-m"] if f" -m {steps[0].words[0]}" in " ".join(steps[0].via) else []
+            command = read_command([*start, *steps[0].words])
+            if command.runner is not UNKNOWN and NOT_KNOWN not in "".join(steps[0].words):
+                env = {**gate.env, **steps[0].env}
+                return SuiteCommand(gate.model_copy(update={"env": env}), command)
     return SuiteCommand(gate, read_command(words))

@@ -18,10 +18,10 @@ _MANIFESTS = (
     *("package.json", "pyproject.toml", "setup.*", "*requirements*", "requirements/*", "Pipfile"),
     *("Gemfile", "*.gemspec", "composer.json"),
 )
-_SETTINGS_OPTION = re.compile(r"(?:^| )(?:-[pc]|--(?:project|config(?:-file)?|package))[ =](\S+)")
+_SETTINGS_OPTION = re.compile(r"(?:^| )(?:-p|--(?:project|package|test|manifest-path))[ =](\S+)")
 _NARROWS = re.compile(
-    r"(?i)(?:^| )(?:-[kmp]|-run|--(?:grep|filter|project|package|test|doc|lib|target|ignored))\b"
-    r"|bench|browser|e2e|fuzz|integration|smoke|no-default-features|--verifytypes"
+    r"(?i)(?:^| )(?:-k|-m(?! (?:not|pytest|unittest|mypy))|-run|--(?:grep|doc|lib|ignored))\b"
+    r"|bench|browser|e2e|fuzz|integration|smoke|live\b|miri|no-default-features|--verifytypes"
 )
 
 
@@ -122,9 +122,7 @@ def _choose_commands(
         if same:
             gate = replace(same.gate, steps=(*same.gate.steps, *each.gate.steps))
             chosen[chosen.index(same)] = same._replace(gate=gate)
-        elif len(chosen) < (1 if tool.kind == "tests" else _MOST_OF_A_TOOL) and not any(
-            _overlap(each.scope, other.scope) for other in chosen
-        ):
+        elif not chosen or _adds_to(chosen, each):
             chosen.append(each)
     if is_expected:
         return chosen
@@ -133,17 +131,33 @@ def _choose_commands(
 
 def _scope(tool: Tool, step: Step, files: ProjectFiles) -> frozenset[str]:
     paths = {posixpath.normpath(path) for path in tool.find_targets(step.words, files).values()}
-    named = _SETTINGS_OPTION.findall(step.text) if tool.kind == "types" and not paths else []
+    named = _SETTINGS_OPTION.findall(step.text) if not paths and tool.name != "pytest" else []
     if tool.name.endswith("tsc"):  # Each settings file has sources of its own.
-        return frozenset(f"{path}/tsconfig.json" for path in (*paths, *named) or ["."])
+        settings = (
+            p if p.endswith(".json") else join(p, "tsconfig.json") for p in (*paths, *named)
+        )
+        return frozenset(map(posixpath.normpath, settings)) or frozenset(["tsconfig.json"])
     return frozenset(() if paths & {".", "..."} else (*paths, *named))
 
 
-def _narrowness(candidate: _Candidate) -> tuple[bool, bool, bool, int]:
-    step = candidate.gate.steps[0] if candidate.gate.steps else Step()
-    is_special = bool(_NARROWS.search(" ".join((*step.via, *step.words[1:]))))
-    is_partial = bool(candidate.scope - {"./tsconfig.json"})
-    return not candidate.gate.enabled, is_special, is_partial, -len(candidate.scope)
+def _narrowness(candidate: _Candidate) -> tuple[bool, bool, bool, bool, int]:
+    gate = candidate.gate
+    is_partial = bool(candidate.scope - {"tsconfig.json"})
+    is_usual = "--all-features" not in gate.command
+    return not gate.enabled, _is_special(gate), is_partial, is_usual, -len(candidate.scope)
+
+
+def _is_special(gate: Proposal) -> bool:
+    """Whether it runs a chosen part of the checks, or tests that need more than the code."""
+    texts = (" ".join((*step.via, *step.words[1:])) for step in gate.steps[:1])
+    return any(map(_NARROWS.search, texts))
+
+
+def _adds_to(chosen: Sequence[_Candidate], new: _Candidate) -> bool:
+    """Whether a further command of a tool would find what the others don't, and nothing twice."""
+    is_special_suite = new.gate.is_suite and _is_special(new.gate)
+    overlaps = any(_overlap(new.scope, each.scope) for each in chosen)
+    return len(chosen) < _MOST_OF_A_TOOL and not overlaps and not is_special_suite
 
 
 def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
@@ -153,12 +167,16 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
 
 
 def _off_if_absent(gate: Proposal, files: ProjectFiles) -> Proposal:
-    """Turn off a gate whose tool only the CI has, since installing the project won't bring it."""
-    if not gate.steps or not all(step.is_fetched for step in gate.steps):
+    """Turn off a gate whose tool is missing, and would not come with the project's packages."""
+    if not gate.steps or any(step.in_ci and not step.is_fetched for step in gate.steps):
         return gate
     program = gate.steps[0].words[0]
     is_declared = re.search(rf"\b{re.escape(program)}\b", files.text(*_MANIFESTS))
-    return gate if is_declared else off_unless_installed(gate, files)
+    return (
+        gate
+        if is_declared or program in ("cargo", "go", "node", "python")
+        else off_unless_installed(gate, files)
+    )
 
 
 def off_unless_installed(gate: Proposal, files: ProjectFiles) -> Proposal:

@@ -1,33 +1,52 @@
 """Go modules and workspaces."""
 
 import re
+import shlex
+from dataclasses import replace
 
+from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles
-from rapid_core.setup.proposal import ABOUT_TESTS, Proposal, Stack
+from rapid_core.setup.proposal import Proposal, Stack
+from rapid_core.setup.tool import Tool
+
+_DEFERRED = (
+    *("* imported * not used", "*declared * not used*", "undefined: *"),
+    "* has no field or method *",
+)
+# These formatters exit with 0 when they list files. They also walk into hidden folders.
+_FAIL_IF_LISTED = (
+    'files=$({}) && ! printf %s "$files" | sed "/^[.][^/]/d; s/$/:1:1: is not formatted/" | grep .'
+)
 
 
 def detect(files: ProjectFiles) -> Stack | None:
     if "go.mod" not in files and "go.work" not in files:
         return None
-    packages = _packages(files)
-    gates = [
-        Proposal(
-            "vet",
-            "go vet, which also reports what does not compile. Go redoes only what changed.",
-            ["go", "vet", *packages],
-            match=["**/*.go"],
-            full=["**/go.{mod,work}"],
-            builds=True,
-        )
-    ]
-    if files.nearby(".golangci.*"):
-        # By default it shows only the first few of a kind, so known findings would hide new ones.
-        every = ["--max-issues-per-linter=0", "--max-same-issues=0"]
-        command = ["golangci-lint", "run", "--fix=false", *every, *packages]
-        gates.append(Proposal("lint", "golangci-lint, at the end of a turn.", command, builds=True))
-    command = ["go", "test", *(["-fullpath"] if _has_fullpath(files) else []), *packages]
-    gates.append(Proposal("tests", ABOUT_TESTS, command, builds=True))
+    implied = [["go", "vet"], ["go", "test"]]
+    implied += [["golangci-lint", "run"]] if files.nearby(".golangci.*") else []
+    gates = choose_gates(files, TOOLS, implied)
     return Stack("Go", "", "Install Go and the project's tools, and put them on PATH", gates)
+
+
+def _on_packages(gate: Proposal, files: ProjectFiles) -> Proposal:
+    """On every package, unless the command names some."""
+    words = [word for word in gate.command if word != "./..."]
+    if any(re.match(r"\.|\w+\.\w+/", word) for word in words) and "./..." not in gate.command:
+        return gate
+    return replace(gate, command=[*words, *_packages(files)])
+
+
+def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
+    flags = ["-fullpath"] if _has_fullpath(files) else []
+    return _on_packages(replace(gate, command=["go", "test", *flags, *gate.command[2:]]), files)
+
+
+def _failing_if_listed(gate: Proposal, files: ProjectFiles) -> Proposal:
+    command = [word.removesuffix("/...") for word in gate.command if "*" not in word]
+    targets = [] if any(map(files.exists, command[1:])) else ["."]
+    return replace(
+        gate, command=["sh", "-c", _FAIL_IF_LISTED.format(shlex.join(command + targets))]
+    )
 
 
 def _packages(files: ProjectFiles) -> list[str]:
@@ -43,3 +62,61 @@ def _has_fullpath(files: ProjectFiles) -> bool:
     """Whether Go is 1.21 or later, in which a failing test can give its file's path."""
     version = re.search(r"(?m)^go 1\.(\d+)", files.text("go.mod", "go.work"))
     return version is not None and int(version[1]) >= 21
+
+
+TOOLS = (
+    Tool(
+        "go vet",
+        "lint",
+        gate="vet",
+        drop="-v",
+        match=["**/*.go"],
+        full=["**/go.{mod,work}"],
+        builds=True,
+        defer=_DEFERRED,
+        only_reads=True,
+        adjust=_on_packages,
+    ),
+    Tool(
+        "golangci-lint run",
+        "lint",
+        drop=r"-[vn]|--(?:fix|verbose|new|allow-\w+-runners|whole-files)",
+        drop_options=r"--(?:out-format|output\.[\w.-]+|new-from[\w-]+|max-[\w-]+|color)",
+        # By default it shows only the first few of a kind, so known findings would hide new ones.
+        # It also gives up while another is running, in any project.
+        add=[
+            "--fix=false",
+            "--max-issues-per-linter=0",
+            "--max-same-issues=0",
+            "--allow-parallel-runners",
+        ],
+        takes_value="-c",
+        builds=True,
+        defer=("unused", "typecheck", "gofmt", "gofumpt", "goimports", "gci"),
+        only_reads=True,
+        adjust=_on_packages,
+    ),
+    Tool(
+        "staticcheck",
+        "lint",
+        gate="staticcheck",
+        drop_options="-f",
+        builds=True,
+        defer=("U1000", "compile"),
+        only_reads=True,
+        adjust=_on_packages,
+    ),
+    *(
+        Tool(name, "format", drop="-[wdle]", add=["-l"], adjust=_failing_if_listed)
+        for name in ("gofmt", "gofumpt", "goimports")
+    ),
+    Tool(
+        "go test",
+        "tests",
+        drop=r"--?(?:v|json|cover|failfast|fullpath|update\w*)",
+        drop_options=r"--?(?:cover\w+|\w+profile|count|trace|outputdir)",
+        refuse="-c|--?(?:fuzz|bench|exec|list)",
+        builds=True,
+        adjust=_tests,
+    ),
+)

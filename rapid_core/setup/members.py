@@ -11,11 +11,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rapid_core.setup import package_json
+from rapid_core.setup.automation import script_steps
 from rapid_core.setup.choice import free_name
 from rapid_core.setup.overlap import builds_references
 from rapid_core.setup.project_files import ProjectFiles, join
 from rapid_core.setup.proposal import Proposal, Stack
 from rapid_core.setup.suite_files import SuiteFiles
+from rapid_core.setup.tool import in_a_row
 from rapid_core.setup.workspace import Workspace, literal
 
 # Programs of a build script that write only its output.
@@ -133,14 +135,14 @@ def _paths(value: object) -> Iterator[str]:
 
 
 def _build_gate(workspace: Workspace, folder: str) -> Proposal:
-    calls = package_json.script_commands(workspace.package(folder), "build")
-    command = package_json.as_one_command(calls) if calls else None
-    is_known = all(re.match(rf"(?:{_COMPILERS.pattern})(?: |$)", " ".join(c.words)) for c in calls)
+    steps = script_steps(workspace.files.below(folder), "build")
+    command = in_a_row(steps)
+    is_known = all(re.match(rf"(?:{_COMPILERS.pattern})(?: |$)", step.text) for step in steps)
+    is_known &= not re.search(r"--watch| -w\b", " ".join(step.text for step in steps))
     gate = Proposal(
         "build",
         "Other packages import what this builds, so it runs before their checks.",
         command or ["npm", "run", "build"],
-        env=calls[0].env if len(calls) == 1 else {},
         parallel=False,
         builds=True,
         prepares=True,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rapid_core.setup.launchers import without_launcher
+from rapid_core.setup.automation.launchers import without_launcher
 from rapid_core.setup.manifests import language_of
 from rapid_core.setup.project_files import ProjectFiles, table
 from rapid_core.setup.proposal import Proposal, Stack

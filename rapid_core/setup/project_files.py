@@ -9,7 +9,7 @@ import re
 import shutil
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,16 @@ class ProjectFiles:
     """Where the project is in the repository."""
     load: Callable[[str], str] = lambda path: ""
     """Gives a file's text, by its path in the repository."""
+    memo: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    """What was worked out from these files, so that it is done once."""
+
+    @property
+    def top(self) -> "ProjectFiles":
+        """The files as the repository's top folder sees them."""
+        if "top" not in self.memo:
+            self.memo["top"] = self.below(relative(".", self.folder))
+        found: ProjectFiles = self.memo["top"]
+        return found
 
     @property
     def agent_folders(self) -> list[str]:
@@ -74,7 +84,10 @@ class ProjectFiles:
         if there == self.folder:
             return self
         texts = {relative(join(self.folder, p), there): text for p, text in self.texts.items()}
-        return replace(self, texts=texts, folder=there)
+        moved = replace(self, texts=texts, folder=there)
+        if there != ".":
+            moved.memo["top"] = self.top
+        return moved
 
     def matching(self, *patterns: str) -> list[str]:
         """The project's own files that match. A `*` also matches `/`."""
@@ -101,7 +114,7 @@ class ProjectFiles:
         return {}
 
     def automation(self) -> str:
-        """What the project's task runners, commit hooks and CI run."""
+        """The text of the project's CI files, commit hooks and tasks, to look for a tool's name."""
         return self.text(*_AUTOMATION)
 
 

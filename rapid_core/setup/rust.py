@@ -1,38 +1,129 @@
 """Rust crates and workspaces. Cargo locks its build folder, so nothing is gained by overlapping."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 
+from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles
-from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TESTS, Proposal, Stack
+from rapid_core.setup.proposal import Proposal, Stack
+from rapid_core.setup.tool import Tool
+
+_DEFERRED = ("E0405", "E0412", "E0422", "E0425", "E0432", "E0433", "E0583", "E0599", "E0609")
+_NOISE = r"-[vq]+|--(?:verbose|quiet|fix|allow-dirty|allow-staged|keep-going|release|nocapture)"
+_OTHER_OUTPUT = r"--(?:message-format|color|target|target-dir)|-Z"
+_SHORT = ("--message-format", "short")
+# What other runners of the same tests share with `cargo test`.
+_SHARED = re.compile(
+    r" (?:--(?:workspace|all|all-features|no-default-features|locked)(?= |$)"
+    r"|(?:-[pF]|--(?:package|features|exclude))[ =][^ -]\S*)"
+)
 
 
 def detect(files: ProjectFiles) -> Stack | None:
     if "Cargo.toml" not in files:
         return None
     is_root = "workspace" in files.toml("Cargo.toml") or len(files.nearby("Cargo.toml")) == 1
-    scope = ["--workspace"] if is_root else []
-    everything = [*scope, "--all-targets", "--keep-going", "--message-format", "short"]
-    gates = [
-        Proposal(
-            "check",
-            "The compiler's errors. Cargo redoes only what changed.",
-            ["cargo", "check", *everything],
-            match=["**/*.rs"],
-            full=["**/Cargo.toml"],
-            parallel=False,
-            builds=True,
-        )
-    ]
-    habits = files.automation() + files.text("Cargo.toml", "rust-toolchain.toml")
-    if "clippy" in habits or files.nearby("clippy.toml", ".clippy.toml"):
-        # A denied lint would end the build, and hide the targets that depend on that one.
-        command = ["cargo", "clippy", *everything, "--", "--cap-lints", "warn"]
-        about = "Clippy, at the end of a turn."
-        gates.append(Proposal("lint", about, command, parallel=False, builds=True, strict=True))
-    if re.search(r"cargo (?:\+\S+ )?fmt|rustfmt", habits) or files.nearby("*rustfmt.toml"):
-        command = ["cargo", "fmt", *(["--all"] if is_root else []), "--check"]
-        gates.append(Proposal("format", ABOUT_FORMAT, command, parallel=False))
-    command = ["cargo", "test", *scope, "--no-fail-fast", "--message-format", "short"]
-    gates.append(Proposal("tests", ABOUT_TESTS, command, parallel=False, builds=True))
+    gates = choose_gates(files, TOOLS, map(str.split, _implied(files, is_root=is_root)))
     install = "Install Rust with rustup, and put cargo on PATH"
     return Stack("Rust", "Cargo", install, gates, outputs=["/target/"] if is_root else [])
+
+
+def _implied(files: ProjectFiles, *, is_root: bool) -> Iterator[str]:
+    scope = "--workspace" if is_root else ""
+    yield from (f"cargo check {scope}", f"cargo test {scope}")
+    settings = files.text("Cargo.toml", "rust-toolchain.toml")
+    if "clippy" in settings or files.nearby("clippy.toml", ".clippy.toml"):
+        yield f"cargo clippy {scope} --all-targets"
+    if "rustfmt" in settings or files.nearby("*rustfmt.toml"):
+        yield "cargo fmt --all" if is_root else "cargo fmt"
+
+
+def _build(gate: Proposal, files: ProjectFiles) -> Proposal:
+    """Without the CI's RUSTFLAGS, for which Cargo would build everything again, and back."""
+    env = {
+        name: value for name, value in gate.env.items() if not re.match("RUSTFLAGS|CARGO_", name)
+    }
+    pinned = re.search(r"\b1\.(\d\d)\b", files.text("rust-toolchain*"))
+    is_old = pinned and int(pinned[1]) < 74
+    command = [word for word in gate.command if not (is_old and word == "--keep-going")]
+    return replace(gate, command=command, env=env)
+
+
+def _check(gate: Proposal, files: ProjectFiles) -> Proposal:
+    about = "The compiler's errors. Cargo redoes only what changed."
+    return replace(_build(gate, files), about=about)
+
+
+def _clippy(gate: Proposal, files: ProjectFiles) -> Proposal:
+    """A denied lint would end the build, and hide the targets that depend on that one."""
+    command = [*gate.command, *([] if "--" in gate.command else ["--"]), "--cap-lints", "warn"]
+    return _build(replace(gate, command=command, strict=True), files)
+
+
+def _format(gate: Proposal, files: ProjectFiles) -> Proposal:
+    return replace(
+        gate, command=gate.command[:-1] if gate.command[-1] == "--" else gate.command, env={}
+    )
+
+
+def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
+    command = list(gate.command)
+    if command[1] != "test":
+        shared = " ".join(_SHARED.findall(" ".join(command))).split()
+        command = ["cargo", "test", *shared, "--no-fail-fast", *_SHORT]
+    return _build(replace(gate, command=command[:-1] if command[-1] == "--" else command), files)
+
+
+TOOLS = (
+    Tool(
+        "cargo check",
+        "types",
+        gate="check",
+        drop=f"{_NOISE}|--(?:all-targets|locked|frozen|tests|benches|examples|bins|lib)",
+        drop_options=_OTHER_OUTPUT,
+        refuse="-p|--(?:package|no-default-features|manifest-path|example|bin|test|bench)",
+        add=["--all-targets", "--keep-going", *_SHORT],
+        match=["**/*.rs"],
+        full=["**/Cargo.toml"],
+        parallel=False,
+        builds=True,
+        defer=_DEFERRED,
+        adjust=_check,
+    ),
+    Tool(
+        "cargo clippy",
+        "lint",
+        drop=_NOISE,
+        drop_options=_OTHER_OUTPUT,
+        add=["--keep-going", *_SHORT],
+        takes_value="-p",
+        parallel=False,
+        builds=True,
+        defer=(*_DEFERRED, "unused import*", "unused variable*", "* never used*"),
+        adjust=_clippy,
+    ),
+    Tool(
+        "cargo fmt",
+        "format",
+        drop="-v|--check|--verbose",
+        drop_options="--emit|--color",
+        add=["--check"],
+        parallel=False,
+        only_reads=True,
+        adjust=_format,
+    ),
+    Tool(
+        "cargo test",
+        "tests",
+        pattern=r"cargo (?:test|nextest run|llvm-cov(?! report| clean| show)|tarpaulin|hack test)",
+        drop=f"{_NOISE}|--no-fail-fast",
+        drop_options=_OTHER_OUTPUT,
+        refuse="--no-run",
+        add=["--no-fail-fast", *_SHORT],
+        takes_value="-p|--test",
+        parallel=False,
+        builds=True,
+        adjust=_tests,
+    ),
+)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from rapid_core.config.models import TestFiles
-from rapid_core.setup.launchers import without_launcher
+from rapid_core.setup.automation.launchers import without_launcher
 from rapid_core.setup.project_files import ProjectFiles, table
 from rapid_core.workspace.globs import matcher
 

@@ -122,7 +122,7 @@ def propose_gate(tool: Tool, step: Step, files: ProjectFiles) -> Proposal | None
         partial = [*options, *added, *tool.narrow, "{paths}"]
         gate = replace(gate, match=globs_below(targets, tool.match, files), partial_command=partial)
     adjusted = tool.adjust(gate, files)
-    if adjusted is None or not _is_valid(adjusted):
+    if adjusted is None or not is_valid(adjusted):
         return None
     if not tool.expands_globs and step.globs.intersection(adjusted.command):
         return replace(adjusted, command=["sh", "-c", shell_text(adjusted.command, step.globs)])
@@ -138,7 +138,7 @@ def drop_flags(words: Sequence[str], flags: str, options: str = NOTHING) -> list
     while remaining:
         word = remaining.pop()
         if re.fullmatch(options, word):
-            if remaining and not remaining[-1].startswith("--"):
+            if remaining and not remaining[-1].startswith("-"):
                 remaining.pop()
         elif not re.fullmatch(f"(?s:{flags}|{options})(?:=.*)?", word):
             kept.append(word)
@@ -160,10 +160,28 @@ def globs_below(targets: Sequence[str], globs: Sequence[str], files: ProjectFile
 
 def shell_text(words: Sequence[str], globs: frozenset[str]) -> str:
     """A command for a shell, which expands the `globs` in it and nothing else."""
-    return " ".join(
-        re.sub(r"[^\w*?\[\]./=-]", r"\\\g<0>", word) if word in globs else shlex.quote(word)
-        for word in words
-    )
+
+    def spelled(word: str) -> str:
+        if word in globs:
+            return re.sub(r"[^\w*?\[\]./=-]", r"\\\g<0>", word)
+        # The whole command will stand in single quotes, so double ones read better.
+        is_plain = not re.search(r'["$`\\]', word) and shlex.quote(word) != word
+        return f'"{word}"' if is_plain else shlex.quote(word)
+
+    return " ".join(map(spelled, words))
+
+
+def in_a_row(steps: Sequence[Step]) -> list[str] | None:
+    """One command that runs these in turn. None if one needs more than its words and variables."""
+    if any(s.folder != "." or s.obstacle or UNKNOWN in "".join(s.words) for s in steps):
+        return None
+    if len(steps) == 1 and not (steps[0].env or steps[0].globs & set(steps[0].words)):
+        return list(steps[0].words)
+    texts = []
+    for step in steps:
+        settings = "".join(f"{name}={shlex.quote(value)} " for name, value in step.env.items())
+        texts.append(settings + shell_text(step.words, step.globs))
+    return ["sh", "-c", " && ".join(texts)] if texts else None
 
 
 def _are_switches(flags: Sequence[str]) -> bool:
@@ -186,7 +204,7 @@ def _about(tool: Tool) -> str:
     return usual or f"{tool.name}, {'after each edit' if tool.match else 'at the end of a turn'}."
 
 
-def _is_valid(gate: Proposal) -> bool:
+def is_valid(gate: Proposal) -> bool:
     """Whether rapid.toml can hold it: a CI file may say anything."""
     try:
         rules.check_expansion([rules.check_glob(glob) for glob in gate.match])

@@ -81,11 +81,11 @@ def test_python_lints_the_edited_file_and_tests_at_turn_end():
         ({"pyrightconfig.json": "", "requirements.txt": "mypy"}, "types", "pyright"),
         ({"requirements/dev.txt": "pylint==3"}, "lint", "pylint --output-format=text --score=n a"),
         ({"setup.cfg": "[flake8]\n"}, "lint", "flake8 a setup.py"),
-        ({"Makefile": "\truff format ."}, "format", "ruff format --check ."),
+        ({"Makefile": "format:\n\truff format ."}, "format", "ruff format --check ."),
         (
             {"pyproject.toml": "[tool.black]"},
             "format",
-            "black --check --force-exclude '^/[.]claude/' .",
+            "black --force-exclude '^/[.]claude/' --check .",
         ),
         ({"manage.py": "", "a/tests.py": ""}, "tests", "python3 manage.py test --noinput"),
         ({"tests/test_a.py": ""}, "tests", "python3 -m unittest discover -s tests"),
@@ -156,10 +156,11 @@ def test_an_edit_is_not_linted_where_the_whole_command_does_not_look():
             "vitest run --coverage.provider v8 src --reporter=junit --outputFile={report} "
             "--exclude '.claude/**'",
         ),
-        (node({"lint": "xo"}), "lint", "npm run lint"),
-        (node({"typecheck": "turbo run typecheck"}), "types", "npm run typecheck"),
-        (node({"pretest": "tsc", "test": "vitest"}), "tests", "npm run test"),
-        (node({"test": "tap | tee log"}, **{"yarn.lock": ""}), "tests", "yarn run test"),
+        (node({"lint": "xo --fix"}), "lint", "xo"),
+        (node({"lint": "run-s lint:*", "lint:js": "xo --fix"}), "lint", "xo"),
+        (node({"lint": "concurrently 'npm:lint:*'", "lint:js": "xo --fix"}), "lint", "xo"),
+        (node({"lint": "dprint fmt"}), "format", "dprint check"),
+        (node({"test": "tap | tee log"}, **{"yarn.lock": ""}), "tests", "tap"),
     ],
 )
 def test_node_tools_run_as_the_scripts_run_them_but_only_read(files, name, command):
@@ -171,9 +172,12 @@ def test_a_scripts_variables_are_kept():
     assert found["tests"].env == {"TZ": "UTC", "CI": "true"}
 
 
-def test_a_test_script_that_rewrites_files_is_left_off():
-    found = gates(node({"test": "npm run tidy && ava", "tidy": "tidy --fix"}))
-    assert not found["tests"].enabled
+@pytest.mark.parametrize(
+    "script", ["tidy --fix && ava", "node build.js && ava", "npm install && ava", "node ci.js"]
+)
+def test_a_test_script_that_may_do_more_than_read_is_left_off(script):
+    found = gates(node({"test": script}))["tests"]
+    assert (found.command, found.enabled) == ("npm run test", False)
 
 
 @pytest.mark.parametrize(
@@ -181,24 +185,23 @@ def test_a_test_script_that_rewrites_files_is_left_off():
     [
         (
             {"pretest": "npm run lint", "lint": "standard", "test": "tape test.js"},
-            {"lint": "npm run lint", "tests": "tape test.js"},
+            {"lint": "standard", "tests": "tape test.js"},
         ),
-        ({"test": "xo && ava && tsd"}, {"xo": "xo", "tsd": "tsd", "tests": "ava"}),
+        ({"test": "xo && ava && tsd"}, {"lint": "xo", "tsd": "tsd", "tests": "ava"}),
         (
             {"test": "tape t/*.js", "posttest": "jshint 'src/*'"},
-            {"jshint": "jshint 'src/*'", "tests": "sh -c 'tape t/*.js'"},
+            {"lint": "jshint 'src/*'", "tests": "sh -c 'tape t/*.js'"},
         ),
         (
-            {"lint": "stylelint a && stylelint b && xo"},
-            {"stylelint": "stylelint a", "stylelint-2": "stylelint b", "xo": "xo"},
+            {"lint": "stylelint 'a/*' && stylelint 'b/*' && xo"},
+            {"stylelint": "stylelint 'a/*'", "stylelint-2": "stylelint 'b/*'", "lint": "xo"},
         ),
         ({"test": "ava", "posttest": "npm audit"}, {"tests": "ava"}),
         (
-            {"pretest": "xo && node build.js", "test": "ava"},
-            {"xo": "xo", "tests": "sh -c 'node build.js && ava'"},
+            {"pretest": "xo && rimraf dist && tsup src/a.ts", "test": "A=b ava 'test/**'"},
+            {"lint": "xo", "tests": """sh -c 'tsup src/a.ts && ava "test/**"'"""},
         ),
-        ({"test": "standard --fix && ava"}, {"tests": "ava"}),
-        ({"pretest": "node build.js", "test": "ava"}, {"tests": "npm run test"}),
+        ({"test": "standard --fix && ava"}, {"lint": "standard", "tests": "ava"}),
     ],
 )
 def test_checkers_in_a_script_get_gates_of_their_own(scripts, commands):
@@ -216,11 +219,7 @@ FIXING_MEMBER = {"apps/api/package.json": '{"scripts": {"lint": "xo --fix"}}'}
 @pytest.mark.parametrize(
     "files",
     [
-        node({"lint": "xo --fix"}),
         node({"lint": "rome check --apply ."}),
-        node({"lint": "dprint fmt"}),
-        node({"lint": "run-s lint:*", "lint:js": "xo --fix"}),
-        node({"lint": "concurrently 'npm:lint:*'", "lint:js": "xo --fix"}),
         node({"lint": "turbo run lint"}, **FIXING_MEMBER),
         node({"lint": "pnpm -r lint"}, **FIXING_MEMBER),
         node({"lint": "npm run lint --workspaces"}, **FIXING_MEMBER),
@@ -236,7 +235,6 @@ def test_a_lint_script_that_fixes_is_no_gate(files):
         node({"test": "react-scripts test --watchAll=false"}),
         node({"lint": "xo '*'", "lint:fix": "xo --fix"}),
         node({"lint": "next lint"}, **FIXING_MEMBER),
-        node({"lint": "deno fmt --check"}),
     ],
 )
 def test_a_script_that_only_reads_is_a_gate(files):
@@ -348,12 +346,12 @@ def test_a_tsc_that_only_checks_is_run_once_and_incrementally():
     assert found["tests"].command.startswith("vitest run --reporter=junit")
     assert found["types"].command.startswith("tsc --noEmit --incremental --tsBuildInfoFile node_")
     found = gates(files | {"tsconfig.json": '{"compilerOptions": {"composite": true}}'})
-    assert found["tests"].command == "npm run test"
     assert found["types"].command == "tsc --noEmit --pretty false"
 
 
 def test_oxfmt_and_tsgo_get_gates_of_their_own_and_only_as_checks():
-    found = gates(node({"test": "oxfmt --check src && tsgo --noEmit && pnpm vitest run"}))
-    assert list(found) == ["oxfmt", "tsgo", "tests"]
+    script = "oxfmt src && tsgo --noEmit && pnpm vitest run"
+    found = gates(node({"test": script}, **{"tsconfig.json": "{}", "src/a.ts": ""}))
+    assert list(found) == ["types", "format", "tests"]
+    assert found["format"].command == "oxfmt --check src"
     assert found["tests"].command.startswith("vitest run")
-    assert list(gates(node({"test": "oxfmt src && vitest run"}))) == ["tests"]

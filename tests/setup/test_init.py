@@ -75,8 +75,8 @@ def test_a_broken_manifest_is_named_and_nothing_is_written(project, name):
 def test_a_workspace_members_fixing_script_is_never_tried(project):
     project.write("package.json", '{"scripts": {"lint": "turbo run lint"}}')
     project.write("apps/api/package.json", '{"scripts": {"lint": "eslint --fix ."}}')
-    init(project, "--no-hooks")
-    assert gates(project) == {}
+    planned = project.rapid("init", "--no-hooks", "--dry-run").text
+    assert not re.search(r"command = .*(?:--fix|run lint)", planned)
 
 
 def test_an_existing_config_is_kept_and_no_finding_becomes_known(project):

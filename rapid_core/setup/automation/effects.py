@@ -1,0 +1,60 @@
+"""What a step does that is no check."""
+
+import re
+
+from rapid_core.setup.automation.step import Step
+
+PLUMBING = "It only prepares or reports"
+INSTALLS = "It installs"
+PUBLISHES = "It publishes or deploys"
+REWRITES = "It rewrites files, or never ends"
+BUILDS = "It builds"
+_EFFECTS = {
+    PLUMBING: (
+        r"(?:echo|printf|cat|ls|pwd|mkdir|touch|set|unset|exit|return|true|false|:|sleep|which|type"
+        r"|command|e?grep|rg|awk|tr|cut|sort|uniq|head|tail|wc|tee|jq|diff|cmp|dirname|basename|env"
+        r"|date|realpath|readlink|mktemp|id|read|trap|wait|break|continue|uname|nproc|printenv|seq"
+        r"|shopt|source|\.|sed(?!.* -i)|find(?!.* -(?:exec|delete))|go (?:env|list|version)"
+        r"|git (?:config|diff|status|ls-files|rev-parse|log|describe|show|grep|merge-base)"
+        r"|cargo metadata|coverage|(?:c8|nyc) (?:report|check-coverage)|.* --(?:version|help))"
+        r"(?: .*)?|\S+ (?:-[vV]|version)"
+    ),
+    INSTALLS: (
+        r"(?:sudo|apt(?:-get)?|apk|brew|choco|dnf|yum|curl|wget|rustup|corepack|pipx?3?|gem|conda"
+        r"|uv|poetry (?!check|build|publish)\S+|venv|virtualenv|ensurepip|nvm"
+        r"|go (?:get|mod download)|(?:p?npm|yarn|bun) (?:ci|i|add|link|config)"
+        r"|(?:\S+ ){1,3}(?:install|uninstall|sync|restore))"
+        r"(?: .*)?|yarn(?: --.*)?"
+    ),
+    PUBLISHES: (
+        r"(?:twine|gh|aws|gcloud|az|kubectl|helm|terraform|vercel|netlify|wrangler|flyctl|rsync|scp|ssh"
+        r"|codecov\S*|coveralls|changeset|git (?:push|commit|tag)|docker (?:push|login))(?: .*)?"
+        r"|.*(?<![a-z])(?<!--)(?:publish|deploy|release|upload)(?![a-z]).*"
+    ),
+    REWRITES: (
+        r"(?:rm|mv|cp|ln|chmod|tar|g?(?:un)?zip|install|rimraf|del(?:-cli)?|sed|find|git"
+        r"|go (?:generate|mod|fix)|pyupgrade|nodemon)(?: .*)?|(?!docker).* -[uw](?: .*)?"
+        r"|.* --(?:fix|write|apply|update|watch|in-place)[\w-]*+(?![= ]false).*"
+    ),
+    BUILDS: (
+        r"(?:tsc|tsup|tsdown|tshy|rollup|webpack|esbuild|babel|swc|unbuild|microbundle|bunchee|zshy"
+        r"|build|sphinx-build|\S+ (?:build|pack|doc|package))(?: .*)?"
+    ),
+}
+
+
+def effect_of(step: Step) -> str:
+    """One of the reasons above; or nothing, for a command that Rapid cannot place."""
+    if re.match(r"(?:uv|docker) build", step.text):
+        return BUILDS
+    found = (
+        name for name, pattern in _EFFECTS.items() if re.fullmatch(pattern, step.text, re.DOTALL)
+    )
+    return next(found, "")
+
+
+def seems_a_check(step: Step, names: str = "lint|check|format|fmt|test|spec|type") -> bool:
+    """Whether a command that has no known effect, or the task that it is, is named as one."""
+    task = step.via[-1].partition(": ")[2] if step.via else ""
+    text = f"{task} {' '.join(step.words[:3])}"
+    return not effect_of(step) and bool(re.search(f"(?i)(?:{names})(?!out)", text))
