@@ -51,8 +51,7 @@ def read_run_step(context: HookContext, *, with_notices: bool = False) -> RunSte
 
 def ledger_version(project: Project) -> str:
     """A text that differs after any event is recorded; empty while there is no ledger."""
-    files = sorted(project.ledger_dir.glob("*"))
-    return "".join(str(signature_of(file)) for file in files if not file.name.endswith("-shm"))
+    return str(signature_of(project.ledger_dir / "events.sqlite") or "")
 
 
 def _instructions(project: Project, action: "Action") -> str:

@@ -1,12 +1,19 @@
-"""Opening the ledger's SQLite file, and naming what can go wrong with it."""
+"""Opening the ledger's SQLite file, and naming what can go wrong with it.
+
+An agent in a container and a person on its host may share the file, but neither memory nor the
+kernel's locks. So there is no write-ahead log, writers take turns by making a file, and a reader
+checks afterwards that none wrote meanwhile.
+"""
 
 import contextlib
+import errno
+import re
 import shlex
 import sqlite3
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +25,6 @@ FORMAT_VERSION = 1
 FILE_NAME = "events.sqlite"
 
 _SCHEMA = f"""
-PRAGMA journal_mode = WAL;
 CREATE TABLE events (
     stream TEXT NOT NULL, position INTEGER NOT NULL, kind TEXT NOT NULL, at TEXT NOT NULL,
     data TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (stream, position)
@@ -29,6 +35,8 @@ CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'appe
 PRAGMA user_version = {FORMAT_VERSION};
 """
 _WAIT_SECONDS = 60
+_ABANDONED_SECONDS = 20
+_LOOKS, _POLL_SECONDS = 100, 0.01
 # Closing a lock-free connection would drop the file locks that another thread's holds.
 _one_connection = threading.RLock()
 T = TypeVar("T")
@@ -57,17 +65,20 @@ def query(folder: Path, read: Callable[[sqlite3.Connection], T]) -> T | None:
     if not folder.exists():
         return None
     file = folder / FILE_NAME
-    version = signature_of(file)
-    # With nothing in the write-ahead log, SQLite can read without creating or writing any file.
-    if not stored_size(f"{file}-wal"):
-        with (
-            contextlib.suppress(RapidError),
-            _open(folder, "mode=ro&immutable=1", "BEGIN") as database,
-        ):
-            result = read(database)
-            if signature_of(file) == version:
-                return result
-    with _open(folder, "mode=ro", "BEGIN") as database:
+    for _ in range(_LOOKS):
+        if before := _settled_version(file):
+            try:
+                # So SQLite reads without creating, locking or writing any file.
+                with _open(folder, "mode=ro&immutable=1", "BEGIN") as database:
+                    result = read(database)
+                if _settled_version(file) == before:
+                    return result
+            except RapidError:
+                if _settled_version(file) == before:
+                    raise
+        time.sleep(_POLL_SECONDS)
+    with transaction(folder) as database:  # A writer has died. Any write clears what it left.
+        database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         return read(database)
 
 
@@ -76,9 +87,41 @@ def transaction(folder: Path) -> Iterator[sqlite3.Connection]:
     """Open the ledger for one writer. What was written is on disk when the block ends."""
     if not folder.exists():
         _create(folder)
-    with _open(folder, "mode=rw", "BEGIN IMMEDIATE") as database:
+    with _turn(folder), _open(folder, "mode=rw", "BEGIN IMMEDIATE") as database:
         yield database
         database.execute("COMMIT")
+        # This converts the first release's ledger, unless that release has it open.
+        with contextlib.suppress(sqlite3.OperationalError):
+            database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+
+
+def _settled_version(file: Path) -> Hashable:
+    """Differs after any write. None while one is under way."""
+    version = (signature_of(file),)
+    return None if stored_size(f"{file}-journal") or stored_size(f"{file}-wal") else version
+
+
+@contextlib.contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    """Keep other writers out. One on another system counts as dead if it holds on for long."""
+    from filelock import SoftFileLock, Timeout  # Slow to import, and most commands only read.
+
+    file = folder / "writer.lock"
+    lock = SoftFileLock(file, _ABANDONED_SECONDS, poll_interval=_POLL_SECONDS)
+    while not lock.is_locked:
+        holder = signature_of(file)
+        try:
+            lock.acquire()
+        except Timeout:
+            if signature_of(file) == holder:
+                file.unlink(missing_ok=True)
+        except OSError as error:
+            remedy = _NO_ROOM if error.errno in (errno.ENOSPC, errno.EDQUOT) else _NO_ACCESS
+            raise _unusable(folder, error.strerror, remedy) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextlib.contextmanager
@@ -86,7 +129,8 @@ def _open(folder: Path, options: str, begin: str) -> Iterator[sqlite3.Connection
     file = folder / FILE_NAME
     if not file.exists():
         raise LedgerDamaged(folder, f"{FILE_NAME} is missing")
-    uri = f"{file.as_uri()}?{options}"
+    # SQLite takes no host in a URI, which a Windows share has: it goes in the path.
+    uri = re.sub(r"^file://(?!/)", "file:////", f"{file.as_uri()}?{options}")
     with (
         _one_connection,
         _translate_errors(folder),
@@ -94,7 +138,7 @@ def _open(folder: Path, options: str, begin: str) -> Iterator[sqlite3.Connection
             sqlite3.connect(uri, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
         ) as database,
     ):
-        database.execute("PRAGMA synchronous = FULL")
+        database.execute("PRAGMA synchronous = EXTRA")
         database.execute("PRAGMA fullfsync = ON")  # On macOS, fsync alone stops at the drive.
         database.execute(begin)
         version = database.execute("PRAGMA user_version").fetchone()[0]
@@ -129,9 +173,13 @@ def _translate_errors(folder: Path) -> Iterator[None]:
         remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
         if remedy is None:
             raise LedgerDamaged(folder, str(error)) from None
-        raise RapidError(f"The ledger in {folder} cannot be used: {error}.", remedy) from None
+        raise _unusable(folder, error, remedy) from None
     except UnicodeDecodeError:  # SQLite quoted the damaged bytes in its own message.
         raise LedgerDamaged(folder, "its schema is unreadable") from None
+
+
+def _unusable(folder: Path, why: object, remedy: str) -> RapidError:
+    return RapidError(f"The ledger in {folder} cannot be used: {why}.", remedy)
 
 
 _NO_ROOM = "Free some space on that disk, or check the disk, then try again. Nothing was lost."

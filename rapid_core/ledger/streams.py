@@ -56,7 +56,7 @@ class Ledger:
 
     def version(self) -> Hashable:
         """Differs after any event is recorded, without opening the ledger."""
-        return tuple(signature_of(self.folder / f"{FILE_NAME}{end}") for end in ("", "-wal"))
+        return signature_of(self.folder / FILE_NAME)
 
     def streams(self, prefix: str = "") -> list[str]:
         names = query(self.folder, lambda db: db.execute("SELECT stream FROM heads").fetchall())

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -16,9 +15,6 @@ from rapid_lsp.watching.notifier import POLL_SECONDS, FileEvent, create_notifier
 
 IGNORE_RULES = ("index", "exclude")
 """Git's files whose change can alter what it ignores."""
-
-# On Linux a writer shows by closing the database, and the log would also show each reader.
-_LEDGER_FILES = (FILE_NAME,) if sys.platform == "linux" else (FILE_NAME, f"{FILE_NAME}-wal")
 
 
 class PathWatcher:
@@ -80,7 +76,7 @@ def _nearest_folder(path: str) -> str:
 def record_paths(project: Project) -> set[Path]:
     """Files, and folders whose entries count. No read by Rapid or git alters any of them."""
     paths = {folder_of(project, "records"), folder_of(project, "running"), review_folder(project)}
-    paths |= {ledger_of(project).folder / name for name in _LEDGER_FILES}
+    paths.add(ledger_of(project).folder / FILE_NAME)
     repository = project.repository
     if repository is None:
         return {*paths, project.root / ".git" / "HEAD"}

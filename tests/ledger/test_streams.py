@@ -1,4 +1,5 @@
 import contextlib
+import os
 import sqlite3
 import subprocess
 import sys
@@ -7,12 +8,12 @@ import pytest
 
 from rapid_core.ledger.contents import Contents
 from rapid_core.ledger.database import LedgerDamaged, LedgerTooNew
-from rapid_core.ledger.streams import ConcurrentWrite, Ledger, mark_of
+from rapid_core.ledger.streams import ConcurrentWrite, Ledger, mark_of, next_record
 
 
 @pytest.fixture
 def ledger(tmp_path):
-    ledger = Ledger(tmp_path / "a folder?" / "ledger")
+    ledger = Ledger(tmp_path / "a folder #1" / "ledger")
     for number in range(3):
         ledger.append("s", "counted", {"number": number})
     return ledger
@@ -83,8 +84,7 @@ def test_a_newer_format_is_reported_as_that(ledger):
         ledger.last("s")
 
 
-def test_sixteen_writers_lose_nothing(tmp_path):
-    script = """
+WRITER = """
 import sys
 from pathlib import Path
 from rapid_core.ledger.streams import Ledger
@@ -93,10 +93,62 @@ for number in range(15):
     record = ledger.append("s", "counted", {"writer": sys.argv[2], "number": number})
     assert record in ledger.read("s")
 """
-    argv = [sys.executable, "-c", script, tmp_path / "ledger"]
-    writers = [subprocess.Popen([*argv, str(writer)]) for writer in range(16)]
-    assert [writer.wait() for writer in writers] == [0] * 16
-    assert len({record.body for record in Ledger(tmp_path / "ledger").read("s")}) == 16 * 15
+# As in a virtual machine that shares the folder: another host, whose locks nobody else sees.
+ANOTHER_SYSTEM = """
+import os, socket, sqlite3
+socket.gethostname = lambda: f"host-{os.getpid()}"
+connect = sqlite3.connect
+sqlite3.connect = lambda name, **given: connect(f"{name}&nolock=1" if given else name, **given)
+"""
+DYING_WRITER = """
+import os, sys
+from pathlib import Path
+from rapid_core.ledger.database import transaction
+with transaction(Path(sys.argv[1])) as database:
+    database.execute("PRAGMA cache_size = 1")
+    for number in range(int(sys.argv[2])):
+        database.execute("INSERT INTO heads VALUES (?, 0, ?)", (number, "x" * 9000))
+    os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("prelude", ["", ANOTHER_SYSTEM], ids=["one system", "a system each"])
+def test_eight_writers_lose_nothing(tmp_path, prelude):
+    argv = [sys.executable, "-c", prelude + WRITER, tmp_path / "ledger"]
+    writers = [subprocess.Popen([*argv, str(writer)]) for writer in range(8)]
+    assert [writer.wait() for writer in writers] == [0] * 8
+    ledger = Ledger(tmp_path / "ledger")
+    assert len({record.body for record in ledger.read("s")}) == ledger.verify() == 8 * 15
+
+
+@pytest.mark.parametrize("prelude", ["", ANOTHER_SYSTEM], ids=["here", "on another system"])
+@pytest.mark.parametrize("rows", [1, 50], ids=["before the file changed", "after"])
+def test_a_writer_that_died_leaves_nothing_behind(ledger, monkeypatch, prelude, rows):
+    monkeypatch.setattr("rapid_core.ledger.database._ABANDONED_SECONDS", 0.2 if prelude else 600)
+    subprocess.run([sys.executable, "-c", prelude + DYING_WRITER, ledger.folder, str(rows)])
+    assert {"events.sqlite-journal", "writer.lock"} <= set(os.listdir(ledger.folder))
+    assert len(ledger.read("s")) == ledger.verify() == 3
+    assert not list(ledger.folder.glob("*-journal"))
+    assert ledger.append("s", "counted", {}).position == 4
+
+
+@pytest.mark.parametrize("ending", ["database.close()", "os._exit(0)"])
+def test_a_ledger_with_a_write_ahead_log_is_read_whole_and_then_converted(ledger, ending):
+    last = next_record("s", mark_of(ledger.last("s")), "counted", "now", "{}")
+    file = ledger.folder / "events.sqlite"
+    first_release = f"""
+import os, sqlite3
+database = sqlite3.connect({str(file)!r}, isolation_level=None)
+database.execute("PRAGMA journal_mode = WAL")
+database.execute("INSERT INTO events VALUES ('s', ?, ?, ?, ?, ?)", {tuple(last)})
+database.execute("REPLACE INTO heads VALUES ('s', ?, ?)", {tuple(mark_of(last))})
+{ending}
+"""
+    subprocess.run([sys.executable, "-c", first_release], check=True)
+    assert ledger.read("s")[3:] == [last]
+    ledger.append("s", "counted", {})
+    assert ledger.verify() == 5
+    assert file.read_bytes()[18:20] == b"\1\1"  # With a write-ahead log, these are 2.
 
 
 def test_a_damaged_copy_is_never_returned_and_heals(tmp_path):
