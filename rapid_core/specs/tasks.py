@@ -1,11 +1,15 @@
-"""The checkboxes of a task file, counted as OpenSpec counts them."""
+"""The checkboxes of a task file, counted as OpenSpec counts them.
+
+OpenSpec misses those after a lone CR or a colour code. They count here, since a task that is not
+seen would pass for done.
+"""
 
 import re
 from typing import NamedTuple
 
 from rapid_core.errors import RapidError
 from rapid_core.specs.findings import Range
-from rapid_core.specs.markdown import BOM, SPACE
+from rapid_core.specs.markdown import BOM, SPACE, split_lines
 
 
 class Checkbox(NamedTuple):
@@ -22,16 +26,16 @@ class Checkbox(NamedTuple):
 def parse_tasks(text: str) -> list[Checkbox]:
     tasks = []
     group = None
-    for number, line in enumerate(task_lines(text), 1):
-        if match := _BOX.match(line):
-            title = line[match.end() :].strip(SPACE)
-            label = _ID.match(title)
-            title = title[label.end() :].lstrip(SPACE) if label else title
+    for number, line in enumerate(split_lines(text), 1):
+        blanked = COLOUR.sub(lambda code: " " * len(code[0]), line)
+        if match := _BOX.match(blanked):
+            label = _ID.match(blanked, match.end())
+            title = COLOUR.sub("", line[(label or match).end() :]).strip(SPACE)
             done = match["mark"] in ("x", "X")
             box = Range(number, match.start("box") + 1, number, match.end("box") + 1)
             tasks.append(Checkbox(label[1] if label else None, title, done, number, group, box))
-        elif heading := _GROUP.match(line):
-            group = line[heading.end() :].strip(SPACE)
+        elif heading := _GROUP.match(COLOUR.sub("", line)):
+            group = heading.string[heading.end() :].strip(SPACE)
     return tasks
 
 
@@ -47,28 +51,24 @@ def tick(content: bytes, task: Checkbox) -> bytes:
     if now.done:
         return content
     bom = BOM if text.startswith(BOM) else ""
-    lines = text.removeprefix(bom).split("\n")
+    lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text.removeprefix(bom))
     line = lines[now.line - 1]
     before, after = line[: now.box.column - 1], line[now.box.end_column - 1 :]
     gap = " " if after.startswith(("(", "[")) else ""  # Or the box would become a link.
     lines[now.line - 1] = f"{before}[x]{gap}{after}"
-    return (bom + "\n".join(lines)).encode(errors="surrogateescape")
-
-
-def task_lines(text: str) -> list[str]:
-    """Split a task file into lines, which unlike a spec's end only at LF."""
-    return text.removeprefix(BOM).replace("\r\n", "\n").split("\n")
+    return (bom + "".join(lines)).encode(errors="surrogateescape")
 
 
 def _legible(title: str) -> str:
     return re.sub("[\ufffd\udc80-\udcff]", "", title)
 
 
+COLOUR = re.compile(r"\x1b\[[0-9;:]*+[mK]")
 _S = f"[{SPACE}]*+"
 LIST_MARKER = r"(?:[-*+]|[0-9]{1,9}[.)])"
 _BOX = re.compile(
     rf"{_S}{LIST_MARKER}{_S}"
     rf"(?P<box>\[{_S}(?P<mark>[^\]{SPACE}\U00010000-\U0010ffff]?){_S}\](?![(\[])|\[[{SPACE}]++\])"
 )
-_ID = re.compile(rf"([0-9]++(?:\.[0-9]++)++[A-Za-z]*+)(?=[{SPACE}]|$)")
+_ID = re.compile(rf"{_S}([0-9]++(?:\.[0-9]++)++[A-Za-z]*+)(?=[{SPACE}]|$)")
 _GROUP = re.compile(" {0,3}##(?:[ \t]|$)")

@@ -9,7 +9,7 @@ from rapid_core.specs.allowances import is_allowed, offer_allowance, read_allowa
 from rapid_core.specs.checks.near_misses import check_spec_markup
 from rapid_core.specs.checks.requirement import keyword_pattern
 from rapid_core.specs.checks.spec import check_spec
-from rapid_core.specs.checks.tasks import check_done
+from rapid_core.specs.checks.tasks import as_openspec_reads, check_done
 from rapid_core.specs.findings import FILE_START, Item, ItemReport, ItemType, SpecFinding, finding
 from rapid_core.specs.model import parse_spec
 from rapid_core.specs.neighbourhood import Neighbourhood
@@ -46,7 +46,7 @@ def validate_all(
 def validate_archived(tree: SpecTree, options: Options) -> list[ItemReport]:
     """Check that each archived change's tasks were done. The rest of it is history."""
     return [
-        _report(Item(name, "change"), _open_tasks(tree, name), strict=options.strict)
+        _report(Item(name, "change"), _open_tasks(tree, name, options), strict=options.strict)
         for name in tree.archived_changes()
     ]
 
@@ -79,11 +79,12 @@ def _check_spec(
         yield from check_spec_markup(path, spec)
 
 
-def _open_tasks(tree: SpecTree, name: str) -> Iterator[SpecFinding]:
+def _open_tasks(tree: SpecTree, name: str, options: Options) -> Iterator[SpecFinding]:
     for path in tree.task_files(f"{ARCHIVE}/{name}"):
         if source := tree.read(path):
             fault = unreadable_finding(path, source, compat=True)
-            yield from [fault] if fault else check_done(path, source.text)
+            text = as_openspec_reads(source.text) if options.compat else source.text
+            yield from [fault] if fault else check_done(path, text)
 
 
 def _as_openspec(found: list[SpecFinding]) -> Iterator[SpecFinding]:

@@ -338,5 +338,7 @@ OWN = {
     ),
     "status word": fixable(with_tasks("- [x] A\n- [WIP] B\n"), "W uncounted-task: - [WIP] B"),
     "plain item among boxes": fixable(with_tasks("- [x] A\n- B\n"), "W uncounted-task: - B"),
+    "tasks after lone CRs": broken(with_tasks("- [x] A\r- [ ] B\r"), "W uncounted-task: [ ]"),
+    "coloured task": broken(with_tasks("- [x] A\n\x1b[31m- [ ] B\n"), "W uncounted-task: [ ]"),
     "fenced box": broken(with_tasks("- [x] A\n```\n- [ ] B\n```\n"), "W sample-task: [ ]"),
 }

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from rapid_core.specs.archive import ArchiveRefuses, apply_delta, unexplained_difference
 from rapid_core.specs.changes import requirement_changes
+from rapid_core.specs.checks.tasks import as_openspec_reads
 from rapid_core.specs.markdown import split_lines
-from rapid_core.specs.tasks import parse_tasks, task_lines, tick
+from rapid_core.specs.tasks import parse_tasks, tick
 from rapid_core.specs.tree import SpecTree
 from tests.specs.cases import OWN, SHARED
 from tests.specs.harness import DELTA, FOLDER, MAIN, META, NOWHERE, OTHER, TASKS, report
@@ -35,13 +36,15 @@ def check_invariants(files):
     for project in (files, {MAIN: files.get(MAIN, "")}):
         compat, own = (report(project, strict=True, compat=mode) for mode in (True, False))
         assert compat.valid or not own.valid or files.get(TASKS, "").startswith("\ufeff")
-        for item in (*compat.findings, *own.findings):
-            assert item.range.line == item.range.end_line
-            assert_inside(project, item.path, item.range)
-            for fix in item.fixes:
-                assert fix.path in project
-                for edit in fix.edits:
-                    assert_inside(project, fix.path, edit.range)
+        as_openspec = project | {TASKS: as_openspec_reads(project.get(TASKS, ""))}
+        for texts, found in ((as_openspec, compat), (project, own)):
+            for item in found.findings:
+                assert item.range.line == item.range.end_line
+                assert_inside(texts, item.path, item.range)
+                for fix in item.fixes:
+                    assert fix.path in project
+                    for edit in fix.edits:
+                        assert_inside(texts, fix.path, edit.range)
     requirement_changes(SpecTree(NOWHERE, files), FOLDER)
     if DELTA in files:
         try:
@@ -53,7 +56,7 @@ def check_invariants(files):
 
 
 def assert_inside(files, path, where):
-    lines = (task_lines if path == TASKS else split_lines)(files.get(path, ""))
+    lines = split_lines(files.get(path, ""))
     assert where[:2] <= where[2:]
     for line, column in (where[:2], where[2:]):
         assert 1 <= line <= len(lines)
@@ -104,7 +107,7 @@ def test_ticking_changes_only_the_box(rng, junk):
         ticked = tick(content, task)
         now = parse_tasks(ticked.decode(errors="replace"))
         assert [t.done for t in now] == [t.done or t == task for t in tasks]
-        before, after = content.split(b"\n"), ticked.split(b"\n")
+        before, after = content.splitlines(True), ticked.splitlines(True)
         old, new = before.pop(task.line - 1), after.pop(task.line - 1)
         assert before == after
         assert old.split(b"[")[0] == new.split(b"[")[0]

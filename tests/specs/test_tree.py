@@ -140,6 +140,23 @@ def test_ticking_keeps_bom_line_ends_and_foreign_bytes():
     assert tick(content, first) == content.replace(b"[ ]", b"[x]", 1)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\r", 2),
+        lambda text: "".join(f"\x1b[1;31m{line}\x1b[0m\n" for line in text.splitlines()),
+        lambda text: text.replace("1.", "\x1b[38:5:2m1.").replace("- ", "-\x1b[m\x1b[K "),
+    ],
+    ids=["CR", "some CR", "coloured lines", "coloured words"],
+)
+def test_no_task_is_lost_to_line_ends_or_colour_codes(saved):
+    text = "## 1. Build\n- [x] 1.1 A\n- [ ] 1.2 B b\n- [ ] 1.3 C\n"
+    tasks = parse_tasks(saved(text))
+    assert [task[:5] for task in tasks] == [task[:5] for task in parse_tasks(text)]
+    assert tick(saved(text).encode(), tasks[1]).decode() == saved(text.replace("[ ]", "[x]", 1))
+
+
 def test_a_task_that_moved_is_not_ticked_by_its_old_line():
     (task,) = parse_tasks("- [ ] 1.1 A\n")
     with pytest.raises(RapidError, match="no longer holds"):

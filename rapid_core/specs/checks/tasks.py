@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 
 from rapid_core.specs.findings import Range, SpecFinding, finding, make_fix, quote
-from rapid_core.specs.markdown import BOM, SPACE, Document, commented_lines, read_document
-from rapid_core.specs.tasks import LIST_MARKER, Checkbox, parse_tasks, task_lines
+from rapid_core.specs.markdown import (
+    BOM,
+    SPACE,
+    Document,
+    commented_lines,
+    read_document,
+    split_lines,
+)
+from rapid_core.specs.tasks import LIST_MARKER, Checkbox, parse_tasks
 from rapid_core.text import counted
 
 
 def as_openspec_reads(text: str) -> str:
-    """A task file as OpenSpec sees it: a BOM hides a heading, fence or indent on line 1."""
+    """A task file as OpenSpec sees it.
+
+    A lone CR ends no line, a colour code is text, and a BOM hides a heading, fence or indent.
+    """
+    text = re.sub(r"\r(?!\n)", _NO_INDENT, text).replace("\x1b", "_")
     hidden = re.match(f"{BOM}(?:([ \t]++)|[#`~]++)", text)
     if not hidden:
         return text
@@ -21,7 +33,7 @@ def check_checkboxes(files: Mapping[str, str]) -> Iterator[SpecFinding]:
     if any(map(parse_tasks, files.values())):
         return
     for path, text in files.items():
-        document = _document(text)
+        document = read_document(text)
         for number, item in _list_items(document):
             message = "This change has no task that counts. Write each as `- [ ] 1.1 Description`."
             where = Range(number, item.end() + 1, number, item.end() + 1)
@@ -31,7 +43,7 @@ def check_checkboxes(files: Mapping[str, str]) -> Iterator[SpecFinding]:
 
 
 def check_numbering(path: str, text: str) -> Iterator[SpecFinding]:
-    lines = task_lines(text)
+    lines = split_lines(text)
     first: dict[str, int] = {}
     for task in parse_tasks(text):
         group = _GROUP_NUMBER.match(task.group or "")
@@ -53,7 +65,8 @@ def check_numbering(path: str, text: str) -> Iterator[SpecFinding]:
 def check_counted(path: str, text: str) -> Iterator[SpecFinding]:
     """Report work that OpenSpec would not count as a task, and samples that it would."""
     tasks = parse_tasks(text)
-    document = _document(text)
+    document = read_document(text)
+    yield from _check_misread(path, text, tasks)
     hidden = commented_lines(document)
     real = []
     for task in tasks:
@@ -74,6 +87,18 @@ def check_done(path: str, text: str) -> Iterator[SpecFinding]:
             f"{quote(waiting[0].title)}. Finish and tick each, or delete what was dropped."
         )
         yield finding("open-task", path, waiting[0].box, message)
+
+
+def _check_misread(path: str, text: str, tasks: list[Checkbox]) -> Iterator[SpecFinding]:
+    seen = parse_tasks(as_openspec_reads(text.removeprefix(BOM)))
+    for task, other in zip_longest(tasks, seen):
+        if task and not (other and (task.id, task.group) == (other.id, other.group)):
+            message = (
+                f"OpenSpec misreads this file, and counts {len(seen)} of its {len(tasks)} tasks. "
+                "End its lines with LF or CRLF, and remove any colour codes."
+            )
+            yield finding("uncounted-task", path, task.box, message)
+            return
 
 
 def _check_uncounted(path: str, document: Document, tasks: list[Checkbox]) -> Iterator[SpecFinding]:
@@ -121,10 +146,6 @@ def _list_items(document: Document, deepest: int | None = 3) -> Iterator[tuple[i
             continue
         if deepest is None or len(item[1].expandtabs(4)) <= deepest:
             yield number, item
-
-
-def _document(text: str) -> Document:
-    return read_document("\n".join(task_lines(text)).replace("\r", _NO_INDENT))
 
 
 _NO_INDENT = "\xa0"  # Space that is not indentation.
