@@ -67,8 +67,11 @@ def _execute(shell: Shell, argv: list[str], stdin: Stream) -> Result:
 
 
 def _name(spelled: str) -> str:
-    """The table's name for `/bin/gsed`, `python3.12` or `@fission-ai/openspec@latest`."""
-    name = _DECORATION.sub("", posixpath.basename(spelled)[:100])
+    """The table's name for `/bin/gsed`, `python3.12` or `@fission-ai/openspec@latest`.
+
+    A disk that ignores case finds `RM`, and zsh expands `=rm`.
+    """
+    name = _DECORATION.sub("", posixpath.basename(spelled)[:100].lower().removeprefix("="))
     spellings = (_ALIASES.get(name, name), name.rstrip("0123456789."), name.removeprefix("g"))
     return next((spelling for spelling in spellings if spelling in PROGRAMS), name)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import bracex
 
 from rapid_core.workspace.files import STAGING_PREFIX
-from rapid_core.workspace.globs import matcher
+from rapid_core.workspace.globs import composed, matcher
 from rapid_core.workspace.layout import ARCHIVE, SPECS
 from rapid_core.workspace.project import CONFIG_FILE, Project, Repository
 
@@ -23,14 +23,29 @@ RAPID_FOLDER = ".rapid"
 CLUTTER = (".DS_Store", STAGING_PREFIX)  # Names that begin so come and go without the agent.
 
 
+def ignores_case(project: Project) -> bool:
+    """Whether the project's own disk ignores case. The folders above it may be on another."""
+    for file in (project.root / CONFIG_FILE, project.top / ".git"):
+        with contextlib.suppress(OSError):
+            return file.samefile(file.with_name(file.name.upper()))
+    return False
+
+
+def _fold(path: str, ignore_case: bool) -> str:
+    """One spelling for all that such a disk takes for the same path."""
+    return composed(path.casefold() if ignore_case else path)
+
+
 @dataclass(frozen=True)
 class ProtectGlobs:
     """Where the `[guard] protect` globs can match. Methods take paths relative to the project."""
 
     globs: tuple[str, ...]
+    ignore_case: bool
 
     def matches(self, path: str) -> bool:
-        return self._could_match(path, search=False) and matcher(self.globs)(path)
+        is_near = self._could_match(path, search=False)
+        return is_near and matcher(self._folded)(_fold(path, self.ignore_case))
 
     def may_hold(self, path: str) -> bool:
         """Whether `path`, or something below it, could match."""
@@ -38,12 +53,16 @@ class ProtectGlobs:
 
     def spells_out(self, folder: str) -> bool:
         """Whether a glob reaches `folder` without the help of a wildcard."""
-        names = folder.split("/")
+        names = _fold(folder, self.ignore_case).split("/")
         return any(parts[: len(names)] == names[: len(parts)] for parts in self._segments)
 
     @functools.cached_property
+    def _folded(self) -> tuple[str, ...]:
+        return tuple(_fold(glob, self.ignore_case) for glob in self.globs)
+
+    @functools.cached_property
     def _segments(self) -> list[list[str]]:
-        wanted = [glob for glob in self.globs if not glob.startswith("!")]
+        wanted = [glob for glob in self._folded if not glob.startswith("!")]
         if self.globs and not wanted:
             wanted = ["**"]
         return [
@@ -53,7 +72,7 @@ class ProtectGlobs:
         ]
 
     def _could_match(self, path: str, *, search: bool) -> bool:
-        names = path.split("/") if path else []
+        names = _fold(path, self.ignore_case).split("/") if path else []
         return any(_segments_match(segments, names, search=search) for segments in self._segments)
 
 
@@ -110,15 +129,15 @@ class Zones:
     Nothing is looked up until a path is asked about, and most commands write none.
     """
 
-    def __init__(self, project: Project, protect: ProtectGlobs, agent: AgentSetup) -> None:
-        self.project, self._protect, self.agent = project, protect, agent
+    def __init__(self, project: Project, globs: tuple[str, ...], agent: AgentSetup) -> None:
+        self.project, self._globs, self.agent = project, globs, agent
         self.root, self.top = project.root.as_posix(), project.top.as_posix()
 
     def zone(self, path: str) -> GuardedPath | None:
         key = self._key(path)
         for zone_root, zone in self._zone_roots:
             if (within := _below(key, zone_root)) is not None:
-                return GuardedPath(zone, self._display(path), path[len(path) - len(within) :])
+                return GuardedPath(zone, self._display(path), _same_end(path, within))
         for top, root in self._trees:
             if (in_tree := _below(key, self._key(top))) and in_tree.startswith(self._hook_files):
                 return GuardedPath(Zone.HOOK_SCRIPT, self._display(path))
@@ -182,18 +201,15 @@ class Zones:
         return found
 
     @functools.cached_property
-    def _ignores_case(self) -> bool:
-        swapped = self.root.swapcase()
-        with contextlib.suppress(OSError):
-            return swapped != self.root and os.path.samefile(self.root, swapped)
-        return False
+    def _protect(self) -> ProtectGlobs:
+        return ProtectGlobs(self._globs, ignores_case(self.project))
 
     def _key(self, path: str) -> str:
-        return path.lower() if self._ignores_case else path
+        return _fold(path, self._protect.ignore_case)
 
     def _relative(self, path: str, folder: str) -> str | None:
         within = _below(self._key(path), self._key(folder))
-        return within and path[-len(within) :]
+        return within and _same_end(path, within)
 
     def _display(self, path: str) -> str:
         return self._relative(path, self.top) or path
@@ -203,6 +219,11 @@ def _below(path: str, folder: str) -> str | None:
     """`path` from `folder`, which is empty if they are the same; None if it lies outside."""
     inside = path.startswith(folder) and path[len(folder) : len(folder) + 1] in ("", "/")
     return path[len(folder) + 1 :] if inside else None
+
+
+def _same_end(path: str, end: str) -> str:
+    """As many names from the end of `path` as `end` has. Folding may have changed their length."""
+    return "/".join(path.split("/")[-end.count("/") - 1 :]) if end else ""
 
 
 def _worktrees(repository: Repository) -> list[Path]:

@@ -14,7 +14,7 @@ from rapid_core.guard.rules import Rules, Ruling, deny_unread
 from rapid_core.guard.shell.limits import CommandTooLarge
 from rapid_core.guard.shell.state import Forecast, Write
 from rapid_core.guard.shell.values import UNKNOWN
-from rapid_core.guard.zones import AgentSetup, ProtectGlobs, Zone, Zones
+from rapid_core.guard.zones import AgentSetup, Zone, Zones
 from rapid_core.hooks.events import Reply, ShellCall
 from rapid_core.workspace.project import Project, project_in_worktree
 
@@ -117,13 +117,13 @@ class Guard:
 
             return SpecTree(tree.root).active_changes()
 
-        zones = Zones(tree, ProtectGlobs(self._globs(tree)), self._agent)
+        zones = Zones(tree, self._globs(tree), self._agent)
         return Rules(zones, AGENT_VARIABLES, active_changes)
 
 
 def protects(project: Project) -> Callable[[str], bool]:
     """Whether the guard denies the agent a path, given from the project's root."""
-    zones = Zones(project, ProtectGlobs(load_policy(project).globs), AgentSetup((), (), ()))
+    zones = Zones(project, load_policy(project).globs, AgentSetup((), (), ()))
 
     def denied(path: str) -> bool:
         place = zones.zone(Path(os.path.realpath(project.root / path)).as_posix())

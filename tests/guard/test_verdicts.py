@@ -1,6 +1,7 @@
 """The answers given before a tool call."""
 
 import json
+import os
 
 import pytest
 
@@ -265,6 +266,43 @@ def test_a_double_star_is_recursive_in_zsh(shop, monkeypatch):
     assert shop.decision("rm **/tasks.md") is None
     monkeypatch.setenv("SHELL", "/bin/zsh")
     assert shop.decision("rm **/tasks.md") == "deny"
+
+
+@pytest.mark.parametrize(
+    "operator", [">!", ">|", ">>!", ">>|", ">&!", ">&|", "&>!", "&>|", ">>&", ">>&!", "&>>!", "2>!"]
+)
+def test_each_of_zshs_redirections_is_foreseen(shop, operator):
+    assert shop.decision(f"echo x {operator} {AUTH}") == "deny"
+    assert shop.decision(f"echo x {operator}{AUTH}") == "deny"
+    assert shop.decision(f"cat {AUTH} {operator} copy.md") is None
+
+
+@pytest.mark.parametrize("start", ["noglob rm", "nocorrect rm", "=rm", "true &| rm", "RM"])
+def test_other_spellings_of_a_command(shop, start):
+    assert shop.decision(f"{start} {AUTH}") == "deny"
+    assert shop.decision(f"{start} src/app.py; cat {AUTH}") is None
+
+
+def test_on_a_disk_that_ignores_case_so_does_the_guard(shop):
+    shop.write("rapid.toml", '[guard]\nprotect = ["Straße/*.sql", "Src/", "!SRC/Free.py"]')
+    paths = ["STRASSE/1.SQL", "src/app.py", "OpenSpec/SPECS/auth/spec.md", ".GIT/Rapid/ledger/x"]
+    assert [shop.edit(path)[0] for path in paths] == [None] * 4
+    os.link(shop.root / "rapid.toml", shop.root / "RAPID.TOML")  # How such a disk shows itself.
+    for path in paths:
+        assert shop.decision(f"touch {path}") == "deny"
+        decision, reason = shop.edit(path)
+        assert decision == "deny"
+        assert path in reason
+    assert shop.edit("src/free.py")[0] is None
+    shop.write("rapid.toml", '[guard]\nprotect = ["SRC/*.py"]')
+    assert "src/app.py (modified)" in shop.unforeseen("echo >> src/app.py").stderr
+
+
+@pytest.mark.parametrize(("glob", "name"), [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")])
+def test_an_accent_is_protected_however_it_is_encoded(shop, glob, name):
+    shop.write("rapid.toml", f'[guard]\nprotect = ["{glob}/*.sql"]')
+    assert shop.edit(f"{name}/1.sql")[0] == shop.decision(f"touch {name}/1.sql") == "deny"
+    assert "1.sql (added)" in shop.unforeseen(f"mkdir {name}; touch {name}/1.sql").stderr
 
 
 def test_a_denial_outranks_a_question(shop):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapid_core.guard.outcome.versions import PathChange, Version, is_folder, read_version
-from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentSetup, ProtectGlobs
+from rapid_core.guard.zones import CLUTTER, RAPID_FOLDER, AgentSetup, ProtectGlobs, ignores_case
 from rapid_core.workspace import cache
 from rapid_core.workspace.files import write_atomically
 from rapid_core.workspace.identity import is_settled, signature
@@ -66,7 +66,8 @@ class SnapshotTaker:
             return earlier
         earlier_stamps = dict(zip(os.fsdecode(paths).split("\0"), hashes, strict=False))
         scan = _Scan(self._root, self._folder, earlier_stamps, earlier)
-        found_links = self._scan_watched(scan, ProtectGlobs(globs), linked)
+        protect = ProtectGlobs(globs, ignores_case(self._project))
+        found_links = self._scan_watched(scan, protect, linked)
         rows = [(path, *version) for path, version in sorted(scan.versions.items())]
         packed = marshal.dumps(rows, 2)  # Version 2 of the format gives equal values equal bytes.
         snapshot = ProtectedSnapshot(globs, tuple(sorted({*found_links, *linked})), packed)

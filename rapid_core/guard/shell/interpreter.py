@@ -16,7 +16,7 @@ from rapid_core.guard.shell.syntax import Redirect, Statement, Word
 from rapid_core.guard.shell.values import UNKNOWN, Result, Stream, join_results, silent_result
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=", re.ASCII)
-_WRITING = (">", ">>", ">|", "&>", "&>>", "<>", ">&")
+_WRITING = (">", ">>", ">>&", "&>", "&>>", "<>", ">&")
 
 
 def interpret(shell: Shell, script: str | Statement, stdin: Stream) -> Result:

@@ -12,12 +12,15 @@ _WORD_END = r"(?![^ \t\n;&|()<>])"
 _BLANK = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*)?")
 _OPENING = re.compile(rf"(?:if|while|until|for|select|case|function|\{{|\[\[){_WORD_END}|\(")
 _CLOSING = re.compile(rf"(?:then|elif|else|fi|do|done|esac|\}}){_WORD_END}|\)|;;&|;;|;&|\Z")
-_PREFIX = re.compile(rf"(?:!|time(?:[ \t]+-p)?|coproc){_WORD_END}")
-_SEPARATOR = re.compile(rf"&|;(?![;&])|(?=\n|{_CLOSING.pattern})")
+_PREFIX = re.compile(rf"(?:!|time(?:[ \t]+-p)?|coproc|noglob|nocorrect){_WORD_END}")
+_SEPARATOR = re.compile(rf"&\|?|;(?![;&])|(?=\n|{_CLOSING.pattern})")
 _AND_OR = re.compile(r"&&|\|\|")
 _PIPE = re.compile(r"\|&|\|(?!\|)")
 _IN = re.compile(rf"in{_WORD_END}")
-_REDIRECT = re.compile(r"(\d+|\{\w+\}|)(<<<|<<-|<<|&>>|&>|>>|>\||>&|<&|<>|[<>](?!\())")
+# A `|` after a writing operator, or in zsh a `!`, only overrides `noclobber`.
+_REDIRECT = re.compile(
+    r"(\d+|\{\w+\}|)(<<<|<<-|<<|&>>|&>|>>&|>>|>&|<&|<>|[<>](?!\())(?:(?<=[>&])[|!])?"
+)
 _TEST_OPERATOR = re.compile(r"[&|()<>;]+")
 _NO_PARAMETERS = re.compile(r"\([ \t]*\)")
 
@@ -61,7 +64,7 @@ class _StatementParser(WordParser):
         if not (separator := self._token(_SEPARATOR)):
             raise ShellSyntaxError
         body = chain if chain.links else chain.first
-        return syntax.Subshell(body, background=True) if separator[0] == "&" else body
+        return syntax.Subshell(body, background=True) if "&" in separator[0] else body
 
     def next_line(self) -> int:
         """Skip blank lines, comments and here-documents, and return the offset after them."""

@@ -13,6 +13,7 @@ from rapid_core.guard.shell.limits import MAX_BYTES, MAX_WORDS, Budget
 from rapid_core.guard.shell.values import UNKNOWN, Stream
 from rapid_core.guard.zones import Zones
 from rapid_core.workspace.files import stored_size
+from rapid_core.workspace.programs import from_git_bash
 
 Kind = Literal["file", "folder", "link", "other", "absent"]
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
@@ -42,7 +43,7 @@ class VirtualDisk:
             self._budget.spend(0.1, text=current)
             name = pending.pop()
             if name == "..":
-                current = posixpath.dirname(current)
+                current = os.path.dirname(current)  # It stops at a drive.
             elif name not in ("", "."):
                 candidate = posixpath.join(current, name)
                 target = self.target(candidate) if follow or pending else None
@@ -172,9 +173,7 @@ def absolute(cwd: str, path: str) -> str:
     if path.startswith(UNKNOWN):
         return f"/{path}"
     if os.name == "nt":
-        path = path.replace("\\", "/")
-        if path[:1] == "/" and path[2:3] == "/":  # Git Bash spells C:/ as /c/.
-            return f"{path[1].upper()}:{path[2:]}"
+        path = from_git_bash(path.replace("\\", "/"))
         if path[1:3] == ":/":
             return path
     return posixpath.join(cwd, path)
