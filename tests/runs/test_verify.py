@@ -276,6 +276,19 @@ def test_a_passphrase_is_asked_on_the_terminal(enrolled, templates, tmp_path):
     assert enrolled.status["approvals"][0]["signed"]
 
 
+def test_another_signer_is_called_as_git_calls_it(enrolled, tmp_path):
+    signer = tmp_path / "password manager"
+    signer.write_text('#!/bin/sh\necho "signed elsewhere"')
+    signer.chmod(0o755)
+    enrolled.git("config", "gpg.ssh.program", signer)
+    code, screen = decide(enrolled.propose(), "approve")
+    assert code == 1
+    assert "Signing failed, so nothing was recorded" in screen
+    signer.write_text('#!/bin/sh\n[ "$# $1 $2 $3 $5" = "7 -Y sign -n -f" ] && exec ssh-keygen "$@"')
+    approve(enrolled)
+    assert enrolled.status["approvals"][0]["signed"]
+
+
 def chore(shop, name, *options):
     shop.ok("start", name, "--mode", "chore", *options)
     shop.write(f"openspec/changes/{name}/tasks.md", "- [x] 1.1 Tidy\n")

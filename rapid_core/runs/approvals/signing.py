@@ -15,6 +15,7 @@ from pathlib import Path
 from rapid_core.errors import RapidError, Refused
 from rapid_core.runs.approvals.statements import Decision, Statement
 from rapid_core.workspace import git
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import SIGNERS_FILE, Repository
 
 NAMESPACE = "rapid-approval-v1"
@@ -90,9 +91,11 @@ def sign(repository: Repository, key: str, message: bytes) -> str:
     """The signing program asks for the passphrase or the touch on the person's terminal."""
     program = git.setting(repository, "gpg.ssh.program", kind="path") or "ssh-keygen"
     with _files(message=message, key=key.removeprefix("key::").encode()) as folder:
-        source = ["-U", "-f", str(folder / "key")] if is_literal(key) else ["-f", key]
-        argv = [program, "-Y", "sign", "-q", "-n", NAMESPACE, *source, str(folder / "message")]
-        if _run(argv, on_terminal=True).returncode:
+        # Another signer, such as a password manager's, gets only what git would pass it.
+        source = ["-f", str(folder / "key"), "-U"] if is_literal(key) else ["-f", key]
+        quiet = ["-q"] if Path(program).stem == "ssh-keygen" else []
+        argv = [program, "-Y", "sign", *quiet, "-n", NAMESPACE, *source, str(folder / "message")]
+        if _run(argv, on_terminal=True).returncode or not (folder / "message.sig").exists():
             raise Refused(
                 "Signing failed, so nothing was recorded.",
                 "Check the passphrase, or that the key is plugged in or loaded, and try again.",
@@ -161,14 +164,12 @@ def _files(**contents: bytes) -> Iterator[Path]:
 def _run(
     argv: list[str], *, stdin: bytes = b"", on_terminal: bool = False, unattended: bool = False
 ) -> "subprocess.CompletedProcess[bytes]":
-    try:
-        if on_terminal:
-            return subprocess.run(argv)
-        env = dict(os.environ, SSH_ASKPASS_REQUIRE="never") if unattended else None
-        return subprocess.run(
-            argv, input=stdin, capture_output=True, env=env, start_new_session=unattended
-        )
-    except FileNotFoundError:
-        raise RapidError(
-            f"Signatures need `{argv[0]}`, which is not on PATH.", "Install OpenSSH."
-        ) from None
+    if not (program := find_program(argv[0])):
+        raise RapidError(f"Signatures need `{argv[0]}`, which is not on PATH.", "Install OpenSSH.")
+    argv = [program, *argv[1:]]
+    if on_terminal:
+        return subprocess.run(argv)
+    env = dict(os.environ, SSH_ASKPASS_REQUIRE="never") if unattended else None
+    return subprocess.run(
+        argv, input=stdin, capture_output=True, env=env, start_new_session=unattended
+    )
