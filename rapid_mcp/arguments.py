@@ -2,18 +2,20 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from rapid_core.errors import RapidError
 from rapid_core.text import listed
+from rapid_core.workspace.programs import from_git_bash
 
 Name = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
+PathName = Annotated[Name, AfterValidator(from_git_bash)]
 
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
-    directory: Name | None = Field(
+    directory: PathName | None = Field(
         None,
         description="Absolute path of the folder you are working in. "
         "Required when the repository has several worktrees or projects.",
@@ -51,7 +53,7 @@ class TaskArguments(Arguments):
 class CheckArguments(Arguments):
     profile: Name | None = Field(None, description="Run this profile, not the default one.")
     gates: list[Name] = Field([], description="Run only these gates.")
-    paths: list[Name] = Field(
+    paths: list[PathName] = Field(
         [], description="Narrow the gates to these files, absolute or relative to the project."
     )
     exclude_spec: bool = Field(False, description="Leave out the spec gates.")
@@ -61,7 +63,7 @@ class CheckArguments(Arguments):
 
 
 class AttachArguments(Arguments):
-    file: Name = Field(description="A file inside the project, absolute or relative to it.")
+    file: PathName = Field(description="A file inside the project, absolute or relative to it.")
     task: Name | None = Field(None, description="The id of the task that it is evidence for.")
     note: str | None = Field(None, description="What it shows, for the person who approves.")
 

@@ -16,7 +16,9 @@ def run(argv: list[str]) -> int:
         complete(parser)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # A pipe on Windows would get the system's code page, which no agent expects.
+            encoding = "utf-8" if sys.platform == "win32" else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     args = parser.parse_args(argv)
     if args.command is None:
         parser.print_help()

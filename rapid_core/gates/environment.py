@@ -38,6 +38,8 @@ def gate_environment(project: Project, gate: Gate) -> dict[str, str]:
 def project_environment(project: Project) -> dict[str, str]:
     """What all of the project's gates share."""
     env = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    if os.name == "nt":  # Or Python's tools would escape, or fail on, what the code page lacks.
+        env.setdefault("PYTHONIOENCODING", "utf-8")
     main = main_checkout(project)
     first = []
     if found := python.find_environment(project):

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +26,7 @@ from rapid_core.gates.results import GateResult
 from rapid_core.gates.secrets import Secrets
 from rapid_core.gates.standby import Standby, can_stand_by
 from rapid_core.text import counted
+from rapid_core.workspace.programs import find_program
 
 if TYPE_CHECKING:
     from rapid_core.gates.confinement import Confined
@@ -42,7 +42,8 @@ _NOT_INSTALLED = re.compile(
     re.MULTILINE,
 )
 _BARE_BYTES = 200
-_SHELL_CANNOT_RUN = (126, 127)
+_SHELL_CANNOT_RUN = (126, 127, 9009)  # The last is cmd.exe's.
+_WINDOWS_CRASH = 0xC0000000
 _INSTALL = "Install it, or correct the gate's command in rapid.toml."
 
 
@@ -77,9 +78,9 @@ class Launch:
         if not self.argv:
             return None
         if os.path.dirname(self.argv[0]):
-            return shutil.which(os.path.join(self.cwd, self.argv[0]))
-        folders = (os.path.join(self.cwd, folder) for folder in os.get_exec_path(self.env))
-        return shutil.which(self.argv[0], path=os.pathsep.join(folders))
+            return find_program(os.path.join(self.cwd, self.argv[0]))
+        folders = [os.path.join(self.cwd, folder) for folder in os.get_exec_path(self.env)]
+        return find_program(self.argv[0], folders)
 
 
 async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
@@ -208,7 +209,8 @@ def _incomplete_by_process(process: ProcessResult, reports: Sequence[bytes] | No
             "Have it write them to {report}."
         )
     # Python gives a signal as a negative number, and a shell adds 128 to it.
-    killed = (process.exit_code or 0) < 0 or process.exit_code in range(129, 160)
+    code = process.exit_code or 0
+    killed = code < 0 or code in range(129, 160) or code >= _WINDOWS_CRASH
     return "It was ended by a signal." if killed else ""
 
 
@@ -232,7 +234,7 @@ def _report_path(templates: list[str]) -> Iterator[str]:
         yield ""
         return
     with tempfile.TemporaryDirectory(prefix="rapid-", ignore_cleanup_errors=True) as folder:
-        yield os.path.join(folder, "report")
+        yield Path(folder, "report").as_posix()  # PYTEST_ADDOPTS and its kin drop backslashes.
 
 
 def _read_reports(report: Path) -> list[bytes] | None:

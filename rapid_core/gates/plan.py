@@ -11,10 +11,9 @@ from rapid_core.gates.request import CheckRequest, Turn
 from rapid_core.gates.results import Finding, GateResult
 from rapid_core.text import inert_line, listed
 from rapid_core.workspace.globs import matcher
+from rapid_core.workspace.programs import MOST_PATH_CHARACTERS
 
 SIGNOFF_PROFILES = ("default", "signoff")
-# Within every system's limit on a command line; Windows has the lowest.
-_MOST_PATH_CHARACTERS = 24_000
 
 
 class NoGates(RapidError):
@@ -156,7 +155,7 @@ def _narrow(
 
 
 def _fits(paths: Iterable[str]) -> bool:
-    return sum(len(path) + 1 for path in paths) <= _MOST_PATH_CHARACTERS
+    return sum(len(path) + 1 for path in paths) <= MOST_PATH_CHARACTERS
 
 
 def stages(jobs: Iterable[Job]) -> list[list[Job]]:

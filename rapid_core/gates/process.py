@@ -1,6 +1,7 @@
 """Running one program, in bounded time and memory, and ending everything that it started."""
 
 import contextlib
+import locale
 import logging
 import os
 import signal
@@ -15,6 +16,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 import anyio
 from anyio.abc import ByteReceiveStream
+
+from rapid_core.workspace.programs import ready_to_start
 
 if TYPE_CHECKING:
     import psutil
@@ -59,6 +62,7 @@ async def run_process(
     SIGTERM would skip pytest's teardown.
     """
     output, exit_code = _Output(), None
+    argv, env = ready_to_start(argv, env)
     with ProcessTree(background=background) as tree:
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
@@ -90,7 +94,21 @@ async def run_process(
                 await tree.end()
             with contextlib.suppress(ProcessLookupError):
                 await process.aclose()
-    return ProcessResult(exit_code, *output.kept())
+    kept, cut = output.kept()
+    return ProcessResult(exit_code, _as_utf8(kept) if sys.platform == "win32" else kept, cut)
+
+
+def _as_utf8(output: bytes) -> bytes:
+    """On Windows some programs write UTF-8 to a pipe, and others the system's code page."""
+
+    def convert(line: bytes) -> bytes:
+        try:
+            line.decode()
+        except UnicodeDecodeError:
+            return line.decode(locale.getencoding(), errors="replace").encode()
+        return line
+
+    return b"".join(map(convert, output.splitlines(keepends=True)))
 
 
 class _Output:
@@ -237,7 +255,8 @@ class ProcessTree:
                     self._seen.add(process)
         members = self._alive()
         for member in members:  # The list grows as it is walked.
-            offspring = [child for child in children.pop(member.pid, []) if child not in self._seen]
+            named = (child for child in children.pop(member.pid, []) if child not in self._seen)
+            offspring = [child for child in named if _can_be_child(child, member)]
             self._seen.update(offspring)
             members.extend(offspring)
         return self._alive()
@@ -254,6 +273,13 @@ class ProcessTree:
                 if process.is_running() and process.status() != "zombie":
                     alive.append(process)
         return alive
+
+
+def _can_be_child(process: "psutil.Process", parent: "psutil.Process") -> bool:
+    """On Windows an orphan keeps its parent's number, which a later process may get."""
+    with _if_still_there():
+        return process.create_time() >= parent.create_time()
+    return False
 
 
 def _if_still_there() -> contextlib.suppress:

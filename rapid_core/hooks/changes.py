@@ -10,7 +10,7 @@ from rapid_core.hooks.copies import keep_copies
 from rapid_core.hooks.memory import AgentMemory, base_file, others, recall, remember
 from rapid_core.hooks.ownership import ALWAYS, FileWrite, Period, is_own
 from rapid_core.workspace import cache, git
-from rapid_core.workspace.identity import CLOCK_LAG
+from rapid_core.workspace.identity import CLOCK_LAG, changed_at
 from rapid_core.workspace.listing import Entry, Snapshot
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import commit_snapshot, uses_git
@@ -126,7 +126,7 @@ def _divide(
 def _written_at(project: Project, path: str, since: int) -> int | None:
     """When a file was written. One that came with a folder that moved has kept its older time."""
     try:
-        at = os.lstat(f"{project.top}/{path}").st_ctime_ns
+        at = changed_at(os.lstat(f"{project.top}/{path}"))
     except OSError:
         return None
     return at if at > since - CLOCK_LAG else None

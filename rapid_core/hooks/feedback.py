@@ -164,7 +164,7 @@ def _one_cause(findings: list["Finding"]) -> list[str]:
 
 
 def _join_path(base: str, path: str) -> str:
-    return os.path.normpath(os.path.join(base, path)) if base else path
+    return os.path.normpath(os.path.join(base, path)).replace(os.sep, "/") if base else path
 
 
 def _output(title: str, output: str) -> FeedbackSection:

@@ -137,9 +137,7 @@ class Executor:
         files = sorted(file for file in (outputs / _REPORTS).rglob("*") if file.is_file())
         texts = [process.output, *(file.read_bytes() for file in files)]
         if not overlaid:
-            texts = [
-                text.replace(bytes(self._copy.top), bytes(self._project.top)) for text in texts
-            ]
+            texts = list(map(self._copy.move_back, texts))
         log, *reports = map(self._secrets.mask, texts)
         others = self._from_project(self._change.base)
         sources = _VersionSources(self._project.root, order.invocation.gate.directory, others)

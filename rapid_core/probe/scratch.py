@@ -18,13 +18,15 @@ _JANITOR = """
 import os, shutil, sys, time
 sys.stdin.read()
 for _ in range(50):
-    for folder, subfolders, _ in os.walk(sys.argv[1]):
-        for path in (os.path.join(folder, name) for name in subfolders):
-            if not os.path.islink(path) and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
-                os.chmod(path, 0o700)
     shutil.rmtree(sys.argv[1], ignore_errors=True)
     if not os.path.lexists(sys.argv[1]):
         break
+    for folder, subfolders, files in os.walk(sys.argv[1]):
+        # Windows also refuses to delete a read-only file.
+        for name in subfolders + files if os.name == "nt" else subfolders:
+            path = os.path.join(folder, name)
+            if os.path.realpath(path) == path and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+                os.chmod(path, 0o700)
     time.sleep(0.1)
 """
 

@@ -8,13 +8,15 @@ import contextlib
 import os
 import re
 import shutil
+import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from rapid_core.gates.secrets import is_env_file
-from rapid_core.gates.toolchains.python_overlay import overlay
+from rapid_core.gates.toolchains.python_overlay import editable_folders, overlay
 from rapid_core.probe.change import Version
 from rapid_core.workspace import git
+from rapid_core.workspace.files import is_link
 from rapid_core.workspace.identity import signature_of
 from rapid_core.workspace.project import Project, Repository
 
@@ -56,7 +58,7 @@ class TreeCopy:
         for file in self._secrets:
             self._clear(self._counterpart(file))
             if with_secrets:
-                self._counterpart(file).symlink_to(file)
+                _make_link(self._counterpart(file), file)
 
     def move_command(
         self, words: list[str], env: Mapping[str, str], program: str
@@ -73,13 +75,23 @@ class TreeCopy:
 
         moved = {name: move(value) for name, value in env.items()}
         moved["PATH"] += os.pathsep + env["PATH"]  # Compiled tools stay where they are.
-        if not any(_is_environment(home) for home in homes[-2:]):
-            # There is no telling where this interpreter's editable installs point.
+        if sys.platform == "win32" or not any(_is_environment(home) for home in homes[-2:]):
+            # No environment was lent, so its editable installs may point at the working tree.
+            editable = [move(f) for home in homes for f in editable_folders(home, self._project)]
             sources = self.root / "src" if (self.root / "src").is_dir() else self.root
-            search = filter(None, [moved.get("PYTHONPATH"), str(sources)])
+            search = filter(None, [moved.get("PYTHONPATH"), *editable, str(sources)])
             moved["PYTHONPATH"] = os.pathsep.join(search)
         moved.pop("CARGO_TARGET_DIR", None)
         return [move(word) for word in words], moved | {"UV_NO_SYNC": "1"}
+
+    def move_back(self, output: bytes) -> bytes:
+        """Output with the working tree's paths for the copy's, however Windows tools spell them."""
+        for separator in dict.fromkeys((os.sep, "/", os.sep * 2)):
+            copy, own = (
+                str(top).replace(os.sep, separator) for top in (self.top, self._project.top)
+            )
+            output = output.replace(os.fsencode(copy), os.fsencode(own))
+        return output
 
     def _lend(self, environment: Path) -> Path:
         if environment not in self._environments:
@@ -92,7 +104,8 @@ class TreeCopy:
         copy = self._counterpart(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if _is_environment(source):
-            copy.symlink_to(self._lend(source))
+            with contextlib.suppress(OSError):  # Few commands name it, and PATH leads there.
+                _make_link(copy, self._lend(source))
         elif source.name == "node_modules":
             self._link_packages(source)
         elif is_env_file(source.name):
@@ -111,7 +124,7 @@ class TreeCopy:
     def _add(self, source: Path) -> None:
         """A folder here is ignored, or another repository. A large one is left out."""
         with contextlib.suppress(OSError):  # It has gone, or may not be read.
-            if source.is_symlink():
+            if is_link(source):
                 self._link(source)
             elif source.is_file():
                 shutil.copy2(source, self._counterpart(source))
@@ -124,24 +137,38 @@ class TreeCopy:
         target = Path(os.path.realpath(source))
         top = self._project.top
         is_own = target.is_relative_to(top) and "node_modules" not in target.relative_to(top).parts
-        self._counterpart(source).symlink_to(self._counterpart(target) if is_own else target)
+        if is_own and target.is_dir():  # Windows links only to what is there.
+            self._counterpart(target).mkdir(parents=True, exist_ok=True)
+        _make_link(self._counterpart(source), self._counterpart(target) if is_own else target)
 
     def _clear(self, copy: Path) -> None:
         """Make room for a file, never through a link: that may lead to the user's own files."""
         for folder in reversed(copy.relative_to(self.top).parents[:-1]):
-            if (self.top / folder).is_symlink() or (self.top / folder).is_file():
+            if is_link(self.top / folder) or (self.top / folder).is_file():
                 (self.top / folder).unlink()
             (self.top / folder).mkdir(exist_ok=True)
-        if copy.is_dir() and not copy.is_symlink():
+        if copy.is_dir() and not is_link(copy):
             shutil.rmtree(copy)
         copy.unlink(missing_ok=True)
         # Python would take the old bytecode for a file of the same size from the same second.
-        if copy.suffix == ".py" and not (copy.parent / "__pycache__").is_symlink():
+        if copy.suffix == ".py" and not is_link(copy.parent / "__pycache__"):
             for compiled in copy.parent.glob(f"__pycache__/{copy.stem}.*"):
                 compiled.unlink()
 
     def _counterpart(self, path: Path) -> Path:
         return self.top / path.relative_to(self._project.top)
+
+
+def _make_link(link: Path, target: Path) -> None:
+    """On Windows a symlink takes a privilege, so a folder gets a junction and a file is copied."""
+    if sys.platform != "win32":
+        link.symlink_to(target)
+    elif target.is_dir():
+        import _winapi
+
+        _winapi.CreateJunction(str(target), str(link))
+    elif target.is_file():
+        shutil.copyfile(target, link)
 
 
 def _is_environment(folder: Path) -> bool:

@@ -6,7 +6,6 @@ import functools
 import os
 import posixpath
 import re
-import shutil
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from typing import Any
 
 from rapid_core.gates.environment import project_environment
 from rapid_core.gates.toolchains.folders import enclosing_folders
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 
@@ -148,7 +148,7 @@ def read_project_files(project: Project, agent_files: Sequence[str]) -> ProjectF
 
     def is_installed(program: str) -> bool:
         located = project.root / program if "/" in program else program
-        return shutil.which(located, path=search_path) is not None
+        return find_program(str(located), search_path.split(os.pathsep)) is not None
 
     load = functools.cache(lambda path: _read_settings(project.top / path))
     top = ProjectFiles(dict.fromkeys(paths), is_installed, agent_files, load=load)

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from rapid_core import __version__
-from rapid_core.workspace.files import write_atomically
+from rapid_core.workspace.files import when_free, write_atomically
 
 
 def load(path: Path) -> Any:
     """The stored value, or None."""
     try:
-        content = memoryview(path.read_bytes())
+        content = memoryview(when_free(path.read_bytes))
     except OSError:
         return None
     return marshal.loads(content[4:]) if content[:4] == _checksum(content[4:]) else None

@@ -1,8 +1,8 @@
 """Spelling `rapid` commands for a person to type."""
 
-import os
+import re
 import shlex
-import subprocess
+import sys
 
 from rapid_core.workspace.project import Project
 
@@ -10,5 +10,12 @@ from rapid_core.workspace.project import Project
 def spell_command(project: Project, *words: str) -> str:
     """The command line, with `-C` unless the project is at the main checkout's root."""
     elsewhere = project.prefix or (project.repository and project.repository.worktree_name)
-    argv = ["rapid", *words, *(["-C", str(project.root)] if elsewhere else [])]
-    return subprocess.list2cmdline(argv) if os.name == "nt" else shlex.join(argv)
+    argv = ["rapid", *words, *(["-C", project.root.as_posix()] if elsewhere else [])]
+    return " ".join(map(_quote_for_windows if sys.platform == "win32" else shlex.quote, argv))
+
+
+def _quote_for_windows(word: str) -> str:
+    """Git Bash, PowerShell and cmd.exe all read double quotes. The first two expand in them."""
+    if re.search(r'[$`"]', word):
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w./:-]+", word) else f'"{word}"'

@@ -1,11 +1,19 @@
 """Reading and writing files safely."""
 
 import contextlib
+import errno
 import os
 import stat
+import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 STAGING_PREFIX = ".rapid-staged-"
+_BUSY_SECONDS = 2
+_POLL_SECONDS = 0.01
+T = TypeVar("T")
 
 
 def write_atomically(
@@ -30,7 +38,7 @@ def write_atomically(
                 os.fsync(file.fileno())
         if mode is not None:
             staged.chmod(mode)
-        staged.replace(path)
+        when_free(lambda: staged.replace(path))
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
@@ -38,6 +46,16 @@ def write_atomically(
             staged.unlink()
     if durable:
         sync_folder(path.parent)
+
+
+def when_free(action: Callable[[], T]) -> T:
+    """Do something to a file. Windows refuses for as long as another program has it open."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while sys.platform == "win32" and time.monotonic() < deadline:
+        with contextlib.suppress(PermissionError):
+            return action()
+        time.sleep(_POLL_SECONDS)
+    return action()
 
 
 def sync_folder(folder: Path) -> None:
@@ -52,9 +70,25 @@ def sync_folder(folder: Path) -> None:
 
 def read_if_present(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        return None
+        return when_free(lambda: None if os.path.isdir(path) else path.read_bytes())
+    except OSError as error:
+        if is_absence(error):
+            return None
+        raise
+
+
+def is_absence(error: OSError) -> bool:
+    """Whether an error says that there is no such file. On Windows, none has a `?` in its name."""
+    return error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EINVAL)
+
+
+def is_link(path: Path) -> bool:
+    """Whether it is a symlink or, on Windows, a junction."""
+    try:
+        os.readlink(path)
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def with_line_feeds(content: bytes) -> bytes:

@@ -3,11 +3,12 @@
 import contextlib
 import hashlib
 import os
+import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from rapid_core.workspace.files import stored_size
+from rapid_core.workspace.files import is_absence, stored_size
 from rapid_core.workspace.project import Project
 
 Signature = tuple[int, int, int, int, int]
@@ -25,14 +26,23 @@ def signature(status: os.stat_result) -> Signature:
 def signature_of(path: Path) -> Signature | None:
     try:
         return signature(path.stat())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    except OSError as error:
+        if is_absence(error):
+            return None
+        raise
+
+
+def changed_at(status: os.stat_result) -> int:
+    """When a file last changed, in nanoseconds. On Windows `st_ctime` is when it was made."""
+    if sys.platform == "win32":
+        return max(status.st_mtime_ns, status.st_ctime_ns)
+    return status.st_ctime_ns
 
 
 def is_settled(status: os.stat_result) -> bool:
     """Whether the file system's clock has ticked since the last write, so the next will show."""
-    tick = 2 * _SECOND if status.st_ctime_ns % _SECOND == 0 else CLOCK_LAG
-    return time.time_ns() - status.st_ctime_ns > tick
+    changed = changed_at(status)
+    return time.time_ns() - changed > (2 * _SECOND if changed % _SECOND == 0 else CLOCK_LAG)
 
 
 def file_hash(path: str | Path) -> str:

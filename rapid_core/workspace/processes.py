@@ -25,9 +25,9 @@ def is_alive(pid: int, seen_at: float) -> bool:
 
 def is_machine_busy() -> bool:
     """Whether more processes have lately wanted to run than there are processors."""
-    import psutil
-
-    return psutil.getloadavg()[0] > (os.cpu_count() or 1)
+    if sys.platform == "win32":  # It keeps no such figure.
+        return False
+    return os.getloadavg()[0] > (os.cpu_count() or 1)
 
 
 def restore_priority(parent: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rapid_core.workspace import git
-from rapid_core.workspace.identity import CLOCK_LAG
+from rapid_core.workspace.identity import CLOCK_LAG, changed_at
 from rapid_core.workspace.listing import SUBMODULE, Snapshot
 from rapid_core.workspace.project import Project, find_repository
 from rapid_core.workspace.snapshot import take_snapshot, uses_git
@@ -63,6 +63,6 @@ def is_untouched(folder: Path, since_ns: int) -> bool:
     """Whether it is sure that nothing in a folder was written, made or removed after a time."""
     try:
         paths = [folder, *folder.rglob("*")]
-        return all(os.stat(path).st_ctime_ns < since_ns - CLOCK_LAG for path in paths)
+        return all(changed_at(os.stat(path)) < since_ns - CLOCK_LAG for path in paths)
     except OSError:
         return False

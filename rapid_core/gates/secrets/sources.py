@@ -15,7 +15,7 @@ from rapid_core.gates.secrets.values import Variable, find_secrets
 from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
 from rapid_core.workspace import cache, git
 from rapid_core.workspace.files import stored_size
-from rapid_core.workspace.identity import is_settled
+from rapid_core.workspace.identity import changed_at, is_settled
 from rapid_core.workspace.project import Project, find_repository
 from rapid_core.workspace.snapshot import uses_git
 
@@ -135,9 +135,9 @@ def _list(folder: str, earlier: Listing | None) -> Listing:
     subfolders, names = [], []
     try:
         status = os.stat(folder)
-        if earlier and earlier[0] == status.st_ctime_ns:
+        if earlier and earlier[0] == changed_at(status):
             return earlier
-        changed = status.st_ctime_ns if is_settled(status) else 0
+        changed = changed_at(status) if is_settled(status) else 0
         with os.scandir(folder) as entries:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):

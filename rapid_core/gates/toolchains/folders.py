@@ -4,11 +4,11 @@ import hashlib
 import os
 import shlex
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from rapid_core.workspace.programs import batch_line
 from rapid_core.workspace.project import Project, Repository
 
 
@@ -53,7 +53,7 @@ def generated_folder(home: Path, inputs: object, build: Callable[[Path, Path], N
 def write_launcher(file: Path, command: list[str]) -> None:
     """A program that runs `command`, followed by its own arguments."""
     if os.name == "nt":
-        Path(f"{file}.cmd").write_text(f"@{subprocess.list2cmdline(command)} %*\n")
+        Path(f"{file}.cmd").write_text(f"@{batch_line(command).replace('%', '%%')} %*\n", "oem")
     else:
         file.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'))
         file.chmod(0o755)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from rapid_core.gates.toolchains.folders import (
     main_checkout,
     write_launcher,
 )
-from rapid_core.workspace.files import read_if_present
+from rapid_core.workspace.files import is_link, read_if_present
 from rapid_core.workspace.identity import signature_of
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import Project
 
 _YARN_SECONDS = 20
@@ -63,7 +63,7 @@ def _borrow_modules(project: Project, main: Project) -> list[Path]:
         return []
     if re.search(rb"(?m)^packages:", read_if_present(main.top / "pnpm-workspace.yaml") or b""):
         return []
-    links = filter(Path.is_symlink, [*modules.iterdir(), *modules.glob("@*/*")])
+    links = filter(is_link, [*modules.iterdir(), *modules.glob("@*/*")])
     targets = (Path(os.path.realpath(link)) for link in links)
     if any(t.is_relative_to(main.top) and not t.is_relative_to(modules) for t in targets):
         return []
@@ -74,7 +74,7 @@ def _yarn_launchers(project: Project) -> list[Path]:
     """Plug'n'Play keeps tools in archives that only Yarn can start, so each gets a launcher."""
     folders = enclosing_folders(project)
     top = next((folder for folder in folders if (folder / ".pnp.cjs").exists()), None)
-    if top is None or not (yarn := shutil.which("yarn")):
+    if top is None or not (yarn := find_program("yarn")):
         return []
 
     def build(staged: Path, _: Path) -> None:

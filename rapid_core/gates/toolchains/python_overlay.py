@@ -51,6 +51,15 @@ def overlay(environment: Path, project: Project, main: Project) -> Path:
     return generated_folder(project.cache_dir / "python", inputs, build)
 
 
+def editable_folders(environment: Path, project: Project) -> list[str]:
+    """The project's folders that an environment's .pth files put on the import path."""
+    files = (file for site in site_packages(environment) for file in site.glob("*.pth"))
+    lines = (line for file in files for line in file.read_bytes().splitlines())
+    folders = (Path(line.decode(errors="replace")) for line in lines)
+    own = (folder for folder in folders if folder.is_relative_to(project.top))
+    return [str(project.top / folder.relative_to(project.top)) for folder in own]
+
+
 def move_path(path: str, project: Project, main: Project) -> str:
     """The worktree's counterpart of a path in the main checkout; any other path as it is."""
     real = Path(os.path.realpath(path))

@@ -6,13 +6,13 @@ The user's settings still say what the content is: ignore rules, filters and lin
 import functools
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Hashable
 from pathlib import Path
 
 from rapid_core.errors import RapidError
 from rapid_core.workspace.identity import signature_of
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import Repository
 
 MINIMUM_VERSION = (2, 30)  # For `fetch --stdin` and `rev-parse --end-of-options`.
@@ -77,12 +77,11 @@ def start(folder: Path, *args: str, alone: bool = False) -> "subprocess.Popen[by
         env = {name: value for name, value in env.items() if not name.startswith("GIT_CONFIG_")}
         env |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "GIT_DIR"), str(folder))
         env |= dict.fromkeys(("GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"), "1")
-    command = ["git", "-C", str(folder), *(word for s in _SETTINGS for word in ("-c", s)), *args]
+    if not (program := find_program("git")):
+        raise GitError("git is not on PATH.", "Install git, or add it to PATH.")
+    command = [program, "-C", str(folder), *(word for s in _SETTINGS for word in ("-c", s)), *args]
     pipe = subprocess.PIPE
-    try:
-        return subprocess.Popen(command, env=env | _VARIABLES, stdin=pipe, stdout=pipe, stderr=pipe)
-    except FileNotFoundError:
-        raise GitError("git is not on PATH.", "Install git, or add it to PATH.") from None
+    return subprocess.Popen(command, env=env | _VARIABLES, stdin=pipe, stdout=pipe, stderr=pipe)
 
 
 def finish(
@@ -98,7 +97,7 @@ def finish(
 
 def program_signature() -> Hashable:
     """Differs whenever another git is on PATH, without starting it."""
-    program = shutil.which("git")
+    program = find_program("git")
     return program and signature_of(Path(program))
 
 
@@ -108,7 +107,7 @@ def require_version() -> tuple[int, ...]:
     if version < MINIMUM_VERSION:
         found, needed = (".".join(map(str, each)) for each in (version, MINIMUM_VERSION))
         raise RapidError(
-            f"Rapid needs git {needed} or later, and {shutil.which('git')} is {found}.",
+            f"Rapid needs git {needed} or later, and {find_program('git')} is {found}.",
             "Upgrade git, or put a newer one first on PATH.",
         )
     return version

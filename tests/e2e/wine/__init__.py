@@ -17,7 +17,7 @@ exec {wine} rapid "$@"
 
 
 def environment(scratch):
-    """The variables with which `wine64 rapid` runs this checkout. Links to it go in `scratch`."""
+    """The variables with which `rapid` under Wine is this checkout. Links to it go in `scratch`."""
     boot(folder := installed())
     scratch.mkdir(parents=True, exist_ok=True)
     for package in ("rapid_core", "rapid_lsp", "rapid_mcp"):
@@ -31,16 +31,16 @@ class Windows(Scratch):
     @classmethod
     def of(cls, project, scratch):
         env = project.env | environment(scratch)
-        (scratch / "rapid").write_text(RAPID_FOR_SH.format(wine=shlex.quote(str(WINE))))
+        (scratch / "rapid").write_text(RAPID_FOR_SH.format(wine=shlex.join(WINE)))
         (scratch / "rapid").chmod(0o755)
         return cls(project.root, env | {"PATH": f"{scratch}:/usr/bin:/bin"})
 
     def run(self, *argv, **options):
-        return super().run(*([WINE] if argv[0] == "rapid" else []), *argv, **options)
+        return super().run(*(WINE if argv[0] == "rapid" else ()), *argv, **options)
 
     def python(self, code, *args):
         """What a script prints on the Windows Python."""
-        result = self.run(WINE, "python", "-c", code, *args)
+        result = self.run(*WINE, "python", "-c", code, *args)
         assert result.code == 0, result.text
         return result.out.strip()
 

@@ -15,9 +15,10 @@ SECONDS = 120
 
 
 def on_linux(word):
-    if word.upper().startswith("Z:"):
-        return word[2:].replace("\\", "/")
-    return word.replace("=nul", "=/dev/null") if word.endswith("=nul") else word
+    drives = {"Z:": "", "C:": f"{os.environ['WINEPREFIX']}/drive_c"}
+    if (drive := drives.get(word[:2].upper())) is not None:
+        return drive + word[2:].replace("\\", "/")
+    return {"\\": "/", "diff.orderFile=nul": "diff.orderFile=/dev/null"}.get(word, word)
 
 
 def quoted(word):
@@ -25,7 +26,7 @@ def quoted(word):
 
 
 def main():
-    base = f"{on_linux(os.environ['WINEPREFIX'])}/bridge/{os.urandom(6).hex()}"
+    base = f"{os.environ['WINEPREFIX']}/bridge/{os.urandom(6).hex()}"
     reads = any(word.startswith(("--stdin", "--batch")) for word in sys.argv)
     variables = [f"{k}={on_linux(v)}" for k, v in os.environ.items() if k.startswith("GIT_")]
     home = f"HOME={on_linux(os.environ.get('HOME') or os.environ['WINEHOMEDIR'][4:])}"

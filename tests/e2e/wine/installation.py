@@ -6,12 +6,16 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from tests.e2e import tools
 
 CHECKOUT = Path(__file__).parents[3]
-WINE, SERVER = Path("/usr/lib/wine/wine64"), Path("/usr/lib/wine/wineserver64")
+SERVER = Path("/usr/lib/wine/wineserver64")
+# With addresses at random, a program's heap now and then takes one that Windows needs.
+WINE = ("setarch", "--addr-no-randomize", "/usr/lib/wine/wine64")
+BRIDGE = Path(__file__).with_name("git_bridge.py")
 PYTHON = "3.11"  # From 3.12 on, `platform` asks WMI, which aborts Wine 8.
 # The .exe launchers that pip would write. The bridge starts without site-packages, for speed.
 LAUNCHERS = """
@@ -31,9 +35,9 @@ def on_windows(path):
 
 def installed():
     """The folder that holds Wine's `prefix` and `python`."""
-    if not WINE.exists():
+    if not SERVER.exists():
         tools.require("wine", "wine", "wine64")
-    sources = (CHECKOUT / "constraints.txt", *sorted(Path(__file__).parent.glob("[gi]*.py")))
+    sources = (CHECKOUT / "constraints.txt", BRIDGE, Path(__file__))
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
     return tools.installed("wine", [digest[:12]], _install).resolve()
 
@@ -59,7 +63,7 @@ def boot(folder):
     env = {"HOME": str(folder), "PATH": os.defpath, **variables(folder)}
     del env["WINEPATH"]
     subprocess.run([SERVER, "-p30"], env=env, **quiet)  # It refuses if one is running.
-    subprocess.run([WINE, "cmd", "/c", "exit"], env=env, check=True, **quiet)
+    subprocess.run([*WINE, "cmd", "/c", "exit"], env=env, check=True, **quiet)
 
 
 def _install(folder):
@@ -72,7 +76,7 @@ def _install(folder):
         assert done.returncode == 0, f"{argv} failed:\n{done.stdout}{done.stderr}"
 
     boot(folder)
-    run(WINE, "winecfg", "-v", "win10")
+    run(*WINE, "winecfg", "-v", "win10")
     create = (tools.require("micromamba"), "create", "-y", "-r", folder / "mamba", "-p")
     run(*create, folder / "python", "--platform=win-64", "-c", "conda-forge", f"python={PYTHON}")
     shutil.rmtree(folder / "mamba")
@@ -88,10 +92,9 @@ def _install(folder):
     (folder / "python/Scripts").mkdir(exist_ok=True)
     shutil.copy(site / "bin/ruff.exe", folder / "python/Scripts")
 
-    bridge = Path(__file__).with_name("git_bridge.py").read_text("utf-8")
-    (folder / "git.py").write_text(f"#!python -IS\n{bridge}", "utf-8")
-    scripts = project["scripts"] | {"pytest": "pytest:console_main"}
-    run(WINE, "python/python.exe", "-c", LAUNCHERS, *(f"{k} = {v}" for k, v in scripts.items()))
+    (folder / "git.py").write_text(f"#!python -IS\n{BRIDGE.read_text()}", "utf-8")
+    scripts = project["scripts"] | {"pytest": entry_points(group="console_scripts")["pytest"].value}
+    run(*WINE, "python/python.exe", "-c", LAUNCHERS, *(f"{k} = {v}" for k, v in scripts.items()))
 
     # Wine 8 lacks this library, which every Rust binary loads: pydantic-core's, and ruff.
     assembler = tools.require("x86_64-w64-mingw32-as", "binutils-mingw-w64-x86-64")
