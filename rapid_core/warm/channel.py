@@ -12,12 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-Answer = tuple[int, bytes, bytes]
-"""The exit code, stdout and stderr."""
-
-MOST_INPUT = 64 * 1024 * 1024 + 1
-"""One byte past the largest payload, so that the hook can tell that it is too large."""
-
 assert sys.platform != "win32"
 
 READY = b"+"

@@ -3,7 +3,7 @@
 import sys
 
 from rapid_core.agents import hook
-from rapid_core.warm.channel import MOST_INPUT, Answer
+from rapid_core.warm import MOST_INPUT, Answer
 
 
 def answer_here(argv: list[str], stdin: bytes) -> Answer:

@@ -9,7 +9,7 @@ import os
 import shutil
 from pathlib import Path
 
-from rapid_core.warm.channel import Answer
+from rapid_core.warm import Answer
 from rapid_core.warm.in_process import answer_here
 
 _SPEC = "openspec/specs/area/spec.md"

@@ -8,8 +8,7 @@ import marshal
 import os
 import sys
 
-from rapid_core.warm import channel
-from rapid_core.warm.channel import Answer
+from rapid_core.warm import MOST_INPUT, Answer, channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ def relay(argv: list[str]) -> "NoReturn":
     wanted = environment.get(b"RAPID_NO_DAEMON", b"0") in (b"", b"0")
     address = channel.find_address(environment) if wanted else None
     connection = _connect(address) if address else None
-    stdin = sys.stdin.buffer.read(channel.MOST_INPUT) if sys.stdin else b""
+    stdin = sys.stdin.buffer.read(MOST_INPUT) if sys.stdin else b""
     answer = _ask(connection, argv, stdin, environment) if connection else None
     if answer is None:
         from rapid_core.warm.in_process import answer_here
