@@ -1,20 +1,27 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+export PYTHONUTF8 := 1
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 INSTALLED := .venv/installed
 
-.PHONY: demo test coverage lint e2e bench live vsix
+.PHONY: demo test lint e2e bench live vsix
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --dist worksteal
-
-coverage: $(INSTALLED)
+ifdef COVERAGE
 	rm -rf .coverage
 	$(BIN)/coverage run -m pytest -q -n auto --dist worksteal
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
+else
+	$(BIN)/pytest -q -n auto --dist worksteal
+endif
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -25,7 +32,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 e2e: $(INSTALLED)
-	$(BIN)/pytest -q --durations 10 tests/e2e
+	$(BIN)/pytest -q -n 2 --dist worksteal --durations 10 tests/e2e
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ROWS)

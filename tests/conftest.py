@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -8,6 +9,19 @@ from tests.support.project import Scratch, clean_environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# What Windows doesn't have: the warm process, background gates, confinement, standbys and signals.
+UNIX_ONLY = [
+    "claude_code/test_background*.py",
+    "claude_code/test_never_blamed.py",
+    "gates/test_confinement.py",
+    "gates/test_processes.py",
+    "gates/test_standby.py",
+    "runs/test_github_action.py",
+    "test_demo.py",
+    "warm/*",
+]
+collect_ignore_glob = UNIX_ONLY if sys.platform == "win32" else []
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -105,7 +105,7 @@ def test_what_a_batch_leaves_in_other_files_comes_as_information_once(project):
 def test_what_a_command_may_have_mended_is_not_said(project):
     session = prompted(project, NAMES, LIBRARY)
     session.edit("lib.py", "def new\n")
-    assert is_silent(session.shell("sed -i s/old/new/ user*.py"))
+    assert is_silent(session.shell("sed -i.bak s/old/new/ user*.py; rm *.bak"))
 
 
 def test_hooks_from_before_batches_were_heard_say_it_all_after_the_edit(project):

@@ -99,7 +99,7 @@ def test_a_test_that_the_person_broke_is_told_from_one_that_the_agent_broke(proj
 
 def test_what_the_agent_left_failing_in_an_earlier_turn_is_still_its_own(project):
     session = prompted(project, LINT + PYTEST, SHOP)
-    session.shell("echo 'import os' >> cart.py; sed -i s/1/0/ cart.py")
+    session.shell("echo 'import os' >> cart.py; sed -i.bak s/1/0/ cart.py; rm *.bak")
     block_reason(session.stop())
     session.stop(active=True)
     project.write("notes.txt", "The person's.\n")
@@ -242,7 +242,7 @@ def test_a_subagent_is_checked_when_it_stops_in_its_own_worktree(project):
     session = prompted(project, PYTEST, SHOP)
     project.git("worktree", "add", "-q", "../side")
     subagent = session.subagent(project.root.parent / "side")
-    subagent.shell("sed -i s/2/3/ tax.py && git commit -qam Done")
+    subagent.shell("sed -i.bak s/2/3/ tax.py && rm *.bak && git commit -qam Done")
     assert "test_rate" in block_reason(subagent.stop())
     assert "test_rate" in notice(subagent.stop(active=True))
     assert is_silent(session.stop())

@@ -55,8 +55,12 @@ def require(program, *packages):
     if not shutil.which(program) and os.geteuid() == 0 and shutil.which("apt-get"):
         TOOLS.mkdir(exist_ok=True)
         with FileLock(TOOLS / "apt.lock"):
-            _run("apt-get", "update")
-            _run("apt-get", "install", "-y", "--no-install-recommends", *packages or [program])
+            install = ("apt-get", "install", "-y", "--no-install-recommends")
+            try:
+                _run(*install, *packages or [program])
+            except AssertionError:  # The lists are missing or old.
+                _run("apt-get", "update")
+                _run(*install, *packages or [program])
     found = shutil.which(program)
     assert found, f"The end-to-end tests need `{program}`. Install it, then run them again."
     return Path(found)

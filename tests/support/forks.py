@@ -22,7 +22,7 @@ from tests.support import fork_client
 
 BIN = Path(sys.executable).parent
 PACKAGES = {"rapid": "rapid_core", "rapid-lsp": "rapid_lsp", "rapid-mcp": "rapid_mcp"}
-# Under `make coverage`, this makes every Python process measure itself.
+# Under `make test COVERAGE=1`, this makes every Python process measure itself.
 COVERAGE = {name: value for name, value in os.environ.items() if name == "COVERAGE_PROCESS_CONFIG"}
 STAND_IN = """\
 #!{python} -IS
@@ -41,6 +41,7 @@ def can_fork(env):
     read_at_start = any(name.startswith(("PYTHON", "LC_")) for name in env)
     return (
         enabled
+        and hasattr(os, "fork")
         and not read_at_start
         and env.get("LANG") == "C.UTF-8"
         and env.get("RAPID_NO_DAEMON") == "1"  # A warm process is found by the caller's sys.path.

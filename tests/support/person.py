@@ -7,8 +7,9 @@ import select
 import signal
 import subprocess
 import sys
-import termios
 import time
+
+import pytest
 
 from tests.support import forks
 
@@ -31,6 +32,7 @@ class Terminal:
     """One command in an 80-column terminal. Use it as a context manager."""
 
     def __init__(self, project, *argv, env=None, rows=200):
+        termios = pytest.importorskip("termios", reason="needs a pseudo-terminal")
         self.raw, self._seen = b"", 0
         self._master, slave = os.openpty()
         termios.tcsetwinsize(slave, (rows, 80))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from tests.support import forks
 
 BIN = forks.BIN
 GIT_TEMPLATE = Path(__file__).with_name("git-template")
+SH = (shutil.which("sh") or "sh") if sys.platform == "win32" else "/bin/sh"
 
 
 @dataclass
@@ -34,11 +36,12 @@ def clean_environment(home):
     home.mkdir(parents=True, exist_ok=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = Tester\nemail = tester@example.invalid\n"
-        f"[init]\ndefaultBranch = main\ntemplateDir = {GIT_TEMPLATE}\n[gc]\nauto = 0\n"
-        "[maintenance]\nauto = false\n[core]\nfsync = none\n"
+        f"[init]\ndefaultBranch = main\ntemplateDir = {GIT_TEMPLATE.as_posix()}\n"
+        "[gc]\nauto = 0\n[maintenance]\nauto = false\n[core]\nfsync = none\n"
     )
-    folders = [BIN, Path(shutil.which("git")).parent, "/usr/bin", "/bin"]
+    folders = [BIN, Path(shutil.which("git")).parent, Path(SH).parent, "/usr/bin", "/bin"]
     return {
+        **(_windows_variables(home) if sys.platform == "win32" else {}),
         "HOME": str(home),
         "PATH": os.pathsep.join(dict.fromkeys(map(str, folders))),
         "LANG": "C.UTF-8",
@@ -48,6 +51,13 @@ def clean_environment(home):
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         **forks.COVERAGE,
     }
+
+
+def _windows_variables(home):
+    needed = re.compile(r"SYSTEM\w+|WINDIR|COMSPEC|PATHEXT|TE?MP|PROGRAM\w+|WINE\w+")
+    own = dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA"), str(home))
+    inherited = {name: value for name, value in os.environ.items() if needed.fullmatch(name)}
+    return inherited | own | {"RAPID_ALLOW_UNCONFINED": "1"}
 
 
 class Scratch:
@@ -88,11 +98,14 @@ class Scratch:
             if argv[0] == "rapid":
                 argv = (BIN / "rapid", *argv[1:])
             elif argv[0] in ("sh", "/bin/sh"):
-                env = forks.with_stand_in(env)
+                argv, env = (SH, *argv[1:]), forks.with_stand_in(env)
             elif argv[0] == sys.executable:  # A test's own script would notice being measured.
                 env = {name: value for name, value in env.items() if name not in forks.COVERAGE}
             done = subprocess.run(list(map(str, argv)), env=env, capture_output=True, **options)
-        out, err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+        out, err = (
+            stream.decode(errors="replace").replace(os.linesep, "\n")
+            for stream in (done.stdout, done.stderr)
+        )
         return Result(done.returncode, out, err)
 
     def rapid(self, *args, **options):

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +17,8 @@ class Runtime:
     """A private runtime folder, and the warm processes that listen in it."""
 
     def __init__(self):
+        if sys.platform == "win32":
+            pytest.skip("Windows has no warm process")
         # A socket's path must be short, and pytest's folders are not.
         self.folder = Path(tempfile.mkdtemp(prefix="warm", dir="/tmp"))
         self.env = {"XDG_RUNTIME_DIR": str(self.folder), "RAPID_NO_DAEMON": "0"}
