@@ -39,9 +39,9 @@ def divide(
 ) -> ByAudience:
     """Give the agent the failures that it can fix, and the person the rest.
 
-    `base` goes before each finding's path.
+    `base` goes before each finding's path. A gate that only repeats another is left out.
     """
-    shares, unreached = ByAudience([], []), []
+    shares, unreached, said = ByAudience([], []), [], set["Finding"]()
     for result in (result for result in results if result.blocks):
         if not result.reached:
             unreached.append(result.name)
@@ -50,7 +50,8 @@ def divide(
             shares.person.append(_output(f"{result.name} ({result.status}): {cause}", output))
         elif not result.findings:
             shares.agent.append(_output(f"{result.name} failed:", result.note))
-        else:
+        elif result.note or not said.issuperset(result.findings):
+            said.update(f for f in result.findings if f.line and f.rule and not f.test)
             barred = [f for f in result.findings if _is_barred(f, is_protected)]
             free = [f for f in result.findings if not _is_barred(f, is_protected)]
             if barred:

@@ -37,7 +37,9 @@ def member_files(files: ProjectFiles, folder: str) -> ProjectFiles:
         own = (f"{folder}/{place}/{program}" for place in ("node_modules/.bin", ".venv/bin"))
         return any(map(files.is_installed, (program, *own)))
 
-    return replace(files.below(folder), is_installed=is_installed, agent_files=())
+    seen = replace(files.below(folder), is_installed=is_installed, agent_files=())
+    seen.memo["top"] = files.top  # So that the CI is read once.
+    return seen
 
 
 def as_gates_of_root(

@@ -125,7 +125,7 @@ def missing_inputs(files: ProjectFiles, gates: Mapping[str, Gate]) -> dict[str, 
 
 
 def _from_top(files: ProjectFiles) -> Workspace:
-    return Workspace(files.below(relative(".", files.folder)))
+    return Workspace(files.top)
 
 
 def _with_nx(files: ProjectFiles, stacks: list[Stack]) -> list[Stack]:

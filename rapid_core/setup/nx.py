@@ -9,6 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from rapid_core.setup import package_json
+from rapid_core.setup.automation import project_steps
+from rapid_core.setup.automation.package_scripts import nx_targets
+from rapid_core.setup.left_out import LeftOut
 from rapid_core.setup.project_files import ProjectFiles, join, table
 from rapid_core.setup.proposal import Proposal
 from rapid_core.setup.workspace import Workspace
@@ -49,6 +52,20 @@ def graph_gates(files: ProjectFiles) -> list[Proposal]:
     about = "Brings Nx's project graph up to date, for its ESLint rule on module boundaries."
     command = ["node", "-e", _BUILD_GRAPH]
     return [Proposal("nx-graph", about, command, parallel=False, builds=True, prepares=True)]
+
+
+def left_out(files: ProjectFiles) -> list[LeftOut]:
+    """The CI's targets that are neither a package's script nor a task whose tool is known."""
+    steps = (step for step in project_steps(files) if step.in_ci and step.words[0] == "nx")
+    targets = dict.fromkeys(target for step in steps for target in nx_targets(step))
+    if not targets:
+        return []
+    workspace = Workspace(with_inferred_scripts(files))
+    known = {"typecheck"}.union(
+        *(package_json.scripts(workspace.package(m)) for m in workspace.members)
+    )
+    rest = [f"nx {target}" for target in targets if target not in known]
+    return [LeftOut("Only Nx knows what it runs", rest)] if rest else []
 
 
 def _scripts(workspace: Workspace, folder: str) -> dict[str, str]:

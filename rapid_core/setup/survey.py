@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from rapid_core.config.models import load_config
 from rapid_core.errors import RapidError
+from rapid_core.setup import nx
 from rapid_core.setup.gitignore import missing_ignore_lines
 from rapid_core.setup.left_out import LeftOut, rest_of_ci
 from rapid_core.setup.members import member_files
@@ -92,5 +93,6 @@ def _with_the_rest(plan: Plan, layout: Layout) -> Plan:
     rest = rest_of_ci(plan.files, plan.gates, elsewhere=layout.projects)
     specs = SPEC_GATES if (plan.project.root / "openspec").is_dir() else ()
     gates = [*plan.gates, *with_inputs(plan.files, rest.gates), *specs]
+    left_out = [*nx.left_out(plan.files), *rest.left_out]
     action = plan.action if any(gate.enabled for gate in gates) else "none"
-    return plan._replace(action=action, gates=gates, left_out=rest.left_out)
+    return plan._replace(action=action, gates=gates, left_out=left_out)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rapid_core.config.models import parse_config
+from rapid_core.setup import nx
 from rapid_core.setup.config_text import config_text
 from rapid_core.setup.monorepo import lay_out, lay_out_again, missing_inputs, with_inputs
 from rapid_core.setup.project_files import ProjectFiles
@@ -168,6 +169,16 @@ def test_nx_projects_get_the_tasks_that_nx_infers_and_no_daemon():
     assert "libs/ui" in found["shop-tests"].inputs
     assert all(gate.env["NX_DAEMON"] == "false" for gate in found.values())
     assert not any(gate.command.startswith(("nx", "npm")) for gate in found.values())
+
+
+def test_the_targets_of_nx_in_ci_are_gates_or_named_as_left_out():
+    workflow = (
+        "on: push\njobs:\n  a:\n    steps:\n    - run: npx nx affected -t test:lib e2e --base=x\n"
+    )
+    texts = root({}, "nx", "vitest") | {"nx.json": "{}", ".github/workflows/ci.yml": workflow}
+    texts |= package("libs/a", {"test:lib": "vitest --retry=2"})
+    assert "--retry=2" in gates(texts)["a-tests"].command
+    assert [each.commands for each in nx.left_out(files_of(texts))] == [["nx e2e"]]
 
 
 def python_package(folder, text=""):

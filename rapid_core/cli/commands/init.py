@@ -14,6 +14,7 @@ from rapid_core.agents import install
 from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import FileChange
 from rapid_core.agents.registry import AGENTS, DEFAULT_AGENT
+from rapid_core.agents.user_install import with_user_hooks
 from rapid_core.api.init import (
     SetUp,
     project_at,
@@ -167,6 +168,8 @@ def _next_steps(
     steps = list(dict.fromkeys(step for setup in setups for step in loose_ends(setup)))
     if agents and not shutil.which("rapid"):
         steps.append("Put `rapid` on PATH, where the hooks look for it.")
+    if with_user_hooks():
+        steps.append("Run `rapid trust`, so that your own hooks run these gates.")
     if not project.repository:
         steps.append("Run `git init`: runs, approvals and the cache need git.")
     if changes or any(setup.plan.action in ("create", "update") for setup in setups):

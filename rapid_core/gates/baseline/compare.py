@@ -149,6 +149,9 @@ def _doubt(judged: GateResult, whole: GateResult, known: KnownFindings) -> str:
     counts_failures = (code, known.exit_code) == (len(whole.findings), known.number)
     if code == known.exit_code or (known.allows(code) and (judged.narrowed or counts_failures)):
         return ""
+    # tsc exits with 2 if it wrote a file, and its incremental cache is written only on a change.
+    if {code, known.exit_code} == {1, 2} and {f.rule[:2] for f in whole.findings} == {"TS"}:
+        return ""
     prune = (
         " If you only fixed findings, run `rapid baseline --prune`." if known.allows(code) else ""
     )

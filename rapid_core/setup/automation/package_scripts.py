@@ -35,10 +35,17 @@ def follow_package_script(step: Step, files: ProjectFiles) -> list[Step] | None:
         return [each for command in commands for each in _read_concurrent(command, step, files)]
     if program == "node" and arguments[:1] == ["--run"]:
         return [step.running(["npm", "run", *arguments[1:]])]
-    if program in ("turbo", "lerna"):
-        tasks = [name for name in step.operands(_VALUED) if name != "run"]
+    if program in ("turbo", "lerna", "nx"):
+        named = [name for name in step.operands(_VALUED) if name != "run"]
+        tasks = nx_targets(step) if program == "nx" else named
         return [step, *(step.running(["pnpm", "-r", "run", name]) for name in tasks)]
     return _follow_manager(step, files) if program in package_json.MANAGERS else None
+
+
+def nx_targets(step: Step) -> list[str]:
+    """The targets of `nx run-many` or `nx affected`."""
+    lists = re.findall(r" (?:-t|--targets?)[ =]((?:\w[\w:.-]*[ ,]?)+)", step.text)
+    return re.findall(r"[^ ,]+", " ".join(lists))
 
 
 def _follow_manager(step: Step, files: ProjectFiles) -> list[Step] | None:
