@@ -14,6 +14,7 @@ from rapid_core.gates.toolchains.python_overlay import move_path, overlay
 from rapid_core.workspace.git import LOCATING_VARIABLES
 from rapid_core.workspace.project import Project
 
+_HOOK_MARKS = (".install_state_v1", ".install_state_v2", ".prek-hook.json")
 _WRAPPERS = ("mvnw", "gradlew")
 # Tools print other layouts for an agent, and cut their messages to a terminal's width.
 _WITHHELD = frozenset((*LOCATING_VARIABLES, *AGENT_VARIABLES, "COLUMNS", "LINES"))
@@ -42,7 +43,12 @@ def project_environment(project: Project) -> dict[str, str]:
         env.setdefault("PYTHONIOENCODING", "utf-8")
     main = main_checkout(project)
     first = []
-    if found := python.find_environment(project):
+    if hook := _commit_hook_environment():  # It holds Rapid, and none of the project's packages.
+        folders = env.get("PATH", os.defpath).split(os.pathsep)
+        env["PATH"] = os.pathsep.join(f for f in folders if Path(f) != python.programs(hook))
+        del env["VIRTUAL_ENV"]
+    found = python.find_environment(project)
+    if found := None if found == hook else found:
         active = overlay(found, project, main) if main else found
         first = [python.programs(active), python.programs(found)]
         env["VIRTUAL_ENV"] = str(active)
@@ -56,6 +62,13 @@ def project_environment(project: Project) -> dict[str, str]:
     rest = env.get("PATH", os.defpath).split(os.pathsep)
     env["PATH"] = os.pathsep.join(dict.fromkeys([*map(str, first), *rest]))
     return env
+
+
+def _commit_hook_environment() -> Path | None:
+    """The virtual environment that pre-commit or prek has made and activated for Rapid itself."""
+    active = os.environ.get("VIRTUAL_ENV")
+    is_theirs = active and any(Path(active, mark).exists() for mark in _HOOK_MARKS)
+    return Path(active) if active and is_theirs else None
 
 
 def dependency_folders(project: Project) -> list[Path]:

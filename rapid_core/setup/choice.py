@@ -171,7 +171,8 @@ def _off_if_absent(gate: Proposal, files: ProjectFiles) -> Proposal:
     if not gate.steps or any(step.in_ci and not step.is_fetched for step in gate.steps):
         return gate
     program = gate.steps[0].words[0]
-    is_declared = re.search(rf"\b{re.escape(program)}\b", files.text(*_MANIFESTS))
+    package = "typescript" if program == "tsc" else program
+    is_declared = re.search(rf"\b{re.escape(package)}\b", files.text(*_MANIFESTS))
     return (
         gate
         if is_declared or program in ("cargo", "go", "node", "python")

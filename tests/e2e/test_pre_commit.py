@@ -39,6 +39,16 @@ def refuses_only_the_bad_commit(shop):
     shop.git("commit", "-a", "-m", "Good")
 
 
+@pytest.mark.parametrize("version", ["2.17.0", "3.0.0"])
+def test_older_pre_commit_accepts_the_manifest(project, version):
+    program = tools.pypi(f"pre-commit=={version}", "setuptools<80") / "bin/pre-commit"
+    manifest = str(CHECKOUT / ".pre-commit-hooks.yaml")
+    command = (
+        [str(program), "validate-manifest"] if version > "3" else [f"{program}-validate-manifest"]
+    )
+    assert project.run(*command, manifest).code == 0
+
+
 @pytest.mark.parametrize("runner", ["pre-commit", "prek"])
 @pytest.mark.parametrize("repo", ["RAPID_GIT_URL", "local"])
 def test_a_hook_runner(shop, tmp_path, runner, repo):
@@ -56,6 +66,11 @@ def test_a_hook_runner(shop, tmp_path, runner, repo):
     shop.commit()
     online(shop, runner, "install", "--install-hooks", **homes)
     refuses_only_the_bad_commit(shop)
+    if repo != "local":  # Without a .venv, `python` is the person's, not that of Rapid's own copy.
+        (shop.root / ".venv").unlink()
+        code = "import sys; sys.exit(sys.prefix != sys.base_prefix)"
+        shop.write("rapid.toml", f'[gates.python]\ncommand = ["python3", "-c", "{code}"]\n')
+        shop.git("commit", "-a", "-m", "With the system's Python")
 
 
 def test_a_plain_git_hook(shop):

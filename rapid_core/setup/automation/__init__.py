@@ -26,7 +26,7 @@ _READERS = (
     *(follow_package_script, named_tasks.follow_named_task, make.follow_make, make.follow_just),
     *(follow_tox, follow_nox, pre_commit.follow_pre_commit, follow_launcher, follow_script),
 )
-_DEEPEST, _MOST_STEPS = 16, 20_000
+_DEEPEST, _MOST_STEPS = 16, 1_500
 _CHECK = (
     r"(?:lint|tests?|unit|types?|type-?check|typing|mypy|eslint|format|fmt|prettier|style|check)"
 )
@@ -66,10 +66,9 @@ def script_steps(files: ProjectFiles, name: str) -> list[Step]:
 def follow_steps(steps: Iterable[Step], top: ProjectFiles) -> list[Step]:
     """The programs that these steps come down to, in the order in which they would run."""
     found: list[Step] = []
-    work = itertools.count()
     for start in steps:
         script: list[Step] = []
-        for step in map(_finish, _follow(start, top, work)):
+        for step in map(_finish, _follow(start, top, itertools.count())):
             before = (s for s in script if (s.script, s.folder) == (step.script, step.folder))
             found.append(replace(step, before=tuple(before)))
             script += [step] if step.script else []
