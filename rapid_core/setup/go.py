@@ -106,6 +106,14 @@ TOOLS = (
         only_reads=True,
         adjust=_on_packages,
     ),
+    Tool(
+        "revive",
+        "lint",
+        gate="revive",
+        drop_options="-formatter",
+        add=["-set_exit_status"],
+        takes_value="-config|-exclude",
+    ),
     *(
         Tool(name, "format", drop="-[wdle]", add=["-l"], adjust=_failing_if_listed)
         for name in ("gofmt", "gofumpt", "goimports")
@@ -113,9 +121,9 @@ TOOLS = (
     Tool(
         "go test",
         "tests",
-        drop=r"--?(?:v|json|cover|failfast|fullpath|update\w*)",
-        drop_options=r"--?(?:cover\w+|\w+profile|count|trace|outputdir)",
-        refuse="-c|--?(?:fuzz|bench|exec|list)",
+        drop=r"--?(?:v|json|benchmem|cover|failfast|fullpath|update\w*)",
+        drop_options=r"--?(?:cover\w+|\w+profile|count|trace|outputdir|bench|benchtime)",
+        refuse=r"-c|--?(?:fuzz|exec|list)|(?:-run=)?(?i:\^\$|xxx+|none)",
         builds=True,
         adjust=_tests,
     ),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from rapid_core.setup import text_tools
 from rapid_core.setup.automation import project_steps
 from rapid_core.setup.automation.effects import BUILDS, PLUMBING, effect_of, seems_a_check
 from rapid_core.setup.automation.step import UNKNOWN, Step
@@ -59,14 +60,16 @@ def rest_of_ci(
 
 
 def _further_checks(files: ProjectFiles, gates: Sequence[Proposal]) -> Iterator[Proposal]:
-    """The linters and formatters that no language's gates have, such as one for spelling."""
+    """The checks that no language's gates have, such as one for spelling."""
     covered = [tool_of(each) for g in gates for each in (g.command, *(s.words for s in g.steps))]
     for tool in TOOLS:
-        if tool.kind in ("lint", "format") and tool not in covered:
+        if (tool.kind in ("lint", "format") or tool in text_tools.TOOLS) and tool not in covered:
             for gate in choose_gates(files, [tool]):
                 if gate.steps[0].in_ci or tool.gate:
                     confine = not only_reads(gate.command, files)
-                    gate = replace(gate, name=tool.name, defer=tool.defer, confine=confine)
+                    gate = replace(
+                        gate, name=tool.gate or tool.name, defer=tool.defer, confine=confine
+                    )
                     is_declared = f'"{tool.name}' in files.text("package.json", "pyproject.toml")
                     yield gate if is_declared else off_unless_installed(gate, files)
 

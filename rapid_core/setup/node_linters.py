@@ -154,7 +154,10 @@ LINTERS = (
     *map(
         _checker, ("next lint", "ng lint", "expo lint", "gts lint", "vue-cli-service lint --no-fix")
     ),
-    *(_checker(name, gate=name) for name in ("stylelint", "knip", "publint", "ls-lint", "sherif")),
+    *(
+        _checker(name, gate=name)
+        for name in ("stylelint", "knip", "publint", "ls-lint", "sherif", "textlint")
+    ),
 )
 FORMATTERS = (
     Tool(

@@ -205,7 +205,7 @@ TOOLS = (
     ),
     *(_further(name, targets=["."], adjust=_on_own_code) for name in ("pyflakes", "pycodestyle")),
     _further("bandit", drop_options="-[of]|--output|--format", add=["-r"], adjust=_on_packages),
-    *map(_further, ("pydocstyle", "vulture", "lint-imports")),
+    *map(_further, ("pydocstyle", "vulture", "lint-imports", "slotscheck")),
     _further("deptry", targets=["."]),
     _further("interrogate", drop_options="-[go]|--generate-badge|--output"),
     _type_checker(
@@ -241,6 +241,14 @@ TOOLS = (
         ("unknown-name", "missing-attribute", "missing-module-attribute", "*import*", "unused-*"),
         drop="--(?:watch|suppress-errors|remove-unused-ignores|update-baseline)",
         drop_options="-o|--output(?:-format)?",
+    ),
+    Tool(
+        "stubtest",
+        "types",
+        gate="stubtest",
+        pattern=r"(?:mypy\.)?stubtest",
+        program=["stubtest"],
+        refuse="--generate-allowlist",
     ),
     Tool(
         "ruff format",

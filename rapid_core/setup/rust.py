@@ -61,6 +61,14 @@ def _clippy(gate: Proposal, files: ProjectFiles) -> Proposal:
     return _build(replace(gate, command=command, strict=True), files)
 
 
+def _doc(gate: Proposal, files: ProjectFiles) -> Proposal | None:
+    """It is a check only where its warnings are denied. The gate does that itself."""
+    flags, denials = re.subn(r"(?:-D|--deny) ?warnings", "", gate.env.get("RUSTDOCFLAGS", ""))
+    if not denials or "docsrs" in flags:  # That needs a nightly compiler.
+        return None
+    return replace(gate, env={"RUSTDOCFLAGS": flags.strip()} if flags.strip() else {}, strict=True)
+
+
 def _format(gate: Proposal, files: ProjectFiles) -> Proposal:
     return replace(
         gate, command=gate.command[:-1] if gate.command[-1] == "--" else gate.command, env={}
@@ -102,6 +110,18 @@ TOOLS = (
         builds=True,
         defer=(*_DEFERRED, "unused import*", "unused variable*", "* never used*"),
         adjust=_clippy,
+    ),
+    Tool(
+        "cargo doc",
+        "lint",
+        gate="doc",
+        drop=_NOISE,
+        drop_options=_OTHER_OUTPUT,
+        refuse="--open",
+        add=_SHORT,
+        parallel=False,
+        builds=True,
+        adjust=_doc,
     ),
     Tool(
         "cargo fmt",

@@ -53,4 +53,20 @@ TOOLS = (
     _checker("hadolint", "--format=gnu", targets=("Dockerfile",)),
     _checker("markdownlint", targets=(".",)),
     _checker("markdownlint-cli2"),
+    *map(_checker, ("editorconfig-checker", "sphinx-lint", "doc8", "taplo lint", "tombi lint")),
+    Tool(
+        "shfmt",
+        "format",
+        gate="shfmt",
+        drop="-[wld]|--(?:write|list|diff)",
+        add=["-d"],
+        targets=["."],
+        only_reads=True,
+    ),
+    *(
+        Tool(name, "format", gate=name.split()[0], drop="--diff", add=["--check"], only_reads=True)
+        for name in ("taplo fmt", "taplo format", "tombi format")
+    ),
+    Tool("mdformat", "format", gate="mdformat", add=["--check"], targets=["."]),
+    Tool("bats", "tests", gate="bats-tests", drop_options="-F|--formatter", add=["--tap"]),
 )

@@ -16,7 +16,7 @@ Kind = Literal["lint", "types", "format", "tests"]
 NOTHING = "(?!)"
 _FLAG_VALUE = re.compile(r"true|false|\d+%?")
 _TAKES_A_VALUE = (
-    r"--(?:[\w-]*(?:config|conf|exclude|ignore|skip|file|path|dir|pattern|version|platform)s?"
+    r"--(?:[\w-]*(?:config|conf|exclude|ignore|skip|file|path|dir|pattern|version|platform|word)s?"
     r"|project|root|require|import|select|target|features|package|plugin|rule|seed|jobs|workers)"
 )
 

@@ -299,7 +299,7 @@ all = ["one", "two"]
         ("poetry run poe b -x", ["A=1 one"]),
         ("hatch run types:all", ["mypy src", "two"]),
         ("task check", ["one", "two src"]),
-        ("composer check", ["phpstan", "phpunit"]),
+        ("composer check", ["stan", "unit"]),
         ("deno task check", ["deno lint"]),
     ],
 )
@@ -314,7 +314,7 @@ def test_task_runners(call, expected):
         "justfile": JUSTFILE,
         "pyproject.toml": TASKS,
         "Taskfile.yml": "vars: {P: src}\ntasks: {a: one, check: {deps: [a], cmds: ['two {{.P}}']}}",
-        "composer.json": '{"scripts": {"a": "phpstan", "check": ["@a", "@php vendor/bin/phpunit"]}}',
+        "composer.json": '{"scripts": {"a": "stan", "check": ["@a", "@php vendor/bin/unit"]}}',
         "deno.json": '{"tasks": {"check": "deno lint"}}',
     }
     assert commands(files | workflow(call)) == expected

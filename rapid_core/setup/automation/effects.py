@@ -23,12 +23,13 @@ _EFFECTS = {
         r"(?:sudo|apt(?:-get)?|apk|brew|choco|dnf|yum|curl|wget|rustup|corepack|pipx?3?|gem|conda"
         r"|uv|poetry (?!check|build|publish)\S+|venv|virtualenv|ensurepip|nvm"
         r"|go (?:get|mod download)|(?:p?npm|yarn|bun) (?:ci|i|add|link|config)"
-        r"|(?:\S+ ){1,3}(?:install|uninstall|sync|restore))"
+        r"|(?:\S+ ){1,3}(?:install|uninstall|require|sync|restore))"
         r"(?: .*)?|yarn(?: --.*)?"
     ),
     PUBLISHES: (
-        r"(?:twine|gh|aws|gcloud|az|kubectl|helm|terraform|vercel|netlify|wrangler|flyctl|rsync|scp|ssh"
-        r"|codecov\S*|coveralls|changeset|git (?:push|commit|tag)|docker (?:push|login))(?: .*)?"
+        r"(?:twine upload|gh|aws|gcloud|az|kubectl|helm|terraform|vercel|netlify|wrangler|flyctl"
+        r"|rsync|scp|ssh"
+        r"|codecov\S*|\S*coveralls|changeset|git (?:push|commit|tag)|docker (?:push|login))(?: .*)?"
         r"|.*(?<![a-z])(?<!--)(?:publish|deploy|release|upload)(?![a-z]).*"
     ),
     REWRITES: (
@@ -38,7 +39,7 @@ _EFFECTS = {
     ),
     BUILDS: (
         r"(?:tsc|tsup|tsdown|tshy|rollup|webpack|esbuild|babel|swc|unbuild|microbundle|bunchee|zshy"
-        r"|build|sphinx-build|\S+ (?:build|pack|doc|package))(?: .*)?"
+        r"|build|twine|sphinx-build|rdoc|\S+ (?:build|pack|doc|package))(?: .*)?"
     ),
 }
 

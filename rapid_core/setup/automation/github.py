@@ -36,7 +36,7 @@ _ACTIONS = {
     "ludeeus/action-shellcheck|reviewdog/action-shellcheck": "shellcheck",
     "davidanson/markdownlint-cli2-action": "markdownlint-cli2 {globs='*.{md,markdown}'}",
     "ibiqlik/action-yamllint": "yamllint {file_or_dir=.}",
-    r"\w+/action-actionlint|[\w-]+/actionlint": "actionlint",
+    r".*/(?:action-)?actionlint(?::.*)?": "actionlint",
     "zizmorcore/zizmor-action": "zizmor {inputs=.}",
     "hadolint/hadolint-action": "hadolint {dockerfile=Dockerfile}",
 }

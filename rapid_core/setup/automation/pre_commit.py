@@ -53,6 +53,10 @@ _HOOKS = {
     "markdownlint|markdownlint-cli2": ("{id}", "markdown"),
     "yamllint": ("yamllint", "yaml"),
     "actionlint|interrogate|deptry|vulture": ("{id}", ""),
+    "shfmt": ("shfmt", "shell"),
+    "mdformat": ("mdformat", "markdown"),
+    "taplo-format": ("taplo format", ""),
+    "sphinx-lint|editorconfig-checker": ("{id}", ""),
     "zizmor": ("zizmor .", ""),
 }
 _DEFAULT_ARGUMENTS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
