@@ -6,6 +6,7 @@ build. The gates have a build folder of their own, and take turns with it.
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TESTS, Proposal, Stack
 _FOLDER = ".cmake-build"
 _SUFFIXES = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx")
 _OTHERS_CODE = re.compile(r"(?i)(?:^|/)(?:(?:third|3rd)[-_]?party|vendor|extern(?:al)?|deps)/")
+_NO_BUILD = frozenset(("--install", "install", "package", "--version", "-E", "-P"))
+_TEST_TARGETS = frozenset(("test", "check"))
 _SWITCH = re.compile(r"-D ?(\w+)(?::\w+)?=(\w+)(?= |$)")
 _CHECKS_MORE = re.compile(r"(?i)(?:^|_)(?:TESTS?|TESTING|WERROR|PEDANTIC|\w*AS_ERRORS?)$")
 _TESTS_OFF = re.compile(
@@ -41,8 +44,12 @@ def detect(files: ProjectFiles) -> Stack | None:
     texts = map(files.read, files.matching("*CMakeLists.txt", "*.cmake"))
     scripts = re.sub(r"#.*", "", "\n".join(texts))
     steps = [s for s in project_steps(files) if s.words and not s.folder.startswith("..")]
+    configures = [s for s in _running("cmake", steps) if not _NO_BUILD.intersection(s.words)]
+    folders = {step.folder for step in configures} - {"."}
+    makes = [s for s in _running("(?:make|ninja)", steps) if s.folder in folders]
+    makes = [step for step in makes if not _NO_BUILD.intersection(step.words)]
     options = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-    options += _switches(files, _running("cmake", steps))
+    options += _switches(files, configures)
     generator = "Unix Makefiles" if files.is_installed("make") else "Ninja"
     install = "Install CMake, a compiler and the project's libraries"
     if _DOWNLOADS.search(scripts):
@@ -61,13 +68,14 @@ def detect(files: ProjectFiles) -> Stack | None:
         env={"MAKEFLAGS": "-j4"} if generator != "Ninja" else {},
         builds=True,
         defer=_HALF_WRITTEN,
-        steps=[s for s in _running("cmake", steps) if not {"--install", "-E", "-P"} & set(s.words)],
+        steps=[*configures, *(step for step in makes if not _TEST_TARGETS & set(step.words))],
     )
     gates = [build, *_clang_tools(files, steps)]
     if re.search(r"(?i)enable_testing\s*\(|include\s*\(\s*CTest\s*\)", scripts):
         ctest = ["--test-command", "ctest", "--output-on-failure", "--no-tests=error"]
         tests = Proposal("tests", ABOUT_TESTS, [*command, *ctest], parallel=False, env=build.env)
-        gates.append(replace(tests, builds=True, is_suite=True, steps=_running("ctest", steps)))
+        ran = [*_running("ctest", steps), *(s for s in makes if _TEST_TARGETS & set(s.words))]
+        gates.append(replace(tests, builds=True, is_suite=True, steps=ran))
     return Stack("CMake", "", install, gates, outputs=[f"/{_FOLDER}/"])
 
 
@@ -76,15 +84,17 @@ def _running(program: str, steps: Sequence[Step]) -> list[Step]:
 
 
 def _switches(files: ProjectFiles, steps: Sequence[Step]) -> list[str]:
-    """Those that every build of the CI sets, and those that turn on tests or stricter warnings."""
-    builds = [dict(found) for s in steps if (found := _SWITCH.findall(" ".join(s.words)))]
+    """Those that most builds of the CI set, and those that turn on tests or stricter warnings."""
+    builds = {tuple(_SWITCH.findall(" ".join(step.words))) for step in steps} - {()}
+    settings = Counter(
+        (name, "ON" if value.upper() in ("ON", "TRUE", "YES") else value)
+        for build in sorted(builds)
+        for name, value in build
+    )
     chosen = dict.fromkeys(_TESTS_OFF.findall(files.read("CMakeLists.txt")), "ON")
-    for build in builds:
-        for name, value in build.items():
-            is_stricter = _CHECKS_MORE.search(name) and value.upper() in ("ON", "TRUE", "1")
-            is_shared = not _CHECKS_MORE.search(name) and all(b.get(name) == value for b in builds)
-            if is_stricter or is_shared:
-                chosen[name] = value
+    for (name, value), count in settings.items():
+        if value in ("ON", "1") if _CHECKS_MORE.search(name) else count * 2 > len(builds):
+            chosen[name] = value
     return [f"-D{name}={value}" for name, value in chosen.items() if not _NEEDS_MORE.search(name)]
 
 

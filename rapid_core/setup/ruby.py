@@ -5,6 +5,7 @@ that the Rakefile names, and not Rake.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rapid_core.setup.automation import project_steps
@@ -17,6 +18,7 @@ from rapid_core.setup.tool import Tool, globs_below
 _SOURCES = ("**/*.{rb,rake,gemspec,ru}", "**/{Gemfile,Rakefile}")
 _GEMS = ("Gemfile", "gems.rb", "*.gemspec")
 _OPTIONAL_GROUP = re.compile(r"(?ms)^group [^\n]*optional(?::| =>) true.*?^end")
+_RAKE_TESTS, _RAKE_LINT = {"test", "spec"}, {"rubocop", "standard", "lint"}
 _LOAD_TESTS = "{}.each {{ |f| require File.expand_path(f) }}"
 _CHECK_SYNTAX = (
     "exit {}.map {{ |f| begin; RubyVM::InstructionSequence.compile_file(f); "
@@ -47,9 +49,10 @@ def detect(files: ProjectFiles) -> Stack | None:
 
 def _implied(files: ProjectFiles) -> list[list[str]]:
     commands = []
+    is_apart = "rubocop" not in files.text(*_GEMS) and files.is_installed("rubocop")
     if _has_gem(files, "standard") and (files.nearby(".standard.yml") or not _has_cops(files)):
         commands.append(["standardrb"])
-    elif _has_cops(files) and (_has_gem(files, "rubocop") or _is_unbundled(files, "rubocop")):
+    elif _has_cops(files) and (_has_gem(files, "rubocop") or is_apart):
         commands.append(["rubocop"])
     if "sorbet/config" in files:
         commands.append(["srb", "tc"])
@@ -70,17 +73,14 @@ def _has_gem(files: ProjectFiles, name: str) -> bool:
     return bool(re.search(rf"""(?:gem|dependency)\W+["']{name}(?:rb|-[\w-]+)?["']""", listed))
 
 
-def _is_unbundled(files: ProjectFiles, program: str) -> bool:
-    return not _has_gem(files, program) and files.is_installed(program)
-
-
 def _launcher(files: ProjectFiles) -> list[str]:
     return ["bundle", "exec"] if files.nearby("Gemfile", "gems.rb") else []
 
 
 def _bundled(gate: Proposal, files: ProjectFiles) -> Proposal:
-    is_alone = gate.command[0] == "rubocop" and _is_unbundled(files, "rubocop")
-    launcher = [] if is_alone else _launcher(files)
+    program = gate.command[0]
+    is_apart = program == "rubocop" and not _has_gem(files, program) and files.is_installed(program)
+    launcher = [] if is_apart else _launcher(files)
     partial = gate.partial_command and [*launcher, *gate.partial_command]
     return replace(gate, command=[*launcher, *gate.command], partial_command=partial)
 
@@ -129,17 +129,17 @@ def _minitest(files: ProjectFiles) -> list[Proposal]:
 
 
 def _with_rake_steps(gate: Proposal, files: ProjectFiles) -> Proposal:
-    """The gate, standing also for the CI's Rake tasks that run its tool."""
-    tasks = {"test", "spec"} if gate.is_suite else {"rubocop", "standard", "lint"}
-    default = re.search(r"task\W+default\b(.*)", files.text("Rakefile"))
-    by_default = re.findall(r"\w{2,}", default[1]) if default else []
-    steps = [
-        step
-        for step in project_steps(files)
-        if (step.words[:1], step.folder) == (("rake",), ".")
-        and tasks.intersection(step.words[1:] or by_default)
-        and (gate.is_suite or gate.name == "lint")
-    ]
+    """The gate, standing also for the CI's Rake commands that run nothing but such tools."""
+    declared = re.findall(r"(?m)^\s*task\W+(\w+)['\"]?(?::| *=>) (.*)", files.text("Rakefile"))
+    needs = {task: re.findall(r"\w[\w:]+", others) for task, others in declared}
+    own = _RAKE_TESTS if gate.is_suite else _RAKE_LINT if gate.name == "lint" else set()
+
+    def is_covered(words: Sequence[str]) -> bool:
+        tasks = {each for task in words or ["default"] for each in needs.get(task, [task])}
+        return bool(tasks & own) and tasks <= (_RAKE_TESTS | _RAKE_LINT) - set(needs)
+
+    rakes = (step for step in project_steps(files) if step.words[:1] == ("rake",))
+    steps = [step for step in rakes if step.folder == "." and is_covered(step.words[1:])]
     return replace(gate, steps=(*gate.steps, *steps))
 
 

@@ -27,7 +27,7 @@ def test_deno(project):
     project.env["DENO_NO_UPDATE_CHECK"] = "1"
     project.write_all(
         {
-            "deno.json": '{ "fmt": { "include": ["src/"] } }\n',
+            "deno.json": '{ "fmt": { "lineWidth": 80 } }\n',
             "src/old.ts": "export  const old: any = 1;\nexport const typed: string = 1;\n",
             "src/cart.ts": (
                 "export function total(a: number, b: number): number {\n  return a + b;\n}\n"

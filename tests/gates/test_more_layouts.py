@@ -1,6 +1,7 @@
 """What the tools of Deno, Ruby, PHP, .NET and CMake print, and the task runners of monorepos."""
 
 import json
+import re
 
 import pytest
 
@@ -218,6 +219,14 @@ def test_an_old_failure_in_a_program_of_tests_hides_no_new_one(root, old, new, f
     assert places(read(root, after.replace("/project", str(root)))) == found
     assert status(root, before, before.replace(":3:", ":4:")) == "known"
     assert status(root, before, after) == "failed"
+
+
+@pytest.mark.parametrize("name", ["more/minitest-rake", "rspec", "phpunit"])
+def test_what_tests_print_among_the_dots_may_vary(root, name):
+    old = (LAYOUTS / f"{name}.txt").read_text("utf-8")
+    new = re.sub(r"(?m)^([.FES*]{2})", r"\1lib/cart.rb:3: warning: cannot cache\n", old, count=1)
+    assert new != old
+    assert status(root, old, new) == "known"
 
 
 def test_an_aborted_run_of_dotnet_is_incomplete(root):

@@ -140,7 +140,8 @@ def _printed_instead(case: "Element", fault: "Element") -> str:
 def _without_title(trace: str, name: str) -> str:
     """PHPUnit and Playwright begin with a line that names the test."""
     first, _, rest = trace.lstrip().partition("\n")
-    return rest if first.rstrip("─ ").endswith((f"::{name}", f" › {name}")) else trace
+    is_title = first.rstrip("─ ").endswith((f"::{name}", f" › {name}")) or f"::{name} (" in first
+    return rest if is_title else trace
 
 
 def _cause(message: str, trace: str) -> str:

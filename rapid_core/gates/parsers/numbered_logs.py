@@ -43,7 +43,11 @@ _PHPUNIT_TOTALS = re.compile(r"(?m)^(?:OK \(\d+ tests?, \d+ assertion|Tests: \d+
 _PHPUNIT_LIST = re.compile(r"(?m)^There (?:was|were) \d+ (?:error|failure)s?:$")
 _PHPUNIT_END = re.compile(r"(?m)^(?:--$|FAILURES!|ERRORS!|There (?:was|were) \d|Tests: \d)")
 _PHPUNIT_TITLE = re.compile(r"(?m)^\d+\) ([\w\\]+(?:::.*)?)$")
-_PHPUNIT_PROGRESS = re.compile(r"(?m)^[.FEWRSIDN]+ +\d+ / \d+ \( *\d+%\)$")
+# Whatever the tests print lies among the dots.
+_PHPUNIT_PROGRESS = re.compile(
+    r"(?m)^(?:[.FEWRSIDN]+ +\d+ / \d+ \( *\d+%\)$"
+    r"|(?<=contributors\.\n)(?:\n(?!Time: |PHPUnit \d).*)*(?=\nTime: ))"
+)
 
 
 def read_mocha(text: str, sources: Sources) -> RunnerLog | None:

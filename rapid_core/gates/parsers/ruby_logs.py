@@ -28,6 +28,7 @@ _RSPEC_TOTALS = re.compile(
 _RSPEC_LIST = re.compile(r"(?m)^(Failures:$|Pending: \(.*)(?:\n(?: .*|$))*")
 _RSPEC_TITLE = re.compile(r"(?m)^  \d+\) (.*)")
 _RSPEC_PROGRESS = re.compile(r"(?m)^(?:[.F*]+$|Failed examples:$|rspec \S+ # .*)")
+_RSPEC_FIRST_DOT = re.compile(r"(?m)^(?:\.(?!\.?/)|[F*][.F*]|F$)")
 _RSPEC_UNLOADED = re.compile(
     r"(?m)^(?:An error occurred while loading (.+?)\.(?: - Did you mean\?(?:\n +rspec .*)*)?"
     r"|While loading (.+) a `raise SyntaxError` occurred.*)$((?:\n(?!# ).*){1,60}(?:\n# .*)+)"
@@ -39,7 +40,11 @@ _MINITEST_TITLE = re.compile(
     r"(?m)^(?: *\d+\) )?(Failure|Error|Skipped):\n(.*#.+?)(?: \[([^][]+):(\d+)\])?:$"
 )
 _MINITEST_END = re.compile(r"(?m)^(?:(?:bin/)?rails test .*|\d+ (?:runs|tests), |Finished in )")
-_MINITEST_PROGRESS = re.compile(r"(?m)^(?:[.FES]+|(?:bin/)?rails test \S+:\d+|.*#.* s = [.FES])$")
+# Whatever the tests print lies among the dots, in another order each time.
+_MINITEST_PROGRESS = re.compile(
+    r"(?m)^(?:# Running:$(?:\n(?!Finished in |# Running:).*)*(?=\nFinished in )"
+    r"|(?:bin/)?rails test \S+:\d+$)"
+)
 _SPEC_NUMBER = re.compile(r"#test_\d{4}_")  # A new example above it would change it.
 _TEST_UNIT_TOTALS = re.compile(
     rf"(?m)^{_N} tests, \d+ assertions, {_N} failures, {_N} errors, {_N} pendings, {_N} omissions"
@@ -77,6 +82,8 @@ def read_rspec(text: str, sources: Sources) -> RunnerLog | None:
     run, failed, pending, errors = _sums(totals)
     reason = shortfall(failed + errors, findings)
     read = [found.span() for found in (*lists, *unloaded)] + spans_of(_RSPEC_PROGRESS, text)
+    if lists:  # Whatever the examples print lies among the dots.
+        read.append((up_to(_RSPEC_FIRST_DOT, text, (0, lists[0].start())), lists[0].start()))
     return RunnerLog(ParsedOutput(tuple(findings), TestCounts(run, pending), reason), read, read)
 
 
