@@ -137,6 +137,10 @@ def _scope(tool: Tool, step: Step, files: ProjectFiles) -> frozenset[str]:
             p if p.endswith(".json") else join(p, "tsconfig.json") for p in (*paths, *named)
         )
         return frozenset(map(posixpath.normpath, settings)) or frozenset(["tsconfig.json"])
+    if tool.name == "go test":  # A folder is one package, without those below it.
+        paths = {
+            path.removesuffix("/...") if path.endswith("...") else f"{path}/*" for path in paths
+        }
     return frozenset(() if paths & {".", "..."} else (*paths, *named))
 
 
@@ -192,6 +196,5 @@ def _name_gates(chosen: Sequence[_Candidate]) -> list[Proposal]:
     """The first that is on in each role has the role's name, and the others their tool's."""
     names: dict[int, str] = {}
     for index, (tool, gate, _) in sorted(enumerate(chosen), key=lambda e: not e[1].gate.enabled):
-        own = f"{tool.name}-tests" if gate.is_suite else tool.name
-        names[index] = free_name([gate.name, own], names.values())
+        names[index] = free_name([gate.name, tool.name], names.values())
     return [replace(each.gate, name=names[index]) for index, each in enumerate(chosen)]

@@ -101,7 +101,8 @@ def _offers(steps: Sequence[Step]) -> list[Proposal]:
             words = [
                 w for w in step.words if not re.fullmatch("-.*|python|node|tsx|sh|bash|run", w)
             ]
-            name = posixpath.splitext(posixpath.basename("".join(words[:1])))[0]
+            named = words[:2] if re.fullmatch(r"\w+ [a-z:-]+", " ".join(words[:2])) else words[:1]
+            name = posixpath.splitext(posixpath.basename(" ".join(named)))[0]
             about = "It seems to be one of the project's checks."
             gate = Proposal(name, about, command, env=step.env, parallel=False, steps=[step])
             if is_valid(gate):

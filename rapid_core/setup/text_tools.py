@@ -67,6 +67,18 @@ TOOLS = (
         Tool(name, "format", gate=name.split()[0], drop="--diff", add=["--check"], only_reads=True)
         for name in ("taplo fmt", "taplo format", "tombi format")
     ),
+    Tool(
+        "yamlfmt",
+        "format",
+        gate="yamlfmt",
+        drop="-dry",
+        add=["-lint"],
+        targets=["."],
+        only_reads=True,
+    ),
+    Tool(
+        "pyproject-fmt", "format", gate="pyproject-fmt", add=["--check"], targets=["pyproject.toml"]
+    ),
     Tool("mdformat", "format", gate="mdformat", add=["--check"], targets=["."]),
     Tool("bats", "tests", gate="bats-tests", drop_options="-F|--formatter", add=["--tap"]),
 )

@@ -164,3 +164,25 @@ def test_only_a_new_test_failure_reaches_the_agent(project, runner):
         project.git("worktree", "add", "-q", ".claude/worktrees/other")
     only(agent.stop(), "test/total.test.js", 5, "adds")
     assert agent.tests_in("test/other.test.js") == 1
+
+
+def test_older_tools_accept_their_gates_and_the_result_is_their_cis(project):
+    older = {"eslint": "8.50.0", "vitest": "0.34.6", "@biomejs/biome": "1.5.3"}
+    ci = "npx eslint src --max-warnings 0 && npx biome lint src && npx vitest"
+    project.write_all(
+        {
+            ".github/workflows/ci.yml": f"on: push\njobs: {{a: {{steps: [{{run: {ci}}}]}}}}\n",
+            "package.json": package({}, older),
+            "eslint.config.js": 'export default [{ rules: { "no-console": "warn" } }];\n',
+            "src/sum.js": "export const sum = (a, b) => a + b;\n",
+            "src/sum.test.js": 'import { expect, test } from "vitest";\n'
+            'import { sum } from "./sum.js";\ntest("sum", () => expect(sum(1, 2)).toBe(3));\n',
+            ".gitignore": "node_modules/\n",
+        }
+    )
+    install(project, "npm")
+    agent = Agent(project)
+    assert list(agent.gates) == ["lint", "biome-lint", "tests"]
+    only(agent.edit("src/sum.js", "export", "debugger;\nexport"), "src/sum.js", 1, "noDebugger")
+    assert agent.edit("src/sum.js", "debugger;", "console.log(1);") == []
+    only(agent.stop(), "src/sum.js", 1, "no-console")

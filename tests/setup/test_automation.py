@@ -125,6 +125,28 @@ def test_a_workflow_that_no_change_starts_is_not_read(on):
     assert commands(workflow("pytest --live", on=on)) == []
 
 
+def test_a_job_that_only_a_push_runs_is_read_and_one_on_a_schedule_is_not():
+    def when(condition):
+        return commands(workflow("a", on=["pull_request", "push", "schedule"], **{"if": condition}))
+
+    assert when("github.event_name != 'pull_request'") == ["a"]
+    assert when("github.event_name == 'schedule'") == []
+
+
+def test_a_checkout_in_a_folder_of_the_workspace():
+    place = "${{ github.workspace }}/src/${{ github.repository }}"
+    checkout = {"uses": "actions/checkout@v4", "with": {"path": place}}
+    steps = (checkout, "a", {"run": "b", "working-directory": f"{place}/api"})
+    files = workflow(*steps, defaults={"run": {"working-directory": place}})
+    assert commands(files) == ["a", "api: b"]
+
+
+def test_a_powershell_script_gives_its_toolchains_commands():
+    script = "Write-Output a\r\nif ($a) {\r\n  & dotnet test -c Release --id=$env:ID\r\n}"
+    files = workflow("./Build.ps1") | {"Build.ps1": script}
+    assert commands(files) == ["dotnet test -c Release --id=…"]
+
+
 def test_only_variables_that_are_safe_to_keep_are_kept():
     env = {"TZ": "UTC", "API_TOKEN": "x", "A": "${{ secrets.A }}", "B": "pg://db", "PGHOST": "db"}
     job = {"NODE_ENV": "test", "FOLDER": "src"}

@@ -205,9 +205,20 @@ def test_nothing_is_on_that_is_not_known_to_read():
     }
 
 
-def test_the_tests_of_a_deployment_are_no_gate():
-    files = PYTHON | workflow("pytest --site live", environment="production")
-    assert "live" not in enabled(files)["tests"]
+@pytest.mark.parametrize(
+    "ci",
+    [
+        workflow("pytest --site shop", environment="production"),
+        workflow("pytest --site=https://shop.example"),
+    ],
+)
+def test_the_tests_of_a_deployment_are_no_gate(ci):
+    assert "shop" not in enabled(PYTHON | ci)["tests"]
+
+
+def test_a_go_package_does_not_stand_for_those_below_it():
+    found = enabled(GO | {"b/b.go": ""} | workflow("go test -race .", "go test -race ./b"))
+    assert list(found.values())[1:] == ["go test -race .", "go test -race ./b"]
 
 
 @pytest.mark.parametrize(("installed", "is_on"), [((), False), (("codespell", "flake8"), True)])

@@ -105,6 +105,8 @@ def _finish(step: Step) -> Step:
         for name, value in step.env.items()
         if not _CI_ONLY.fullmatch(name) and not re.search(f"{UNKNOWN}|://|^/(?!\1)", value)
     }
+    if not step.obstacle and re.search(r"\w://", " ".join(step.words)):
+        step = replace(step, obstacle="It names an address on the network")
     words, written = (tuple(map(local, each)) for each in (step.words, step.written))
     return replace(
         step, words=words, written=written, env=env, globs=frozenset(map(local, step.globs))

@@ -14,7 +14,7 @@ _EFFECTS = {
         r"(?:echo|printf|cat|ls|pwd|mkdir|touch|set|unset|exit|return|true|false|:|sleep|which|type"
         r"|command|e?grep|rg|awk|tr|cut|sort|uniq|head|tail|wc|tee|jq|diff|cmp|dirname|basename|env"
         r"|date|realpath|readlink|mktemp|id|read|trap|wait|break|continue|uname|nproc|printenv|seq"
-        r"|shopt|source|\.|sed(?!.* -i)|find(?!.* -(?:exec|delete))|go (?:env|list|version)"
+        r"|shopt|source|\.|sed(?!.* -i)|find(?!.* -(?:exec|delete))|go (?:env|list|clean)"
         r"|git (?:config|diff|status|ls-files|rev-parse|log|describe|show|grep|merge-base)"
         r"|cargo metadata|coverage|(?:c8|nyc) (?:report|check-coverage)|.* --(?:version|help))"
         r"(?: .*)?|\S+ (?:-[vV]|version)"
@@ -33,7 +33,7 @@ _EFFECTS = {
         r"|.*(?<![a-z])(?<!--)(?:publish|deploy|release|upload)(?![a-z]).*"
     ),
     REWRITES: (
-        r"(?:rm|mv|cp|ln|chmod|tar|g?(?:un)?zip|install|rimraf|del(?:-cli)?|sed|find|git"
+        r"(?:rm|mv|cp|ln|chmod|tar|g?(?:un)?zip|install|rimraf|shx|del(?:-cli)?|sed|find|git"
         r"|go (?:generate|mod|fix)|pyupgrade|nodemon)(?: .*)?|(?!docker).* -[uw](?: .*)?"
         r"|.* --(?:fix|write|apply|update|watch|in-place)[\w-]*+(?![= ]false).*"
     ),
@@ -57,5 +57,6 @@ def effect_of(step: Step) -> str:
 def seems_a_check(step: Step, names: str = "lint|check|format|fmt|test|spec|type") -> bool:
     """Whether a command that has no known effect, or the task that it is, is named as one."""
     task = step.via[-1].partition(": ")[2] if step.via else ""
-    text = f"{task} {' '.join(step.words[:3])}"
+    text = " ".join([task, *(word for word in step.words[:3] if re.fullmatch(r"[^ ]*", word))])
+    text = re.sub(r" --(?!check)\S*", "", text)
     return not effect_of(step) and bool(re.search(f"(?i)(?:{names})(?!out)", text))

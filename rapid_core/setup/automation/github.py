@@ -53,21 +53,21 @@ def workflow_steps(files: ProjectFiles) -> Iterator[Step]:
     """Those for Windows count only if there are no others, since their shell is another."""
     runs: list[tuple[str, Step]] = []
     for path in files.nearby(".github/workflows/*.y*ml", ".gitea/workflows/*.y*ml"):
-        if event := _event(load_yaml(files.read(path))):
-            contexts = {"github.event_name": event, "github.workspace": TOP}
+        if events := _events(load_yaml(files.read(path))):
+            contexts = {"events": events, "github.workspace": TOP}
             runs += _read_workflow(files, Step(source=path), contexts)
     systems = {system for system, _ in runs}
     for wanted in ("Linux", "macOS") if systems - {"Windows"} else ("Windows",):
         yield from (step for system, step in runs if system == wanted)
 
 
-def _event(workflow: dict[str, Any]) -> str:
-    """The event by which a change starts it, if any does. A tag is a release."""
+def _events(workflow: dict[str, Any]) -> list[str]:
+    """The events by which a change starts it. A tag is a release."""
     on = workflow.get("on")
     events, push = table(on) or as_texts(on), table(on, "push")
     is_release = "tags" in push and not {"branches", "branches-ignore"} & set(push)
     wanted = ("pull_request", "merge_group", *(() if is_release else ("push",)))
-    return next((event for event in wanted if event in events), "")
+    return [event for event in wanted if event in events]
 
 
 def _read_workflow(files: ProjectFiles, at: Step, outer: Contexts) -> Iterator[tuple[str, Step]]:
@@ -81,11 +81,14 @@ def _read_workflow(files: ProjectFiles, at: Step, outer: Contexts) -> Iterator[t
             contexts["runner.os"] = system
             for holder in (workflow, job):
                 contexts["env"] = contexts["env"] | _fill_all(holder.get("env"), contexts)
-            if holds(job.get("if", True), contexts) is False:
+            for_events = (contexts | {"github.event_name": event} for event in outer["events"])
+            running = (each for each in for_events if holds(job.get("if", True), each) is not False)
+            if not (contexts := next(running, {})):
                 continue
             if uses := as_text(job.get("uses")):
                 yield from _read_call(files, at, uses, _fill_all(job.get("with"), contexts), outer)
                 continue
+            contexts["checkout"] = _checkout_path(job, contexts)
             start = _job_start(at, workflow, job, contexts)
             steps = _read_steps(files, start, job.get("steps"), contexts, seen)
             yield from ((system, step) for step in steps)
@@ -100,7 +103,23 @@ def _job_start(at: Step, workflow: object, job: dict[str, Any], contexts: Contex
     )
     env = {name: value for name, value in contexts["env"].items() if _FOR_TOOLS.fullmatch(name)}
     start = replace(at, env=env, obstacle=PUBLISHES if deploys else obstacle)
-    return start.within(fill(defaults.get("working-directory"), contexts))
+    return start.within(_in_checkout(fill(defaults.get("working-directory"), contexts), contexts))
+
+
+def _checkout_path(job: dict[str, Any], contexts: Contexts) -> str:
+    """Where a job puts the repository, if not at the top of its workspace."""
+    steps = (
+        table(s)
+        for s in as_list(job.get("steps"))
+        if "actions/checkout" in str(table(s).get("uses"))
+    )
+    own = [table(step, "with") for step in steps if "repository" not in table(step, "with")]
+    return Step().locate(min((fill(each.get("path"), contexts) for each in own), default=""))
+
+
+def _in_checkout(folder: str, contexts: Contexts) -> str:
+    """A folder of the workspace, from the repository's top."""
+    return join(".", f"{Step().locate(folder)}/".removeprefix(f"{contexts['checkout']}/"))
 
 
 def _read_call(
@@ -162,7 +181,7 @@ def _read_steps(
         uses = as_text(step.get("uses")).partition("@")[0]
         folder = fill(step.get("working-directory"), contexts) or given.get("working-directory", "")
         if folder or uses:
-            at = replace(at, folder=".").within(folder)
+            at = replace(at, folder=".").within(_in_checkout(folder, contexts))
         if (key := repr((uses, given, script, at, contexts.get("runner.os")))) in seen:
             continue
         seen.add(key)

@@ -26,7 +26,7 @@ _LAUNCHERS = (
     _Launcher(r"uv(?: --?\S+(?: (?!run)[^- ]\S*)?)* run", _UV),
     _Launcher(r"(?:poetry|pdm|hatch|pipenv|rye|pixi|conda|micromamba) run", "-[enp]|--environment"),
     _Launcher(r"npx|bunx|pnpx|bun x|(?:pnpm|yarn) dlx|npm exec", "-p|--package", fetches=True),
-    _Launcher(r"(?:pnpm|yarn|bundle|composer|mise) exec|corepack"),
+    _Launcher(r"(?:pnpm|yarn|bundle|composer|mise) exec|corepack(?= p?npm| yarn)"),
     _Launcher(r"go (?:tool|run(?= \S+\.\S+/))", "-modfile", fetches=True),
     _Launcher(r"coverage run", r"--(?:source|omit|include|rcfile|data-file|context|concurrency)"),
     _Launcher(r"(?:python|pypy)[\d.]*(?=(?: -[WX] \S+| -\S+)* -[A-Za-z]*m )", "-[WX]"),

@@ -56,7 +56,7 @@ _HOOKS = {
     "shfmt": ("shfmt", "shell"),
     "mdformat": ("mdformat", "markdown"),
     "taplo-format": ("taplo format", ""),
-    "sphinx-lint|editorconfig-checker": ("{id}", ""),
+    "sphinx-lint|editorconfig-checker|yamlfmt|pyproject-fmt": ("{id}", ""),
     "zizmor": ("zizmor .", ""),
 }
 _DEFAULT_ARGUMENTS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
@@ -121,7 +121,8 @@ def _targets(
     targets = {next(s for s in _starts(path) if s not in mixed) for path in taken}
     if len(targets) > _MOST_TARGETS:
         targets = {path.partition("/")[0] for path in taken}
-    return sorted(targets) if len(targets) <= _MOST_TARGETS else []
+    is_everything = targets == {path.partition("/")[0] for path in typed}
+    return [] if is_everything or len(targets) > _MOST_TARGETS else sorted(targets)
 
 
 def _starts(path: str) -> list[str]:

@@ -18,6 +18,10 @@ from rapid_core.setup.project_files import ProjectFiles, join
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)
 _BREAK = "\2"  # Between two words that one variable gives.
 _LONGEST_VALUE, _MOST_TURNS, _MOST_STATEMENTS = 10_000, 20, 5_000
+# Of a PowerShell script, only the lines that plainly start a toolchain are read.
+_POWERSHELL_CALL = re.compile(
+    r"(?m)^\s*(?:exec \{\s*)?(?:& *)?((?:dotnet|npm|cargo|go|python|cmake|ctest) [^}\r\n]*)"
+)
 # What the CI's machine sets. Any other variable that nobody set is empty.
 _MACHINE = re.compile(r"(?:GITHUB|RUNNER|CI|CIRCLE|TRAVIS|BUILD)_\w+|HOME|PATH|GOPATH|TMPDIR|\W")
 
@@ -36,7 +40,7 @@ def read_script(text: str, at: Step, arguments: Sequence[str] = ("sh",)) -> list
 def follow_script(step: Step, files: ProjectFiles) -> list[Step] | None:
     """The steps of `sh -c`, or of one of the repository's shell scripts."""
     words = list(step.words)
-    if is_shell := words[0] in ("sh", "bash", "zsh", "dash", "source", "."):
+    if is_shell := words[0] in ("sh", "bash", "zsh", "dash", "pwsh", "source", "."):
         flags = [words.pop(0)]
         while words and (words[0].startswith("-") or flags[-1].endswith("o")):
             flags.append(words.pop(0))
@@ -47,6 +51,9 @@ def follow_script(step: Step, files: ProjectFiles) -> list[Step] | None:
     text = files.read(path := step.locate(words[0]))
     if posixpath.basename(path) in ("gradlew", "mvnw"):
         return [step.running([posixpath.basename(path), *words[1:]])]
+    if text and path.endswith(".ps1"):
+        lines = (re.sub(r"\$[\w:]+", UNKNOWN, line) for line in _POWERSHELL_CALL.findall(text))
+        return [each for line in lines for each in read_script(line, replace(step, source=path))]
     if text and (is_shell or path.endswith(".sh") or re.match(r"#!.*\b(?:ba|z|da)?sh\b", text)):
         return read_script(text, replace(step, source=path), [f"{TOP}/{path}", *words[1:]])
     return None
