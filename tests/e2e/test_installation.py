@@ -1,4 +1,4 @@
-"""Rapid installed outside the checkout, by a user who isn't root, and then used in every way.
+"""Rapid installed outside the checkout, by a user with neither root nor Node, and used.
 
 Three set-ups cover each installer, source and Python. RAPID_EVERY_INSTALLATION=1 runs all twelve.
 """
@@ -26,6 +26,9 @@ from tests.support.warm import Runtime, eventually
 
 EVERY = list(itertools.product(["pip", "pipx", "uv"], ["wheel", "git"], ["3.11", "3.13"]))
 SAMPLE = [("pip", "wheel", "3.11"), ("pipx", "git", "3.11"), ("uv", "wheel", "3.13")]
+NODE = ("node", "nodejs", "npm", "npx", "corepack", "openspec")
+TEST = "import cart\n\n\ndef test_rate():\n    assert cart.RATE_3 == 3\n"
+SCENARIO_TEST = "\n\ndef test_large_order():\n    assert cart.DISCOUNT == 0.1\n"
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 AS_USER = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups") if IS_ROOT else ()
@@ -56,6 +59,13 @@ def hand_over(folder):
         os.lchown(path, NOBODY, NOBODY)
 
 
+def link_programs_but_node(folder):
+    homes = (Path("/bin"), Path("/usr/bin"), Path(shutil.which("git")).parent)
+    for name, program in {file.name: file for home in homes for file in home.iterdir()}.items():
+        if name not in NODE:
+            (folder / name).symlink_to(program)
+
+
 @pytest.fixture(scope="module")
 def shelf():
     """A folder that any user can enter, with the wheel and the repository to install from."""
@@ -63,6 +73,7 @@ def shelf():
         shelf = Scratch(Path(name).resolve(), clean_environment(Path(name) / "home"))
         source_repository(shelf.at("source"))
         online(shelf, tools.pypi("uv") / "bin/uv", "build", "-q", "--out-dir", "dist", "source")
+        link_programs_but_node(shelf.at("bin").root)
         hand_over(shelf.root)
         yield shelf.root
 
@@ -94,7 +105,7 @@ def install(account, shelf, installer, source, version):
     package, interpreter = wheel if source == "wheel" else url, python(shelf, version)
     pip = (home / "tools/bin/python", "-m", "pip", "install", "-q", "--cache-dir", shelf / "pip")
     run(interpreter, "-m", "venv", home / "tools")
-    run(*pip, "ruff", package if installer == "pip" else installer)
+    run(*pip, "ruff", "pytest", package if installer == "pip" else installer)
     if installer == "pipx":
         run("pipx", "install", "--python", interpreter, package)
     if installer == "uv":
@@ -107,27 +118,46 @@ def install(account, shelf, installer, source, version):
 )
 async def test_everything_works(shelf, runtime, installer, source, version):
     home = shelf / f"{installer} {source} {version}"
-    folders = (home / ".local/bin", home / "tools/bin", Path(shutil.which("git")).parent, "/bin")
+    folders = (home / ".local/bin", home / "tools/bin", shelf / "bin")
     env = clean_environment(home) | runtime.env | {"PATH": os.pathsep.join(map(str, folders))}
     shop = Account(home / "shop", env)
     hand_over(home)
     assert shop.run("id", "-u").out != "0\n"
     install(shop, shelf, installer, source, version)
+    assert not any(shutil.which(name, path=env["PATH"]) for name in NODE)
 
-    shop.write_all({"pyproject.toml": "[tool.ruff]\n", "cart.py": CART, SPEC_FILE: SPEC})
+    settings = "[tool.ruff]\n[tool.pytest]\n"
+    shop.write_all({"pyproject.toml": settings, "cart.py": CART, "test_cart.py": TEST})
+    shop.write(SPEC_FILE, SPEC)
     shop.git("init", "-q")
+    shop.commit()
+    probe_answers(shop)
     shop.ok("init", "--guard-approved-specs")
     shop.commit()
+    shop.git("switch", "-qc", "work")
     hooks_answer(shop, runtime)
     shop.ok("doctor")
     shop.propose()
     await mcp_answers(shop)
     await language_server_answers(shop)
     shop.approve("spec")
+    shop.write("test_cart.py", TEST + SCENARIO_TEST)
     shop.implement().ok("check", "--signoff")
     shop.approve("final")
     assert shop.ok("finish", "--json").json["verdict"] == "PASS"
+    shop.ok("archive", CHANGE)
+    assert "Requirement: Discount" in shop.read(SPEC_FILE)
+    shop.commit()
+    assert "Verified" in shop.ok("verify", "--base", "main", "--allow-unsigned").out
     shutil.rmtree(home)
+
+
+def probe_answers(shop):
+    shop.replace("cart.py", "RATE_3 = 3", "RATE_3 = 4")
+    flags = shop.rapid("probe", "--json", "--budget", "150").json["flags"]
+    assert [flag["kind"] for flag in flags] == ["behaviour-changed"]
+    assert shop.git("status", "--porcelain") == "M cart.py"
+    shop.git("checkout", "cart.py")
 
 
 def hooks_answer(shop, runtime):
@@ -140,6 +170,7 @@ def hooks_answer(shop, runtime):
     removal = captured("PreToolUse-Bash", tool_input={"command": f"rm {SPEC_FILE}"})
     assert session.one(removal).json["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert is_silent(session.stop())
+    (shop.root / "new.py").unlink()
 
 
 async def mcp_answers(shop):
