@@ -24,6 +24,7 @@ from rapid_core.workspace.files import (
     STAGING_PREFIX,
     read_if_present,
     sync_folder,
+    when_free,
     write_atomically,
 )
 from rapid_core.workspace.layout import (
@@ -87,7 +88,7 @@ def _archive(tree: SpecTree, name: str, allowed: Collection[str], journal: Path)
         _write(root, update)
     for capability in {*merged, *(update.capability for update in updates)}:
         _tidy(root, capability)
-    (root / folder).rename(root / destination)
+    when_free(lambda: (root / folder).rename(root / destination))
     sync_folder(root / ARCHIVE)
     return Archived(name, destination, plan)
 

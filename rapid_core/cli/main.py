@@ -7,6 +7,8 @@ import sys
 
 from rapid_core.cli.arguments import COMMANDS, build_parser
 
+_WITH_ESCAPE_CODES = 0b111  # In its usual mode, a Windows console prints them as text.
+
 
 def run(argv: list[str]) -> int:
     parser = build_parser()
@@ -14,11 +16,7 @@ def run(argv: list[str]) -> int:
         from rapid_core.cli.completing import complete
 
         complete(parser)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A pipe on Windows would get the system's code page, which no agent expects.
-            encoding = "utf-8" if sys.platform == "win32" else None
-            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    _prepare_streams()
     args = parser.parse_args(argv)
     if args.command is None:
         parser.print_help()
@@ -35,3 +33,17 @@ def run(argv: list[str]) -> int:
         from rapid_core.cli.output import report_error
 
         return report_error(error, as_json=getattr(args, "json", False))
+
+
+def _prepare_streams() -> None:
+    # A pipe on Windows would get the system's code page, which no agent expects.
+    encoding = "utf-8" if sys.platform == "win32" else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+            if sys.platform == "win32" and stream.isatty():
+                import ctypes
+                import msvcrt
+
+                console = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+                ctypes.windll.kernel32.SetConsoleMode(console, _WITH_ESCAPE_CODES)

@@ -12,9 +12,9 @@ import pytest_lsp
 from lsprotocol import types as lsp
 
 from tests.e2e.wine import WINE, Windows, WindowsSession, on_windows
-from tests.runs.shop import DELTA_FILE, SPEC, SPEC_FILE, Shop
+from tests.runs.shop import CHANGE, DELTA_FILE, SPEC, SPEC_FILE, Shop
 from tests.support.claude import block_reason, captured, is_silent
-from tests.support.person import approve
+from tests.support.person import Terminal, approve
 from tests.support.warm import eventually
 
 CART = "src/café/cart.py"
@@ -162,6 +162,15 @@ write_atomically(Path(".gitignore"), b"new")
 print([read_if_present(Path(name)) for name in (".gitignore", "src", "what?")])
 """
     assert windows.python(script) == "[b'new', None, None]"
+
+
+def test_only_a_person_at_a_console_approves(windows, shop):
+    assert "there is no terminal here" in windows.rapid("approve").err
+    with Terminal(windows, *WINE, "rapid", "approve") as console:
+        console.wait_for(f"Type.?`approve.?{CHANGE}`")  # Wine moves the cursor for some spaces.
+        console.press(f"approve {CHANGE}\r")
+        assert console.exit_code() == 0, console.text
+    assert shop.step == "implement_task"
 
 
 async def test_mcp(windows, shop):

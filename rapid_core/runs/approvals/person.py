@@ -60,6 +60,9 @@ def _ancestors() -> Iterable[Sequence[str]]:
     import psutil
 
     for process in psutil.Process().parents():
-        with contextlib.suppress(psutil.Error):
-            facts = process.as_dict(["name", "cmdline"])
-            yield [facts["name"] or "", *(facts["cmdline"] or [])]
+        words = [""]  # The system may tell one of the two and refuse the other.
+        with contextlib.suppress(psutil.Error, OSError):
+            words[0] = process.name()
+        with contextlib.suppress(psutil.Error, OSError):
+            words += process.cmdline()
+        yield words
