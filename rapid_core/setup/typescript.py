@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from rapid_core.setup import package_json
+from rapid_core.setup.automation.documents import as_texts
 from rapid_core.setup.automation.step import Step
 from rapid_core.setup.project_files import ProjectFiles, join, table
 from rapid_core.setup.proposal import ABOUT_TYPES, Proposal
@@ -13,6 +14,7 @@ from rapid_core.setup.tool import Tool
 
 SOURCES = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro}"
 COMPILERS = ("tsc", "vue-tsc", "tsgo")
+_OUTPUTS = frozenset(("noEmit", "outDir", "outFile", "declarationDir"))
 # Unused, then a name, export, module or member that is not there yet.
 _DEFERRED = (
     *("TS6133", "TS6138", "TS6192", "TS6196", "TS6198", "TS6199", "TS2304", "TS2552"),
@@ -34,19 +36,24 @@ def _as_check(gate: Proposal, files: ProjectFiles) -> Proposal | None:
     words, settings = list(gate.command), _settings_file(step)
     if settings not in files and not re.search(r"-p|-b|\.[cm]?tsx?\b", step.text):
         return None
-    references = _references(files, settings)
-    if references and not {"-p", "--project", "-b", "--build"} & set(words):
-        words.insert(1, "--build")  # Without it, tsc checks none of the referenced projects.
-    # A project that another refers to must emit its declarations, into its usual output folder.
-    must_emit = any(_references(files, path) for path in references) or (
-        references and _tsconfig(files, settings).get("files") != []
+    referenced = _referenced(files, settings)
+    has_sources = _tsconfig(files, settings).get("files") != []
+    built = [*referenced, *([settings] if has_sources else [])]
+    # A project that another refers to must emit its declarations, and before 5.6 every one does.
+    must_emit = not _never_emit(files, built) and (
+        package_json.is_before(files, "typescript", 5, 6)
+        or any(_references(files, path) for path in built)
     )
+    litters = must_emit and not all(_OUTPUTS & set(_options(files, path)) for path in built)
+    is_named = bool({"-p", "--project", "-b", "--build"} & set(words))
+    if referenced and not is_named and not (litters and has_sources):
+        words.insert(1, "--build")  # Without it, tsc checks none of the referenced projects.
     is_build = bool({"-b", "--build"} & set(words))
-    stays_quiet = _never_emit(files, references or [settings])
-    is_refused = package_json.is_before(files, "typescript", 5, 6)
-    quiet = [] if is_build and (must_emit or stays_quiet or is_refused) else ["--noEmit"]
+    quiet = [] if is_build and (must_emit or _never_emit(files, built)) else ["--noEmit"]
     command = [*words, *quiet, *_incremental(files, words, settings), "--pretty", "false"]
-    return replace(gate, about=ABOUT_TYPES.format("TypeScript"), command=command, builds=is_build)
+    gate = replace(gate, about=ABOUT_TYPES.format("TypeScript"), command=command, builds=is_build)
+    remark = "Off, because it would write beside the sources. Give each project an `outDir`."
+    return replace(gate, enabled=False, remark=remark) if is_build and litters else gate
 
 
 def _settings_file(step: Step) -> str:
@@ -82,10 +89,26 @@ def _references(files: ProjectFiles, path: str) -> list[str]:
     return [posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in names]
 
 
+def _referenced(files: ProjectFiles, path: str) -> list[str]:
+    """The projects that it refers to, also through others."""
+    found = [path]
+    for each in found:
+        found += [other for other in dict.fromkeys(_references(files, each)) if other not in found]
+    return found[1:]
+
+
+def _options(files: ProjectFiles, path: str, depth: int = 0) -> dict[str, Any]:
+    """The compiler options that are on, with those of the project's files that it extends."""
+    settings = _tsconfig(files, path)
+    options: dict[str, Any] = {}
+    for name in as_texts(settings.get("extends")) if depth < 5 else ():
+        base = join(posixpath.dirname(path), f"{name.removesuffix('.json')}.json")
+        options |= _options(files, base, depth + 1)
+    return {k: v for k, v in (options | table(settings, "compilerOptions")).items() if v}
+
+
 def _never_emit(files: ProjectFiles, paths: list[str]) -> bool:
-    """Whether all set noEmit. `tsc --build` refuses that as a flag before TypeScript 5.6."""
-    settings = [table(_tsconfig(files, path), "compilerOptions") for path in paths]
-    return bool(settings) and all(each.get("noEmit") for each in settings)
+    return bool(paths) and all("noEmit" in _options(files, path) for path in paths)
 
 
 TOOLS = (

@@ -81,7 +81,7 @@ class Agent:
         assert result.code == 0, result.text
         self.gates = {gate["name"]: gate for gate in result.json["gates"]}
         for gate in self.gates.values():
-            assert gate["status"] in ("passed", "known"), gate
+            assert gate["status"] in ("passed", "known", None), gate  # None: offered, never tried.
         self._keep_off_the_clock(project)
         changed = project.git("status", "--porcelain").splitlines()
         ours = {".claude/", ".gitignore", ".mcp.json", ".rapid/", "Cargo.lock", "rapid.toml"}

@@ -106,3 +106,24 @@ def test_click_with_hundreds_of_old_findings(project):
 
     assert agent.edit("src/click/formatting.py", "max(widths.get(idx, 0),", "max(0,") == []
     assert {place[0].partition("/")[0] for place in agent.stop()} == {"tests"}
+
+
+def test_gates_have_the_flags_of_the_ci_and_its_other_steps_never_run(project):
+    use(project, tools.pypi("ruff", "mypy") / "bin")
+    makefile = (
+        "check: stamp\n\truff check --fix --select F,T20 src\n\tmypy --strict src\n"
+        "stamp:\n\ttouch was-run\n\tpython3 check_links.py\n"
+    )
+    workflow = "on: push\njobs: {a: {steps: [{run: make check}, {run: twine upload dist/a}]}}\n"
+    files = {"Makefile": makefile, ".github/workflows/ci.yml": workflow, "pyproject.toml": ""}
+    project.write_all({path: text for path, text in SHOP.items() if "tests/" not in path} | files)
+    project.write("check_links.py", "open('was-run', 'w')\n")
+    said = project.rapid("init", "--dry-run").text
+    assert "It publishes or deploys: twine upload" in said
+    assert 'command = "python3 check_links.py"\n    enabled = false' in said
+    agent = Agent(project)
+    path = "src/shop/prices.py"
+    only(agent.edit(path, "    return", "    print(1)\n    return"), path, 2, "T201")
+    assert agent.edit(path, "list[int]) -> int:\n    print(1)\n", "list[int]):\n") == []
+    only(agent.stop(), path, 1, "no-untyped-def")
+    assert not (project.root / "was-run").exists()

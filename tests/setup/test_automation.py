@@ -54,6 +54,7 @@ def commands(files):
         ("php -d a=b vendor/bin/phpunit", "phpunit"),
         ("gotestsum --format dots -- -race ./...", "go test -race ./..."),
         ("go run honnef.co/go/tools/cmd/staticcheck@latest ./...", "staticcheck ./..."),
+        ("$GITHUB_WORKSPACE/bin/golangci-lint run", "golangci-lint run"),
         ("cargo +nightly fmt", "cargo fmt"),
         ("timeout 5m bash -euo pipefail -c 'cd a && A=1 b'", "a: A=1 b"),
     ],

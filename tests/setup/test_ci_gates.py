@@ -267,3 +267,31 @@ def test_a_runners_own_settings_on_workers_stand():
 
 def test_golangci_lint_does_not_give_up_beside_another():
     assert "--allow-parallel-runners" in enabled(GO | {".golangci.yml": ""})["lint"]
+
+
+@pytest.mark.parametrize(
+    ("root", "referenced", "script", "command", "is_on"),
+    [
+        ({"extends": "./base"}, {}, "", "tsc --noEmit", True),
+        ({"extends": "./base"}, {"outDir": "out"}, "", "tsc --build --pretty", True),
+        ({"extends": "./base"}, {}, "tsc -b", "tsc -b --pretty", False),
+        (
+            {"extends": "./base"},
+            {},
+            "tsc -p base.json && vite build",
+            "tsc -p base.json --noEmit",
+            True,
+        ),
+    ],
+)
+def test_tsc_never_writes_beside_the_sources(root, referenced, script, command, is_on):
+    settings = {
+        "tsconfig.json": root | {"references": [{"path": "node.json"}]},
+        "node.json": {"compilerOptions": {"composite": True} | referenced},
+        "base.json": {"compilerOptions": {"noEmit": True}},
+    }
+    name = "build" if "vite" in script else "typecheck"
+    files = node({name: script}, "typescript", **{k: json.dumps(v) for k, v in settings.items()})
+    gate = set_up(files | workflow(f"npm run {name}"))[0]["types"]
+    assert gate.command.startswith(command)
+    assert gate.enabled == is_on

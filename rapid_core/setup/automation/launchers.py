@@ -56,6 +56,7 @@ _INSTALLED = re.compile(
     r"(?:.*/)?(?:node_modules/.*|\.?[\w-]*env/(?:bin|Scripts)|vendor/bin|go/bin)/[^/]+"
     r"|(?:\./)?bin/(?:rubocop|rspec|rake|rails|standardrb|brakeman|phpunit)|.*\0.*/[\w.-]+"
 )
+_DOWNLOADED = re.compile(r"(?:.*/)?\.?(?:bin|tools)/[\w-]+")
 _SETTING = re.compile(r"(\w+)=(.*)", re.DOTALL)
 
 
@@ -77,6 +78,8 @@ def follow_launcher(step: Step, files: ProjectFiles) -> list[Step] | None:
     if _INSTALLED.fullmatch(words[0]):
         name = re.sub(r"\.[cm]?js$", "", posixpath.basename(words[0]))
         return [step.running([name, *words[1:]])]
+    if _DOWNLOADED.fullmatch(words[0]) and step.locate(words[0]) not in files:
+        return [replace(step, is_fetched=True).running([posixpath.basename(words[0]), *words[1:]])]
     for pattern, usual in _ALIASES.items():
         if alias := re.match(f"(?:{pattern})(?= |$)", " ".join(words)):
             return [step.running([*usual.split(), *words[len(alias[0].split(" ")) :]])]
