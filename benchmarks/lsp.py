@@ -1,4 +1,7 @@
-"""The language server on 3,000 items. Times are taken at the client, so they include the pipes."""
+"""The language server on 3,000 items, and on a change of 2,000 files.
+
+Times are taken at the client, so they include the pipes.
+"""
 
 import itertools
 import json
@@ -14,7 +17,7 @@ import psutil
 
 from benchmarks import projects, table
 from benchmarks.bench import Bench
-from benchmarks.timing import Samples, WrongAnswer, alternate
+from benchmarks.timing import Samples, Side, WrongAnswer, alternate
 from rapid_core.ledger.database import FILE_NAME
 from rapid_core.ledger.streams import ledger_of
 from rapid_core.workspace.project import find_project
@@ -22,6 +25,7 @@ from tests.support.person import decide
 from tests.support.project import Scratch
 
 _ITEMS = 3000
+_CHANGED_FILES = 2000
 _IDLE_SECONDS = 10
 _LIMIT_MB = 120
 _EMPTY_SERVER = "from pygls.lsp.server import LanguageServer as S; S('empty', '1').start_io()"
@@ -40,6 +44,7 @@ def measure(bench: Bench) -> Iterator[table.Result]:
         yield _ledger_changes(bench, root, client)
         client.wait_until_idle()
         yield from _at_rest(client.process)
+    yield from _large_change(bench)
 
 
 def _first_diagnostics(bench: Bench, root: Path) -> table.Result:
@@ -96,6 +101,50 @@ def _ledger_changes(bench: Bench, root: Path, client: "_Client") -> table.Result
     return table.within(0.250, f"LSP: ledger write to status, {_ITEMS:,} items", Samples(seconds))
 
 
+def _large_change(bench: Bench) -> Iterator[table.Result]:
+    """Every source file is edited, and none of it is committed."""
+    root = projects.source_project(bench, _CHANGED_FILES)
+    bench.run("git", "switch", "-q", "-c", "work", cwd=root).expect(0)
+    for name in projects.source_files(_CHANGED_FILES):
+        (root / name).write_text(projects.module(1))
+    time.sleep(1.1)
+    diffs, waits = Samples([]), Samples([])
+
+    def git(*words: str) -> Side:
+        return lambda: bench.run("git", "diff", *words, cwd=root).expect(0, "module_0.py")
+
+    def first_list() -> float:
+        start = time.time()
+        with _Client(bench, root, "rapid-lsp", reviews=True) as client:
+            listed = client.expect_review(f"{_CHANGED_FILES:,} files, +{_CHANGED_FILES:,}")
+            diffs.seconds.append(client.diff(projects.MODULE))
+            for _ in range(20):  # It is reading the files for flags now.
+                waits.seconds.append(client.request("workspace/symbol", {"query": ""})[0])
+                time.sleep(0.02)
+            return listed - start
+
+    work = f"LSP: {{}}, {_CHANGED_FILES:,} changed files".format
+    ours, numstat, one = alternate(
+        9, first_list, git("--numstat", "main"), git("main", "--", projects.MODULE), warm_up=0
+    )
+    yield table.at_most(None, work("spawn to the list"), ours, "`git diff --numstat`", numstat)
+    yield table.at_most(None, work("the first diff"), diffs, "`git diff` of that file", one)
+    yield table.within(0.050, work("another request meanwhile"), waits)
+
+    with _Client(bench, root, "rapid-lsp", reviews=True) as client:
+        client.wait_until_idle()
+        lines = itertools.count(1)
+
+        def list_after_edit() -> float:
+            client.wait_until_idle()
+            added, start = next(lines), time.time()
+            (root / projects.MODULE).write_text(projects.module(1) + "MORE = 1\n" * added)
+            return client.expect_review(f"+{_CHANGED_FILES + added:,} ") - start
+
+        ours, numstat = alternate(5, list_after_edit, git("--numstat", "main"), warm_up=0)
+    yield table.at_most(None, work("a save to the new list"), ours, "`git diff --numstat`", numstat)
+
+
 def _at_rest(server: psutil.Process) -> Iterator[table.Result]:
     megabytes = server.memory_info().rss / 1e6
     ratio, target = f"{megabytes / _LIMIT_MB:.2f} of the limit", f"under {_LIMIT_MB} MB"
@@ -117,7 +166,7 @@ def _cpu_seconds(process: psutil.Process) -> float:
 class _Client:
     """Starts a server and initializes it. Each message is stamped as it arrives."""
 
-    def __init__(self, bench: Bench, root: Path, *argv: str) -> None:
+    def __init__(self, bench: Bench, root: Path, *argv: str, reviews: bool = False) -> None:
         pipe = subprocess.PIPE
         self._server = subprocess.Popen(argv, cwd=root, env=bench.env, stdin=pipe, stdout=pipe)
         self._inbox: queue.Queue[tuple[float, Any]] = queue.Queue()
@@ -125,8 +174,9 @@ class _Client:
         self.process = psutil.Process(self._server.pid)
         self._reader = threading.Thread(target=self._read)
         self._reader.start()
-        self._send("initialize", {"capabilities": {}, "rootUri": root.as_uri()}, id=1)
-        self.expect(lambda message: message.get("id") == 1)
+        self._root, self._ids = root, itertools.count(1)
+        options = {"initializationOptions": {"review": reviews}}
+        self.request("initialize", {"capabilities": {}, "rootUri": root.as_uri(), **options})
         self._send("initialized", {})
 
     def __enter__(self) -> Self:
@@ -154,6 +204,26 @@ class _Client:
             return params.get("version") == version
 
         return self.expect(is_answer)
+
+    def expect_review(self, saying: str) -> float:
+        return self.expect(lambda m: saying in (m.get("params") or {}).get("label", ""))
+
+    def diff(self, path: str) -> float:
+        argument = {"directory": str(self._root), "file": path}
+        command = {"command": "rapid.server.diff", "arguments": [argument]}
+        seconds, answer = self.request("workspace/executeCommand", command)
+        if answer["before"]["text"] != projects.module():
+            raise WrongAnswer(f"rapid-lsp: wrong diff: {answer}")
+        return seconds
+
+    def request(self, method: str, params: object) -> tuple[float, Any]:
+        """The seconds until its result, and the result."""
+        number, start = next(self._ids), time.time()
+        self._send(method, params, id=number)
+        while True:
+            arrival, message = self._inbox.get(timeout=60)
+            if message.get("id") == number:
+                return arrival - start, message["result"]
 
     def expect(self, wanted: Callable[[Any], bool]) -> float:
         """When the next such message arrived."""

@@ -7,7 +7,11 @@ from rapid_core.api.asking import Ask, Claim, Outcome, Question, obtain_decision
 from rapid_core.errors import Refused
 from rapid_core.runs.approvals import rule, signing, statements
 from rapid_core.runs.approvals.person import person_name, require_person
-from rapid_core.runs.branch_context import BranchContext, load_branch_context
+from rapid_core.runs.branch_context import (
+    BranchContext,
+    load_branch_context,
+    load_branch_to_approve,
+)
 from rapid_core.runs.branch_review import review_branch
 from rapid_core.runs.evidence import outcomes
 from rapid_core.runs.policy import keep_copies
@@ -23,10 +27,7 @@ from rapid_core.workspace.project import Project
 def approve_diff(project: Project, base: str | None, reason: str | None, ask: Ask) -> Outcome:
     """Approve all that the branch changes; or, if receipts cover that already, sign those."""
     require_person(spell_command(project, "approve", "diff"))
-    context = load_branch_context(project, base)
-    unfinished = bool(context.left_out) and (context.is_covered or not context.paths)
-    if unfinished:
-        context = load_branch_context(project, base, unfinished=True)
+    context, unfinished = load_branch_to_approve(project, base)
     return approve_branch(
         context, lambda: load_branch_context(project, base, unfinished=unfinished), reason, ask
     )
@@ -128,7 +129,7 @@ def _countersign(
     for receipt in _read_again(reload(), lacking):
         countersignatures = [*receipt.countersignatures, decision]
         signed = receipt.model_copy(update={"countersignatures": countersignatures})
-        files.write_working(project, receipt_path(receipt.run), signed.encode())
+        files.write_working(project, receipt_path(receipt.run), signed)
     paths = listed([receipt_path(receipt.run) for receipt in lacking])
     return Outcome(f"Approved: {question.name}.{_still_needed(reload())}", paths)
 

@@ -16,7 +16,7 @@ from rapid_core.probe.reading.tests import claims
 from rapid_core.probe.report import ProbeReport
 from rapid_core.probe.request import ChangedScenario
 from rapid_core.runs.blobs import Transition, format_entry, read_entries
-from rapid_core.runs.branch_context import BranchContext, load_branch_context
+from rapid_core.runs.branch_context import BranchContext, load_branch_to_approve
 from rapid_core.runs.branch_feedback import rejections_in
 from rapid_core.runs.branch_review import branch_paths, review_branch_files, uncovered_files
 from rapid_core.runs.changed_files import changed_files
@@ -26,7 +26,7 @@ from rapid_core.runs.file_review import ReviewedFile, with_renames
 from rapid_core.runs.journal import require_repository, visible_journal
 from rapid_core.runs.kept_probe import kept_probe
 from rapid_core.runs.next import due_approval
-from rapid_core.runs.probing import probe_request, probe_to_show
+from rapid_core.runs.probing import ReadFlags, probe_request, probe_to_show
 from rapid_core.runs.review import Review, final_paths, review_final
 from rapid_core.runs.since import since_last_final
 from rapid_core.workspace.diffs import FileDiff
@@ -98,6 +98,7 @@ class ReviewReader:
     """Reads one project's review again and again, doing only the work that is new."""
 
     project: Project
+    read_flags: ReadFlags
     _diffs: dict[tuple[str, Transition], FileDiff] = field(default_factory=dict)
     _answers: dict[str, tuple[object, object]] = field(default_factory=dict)
 
@@ -130,7 +131,9 @@ class ReviewReader:
         reports = filter(None, (signed_off, kept_probe(project, digest, work.base)))
         stored = max(reports, key=lambda r: sum(p.status == "ran" for p in r.probes), default=None)
         key = (digest, work.base, diffs, stored)
-        read = partial(probe_to_show, stored, diffs, context.config, project.prefix)
+        read = partial(
+            probe_to_show, stored, diffs, context.config, project.prefix, self.read_flags
+        )
         probe = self._once("probe", key, read)
         if isinstance(context, RunContext):
             review = review_final(context, diffs, probe)
@@ -161,7 +164,7 @@ def _load_work(project: Project) -> Work:
         context = load_run_context(project, journal)
         if context.run.state != "aborted" and not context.is_merged:
             return _work_of_run(context)
-    return _work_of_branch(load_branch_context(project, None))
+    return _work_of_branch(load_branch_to_approve(project, None)[0])
 
 
 def _work_of_run(context: RunContext) -> Work:

@@ -13,9 +13,10 @@ from rapid_core.api.approve import (
 from rapid_core.api.asking import Outcome, require_reason
 from rapid_core.errors import Refused
 from rapid_core.gates.secrets import mask_note
+from rapid_core.ledger.contents import contents_of
 from rapid_core.runs import events
 from rapid_core.runs.approvals.person import person_name, require_person
-from rapid_core.runs.approvals.statements import ApprovalKind
+from rapid_core.runs.approvals.statements import ApprovalKind, canonical
 from rapid_core.runs.branch_context import load_branch_context
 from rapid_core.runs.comments import Comment, PlacedComment, place_in_working_files
 from rapid_core.runs.drafts import Draft, fit_to_send, read_drafts, remove_drafts
@@ -82,7 +83,7 @@ def reject(
         approval=kind,
         by=person_name(project),
         reason=feedback.reason or (standing.reason if standing else events.SEE_COMMENTS),
-        subject=subject,
+        subject=contents_of(project).put(canonical(subject)),
         copies=keep_shown(context, kind, shown),
         withdraws=[*(earlier.withdraws if earlier else ()), *withdrawn],
         comments=[*(standing.comments if standing else ()), *feedback.comments],
@@ -129,7 +130,7 @@ def reject_diff(project: Project, base: str | None, dialogue: Dialogue) -> Outco
     for number, run in enumerate(dict.fromkeys(runs or [new_run_id("diff")])):
         rejections = [rejection.model_copy(update={"comments": []})]
         file = RunFile.of(run, "", "diff", [], rejections if number else [*standing, rejection])
-        files.write_working(project, run_file_path(run), file.encode())
+        files.write_working(project, run_file_path(run), file)
         files.remove_working(project, receipt_path(run))
     remove_drafts(project, feedback.drafts)
     what = "the diff's approval is withdrawn" if receipts else "the diff"

@@ -29,6 +29,7 @@ from rapid_core.views import labels
 from rapid_core.views.labels import ATTACHED, attachment_row, file_facts, finding_row
 from rapid_core.views.probe import flag_line, headline, untested_line
 from rapid_core.workspace.diffs import FileDiff
+from rapid_core.workspace.programs import find_program
 
 _MOST_ROWS = 12
 _PROMPT_ROWS = 5
@@ -116,13 +117,16 @@ def read_answer(prompt: str) -> str:
 def page(lines: list[Line]) -> None:
     """A long diff could scroll out of the terminal's memory unseen."""
     pager = shlex.split(os.environ.get("PAGER", "less"))
-    if len(lines) < shutil.get_terminal_size().lines or not pager or not shutil.which(pager[0]):
+    program = find_program(pager[0]) if pager else None
+    if len(lines) < shutil.get_terminal_size().lines or not program:
         show(lines)
         return
     text = "".join(render(line, colour=wants_colour(sys.stdout)) + "\n" for line in lines)
     with contextlib.suppress(KeyboardInterrupt):
         options = f"{os.environ.get('LESS', 'FX')} -R"
-        subprocess.run(pager, input=text.encode(), env=os.environ | {"LESS": options})
+        subprocess.run(
+            [program, *pager[1:]], input=text.encode(), env=os.environ | {"LESS": options}
+        )
 
 
 def summary(question: Question) -> list[Line]:

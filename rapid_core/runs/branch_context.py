@@ -68,6 +68,14 @@ class BranchContext:
         return {name: verdicts[name] for name in gates_in(self.config, *SIGNOFF_PROFILES)}
 
 
+def load_branch_to_approve(project: Project, base: str | None) -> tuple[BranchContext, bool]:
+    """The branch, and whether it is `unfinished`: all that it has to approve is untracked."""
+    context = load_branch_context(project, base)
+    if context.left_out and (context.is_covered or not context.paths):
+        return load_branch_context(project, base, unfinished=True), True
+    return context, False
+
+
 def load_branch_context(
     project: Project, base: str | None, *, unfinished: bool = False
 ) -> BranchContext:

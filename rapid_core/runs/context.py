@@ -220,9 +220,10 @@ class RunContext:
         """What an approval other than the final one covers."""
         return self.spec if kind == "spec" else self.policy if kind == "policy" else self.protected
 
-    def rejection_subject(self, kind: ApprovalKind) -> str:
+    def rejection_subject(self, kind: ApprovalKind) -> list[object]:
+        """What a rejection of this kind is of: the content's identity, and the task list."""
         subject = self.work.model_dump() if kind == "final" else fingerprints(self.files(kind))
-        return digest([subject, [(task.title, task.done) for task in self.change.tasks]])
+        return [subject, [(task.title, task.done) for task in self.change.tasks]]
 
     @cached_property
     def approved(self) -> dict[ApprovalKind, Decision]:
@@ -308,7 +309,7 @@ class RunContext:
 
     def _is_unanswered(self, rejection: Rejected) -> bool:
         kind = rejection.approval
-        return rejection.subject == self.rejection_subject(kind) and self.is_at_issue(kind)
+        return rejection.subject == digest(self.rejection_subject(kind)) and self.is_at_issue(kind)
 
     def is_trusted(self, decision: Decision) -> bool:
         return rule.is_trusted(decision, self.signers, signing.is_signed_by)

@@ -51,7 +51,7 @@ class ReviewedFile:
 def with_renames(
     diffs: Sequence[FileDiff], entries: Callable[[str], Transition]
 ) -> list[ReviewedFile]:
-    """The files, where a deleted one and an added one that is like it count as one."""
+    """The files, each folder's together. A deleted one and an added one like it count as one."""
     whole = tuple(diff for diff in diffs if diff.before is None or diff.after is None)
     renamed = _renames(whole)
     gone = {old_path for old_path, _ in renamed.values()}
@@ -64,7 +64,12 @@ def with_renames(
             )
         elif diff.path not in gone:
             files.append(ReviewedFile(diff, entries(diff.path)))
-    return files
+    folders = {folder: n for n, folder in enumerate(dict.fromkeys(map(_folder, files)))}
+    return sorted(files, key=lambda file: folders[_folder(file)])
+
+
+def _folder(file: ReviewedFile) -> str:
+    return file.path.rpartition("/")[0]
 
 
 @functools.lru_cache(maxsize=2)

@@ -41,7 +41,7 @@ def write_run_file(project: Project, run: Run) -> None:
     approvals = (decision for kind, decision in run.approvals.items() if kind != "final")
     rejections = [each.model_copy(update={"copies": {}}) for each in run.rejections.values()]
     file = RunFile.of(run.id, run.change, run.mode, [*approvals, *run.waivers], rejections)
-    files.write_working(project, run_file_path(run.id), file.encode())
+    files.write_working(project, run_file_path(run.id), file)
 
 
 def publish_receipt(project: Project, receipt: Receipt) -> None:

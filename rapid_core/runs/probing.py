@@ -1,8 +1,8 @@
 """The probe's place in a run: what to ask of it, and what to show when it has not run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from rapid_core.config.models import Config, argv
 from rapid_core.gates.results import GateResult
@@ -16,6 +16,10 @@ from rapid_core.specs.tree import SpecTree
 from rapid_core.text import listed
 from rapid_core.workspace.diffs import FileDiff
 
+if TYPE_CHECKING:
+    from rapid_core.probe.reading.flags import StaticFlags
+
+ReadFlags = Callable[[Sequence[FileDiff], list[list[str]]], "StaticFlags"]
 _NOT_RUN = "The tests run in `rapid probe`, or after a good sign-off of this content."
 
 
@@ -42,7 +46,11 @@ def changed_scenarios(tree: SpecTree, folder: str, prefix: str = "") -> Iterator
 
 
 def probe_to_show(
-    stored: ProbeReport | None, files: Sequence[FileDiff], config: Config, prefix: str
+    stored: ProbeReport | None,
+    files: Sequence[FileDiff],
+    config: Config,
+    prefix: str,
+    read: ReadFlags | None = None,
 ) -> ProbeReport:
     """A sign-off's report, which is of one project's files; the others are only read.
 
@@ -53,7 +61,8 @@ def probe_to_show(
         return stored
     from rapid_core.probe.reading.flags import read_flags
 
-    found = read_flags(unread, [argv(g.command) for g in config.gates.values() if g.command])
+    commands = [argv(gate.command) for gate in config.gates.values() if gate.command]
+    found = (read or read_flags)(unread, commands)
     flags = (*found.flags, *found.expectations)
     if stored:
         return replace(stored, flags=(*stored.flags, *flags))

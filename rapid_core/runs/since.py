@@ -1,10 +1,12 @@
 """What is new in a run's work since the person last decided on it."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from rapid_core.ledger.contents import contents_of
 from rapid_core.runs.approvals.statements import Work
 from rapid_core.runs.approvals.work import lapsed_paths
 from rapid_core.runs.blobs import format_entry
@@ -37,13 +39,13 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
         return None
     last = kept_copies(context.project, context.run.shown["final"])
     approval = context.run.approvals.get("final")
-    if approval is None:
+    decided = context.across_renames(approval.final) if approval else _rejected_work(context)
+    if decided is None:
         paths = [*(file.path for file in files), *last]
         compared = (_against(last, file) for file in _diffs_for(context, files, paths))
         return add_diff_lines([file for file in compared if file.before != file.after])
-    approved = context.across_renames(approval.final)
-    lapses, news = _lapsed_since(context, approved), []
-    last = _approved_contents(context, approved, lapses.keys() - last.keys()) | last
+    lapses, news = _lapsed_since(context, decided), []
+    last = _approved_contents(context, decided, lapses.keys() - last.keys()) | last
     for file in _diffs_for(context, files, lapses):
         lapse = lapses[file.path]
         if lapse.base_moved:  # Against the last copy, undoing the base's progress would not show.
@@ -51,6 +53,13 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
         else:
             news.append(_add_remark(_against(last, file), lapse.mode_remark))
     return add_diff_lines(news)
+
+
+def _rejected_work(context: RunContext) -> Work | None:
+    """The work as it was rejected, if that happened in this clone."""
+    rejection = context.run.rejections.get("final")
+    kept = rejection and contents_of(context.project).get(rejection.subject)
+    return Work.model_validate(json.loads(kept)[0]) if kept else None
 
 
 def _approved_contents(

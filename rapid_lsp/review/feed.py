@@ -3,19 +3,18 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import Callable
 from typing import Any
 
 from rapid_core.api.editor_review import Against, Changes, Findings, ReviewReader
 from rapid_core.errors import RapidError, as_rapid_error
 from rapid_core.workspace.project import Project
+from rapid_lsp.review.flag_reader import FlagReader, is_large
 from rapid_lsp.review.state import ReviewState, with_notes
 from rapid_lsp.review.view import ReviewView, failed_review
 
-# Flags that take longer than this follow the list of files.
-_PATIENCE_SECONDS = 0.15
-_LONGEST_REST_SECONDS = 5
+_PATIENCE_SECONDS = 0.15  # How long a small change's files wait for its flags, to go out together.
+_QUIET_SECONDS = 0.5  # How long a large change's edits must pause before it is read again.
 
 
 class ReviewFeed:
@@ -33,45 +32,53 @@ class ReviewFeed:
     ) -> None:
         self.project, self.top = project, top
         self.against: Against | None = None
-        self._reader = ReviewReader(project)
         self._deliver = deliver
-        self._state: ReviewState | None = None
-        self._error: RapidError | None = None
-        self._outdated, self._unread, self._read = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._flag_reader = FlagReader()
+        self._reader = ReviewReader(project, self._flag_reader.read)
         self._changes: Changes | None = None
         self._findings: tuple[Changes, Findings] | None = None
+        self._shown: ReviewState | RapidError | None = None
+        self._files_outdated, self._flags_outdated = asyncio.Event(), asyncio.Event()
+        self._flags_read = asyncio.Event()
         self._reading, self._sending = asyncio.Lock(), asyncio.Lock()
 
     def refresh(self) -> None:
-        self._outdated.set()
+        self._files_outdated.set()
 
     async def run(self) -> None:
-        await asyncio.gather(self._follow_files(), self._follow_flags())
+        try:
+            await asyncio.gather(self._follow_files(), self._follow_flags())
+        finally:
+            self._flag_reader.stop()
 
     async def current(self) -> ReviewState:
         """The review as the editor was last told of it."""
-        if self._state is None:
+        if not isinstance(self._shown, ReviewState):
             await self.read_again()
-        if self._state is None:
-            assert self._error
-            raise self._error
-        return self._state
+        assert self._shown
+        if isinstance(self._shown, RapidError):
+            raise self._shown
+        return self._shown
 
     async def read_again(self, *, with_flags: bool = False) -> None:
         async with self._reading:
-            self._outdated.clear()
+            self._files_outdated.clear()
             try:
-                self._changes = await asyncio.to_thread(self._reader.changes, self.against)
+                changes = await asyncio.to_thread(self._reader.changes, self.against)
             except Exception as error:
                 self._fail(error)
                 return
-            self._read.clear()
-            self._unread.set()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._read.wait(), _PATIENCE_SECONDS)
+            if not _is_same_content(self._changes, changes):
+                self._flag_reader.stop()
+            self._changes = changes
+            self._flags_read.clear()
+            self._flags_outdated.set()
+            if not is_large(changes.diffs):
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._flags_read.wait(), _PATIENCE_SECONDS)
             await self.send()
         if with_flags:
-            await self._read.wait()
+            await self._flags_read.wait()
             await self.send()
 
     async def send(self) -> None:
@@ -79,47 +86,53 @@ class ReviewFeed:
         async with self._sending:
             if changes := self._changes:
                 try:
-                    self._state, view = await asyncio.to_thread(self._view, changes, self.top())
+                    self._shown, view = await asyncio.to_thread(self._view, changes, self.top())
                 except Exception as error:
                     self._fail(error)
                 else:
-                    self._deliver(self._state, view)
+                    self._deliver(self._shown, view)
 
     def _view(self, changes: Changes, top: str) -> tuple[ReviewState, dict[str, Any]]:
+        state = with_notes(self.project, changes, self._findings_of(changes))
+        return state, ReviewView(state, top).json()
+
+    def _findings_of(self, changes: Changes) -> Findings | None:
         """Flags are shown only with the content in which they were found."""
         read, findings = self._findings or (None, None)
-        is_same = read and (read.work.base, read.work.snapshot) == (
-            changes.work.base,
-            changes.work.snapshot,
-        )
-        state = with_notes(self.project, changes, findings if is_same else None)
-        return state, ReviewView(state, top).json()
+        return findings if _is_same_content(read, changes) else None
 
     async def _follow_files(self) -> None:
         while True:
-            await self._outdated.wait()
+            await self._files_outdated.wait()
             await self.read_again()
 
     async def _follow_flags(self) -> None:
         while True:
-            await self._unread.wait()
-            self._unread.clear()
-            began, changes = time.monotonic(), self._changes
-            try:
-                if changes:
-                    findings = await asyncio.to_thread(self._reader.findings, changes)
-                    self._findings = changes, findings
-            except Exception as error:
-                if changes is self._changes:
-                    self._fail(error)
-            if not self._unread.is_set():
-                self._read.set()
+            await self._flags_outdated.wait()
+            self._flags_outdated.clear()
+            if changes := self._changes:
+                await self._read_flags(changes)
+            if not self._flags_outdated.is_set():
+                self._flags_read.set()
             await self.send()
-            if (seconds := time.monotonic() - began) > _PATIENCE_SECONDS:
-                await asyncio.sleep(min(seconds, _LONGEST_REST_SECONDS))
+
+    async def _read_flags(self, changes: Changes) -> None:
+        if self._findings and not self._findings_of(changes) and is_large(changes.diffs):
+            await asyncio.sleep(_QUIET_SECONDS)
+        try:
+            if _is_same_content(self._changes, changes):
+                self._findings = changes, await asyncio.to_thread(self._reader.findings, changes)
+        except Exception as error:
+            if changes is self._changes:
+                self._fail(error)
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, RapidError | OSError):
             logging.getLogger(__name__).error("The review could not be read", exc_info=error)
-        self._changes, self._state, self._error = None, None, as_rapid_error(error)
-        self._deliver(None, failed_review(self._error))
+        self._changes, self._shown = None, as_rapid_error(error)
+        self._deliver(None, failed_review(self._shown))
+
+
+def _is_same_content(one: Changes | None, other: Changes) -> bool:
+    work = one.work if one else None
+    return work is not None and (work.base, work.snapshot) == (other.work.base, other.work.snapshot)

@@ -67,7 +67,12 @@ class ReviewView:
         state, work = self._state, self._state.changes.work
         files = list(map(self._file, state.changes.files))
         drafts = sum(comment.sent_by is None for comment in state.comments)
-        sections = [*self._probe_sections(), self._comment_section(drafts)]
+        left_out = [self._row(path, path=path) for path in work.context.left_out]
+        sections = [
+            *self._probe_sections(),
+            self._comment_section(drafts),
+            self._section("left_out", "Left out", "untracked; `git add` any that belong", left_out),
+        ]
         reject = f"Reject with {counted(drafts, 'comment')}" if drafts else "Reject"
         return {
             **self._summary(files, drafts),
@@ -111,13 +116,16 @@ class ReviewView:
 
     def _file(self, file: ReviewedFile) -> Json:
         viewed, diff = viewed_state(file, self._state.marks), file.diff
-        size = "binary or too large" if diff.hidden else "+{} -{}".format(*file.counts)
-        facts = (size, file.old_path and f"renamed from {file.old_path}", diff.remark)
-        parts = [
-            ", ".join(filter(None, facts)),
-            *(counted(n[file.path], noun) for noun, n in self._tallies.items() if n[file.path]),
+        size = "+{} -{}".format(*file.counts) if any(file.counts) else ""
+        moved = file.old_path and f"renamed from {file.old_path}"
+        facts = ("binary or too large" if diff.hidden else size, moved, diff.remark)
+        tallies = {noun: tally[file.path] for noun, tally in self._tallies.items()}
+        parts = [  # A narrow list cuts off the end.
+            *(counted(count, noun) for noun, count in tallies.items() if count),
             "changed since viewed" if viewed == "changed" else "",
+            ", ".join(filter(None, facts)),
         ]
+        is_flagged = tallies["flag"] or tallies["untested line"]
         shown, name = inert_line(file.path), file_id(file.path)
         return {
             "id": name,
@@ -126,7 +134,7 @@ class ReviewView:
             "uri": f"{self._top}/{name}",
             "change": file.change,
             "description": inert_line(" · ".join(filter(None, parts))),
-            "tone": "warning" if self._tallies["flag"][file.path] else _VIEWED_TONES[viewed],
+            "tone": "warning" if is_flagged else _VIEWED_TONES[viewed],
             "viewed": viewed == "yes",
             "version": file.version,
         }
@@ -141,7 +149,7 @@ class ReviewView:
             self._row(f.message, f"{f.kind} · {located(f.path, f.line)}", "warning", f.path, f.line)
             for f in self._flags
         ]
-        rows += (self._row(flag, tone="warning") for flag in findings.review.flags)
+        others = [self._row(flag, tone="warning") for flag in findings.review.flags]
         untested = [
             self._row(u.message, located(u.path, u.line), "warning", u.path, u.line)
             for u in self._untested
@@ -153,7 +161,8 @@ class ReviewView:
         probe = self._section("probe", "Probe", headline(findings.probe), rows)
         probe["children"] += self._outcomes(findings)
         return [
-            probe | {"tone": "warning" if rows else probe_tone(findings.probe)},
+            probe | {"tone": probe_tone(findings.probe)},
+            self._section("flags", "Other flags", f"{len(others):,}", others),
             self._section("untested", "Untested lines", f"{len(untested):,}", untested),
             self._section("scenarios", "Scenarios", tested, scenarios),
         ]
@@ -187,7 +196,7 @@ class ReviewView:
             where = f"{located(comment.path, comment.line)} · {label}"
             line = comment.line if comment.side == "after" else None
             row = self._row(" ".join(comment.text.split()), where, tone, comment.path, line)
-            rows.append(row | {"id": f"comment/{shown.id}"})
+            rows.append(row | {"id": f"comment/{shown.id}", "comment": shown.id})
         sent = len(state.comments) - drafts
         parts = (drafts and f"{counted(drafts, 'draft')}, not sent", sent and f"{sent:,} sent")
         return self._section("comments", "Comments", ", ".join(p for p in parts if p), rows)
@@ -238,6 +247,7 @@ class ReviewView:
             "location": {"uri": uri, "range": {"start": start, "end": start}} if uri else None,
             "file": file_id(file.path) if file else None,
             "command": None,
+            "comment": None,
             "children": [],
         }
 

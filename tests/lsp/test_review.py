@@ -78,7 +78,7 @@ async def test_every_kind_of_change_is_listed_and_has_two_sides(shop, start):
         "logo.png": ("modified", "binary or too large"),
         "néw #1.txt": ("renamed", "+1 -0, renamed from old name.txt"),
         "odd\\udcff\\n.txt": ("added", "+1 -0"),
-        "run.sh": ("modified", "+0 -0, file to executable"),
+        "run.sh": ("modified", "file to executable"),
         "wide.txt": ("modified", "binary or too large"),
     }
     assert review["approve"]["arguments"] == ["approve", "diff"]
@@ -115,7 +115,7 @@ async def test_a_viewed_mark_outlasts_the_editor_but_not_a_change(shop, start):
     await editor.command("markViewed", files=seen[:1], viewed=True)  # What was seen is gone.
     now = files(await editor.review())
     assert (now["a.txt"]["viewed"], now["a.txt"]["tone"]) == (False, "outdated")
-    assert now["a.txt"]["description"] == "+1 -0 · changed since viewed"
+    assert now["a.txt"]["description"] == "changed since viewed · +1 -0"
     assert (now["b.txt"]["viewed"], now["b.txt"]["tone"]) == (True, "good")
 
     await editor.command("markViewed", files=seen[1:], viewed=False)
@@ -203,6 +203,8 @@ async def test_the_probe_runs_on_request_and_leads_from_scenarios_to_tests(shop,
 
 
 async def test_comments_follow_their_lines_and_reach_the_agent_only_when_sent(shop, start):
+    shop.write("logo.png", bytes(200))  # No copy of it is kept, yet it is known to be unchanged.
+    shop.git("add", "logo.png")
     shop.up_to_final()
     editor = await start(shop, review=True)
     assert (await editor.review())["reject"]["arguments"] == ["approve", "final", "--reject"]
@@ -231,7 +233,7 @@ async def test_comments_follow_their_lines_and_reach_the_agent_only_when_sent(sh
         "sent by tester@example.invalid; its lines have changed",
     ]
     await editor.command("compare", against="last")
-    assert editor.reviews[-1]["label"] == "1 file, +2 -1 since last rejected"
+    assert editor.reviews[-1]["label"] == "1 file, +2 -1 since last rejected · 1 flag"
     assert "DISCOUNT = 0.1" in (await editor.command("diff", file="cart.py"))["before"]["text"]
 
 
@@ -276,6 +278,15 @@ async def test_in_a_monorepo_a_project_without_changes_has_no_review(shop, start
     assert (comment["path"], comment["line"]) == ("test_a.py", 4)
 
 
+async def test_an_untracked_file_beside_committed_work_is_named(shop, start):
+    shop.write("a.txt", "a\n")
+    shop.commit()
+    shop.write("notes.txt", "mine\n")
+    review = await (await start(shop, review=True)).review()
+    assert list(files(review)) == ["a.txt"]
+    assert [row["label"] for row in rows(review, "left_out")] == ["notes.txt"]
+
+
 async def test_a_bad_request_is_refused_with_its_cause(shop, start):
     shop.write("a.txt", "a\n")
     editor = await start(shop, review=True)
@@ -296,3 +307,17 @@ async def test_a_bad_request_is_refused_with_its_cause(shop, start):
         with pytest.raises(JsonRpcException, match=cause):
             await editor.command(name, **fields)
     assert (await editor.review())["comments"] == []
+
+
+async def test_a_large_change_is_read_apart_and_none_of_its_code_runs(shop, start, monkeypatch):
+    padding = "".join(f"VALUE_{number} = {number}\n" for number in range(5000))
+    trap = "open('ran', 'w')\n"
+    shop.write_all({"big.py": padding, "pickle.py": trap, "rapid_lsp/__init__.py": trap})
+    monkeypatch.chdir(shop.root)
+    editor = await start(shop, review=True)
+    await editor.review(is_read)
+    assert rows(editor.reviews[0], "probe")[0]["label"] == "Reading the change…"
+
+    shop.write("big.py", f"{padding}def pay():\n    raise NotImplementedError\n")
+    await editor.sees("big.py", "stub")
+    assert not (shop.root / "ran").exists()

@@ -5,6 +5,7 @@ from lsprotocol import types as lsp
 
 from tests.lsp.editor import until
 from tests.lsp.samples import CONFIG, DELTA, LOGIN, PROJECT, PROPOSAL, SPECS, TASKS, modifying
+from tests.runs.shop import SPEC_FILE, Shop
 from tests.support.person import approve
 
 
@@ -211,3 +212,19 @@ async def test_a_linked_worktree_follows_the_shared_ledger(project, start):
     await editor.status(next_is("start"))
     linked.rapid("start", "add-2fa")
     await editor.status(next_is("await_approval", "spec"))
+
+
+async def test_a_failure_of_other_content_is_not_called_failing(project, start):
+    shop = Shop(project.root, project.env).lay_out()
+    shop.git("switch", "-qc", "broken")
+    shop.write_all({"rates.py": "import os\n", SPEC_FILE: "# No purpose\n"})
+    shop.commit()
+    shop.rapid("check")
+    editor = await start(shop)
+    await editor.status(lambda s: s["summary"]["failing"] == "failing: lint, specs")
+
+    shop.git("switch", "-q", "main")
+    status = await editor.status(lambda s: not s["summary"]["failing"])
+    assert status["summary"]["label"] == "no run · failed earlier: lint, specs"
+    assert status["summary"]["tone"] == "neutral"
+    assert {(gate["tone"], gate["blocks"]) for gate in status["gates"]} == {("outdated", False)}

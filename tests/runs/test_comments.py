@@ -10,6 +10,7 @@ from rapid_core.runs.events import Rejected
 from rapid_core.runs.review_folder import review_folder
 from rapid_core.workspace.project import find_project
 from tests.runs.shop import DELTA_FILE
+from tests.support.mcp import connect
 from tests.support.person import Terminal, approve, decide, reject
 
 CODE = "def a():|    return first(1)|}|def b():|    return second(2)|}|end"
@@ -194,6 +195,15 @@ def test_feedback_after_a_merged_run_still_reaches_the_agent(shop):
     draft(shop, 4, "Not 33")
     reject(shop)
     assert (shop.step, texts(shop)) == ("address_feedback", ["Not 33"])
+
+
+async def test_the_agent_gets_them_over_mcp_too(shop):
+    shop.up_to_final()
+    draft(shop, 27, "Why?")
+    reject(shop)
+    async with connect(shop) as session:
+        assert (await session.call("next"))["action"] == shop.action
+    assert texts(shop) == ["Why?"]
 
 
 def test_comments_travel_to_another_clone(shop):

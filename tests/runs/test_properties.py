@@ -194,6 +194,7 @@ class Runs:
 @pytest.mark.usefixtures("in_process")
 def test_pass_needs_current_approvals_and_next_always_leads_there(folder, monkeypatch):
     monkeypatch.setattr(approve, "require_person", lambda command: None)
+    monkeypatch.setattr("rapid_core.api.reject.require_person", lambda command: None)
     monkeypatch.setenv("SERVICE", "up")
     monkeypatch.setenv("TERM", "xterm")
     reached = set()

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from tests.runs.shop import CONFIG, PYTEST_GATE
-from tests.support.person import approve, decide
+from tests.support.person import Terminal, approve, decide
 
 SCREENS = Path(__file__).parent / "fixtures/screens"
 
@@ -48,3 +48,19 @@ def test_the_screens_of_a_run(shop):
     expect("approve-final-again", approve(shop))
     shop.ok("finish")
     expect("status-finished", status(shop))
+
+
+def test_the_flags_are_in_sight_at_the_prompt_and_the_diff_is_coloured(shop):
+    shop.write_all(
+        {f"module_{n}.py": "def pay():\n    raise NotImplementedError\n" for n in range(9)}
+    )
+    shop.replace("cart.py", "RATE_3 = 3", "RATE_3 = 33")
+    with Terminal(shop, "rapid", "approve", "diff", rows=18) as terminal:
+        for answer in ("d", ""):
+            terminal.wait_for("to confirm > ")
+            in_sight = terminal.text.split("\n")[-10:]
+            assert in_sight[0] == "9 flags:"
+            assert in_sight[1].startswith("  ! module_0.py:")
+            assert in_sight[7] == "  and 3 more; `d` shows them"
+            terminal.type(answer)
+        assert b"\x1b[31m  - RATE_3 = 3\x1b[0m\r\n\x1b[32m  + RATE_3 = 33\x1b[0m" in terminal.raw

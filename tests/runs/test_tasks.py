@@ -89,7 +89,7 @@ def test_a_tests_first_task_is_done_and_nothing_has_passed(tested):
     answer = tested.ok("task", "done", "1.1", "--json").json
     assert (answer["done"], answer["passed"]) == (True, False)
     assert answer["failing_tests"] == ["test_new.py::test_discount"]
-    assert tested.status["summary"]["failing"] == "failing: tests"
+    assert "failed earlier: tests" in tested.status["summary"]["label"]  # Before the tick.
     assert "done, with its tests failing" in tested.ok("log").out
 
     tested.write("cart.py", tested.read("cart.py") + "DISCOUNT = 0.1\n")

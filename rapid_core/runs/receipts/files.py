@@ -18,6 +18,7 @@ from rapid_core.runs.receipts.run_file import RunFile, parse_run_file, run_file_
 from rapid_core.text import inert_line
 from rapid_core.workspace import git, sparse
 from rapid_core.workspace.files import stored_size, with_line_feeds, write_atomically
+from rapid_core.workspace.json_style import json_style
 from rapid_core.workspace.project import RECEIPTS_FOLDER, RUNS_FOLDER, Project
 
 _FOLDERS = (RECEIPTS_FOLDER, RUNS_FOLDER)
@@ -78,8 +79,10 @@ def may_hold_news(project: Project, run_id: str, known: Set[str]) -> bool:
     return False
 
 
-def write_working(project: Project, path: str, content: bytes) -> None:
+def write_working(project: Project, path: str, paper: Receipt | RunFile) -> None:
+    """Write a receipt or a run file as the project's formatter would."""
     file = project.root / path
+    content = json_style(project.root, project.top).content(paper.model_dump())
     if project.relative(file) != path:
         raise RapidError(
             f"{inert_line(path)} is behind a symbolic link, so Rapid will not write it.",
@@ -102,7 +105,7 @@ def write_receipt(project: Project, receipt: Receipt) -> None:
     path = receipt_path(receipt.run)
     there = receipts_of(receipt.change, [read_working(project, path)])
     if not any(each.decisions == receipt.decisions for each in there):
-        write_working(project, path, receipt.encode())
+        write_working(project, path, receipt)
 
 
 def merged_receipts(project: Project, tip: str, change: str) -> list[Receipt]:

@@ -48,9 +48,6 @@ class RunFile(Stored):
     def withdrawn(self) -> set[str]:
         return {identity for rejection in self.rejections for identity in rejection.withdraws}
 
-    def encode(self) -> bytes:
-        return f"{json.dumps(self.model_dump(), indent=1)}\n".encode()
-
 
 def run_file_path(run_id: str) -> str:
     return f"{RUNS_FOLDER}/{run_id}.json"
