@@ -1,10 +1,12 @@
 """Real Neovim in the person's terminal: keys go in, and the screen is read."""
 
 import contextlib
+import html
 import json
 import os
 import re
 import select
+import time
 from pathlib import Path
 
 import psutil
@@ -20,13 +22,16 @@ INIT = """
 vim.opt.runtimepath:prepend({plugin})
 vim.o.statusline = "%t %m%=%{{%v:lua.require'rapid'.statusline()%}}"
 vim.o.laststatus, vim.o.cmdheight, vim.o.swapfile = 3, 4, false
+vim.o.termguicolors = true
 vim.diagnostic.config({{ virtual_text = true }})
 vim.fn.writefile({{ vim.fn.serverstart(), vim.uv.os_getppid() }}, {ready})
 """
+PAGE = """<meta charset="utf-8"><style>span { display: inline-block; width: 9px }</style>
+<body style="margin: 0"><pre style="margin: 0; font: 15px/18px DejaVu Sans Mono">"""
 
 
 class Neovim:
-    def __init__(self, version, project, *files, init="", env=None):
+    def __init__(self, version, project, *files, init="", env=None, columns=COLUMNS):
         self._program = tools.conda(f"nvim={version}") / "bin" / "nvim"
         self._project = project
         home = Path(project.env["HOME"])
@@ -37,9 +42,10 @@ class Neovim:
         (home / ".bashrc").write_text("PS1='$ '\n")
         self._terminal = _Display(
             project,
-            *("sh", "-c", f'stty columns {COLUMNS}; exec "$@"', "sh"),
+            *("sh", "-c", f'stty columns {columns}; exec "$@"', "sh"),
             *(self._program, "-u", home / "init.lua", *files),
             env={"SHELL": "/bin/bash", "TERM": "linux"} | (env or {}),
+            columns=columns,
         )
         self._address, pid = eventually(
             lambda: self.screen and ready.exists() and ready.read_text().splitlines()
@@ -53,6 +59,12 @@ class Neovim:
     @property
     def screen(self):
         return self._terminal.screen()
+
+    def screenshot(self, name):
+        """With RAPID_SCREENSHOTS set, leave the screen in that folder, as a page for a browser."""
+        if folder := os.environ.get("RAPID_SCREENSHOTS"):
+            time.sleep(1)
+            Path(folder, f"{name}.html").write_text(self._terminal.page(), "utf-8")
 
     def press(self, keys):
         """Keys in Vim's notation."""
@@ -87,9 +99,9 @@ class Neovim:
 class _Display(Terminal):
     """A terminal for a program that draws on the whole screen."""
 
-    def __init__(self, *args, **options):
+    def __init__(self, *args, columns, **options):
         super().__init__(*args, rows=ROWS, **options)
-        self._screen = pyte.Screen(COLUMNS, ROWS)
+        self._screen = pyte.Screen(columns, ROWS)
         self._stream = pyte.ByteStream(self._screen)
 
     def screen(self):
@@ -99,3 +111,16 @@ class _Display(Terminal):
                     break
                 self._stream.feed(chunk)
         return "\n".join(self._screen.display)
+
+    def page(self):
+        def span(cell):
+            shades = ((cell.fg, "e0e2ea"), (cell.bg, "14161b"))
+            colours = [c if re.fullmatch("[0-9a-f]{6}", c) else usual for c, usual in shades]
+            ink, paper = reversed(colours) if cell.reverse else colours
+            style = f"color:#{ink};background:#{paper};font-weight:{700 if cell.bold else 400}"
+            return f'<span style="{style}">{html.escape(cell.data)}</span>'
+
+        self.screen()
+        rows = (self._screen.buffer[number] for number in range(ROWS))
+        lines = ("".join(span(row[n]) for n in range(self._screen.columns)) for row in rows)
+        return PAGE + "\n".join(lines)

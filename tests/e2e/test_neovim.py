@@ -161,7 +161,7 @@ def test_text_from_tasks_and_folders_stays_text(neovim, project):
     editor.shows(re.escape(rf"1.1 {shop.MARKUP} \u{{202e}}\u{{1b}}[2J"))
 
     editor.command("Rapid approve spec; touch ran")
-    editor.shows("an approval is spec, final, policy or protected")
+    editor.shows("an approval is spec, final, policy, protected or diff")
     editor.command("Rapid approve")
     editor.shows(r"^\$ rapid approve spec *$")
     approve_in_terminal(editor)
@@ -208,7 +208,7 @@ def test_nothing_is_claimed_for_a_broken_config_or_a_dead_server(neovim, project
 
     (server,) = shop.language_servers(editor.process)
     editor.quit()
-    editor.until(lambda: not shop.is_alive(server))
+    editor.until(lambda: not (shop.is_alive(server) or shop.is_alive(editor.process)))
 
 
 @pytest.mark.parametrize("neovim", ["0.12"], indirect=True)

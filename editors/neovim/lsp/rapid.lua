@@ -18,6 +18,7 @@ return {
       on_dir(root)
     end
   end,
+  init_options = { review = true },
   reuse_client = server.is_running,
   on_init = server.on_init,
   on_exit = vim.schedule_wrap(server.on_exit),
@@ -29,8 +30,23 @@ return {
     ['rapid/status'] = function(_, status, context)
       server.on_status(status, context.client_id)
     end,
+    ['rapid/review'] = function(_, review, context)
+      server.on_review(review, context.client_id)
+    end,
   },
   commands = {
+    ['rapid.probe'] = function(command)
+      require('rapid.check').run(command.arguments[1], 'probe')
+    end,
+    ['rapid.showLocations'] = function(command)
+      local locations = command.arguments[1].locations
+      if #locations == 1 then
+        return vim.lsp.util.show_document(locations[1], 'utf-8')
+      end
+      local items = vim.lsp.util.locations_to_items(locations, 'utf-8')
+      vim.fn.setqflist({}, ' ', { title = 'Rapid: tests', items = items })
+      vim.cmd('botright copen')
+    end,
     ['rapid.check'] = function(command)
       require('rapid.check').run(command.arguments[1])
     end,
@@ -39,7 +55,7 @@ return {
     end,
     ['rapid.approve'] = function(command)
       local target = command.arguments[1]
-      require('rapid.approve').type_command(target.directory, target.approval)
+      require('rapid.approve').type_command(target.directory, { 'approve', target.approval })
     end,
   },
 }

@@ -9,10 +9,11 @@ if vim.fn.has('nvim-0.11') == 0 then
 end
 
 vim.api.nvim_create_user_command('Rapid', function(command)
-  require('rapid.commands').run(command.fargs)
+  require('rapid.commands').run(command.fargs, command.line1, command.line2)
 end, {
   nargs = '*',
-  desc = 'Show the run, run checks or approve',
+  range = true,
+  desc = 'Show the run, run checks, review or decide',
   complete = function(lead, line, cursor)
     return require('rapid.commands').complete(lead, line:sub(1, cursor))
   end,

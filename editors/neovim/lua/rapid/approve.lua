@@ -9,6 +9,7 @@ local M = {}
 local QUIET_MS = 200
 
 local announced = {}
+local last
 
 ---Announce each wait once, however often the status changes while it lasts.
 function M.announce(status)
@@ -16,7 +17,10 @@ function M.announce(status)
   local wait = kind and (status.run and status.run.id or '') .. kind
   local wanted = vim.g.rapid_notify ~= false and vim.g.rapid_notify ~= 0
   if wait and wait ~= announced[status.directory] and wanted then
-    text.mention(projects.name(status) .. ' waits for you', 'Use :Rapid approve')
+    text.mention(
+      projects.name(status) .. ' waits for you',
+      kind == 'final' and 'Use :Rapid review' or 'Use :Rapid approve'
+    )
   end
   announced[status.directory] = wait
 end
@@ -35,10 +39,10 @@ local function quoted(word)
   return not word:find('["$`%%]') and '"' .. word .. '"' or nil
 end
 
----For a terminal that starts in `directory`.
-function M.line(kind, directory)
+---For a terminal that starts in `directory`. `words` are those after `rapid`.
+function M.line(words, directory)
   local word = quoted(vim.fs.normalize(directory, { expand_env = false }))
-  return 'rapid approve ' .. kind .. (word and ' -C ' .. word or '')
+  return 'rapid ' .. table.concat(words, ' ') .. (word and ' -C ' .. word or '')
 end
 
 ---`rapid` is installed beside the server, which need not be on PATH.
@@ -55,16 +59,35 @@ local function shell()
   return vim.fn.executable(vim.o.shell) == 1 and { vim.o.shell } or vim.o.shell
 end
 
----Always in a new terminal: an old one may hold an agent, or a prompt that is still open.
-function M.type_command(directory, kind)
-  assert(vim.list_contains(projects.APPROVALS, kind), 'unknown kind of approval')
+---Go to the last terminal, if it still waits for Enter after this very line.
+local function return_to(line)
+  if not (last and last.line == line and vim.api.nvim_buf_is_valid(last.buffer)) then
+    return false
+  end
+  local shown = vim.trim(table.concat(vim.api.nvim_buf_get_lines(last.buffer, 0, -1, true)))
+  local is_waiting = not shown:find('rapid ', 1, true) or vim.endswith(shown, line)
+  return is_waiting and vim.fn.win_gotoid(vim.fn.win_findbuf(last.buffer)[1] or 0) == 1
+end
+
+---In a new terminal: an old one may hold an agent, or a prompt that is still open.
+function M.type_command(directory, words)
+  assert(table.concat(words):match('^approve[%a-]*$'), 'not a command to decide with')
+  local line = M.line(words, directory)
+  if projects.has_unsaved_edits(directory) then
+    text.mention('unsaved edits are no part of this decision', 'Save first to include them')
+  end
+  if return_to(line) then
+    return vim.cmd.startinsert()
+  end
   vim.cmd('botright ' .. math.floor(vim.o.lines * 0.7) .. 'new')
+  vim.cmd.diffoff()
   local buffer, timer = vim.api.nvim_get_current_buf(), assert(vim.uv.new_timer())
+  last = { line = line, buffer = buffer }
   local job
   local function type_line()
     if not timer:is_closing() then
       timer:close()
-      vim.fn.chansend(job, M.line(kind, directory))
+      vim.fn.chansend(job, line)
     end
   end
   job = vim.fn.jobstart(shell(), {

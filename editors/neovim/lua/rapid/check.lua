@@ -1,4 +1,4 @@
--- Running a project's gates when the person asks.
+-- Running a project's gates, or the probe, when the person asks.
 
 local projects = require('rapid.projects')
 local server = require('rapid.server')
@@ -14,20 +14,16 @@ function M.progress(directory)
   return check and not check.client:is_stopped() and check.message or nil
 end
 
-local function has_unsaved_edits(directory)
-  return vim.iter(vim.fn.getbufinfo({ bufmodified = 1 })):any(function(buffer)
-    local status = projects.holding(buffer.bufnr)
-    return status and status.directory == directory
-  end)
-end
-
 local function show_report(report, unsaved)
   local caveat = unsaved and ' Unsaved edits were not checked.' or ''
   local message = report.label .. '.' .. caveat
-  if report.passed then
+  if report.passed or (report.tone and report.tone ~= 'warning') then
     text.notify(message)
   else
-    text.notify(message .. ' See :Rapid findings', vim.log.levels.WARN)
+    text.notify(
+      message .. (report.tone and ' See :Rapid review' or ' See :Rapid findings'),
+      vim.log.levels.WARN
+    )
   end
 end
 
@@ -38,12 +34,13 @@ local function forget(directory)
 end
 
 ---@param request {directory: string, gate: string?, signoff: boolean?}
-function M.run(request)
+---@param command 'check'|'probe'|nil
+function M.run(request, command)
   local directory, client = request.directory, assert(server.client())
   if M.progress(directory) then
     return text.notify('a check is running already. Use :Rapid cancel')
   end
-  local token, unsaved = 'rapid.check.' .. vim.uv.hrtime(), has_unsaved_edits(directory)
+  local token, unsaved = 'rapid.check.' .. vim.uv.hrtime(), projects.has_unsaved_edits(directory)
   local check = { client = client, message = 'starting' }
   check.listener = vim.api.nvim_create_autocmd('LspProgress', {
     callback = function(event)
@@ -54,7 +51,8 @@ function M.run(request)
       end
     end,
   })
-  local params = { command = 'rapid.server.check', arguments = { request }, workDoneToken = token }
+  local params = { arguments = { request }, workDoneToken = token }
+  params.command = 'rapid.server.' .. (command or 'check')
   local _, id = client:request('workspace/executeCommand', params, function(failure, report)
     if running[directory] ~= check then
       return

@@ -20,7 +20,7 @@ function M.show(buffer)
     end
     vim.api.nvim_create_autocmd(
       'User',
-      { group = group, pattern = 'RapidStatus', callback = restart }
+      { group = group, pattern = { 'RapidStatus', 'RapidReview' }, callback = restart }
     )
     return vim.lsp.codelens.enable(true, { bufnr = buffer })
   end
@@ -38,7 +38,7 @@ function M.show(buffer)
   })
   vim.api.nvim_create_autocmd(
     'User',
-    { group = group, pattern = 'RapidStatus', callback = refresh }
+    { group = group, pattern = { 'RapidStatus', 'RapidReview' }, callback = refresh }
   )
   vim.schedule(refresh)
 end

@@ -4,7 +4,7 @@ local text = require('rapid.text')
 
 local M = {}
 
-M.APPROVALS = { 'spec', 'final', 'policy', 'protected' }
+M.APPROVALS = { 'spec', 'final', 'policy', 'protected', 'diff' }
 
 local statuses = {}
 
@@ -14,6 +14,10 @@ function M.all()
     return a.directory < b.directory
   end)
   return all
+end
+
+function M.get(directory)
+  return statuses[directory]
 end
 
 ---What to call a project's run: its change, and with several projects its folder too.
@@ -35,11 +39,15 @@ end
 
 function M.update(status)
   statuses[status.directory] = not status.removed and status or nil
+  if status.removed then
+    require('rapid.review.state').update(status.directory, nil)
+  end
   M.changed()
 end
 
 function M.clear()
   statuses = {}
+  require('rapid.review.state').clear()
   M.changed()
 end
 
@@ -60,9 +68,22 @@ function M.holding(buffer)
   end)
 end
 
+function M.has_unsaved_edits(directory)
+  return vim.iter(vim.fn.getbufinfo({ bufmodified = 1 })):any(function(buffer)
+    local status = M.holding(buffer.bufnr)
+    return status and status.directory == directory
+  end)
+end
+
+---The project under review in this tab page, or else the current file's.
+function M.current()
+  local tab = package.loaded['rapid.review.tab']
+  return tab and statuses[tab.directory()] or M.holding(0)
+end
+
 ---A run that waits for the person comes before the project they are editing.
 function M.most_relevant()
-  local all, current = M.all(), M.holding(0)
+  local all, current = M.all(), M.current()
   if current and M.awaited(current) then
     return current
   end
@@ -74,7 +95,7 @@ end
 
 ---Call `use` with the candidate that is being edited, or the only one, or the one the person picks.
 function M.choose(candidates, use)
-  local current = M.holding(0)
+  local current = M.current()
   if vim.list_contains(candidates, current) then
     return use(current)
   elseif #candidates == 1 then

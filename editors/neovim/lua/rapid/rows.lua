@@ -1,4 +1,4 @@
--- The lines of the run view. A row is a list of {text, highlight} pieces, with what it stands for.
+-- The lines of the run view.
 
 local check = require('rapid.check')
 local projects = require('rapid.projects')
@@ -6,15 +6,7 @@ local text = require('rapid.text')
 
 local M = {}
 
--- The server words every state, and gives it one of these tones.
-local MARKS = {
-  good = { '✓ ', 'DiagnosticOk' },
-  warning = { '! ', 'DiagnosticWarn' },
-  bad = { '✗ ', 'DiagnosticError' },
-  waiting = { '● ', 'DiagnosticWarn' },
-  outdated = { '~ ', 'Comment' },
-  neutral = { '○ ', 'Comment' },
-}
+local MARKS = require('rapid.panel').MARKS
 local CURRENT = { '→ ', 'DiagnosticInfo' }
 local RUNNING = { '… ', 'DiagnosticInfo' }
 
@@ -48,6 +40,10 @@ local function add_run(rows, status)
   end
   for _, reason in ipairs(status.next.feedback) do
     paragraph(rows, reason, '  > ', 'Comment')
+  end
+  local review = require('rapid.review.state').get(status.directory)
+  if review and #review.files > 0 then
+    table.insert(rows, item(MARKS[review.tone], 'Review', review.label, { review = true }))
   end
   for _, finding in ipairs(status.next.findings) do
     local place = finding.path and finding.path .. ':' .. (finding.line or 1)

@@ -1,11 +1,10 @@
 -- One rapid-lsp for every project that the person has a file open in.
 
+local discovery = require('rapid.discovery')
 local projects = require('rapid.projects')
 local text = require('rapid.text')
 
 local M = {}
-
-local MARKERS = { 'rapid.toml', 'openspec/specs', 'openspec/changes' }
 
 ---Why there is no status, when a project is open.
 ---@type string?
@@ -18,11 +17,32 @@ local client_id
 function M.enable()
   vim.lsp.enable('rapid')
   local group = vim.api.nvim_create_augroup('rapid.server', {})
-  vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'DirChanged' }, {
+  vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile' }, {
     group = group,
     callback = function(event)
       if not vim.lsp.is_enabled or vim.lsp.is_enabled('rapid') then
-        M.watch(event.event == 'DirChanged' and event.file or event.match)
+        M.watch(event.match)
+      end
+    end,
+  })
+  -- After these, `rapid init` may have run.
+  vim.api.nvim_create_autocmd(
+    { 'DirChanged', 'FocusGained', 'ShellCmdPost', 'TermLeave', 'TermClose' },
+    {
+      group = group,
+      callback = function(event)
+        local is_wanted = not vim.lsp.is_enabled or vim.lsp.is_enabled('rapid')
+        if is_wanted and (event.event == 'DirChanged' or not next(roots)) then
+          M.look_around()
+        end
+      end,
+    }
+  )
+  vim.api.nvim_create_autocmd({ 'BufWinEnter', 'TabEnter', 'WinResized', 'User' }, {
+    group = group,
+    callback = function(event)
+      if client_id and event.event ~= 'User' or event.match == 'RapidReview' then
+        require('rapid.review.comments').draw()
       end
     end,
   })
@@ -35,7 +55,12 @@ function M.enable()
       end
     end,
   })
+  M.look_around()
+end
+
+function M.look_around()
   M.watch(vim.fn.getcwd())
+  discovery.below(vim.fn.getcwd(), M.watch)
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     if vim.api.nvim_buf_is_loaded(buffer) then
       M.watch(vim.api.nvim_buf_get_name(buffer))
@@ -59,6 +84,13 @@ function M.client()
   return client and not client:is_stopped() and client or nil
 end
 
+---Whether a project is known whose first status has yet to come.
+function M.is_reading()
+  return vim.iter(roots):any(function(root)
+    return vim.uv.fs_stat(vim.fs.joinpath(root, 'rapid.toml')) ~= nil
+  end)
+end
+
 function M.is_running(client)
   return client == M.client()
 end
@@ -79,19 +111,6 @@ function M.reads(buffer)
     or name:match('/openspec/.*%.yaml$')
     or name:match('/rapid%.toml$')
   return is_ours ~= nil and vim.bo[buffer].buftype == ''
-end
-
-local function find_root(path)
-  if path == '' or path:match('^%a[%w+.-]+://') then
-    return nil
-  end
-  for folder in vim.fs.parents(vim.fs.joinpath(path, '_')) do
-    for _, marker in ipairs(MARKERS) do
-      if vim.uv.fs_stat(vim.fs.joinpath(folder, marker)) then
-        return folder
-      end
-    end
-  end
 end
 
 local function add_folders(client)
@@ -119,7 +138,7 @@ end
 
 ---Have the server follow the project around `path`, and give that project's root.
 function M.watch(path)
-  local root = find_root(path)
+  local root = discovery.root_above(path)
   if not root then
     return nil
   end
@@ -158,6 +177,12 @@ function M.on_status(status, sender)
     status = text.without_nulls(status)
     projects.update(status)
     require('rapid.approve').announce(status)
+  end
+end
+
+function M.on_review(review, sender)
+  if sender == client_id then
+    require('rapid.review.state').update(review.directory, text.without_nulls(review))
   end
 end
 

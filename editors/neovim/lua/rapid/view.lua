@@ -1,15 +1,13 @@
 -- A side window that follows each run.
 
 local commands = require('rapid.commands')
+local panel = require('rapid.panel')
 local projects = require('rapid.projects')
-local text = require('rapid.text')
 
 local M = {}
 
-local WIDTH = 44
-local HELP = '<CR> open  c check  a approve  q close'
+local HELP = '<CR> open  c check  v review  a approve  q close'
 
-local namespace = vim.api.nvim_create_namespace('rapid.view')
 local buffer
 local rows = {}
 
@@ -24,23 +22,7 @@ end
 
 local function render()
   rows = current_rows()
-  local lines, marks = {}, {}
-  for number, row in ipairs(rows) do
-    local line = ''
-    for _, piece in ipairs(row) do
-      local start = #line
-      line = line .. text.inert(piece[1])
-      table.insert(marks, { number - 1, start, { end_col = #line, hl_group = piece[2] } })
-    end
-    lines[number] = line
-  end
-  vim.bo[buffer].modifiable = true
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
-  vim.bo[buffer].modifiable = false
-  vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
-  for _, mark in ipairs(marks) do
-    vim.api.nvim_buf_set_extmark(buffer, namespace, unpack(mark))
-  end
+  panel.render(buffer, rows)
 end
 
 local function open_file(path, line)
@@ -59,15 +41,14 @@ local function activate(status, target)
   elseif target.gate then
     require('rapid.check').run({ directory = status.directory, gate = target.gate })
   elseif target.approval then
-    require('rapid.approve').type_command(status.directory, target.approval)
+    commands.approve(target.approval, status)
+  elseif target.review then
+    commands.review(status)
   end
 end
 
 local function create_buffer()
-  buffer = vim.api.nvim_create_buf(false, true)
-  vim.api.nvim_buf_set_name(buffer, 'rapid://run')
-  vim.bo[buffer].bufhidden = 'wipe'
-  vim.bo[buffer].modeline = false
+  buffer = panel.scratch('rapid://run')
   local function map(key, description, action)
     vim.keymap.set('n', key, function()
       action(rows[vim.fn.line('.')])
@@ -79,6 +60,9 @@ local function create_buffer()
   map('c', 'Run the checks', function(row)
     commands.check({}, row.status)
   end)
+  map('v', 'Review the changes', function(row)
+    commands.review(row.status)
+  end)
   map('a', 'Approve in a terminal', function(row)
     commands.approve(nil, row.status)
   end)
@@ -87,36 +71,13 @@ local function create_buffer()
   end)
   vim.api.nvim_create_autocmd('User', {
     group = vim.api.nvim_create_augroup('rapid.view', {}),
-    pattern = 'RapidStatus',
+    pattern = { 'RapidStatus', 'RapidReview' },
     callback = function()
       if vim.api.nvim_buf_is_valid(buffer) then
         render()
       end
     end,
   })
-end
-
-local function create_window()
-  local width = math.min(WIDTH, math.floor(vim.o.columns / 2))
-  local window = vim.api.nvim_open_win(buffer, true, { split = 'right', win = -1, width = width })
-  local options = {
-    number = false,
-    relativenumber = false,
-    signcolumn = 'no',
-    spell = false,
-    list = false,
-    wrap = true,
-    linebreak = true,
-    breakindent = true,
-    breakindentopt = 'shift:2',
-    cursorline = true,
-    winfixwidth = true,
-    fillchars = 'eob: ',
-  }
-  for name, value in pairs(options) do
-    vim.wo[window][0][name] = value
-  end
-  vim.bo[buffer].filetype = 'rapid-run' -- Plain `rapid` is a language for robots.
 end
 
 ---Show the view, with the cursor on this project or on the one that matters most.
@@ -126,7 +87,7 @@ function M.open(directory)
     create_buffer()
   end
   if vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 0 then
-    create_window()
+    panel.open(buffer, 'right', 'rapid-run') -- Plain `rapid` is a language for robots.
   end
   render()
   for number, row in ipairs(rows) do
