@@ -1,7 +1,8 @@
 // rapid-generated. `rapid integrate opencode` rewrites this file.
 // Runs the hooks that ../hooks/rapid-hooks.json registers, and adds the MCP server.
 // It is one statement, so that one comment exempts it from each project's own style.
-// deno-fmt-ignore-file dprint-ignore-file
+// deno-fmt-ignore-file
+// deno-lint-ignore-file
 /* eslint-disable */
 
 // biome-ignore format: generated
@@ -45,7 +46,9 @@ export async function Rapid({ client, directory }) {
         clearTimeout(timer);
         resolve(output);
       });
-      child.stdout.on("data", (chunk) => (output += chunk));
+      child.stdout.on("data", (chunk) => {
+        output += chunk;
+      });
       child.stdin.on("error", () => {});
       child.stdin.end(JSON.stringify(input));
     })

@@ -1,4 +1,4 @@
-"""Writing JSON as the project's formatter would: Prettier, Biome, Deno, dprint or oxfmt.
+"""Writing JSON as the project's formatter would: Prettier, Biome, Deno and their kin.
 
 Their settings are only read. Running a formatter would run the project's code.
 """

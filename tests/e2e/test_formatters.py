@@ -1,4 +1,4 @@
-"""What `rapid integrate` writes passes the project's own Prettier and Biome."""
+"""What `rapid integrate` writes passes the project's own Prettier, Biome or Deno."""
 
 import json
 
@@ -33,6 +33,7 @@ SETTINGS = {
         ".prettierrc": "proseWrap: always\n",
         ".editorconfig": "[*]\nindent_style = space\nindent_size = 4\n[*.yml]\nindent_size = 2\n",
     },
+    "deno": {"deno.json": '{"fmt": {"indentWidth": 4, "singleQuote": true}}'},
     "biome": {"biome.json": "{}"},
     "biome, custom": {
         "biome.json": json.dumps(BIOME | {"javascript": {"formatter": {"indentStyle": "tab"}}})
@@ -46,9 +47,12 @@ SETTINGS = {
 def test_every_agents_files(project, monkeypatch, settings, has_own_files):
     programs = tools.npm("prettier@3.10.3", "@biomejs/biome@2.6.12") / "node_modules/.bin"
     project.env["PATH"] += f":{programs}:{tools.require('node').parent}"
+    project.env["PATH"] += f":{tools.conda('deno=2.8.0')}/bin"
+    project.env["DENO_NO_UPDATE_CHECK"] = "1"
     name = settings.partition(",")[0]
     check, write = {
         "prettier": ("prettier --check .", "prettier --write ."),
+        "deno": ("deno fmt --check", "deno fmt"),
         "biome": ("biome check --error-on-warnings .", "biome check --write ."),
     }[name]
     project.write_all(
