@@ -14,6 +14,7 @@ from tests.support.claude import Session, captured
 from tests.support.project import Scratch, clean_environment
 
 _COMMAND = "touch -c missing"  # It may write, so every hook takes it seriously.
+_FINDING = f"lint:\n  {projects.MODULE}:1:8 F401"
 _REVISIONS = itertools.count(1)
 
 
@@ -55,7 +56,7 @@ def _claude_turn(project: Scratch, *, is_checked: bool = True) -> Callable[[], b
         session.fire(captured("PreToolUse-Write", tool_input=arguments))
         result = session.edit(projects.MODULE, projects.module(next(_REVISIONS), broken=broken))
         session.end_batch()
-        return ("F401" in result.text) == (broken and is_checked)
+        return (_FINDING in result.text) == (broken and is_checked)
 
     def turn() -> bool:
         session.prompt()
@@ -72,7 +73,7 @@ def _other_turn(project: Scratch, name: str) -> Callable[[], bool]:
 
     def edit(*, broken: bool) -> bool:
         heard = session.edit(projects.MODULE, projects.module(next(_REVISIONS), broken=broken))
-        return ("F401" in heard.context) == broken
+        return (_FINDING in heard.context) == broken
 
     def turn() -> bool:
         session.prompt()

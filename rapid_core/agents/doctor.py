@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -25,6 +24,7 @@ from rapid_core.text import counted, listed
 from rapid_core.workspace import git
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.files import with_line_feeds
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import CONFIG_FILE, Project, project_in_worktree
 from rapid_core.workspace.snapshot import uses_git
 
@@ -70,7 +70,7 @@ def _examine(
 
 def _git_bash(project: Project) -> Iterator[Diagnosis]:
     """On Windows the hook scripts need it. Without it, an agent gives them to PowerShell."""
-    places = [folder / "bin/bash.exe" for folder in Path(shutil.which("git") or "").parents]
+    places = [folder / "bin/bash.exe" for folder in Path(find_program("git") or "").parents]
     if not any(map(Path.is_file, [*places, Path(os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", ""))])):
         remedy = "Install Git for Windows, or name its bash.exe in CLAUDE_CODE_GIT_BASH_PATH."
         yield Diagnosis("shell", "error", "There is no Git Bash, so no hook can run.", remedy)
@@ -90,8 +90,7 @@ def _accepted(has_project_hooks: bool, project: Project) -> Iterator[Diagnosis]:
 
 def _commands(project: Project) -> Iterator[Diagnosis]:
     venvs = (top / ".venv" / f for top in (project.root, project.top) for f in ("bin", "Scripts"))
-    local = os.pathsep.join(map(str, venvs))
-    if not (rapid := shutil.which("rapid") or shutil.which("rapid", path=local)):
+    if not (rapid := find_program("rapid", [*os.get_exec_path(), *map(str, venvs)])):
         yield Diagnosis("commands", "error", "`rapid` is not on PATH or in .venv.", _PUT_ON_PATH)
     elif _has_hooks(rapid):
         yield Diagnosis("commands", "ok", f"the hooks will run {rapid}")
@@ -111,7 +110,7 @@ def _server(agent: Agent, project: Project) -> Iterator[Diagnosis]:
             entry = found if isinstance(found, dict) else entry
     if not mcp_server.can_start(entry, project.top):
         message = f"The MCP server cannot start: `{entry.get('command')}` is not on PATH."
-        if "rapid-mcp" in str(entry.get("args")) and shutil.which(str(entry.get("command"))):
+        if "rapid-mcp" in str(entry.get("args")) and find_program(str(entry.get("command"))):
             message = "The MCP server cannot start: `rapid-mcp` is not on PATH or in .venv."
         remedy = f"{_PUT_ON_PATH} Then run `{spell_command(project, 'integrate', agent.name)}`."
         yield Diagnosis("server", "error", message, remedy)
@@ -192,7 +191,7 @@ def _trust(agent: Agent, project: Project) -> Iterator[Diagnosis]:
 def _is_used_here(agent: Agent) -> bool:
     """Whether this person has the agent. Its hooks may have been committed for a teammate."""
     has_settings = any(file.parent.exists() for file in agent.user_settings())
-    return has_settings or bool(shutil.which(agent.program))
+    return has_settings or bool(find_program(agent.program))
 
 
 def _how_to_start(agent: Agent, project: Project) -> str:

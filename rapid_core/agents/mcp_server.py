@@ -2,12 +2,12 @@
 
 import os
 import posixpath
-import shutil
 import sys
 from pathlib import Path
 
 from rapid_core.agents.install import InstallConflict
 from rapid_core.agents.json_file import Json
+from rapid_core.workspace.programs import find_program
 
 SERVER = "rapid"
 
@@ -37,7 +37,7 @@ def can_start(entry: Json, top: Path) -> bool:
     """Whether this machine has the programs that an entry names."""
 
     def has(program: str) -> bool:
-        return bool(shutil.which(top / program if "/" in program else program))
+        return bool(find_program(str(top / program) if "/" in program else program))
 
     command = str(entry.get("command"))
     may_choose = command == "sh" and "/.venv/" in _program(entry)

@@ -1,7 +1,6 @@
 """Examining a project's set-up, apart from any agent's. No gate runs, and nothing is written."""
 
 import contextlib
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -19,6 +18,7 @@ from rapid_core.setup.advice import advise, advise_on_time
 from rapid_core.setup.project_files import read_project_files
 from rapid_core.text import counted, listed
 from rapid_core.workspace import git
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import Project
 from rapid_core.workspace.snapshot import take_snapshot
 
@@ -114,7 +114,7 @@ def _baseline(project: Project) -> Iterator[Diagnosis]:
 
 def _git(project: Project) -> Iterator[Diagnosis]:
     without = "Gates and hooks work without git, but runs and approvals do not."
-    if not shutil.which("git"):
+    if not find_program("git"):
         yield Diagnosis("git", "warning", f"git is not on PATH. {without}", "Install git.")
     elif project.repository is None:
         yield Diagnosis("git", "warning", f"This is no repository. {without}", "Run `git init`.")

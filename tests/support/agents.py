@@ -131,9 +131,9 @@ class OtherSession:
             handler.get("bash") or handler["command"]
             for file in files
             if (self.project.root / file).exists()
-            for group in json.loads(self.project.read(file))["hooks"].get(
-                payload["hook_event_name"], []
-            )
+            for group in json.loads(self.project.read(file))
+            .get("hooks", {})
+            .get(payload["hook_event_name"], [])
             if "matcher" not in group or re.fullmatch(group["matcher"], payload["tool_name"])
             for handler in group.get("hooks", [group])
         ]

@@ -3,7 +3,6 @@
 import argparse
 import difflib
 import os
-import shutil
 from pathlib import Path
 
 from rapid_core.agents import install
@@ -13,6 +12,7 @@ from rapid_core.agents.registry import AGENTS
 from rapid_core.agents.user_install import UserInstall
 from rapid_core.cli.output import Line, Style, Styled, fold, print_json, say, show
 from rapid_core.errors import RapidError
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import (
     Project,
     existing_folder,
@@ -88,7 +88,7 @@ def _advice(agent: Agent, project: Project) -> list[Line]:
         *fold(f"{agent.start_caveat} `rapid doctor` checks the set-up.", "", ""),
         *(fold(agent.permissions, "", "") if agent.permissions else ()),
     ]
-    if not shutil.which("rapid"):
+    if not find_program("rapid"):
         lines.append([Styled("`rapid` is not on PATH; the hooks will look in .venv.", "yellow")])
     return lines
 
