@@ -6,7 +6,6 @@ So the scripts take nothing from the folder that they fire in, not even `rapid` 
 import os
 import re
 import shlex
-import sysconfig
 from pathlib import Path
 
 from rapid_core.agents.adapter import Agent
@@ -18,7 +17,6 @@ from rapid_core.hooks.checkouts import with_accepted_gates
 from rapid_core.hooks.trust import CLONE_ID, Digests, load_trusted, store_folder
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.files import read_if_present
-from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import CONFIG_FILE, Project, find_project_or_folder
 
 _REINSTALL = "Install Rapid by itself, as `uv tool install` or pipx does, and run that one."
@@ -105,6 +103,10 @@ def require_accepted(project: Project) -> Project:
 
 def this_program() -> str:
     """The absolute path of this Rapid's command, which no checkout may be able to replace."""
+    import sysconfig
+
+    from rapid_core.workspace.programs import find_program
+
     found = find_program("rapid", [sysconfig.get_path("scripts"), *os.get_exec_path()])
     if not found:
         raise Refused("The command `rapid` cannot be found.", _REINSTALL)
