@@ -17,6 +17,7 @@ UNIX_ONLY = [
     "gates/test_confinement.py",
     "gates/test_processes.py",
     "gates/test_standby.py",
+    "probe/test_scratch.py",
     "runs/test_github_action.py",
     "test_demo.py",
     "warm/*",

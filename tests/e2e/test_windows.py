@@ -11,7 +11,7 @@ import pytest
 import pytest_lsp
 from lsprotocol import types as lsp
 
-from tests.e2e.wine import WINE, Windows, WindowsSession, on_windows
+from tests.e2e.wine import CHECKOUT, WINE, Windows, WindowsSession, on_windows
 from tests.runs.shop import CHANGE, DELTA_FILE, SPEC, SPEC_FILE, Shop
 from tests.support.claude import block_reason, captured, is_silent
 from tests.support.person import Terminal, approve
@@ -143,6 +143,21 @@ def test_output_in_the_code_page_is_read(windows):
     script = f"import os; os.write(1, {lines}.encode('cp1252')); exit(1)"
     (finding,) = gate(windows, ["python", "-c", script])["findings"]
     assert (finding["path"], finding["message"]) == (CART, "déjà")
+
+
+def test_each_tools_output_is_read_with_a_drive_letter(windows, tmp_path):
+    recorded = ("-k", "real_output or left_unread or one_cause or a_place_and")
+    options = (
+        "-q",
+        "--tb=short",
+        "-p",
+        "no:cacheprovider",
+        f"--basetemp={on_windows(tmp_path / 'inner')}",
+    )
+    files = [f"tests/gates/test_{name}.py" for name in ("formats", "layouts", "more_layouts")]
+    argv = (*WINE, "python", "-X", "utf8", "-m", "pytest", *options, *recorded, *files)
+    result = windows.run(*argv, cwd=CHECKOUT, timeout=600)
+    assert result.code == 0, result.text
 
 
 def test_a_gate_that_hangs_is_ended_with_its_children(windows):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from rapid_core.gates.parsers.plain import plain_text
 from rapid_core.gates.parsers.reader import parse_output
 from rapid_core.gates.parsers.sources import Sources
+from tests.support.project import as_printed_in
 
 OUTPUTS = Path(__file__).parent / "fixtures" / "outputs"
 CART, CART_TEST = "src/main/java/shop/Cart.java", "src/test/java/shop/CartTest.java"
@@ -160,7 +161,7 @@ def root(tmp_path_factory):
 
 
 def output(name, root="/project"):
-    return (OUTPUTS / name).read_text("utf-8").replace("/project", str(root))
+    return as_printed_in(root, (OUTPUTS / name).read_text("utf-8"))
 
 
 def read(root, text="", *reports):

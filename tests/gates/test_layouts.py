@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.gates.test_formats import read, unread_lines
+from tests.support.project import as_printed_in
 
 FIXTURES = Path(__file__).parent / "fixtures"
 LAYOUTS = FIXTURES / "layouts"
@@ -61,7 +62,7 @@ def root(tmp_path_factory):
 
 
 def printed(root, name):
-    return (LAYOUTS / f"{name}.txt").read_text("utf-8").replace("/project", str(root))
+    return as_printed_in(root, (LAYOUTS / f"{name}.txt").read_text("utf-8"))
 
 
 def reading_of(root, name):

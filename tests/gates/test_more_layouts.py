@@ -10,6 +10,7 @@ from rapid_core.gates.parsers.plain import without_escapes
 from tests.gates.test_formats import read, unread_lines
 from tests.gates.test_layouts import LAYOUTS
 from tests.gates.test_proof import FAILURES, status
+from tests.support.project import as_printed_in
 
 FILES = """src/cart.ts src/bad.ts src/syn.ts src/cart_test.ts src/load_test.ts lib/cart.rb test/u.rb
 test/cart_test.rb test/gone_test.rb spec/load_spec.rb src/Cart.php src/syn.php tests/ATest.php
@@ -78,7 +79,7 @@ def recorded(name):
 
 
 def printed(root, name):
-    return without_escapes(recorded(name)).replace("/project", str(root))
+    return as_printed_in(root, without_escapes(recorded(name)))
 
 
 def reading_of(root, name):

@@ -60,6 +60,14 @@ def _windows_variables(home):
     return inherited | own | {"RAPID_ALLOW_UNCONFINED": "1"}
 
 
+def as_printed_in(root, output):
+    """Recorded output, as it would be if the project were at `root` and not at /project."""
+    path = Path(root).as_posix()
+    return re.sub(
+        "(file://)?/project", lambda at: f"file:///{path.lstrip('/')}" if at[1] else path, output
+    )
+
+
 class Scratch:
     def __init__(self, root, env):
         self.root, self.env = Path(root), dict(env)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from rapid_core.gates.parsers.sources import without_root
 from rapid_core.gates.process import _as_utf8
 from rapid_core.workspace.commands import spell_command
 from rapid_core.workspace.identity import changed_at
@@ -75,3 +76,9 @@ def test_an_edit_dates_a_file_though_ctime_is_its_creation():
 def test_each_line_of_output_is_utf8_or_else_the_code_page(monkeypatch):
     monkeypatch.setattr("locale.getencoding", lambda: "cp1252")
     assert _as_utf8("é→\r\n".encode() + "é€".encode("cp1252")).decode() == "é→\r\né€"
+
+
+@pytest.mark.parametrize("printed", [r"C:\a b\src\x.py", "c:/a b/src/x.py", r"C:\\a b\\src\\x.py"])
+def test_a_known_finding_names_no_checkout(printed):
+    assert without_root(f"in {printed} \\n", "C:\\a b", "/any") == "in /any/src/x.py \\n"
+    assert without_root(printed, "C:\\a b/", "") == "src/x.py"

@@ -9,6 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from rapid_core.gates.parsers.sources import without_root
 from rapid_core.gates.results import UNREAD, Finding, GateResult
 
 # Parts of a message that differ between two runs over the same fault.
@@ -129,7 +130,7 @@ def name_digest(name: str) -> str:
 
 def _anywhere(text: str, root: str) -> str:
     """The text as it would be in any checkout."""
-    return text.replace(root, "/any/checkout") if len(root) > 1 else text
+    return without_root(text, root, "/any/checkout") if len(root) > 1 else text
 
 
 def _without_file(text: str, path: str) -> str:

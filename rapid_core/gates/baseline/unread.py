@@ -15,7 +15,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rapid_core.gates.parsers.parsed_output import ParsedOutput
-from rapid_core.gates.parsers.sources import Sources, is_foreign
+from rapid_core.gates.parsers.sources import Sources, is_foreign, without_root
 from rapid_core.gates.results import UNREAD, Finding, Severity
 
 _BAD = r"(?:error|failure|problem|issue|violation|offen[cs]e|diagnostic|finding)s?|fail(?:ed|ing)?"
@@ -91,7 +91,7 @@ class Unread(NamedTuple):
 
 def account_for(text: str, parsed: ParsedOutput, sources: Sources, *, one_tool: bool) -> Unread:
     """What is left of a failing gate's output. One tool's totals say nothing of another's."""
-    rows = parsed.unread.replace(f"{sources.root}/", "").split("\n")
+    rows = without_root(parsed.unread, f"{sources.root}/", "").split("\n")
     lines = [row.rstrip()[:_LONGEST_LINE] for row in rows]
     totals = {number: count for number, line in enumerate(lines) if (count := _failures_in(line))}
     uncounted = max(max(totals.values(), default=0) - len(parsed.findings), 0)

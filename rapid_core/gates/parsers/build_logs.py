@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.gates.parsers.parsed_output import brief, position, severity_of
-from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.sources import DRIVE, Sources
 from rapid_core.gates.parsers.spans import Span
 from rapid_core.gates.results import Finding
 
@@ -19,7 +19,7 @@ _MSBUILD = re.compile(
 )
 _CMAKE = re.compile(r"(?m)^CMake Error (?:at|in) (.+?)(?::(\d+)(?: \(\w+\))?)?:((?:\n\n?  .*)+)")
 _LINKER = re.compile(
-    r"(?m)^(?:\S*ld[\w.]*: .* in function .*:\n)?(?:\S*ld[\w.]*: )?([^:\n]+):(?:(\d+):?)?"
+    rf"(?m)^(?:\S*ld[\w.]*: .* in function .*:\n)?(?:\S*ld[\w.]*: )?({DRIVE}[^:\n]+):(?:(\d+):?)?"
     r"(?:\([^)\n]*\):)? (undefined reference to .*)"
 )
 

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rapid_core.gates.parsers.parsed_output import brief, position
-from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.sources import DRIVE, Sources
 from rapid_core.gates.results import TEST_FAILED, TESTS_NOT_LOADED, Finding
 
 _MOST_LINE_CHARACTERS = 1_000
 _MOST_CAUSE_CHARACTERS = 4_000
 # Python lists the innermost frame last, as does a test's own log; the others list it first.
-_INNERMOST_LAST = re.compile(r'(?:E +)?File "(.+)", line (\d+)|(\S[^:]*\.\w+):(\d+):(?: |$)')
+_INNERMOST_LAST = re.compile(
+    rf'(?:E +)?File "(.+)", line (\d+)|({DRIVE}\S[^:]*\.\w+):(\d+):(?: |$)'
+)
 _SCRIPT_FRAME = re.compile(r"(?:at|❯) (.+):(\d+):(\d+)\)?(?: \{)?$|.* panicked at (.+):(\d+):(\d+)")
 _JVM_FRAME = re.compile(r"at (?:\S*/)?((?:\w+\.)*)[\w$]+\.[^.(]+\((\w+\.\w+):(\d+)\)")
 _BABEL_ERROR = re.compile(r"SyntaxError: (.{1,500}?): (.{1,500}) \((\d+):\d+\)$", re.MULTILINE)
@@ -19,10 +21,10 @@ _GO_FRAME = re.compile(r"(.+\.go):(\d+)(?: \+0x\w+)?$")
 # Any other language's frame: `path:3`, `path:line 3` or `path, line 3`, among other words.
 _ANY_FRAME = re.compile(r"(\.[A-Za-z]\w{0,9})(?::|:line |,? line )(\d+)(?::(\d+))?")
 _PATH_START = re.compile(r"(?:^|[ (\['\"])(?=[^ (\['\"])")
-LINE_NUMBER = re.compile(r"(?m)^[ \t]*[^\s:]+\.\w{1,10}:\d+(?::\d+)?:? ")
+LINE_NUMBER = re.compile(rf"(?m)^[ \t]*{DRIVE}[^\s:]+\.\w{{1,10}}:\d+(?::\d+)?:? ")
 _TRACE_START = re.compile(
     r"(?m)^[ \t]*(?:at |❯ |>? ?(?: {0,9})\d+ ?\||stack backtrace:|note: |Error Context: |Retry #\d"
-    r"|(?:# )?(?:\.?/[^:\n]+|[^\s:]+)\.\w{1,10}:\d+(?:$|:in ))"
+    rf"|(?:# )?(?:(?:\.|{DRIVE})[/\\][^:\n]+|[^\s:]+)\.\w{{1,10}}:\d+(?:$|:in ))"
 )
 
 

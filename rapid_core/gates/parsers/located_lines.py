@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rapid_core.gates.parsers.parsed_output import brief, following, position, severity_of
-from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.sources import DRIVE, Sources
 from rapid_core.gates.parsers.spans import Span
 from rapid_core.gates.results import Finding
 
@@ -37,9 +37,7 @@ _RULE_LAST = re.compile(r" (?:\[(?:(Error|Warning)/)?([\w@/.:=+-]{2,80})\]|\((re
 _OXLINT_RULE = re.compile(r" \[(Error|Warning)/([\w@/-]+\([\w/-]+\))\]$")
 _GO_LINTER = re.compile(r" \(([a-z][a-z0-9]+)\)$")
 _PYLINT_CODE = re.compile(r"[CEFIRW]\d{4}: ")
-_LIKE_A_PATH = re.compile(
-    r"(?!\w+://)(?:[A-Za-z]:)?[^\s:\"'`=]+\.(?!com$|org$|net$|io$)[A-Za-z]\w*$"
-)
+_LIKE_A_PATH = re.compile(rf"(?!\w+://){DRIVE}[^\s:\"'`=]+\.(?!com$|org$|net$|io$)[A-Za-z]\w*$")
 _PYTHON_WARNING = re.compile(r"\w+Warning: ")
 _JAVA_DETAIL = re.compile(r"(?:\[ERROR\])?\s+(symbol: .*)|( *)\^$")
 # pylint's module, Go's package, and GCC's function.
@@ -50,9 +48,10 @@ _FRAME = re.compile(
     r"[ \d]*\|.*|\s*[~^][~^\s-]*|\s*(?:= )?(?:help|note): .*"
     r"|(?:\[ERROR\])?\s+(?:symbol|location): .*"
     r"|\(Using Ruby [\d.]+ parser.*"
-    r"|[^:]+:\d+(?::\d+)*: note: .*|(?:In file included| +) from [^:]+:\d+(?::\d+)?[:,]"
+    rf"|{DRIVE}[^:]+:\d+(?::\d+)*: note: .*"
+    rf"|(?:In file included| +) from {DRIVE}[^:]+:\d+(?::\d+)?[:,]"
 )
-_ANOTHER = re.compile(r"\n[^\s:=]+:\d+(?::\d+)?: (?!note)")
+_ANOTHER = re.compile(rf"\n{DRIVE}[^\s:=]+:\d+(?::\d+)?: (?!note)")
 _CARETS = re.compile(r"\s*[~^][~^\s-]*")
 _QUOTED_CODE = re.compile(
     r"(?:\n==\S+:\[\d+:\d+\])+(?:\n(?!\S+:\d+:).*){1,500}? \(duplicate-code\)"

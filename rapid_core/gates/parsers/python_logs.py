@@ -6,7 +6,7 @@ from collections import Counter, deque
 
 from rapid_core.gates.parsers.frames import Location, failed_test, failed_to_load, failing_place
 from rapid_core.gates.parsers.parsed_output import ParsedOutput, RunnerLog, outcome_of, shortfall
-from rapid_core.gates.parsers.sources import Sources
+from rapid_core.gates.parsers.sources import DRIVE, Sources
 from rapid_core.gates.parsers.spans import Span, sections, spans_of, up_to
 from rapid_core.gates.results import Finding, TestCounts
 
@@ -185,7 +185,7 @@ def _pytest_findings(
     if not named:  # `-r` was given without `f`.
         for title, bodies in by_title.items():
             for trace in bodies:
-                outermost = re.search(r"(?m)^(\S[^:\n]*\.py):\d+:", trace)
+                outermost = re.search(rf"(?m)^({DRIVE}\S[^:\n]*\.py):\d+:", trace)
                 test = title if title.endswith(".py") else f"{outermost and outermost[1]}::{title}"
                 findings.append(_pytest_finding(test, "", trace, sources))
     return findings

@@ -5,6 +5,7 @@ import copy
 import itertools
 import os
 import re
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,8 @@ from urllib.parse import unquote
 from rapid_core.workspace.files import stored_size
 from rapid_core.workspace.project import Repository, find_repository
 
+DRIVE = r"(?:[A-Za-z]:(?=[/\\]))?"
+"""How a path may begin on Windows, for patterns that otherwise end a path at a colon."""
 _DEPENDENCIES = frozenset(("node_modules", "site-packages", "dist-packages"))
 _NOT_SOURCES = _DEPENDENCIES | {"__pycache__", "build", "dist", "target", "vendor", "venv"}
 _VENDORED = re.compile(r"vendor/.*\.(?:php|rb)")  # Where Composer and Bundler install.
@@ -125,6 +128,16 @@ class Sources:
             for name in names:
                 files.setdefault(name, []).append(prefix + name)
         return files
+
+
+def without_root(text: str, root: str, instead: str) -> str:
+    """The text with `instead` for the project's folder, so that it reads alike in any checkout."""
+    if sys.platform != "win32":
+        return text.replace(root, instead)
+    spellings = r"[/\\]+".join(map(re.escape, re.split(r"[/\\]", root)))
+    return re.sub(
+        rf"(?i){spellings}(\S*)", lambda path: instead + re.sub(r"\\+", "/", path[1]), text
+    )
 
 
 def is_foreign(path: str) -> bool:

@@ -87,7 +87,7 @@ def _install(folder):
     uv = (tools.pypi("uv") / "bin/uv", "pip", "install", "--python", sys.executable)
     version = next(folder.glob("python/conda-meta/python-3*")).name.split("-")[1]
     target = ("--python-platform=windows", f"--python-version={version}", "--target", site)
-    wanted = (*project["dependencies"], "pip", "pytest", "ruff")
+    wanted = (*project["dependencies"], "hypothesis", "pip", "pytest", "ruff")
     run(*uv, *target, "--compile-bytecode", "-c", CHECKOUT / "constraints.txt", *wanted)
     (folder / "python/Scripts").mkdir(exist_ok=True)
     shutil.copy(site / "bin/ruff.exe", folder / "python/Scripts")
