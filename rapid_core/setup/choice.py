@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from rapid_core.setup import package_json
 from rapid_core.setup.automation import project_steps
 from rapid_core.setup.automation.step import Step
 from rapid_core.setup.project_files import ProjectFiles, join, relative
@@ -15,13 +16,13 @@ from rapid_core.setup.tool import Tool, propose_gate
 
 _MOST_OF_A_TOOL = 3
 _MANIFESTS = (
-    *("package.json", "pyproject.toml", "setup.*", "*requirements*", "requirements/*", "Pipfile"),
+    *("pyproject.toml", "setup.*", "*requirements*", "requirements/*", "Pipfile"),
     *("Gemfile", "*.gemspec", "composer.json"),
 )
 _SETTINGS_OPTION = re.compile(r"(?:^| )(?:-p|--(?:project|package|test|manifest-path))[ =](\S+)")
 _NARROWS = re.compile(
     r"(?i)(?:^| )(?:-k|-m(?! (?:not|pytest|unittest|mypy))|-run|--(?:grep|doc|lib|ignored))\b"
-    r"|bench|browser|e2e|fuzz|integration|smoke|live\b|miri|no-default-features|--verifytypes"
+    r"|bench|browser|e2e|fuzz|integration|smoke|live\b|miri|no-default-features"
 )
 
 
@@ -171,22 +172,21 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
 
 
 def _off_if_absent(gate: Proposal, files: ProjectFiles) -> Proposal:
-    """Turn off a gate whose tool is missing, and would not come with the project's packages."""
-    if not gate.steps or any(step.in_ci and not step.is_fetched for step in gate.steps):
+    """Only the CI may have a tool that it fetches, and a Makefile may name one that is gone."""
+    is_the_projects = (not s.is_fetched and (s.in_ci or s.script) for s in gate.steps)
+    is_toolchain = any(s.words[0] in ("cargo", "go", "node", "python") for s in gate.steps)
+    if not gate.steps or any(is_the_projects) or is_toolchain:
         return gate
-    program = gate.steps[0].words[0]
-    package = "typescript" if program == "tsc" else program
-    is_declared = re.search(rf"\b{re.escape(package)}\b", files.text(*_MANIFESTS))
-    return (
-        gate
-        if is_declared or program in ("cargo", "go", "node", "python")
-        else off_unless_installed(gate, files)
-    )
+    return off_unless_installed(gate, files)
 
 
 def off_unless_installed(gate: Proposal, files: ProjectFiles) -> Proposal:
+    """Turn off a gate whose tool is missing, and would not come with the project's packages."""
     program = gate.steps[0].words[0]
-    if files.is_installed(program):
+    package = "typescript" if program == "tsc" else program
+    without_titles = re.sub(r"(?m)^\[.*", "", files.text(*_MANIFESTS))
+    declared = " ".join([*package_json.declared(files), without_titles])
+    if files.is_installed(program) or re.search(rf"\b{re.escape(package)}\b", declared):
         return gate
     remark = f"Off, because {program} is not installed. Install it, and remove `enabled`."
     return replace(gate, enabled=False, remark=remark)

@@ -70,8 +70,7 @@ def _further_checks(files: ProjectFiles, gates: Sequence[Proposal]) -> Iterator[
                     gate = replace(
                         gate, name=tool.gate or tool.name, defer=tool.defer, confine=confine
                     )
-                    is_declared = f'"{tool.name}' in files.text("package.json", "pyproject.toml")
-                    yield gate if is_declared else off_unless_installed(gate, files)
+                    yield off_unless_installed(gate, files)
 
 
 def _not_covered(steps: Sequence[Step], gates: Sequence[Proposal]) -> list[Step]:

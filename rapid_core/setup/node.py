@@ -27,7 +27,7 @@ def detect(files: ProjectFiles) -> Stack | None:
         return None
     manager = package_json.manager(files)
     gates = [
-        _after_its_build(gate, files) if gate.is_suite and gate.steps else gate
+        _after_its_build(gate, files) if _reads_the_build(gate) else gate
         for gate in choose_gates(files, TOOLS, _implied(files, manager))
     ]
     if not any(gate.is_suite for gate in gates):
@@ -78,8 +78,12 @@ def _delegates(step: Step) -> bool:
     return step.folder != "." or step.words[0] in DELEGATORS
 
 
+def _reads_the_build(gate: Proposal) -> bool:
+    return bool(gate.steps) and (gate.is_suite or gate.name in ("tsd", "publint"))
+
+
 def _after_its_build(gate: Proposal, files: ProjectFiles) -> Proposal:
-    """The tests with what their script builds first, since they would otherwise test old code."""
+    """A gate with what its script builds first, since it would otherwise check old code."""
     needed = [
         step
         for step in gate.steps[0].before

@@ -135,7 +135,10 @@ RUNNERS = (
         env=ENV,
         adjust=_node,
     ),
-    *map(_runner, ("ava", "tap", "tape", "uvu", "jasmine", "borp", "qunit", "lab", "tsx --test")),
+    *map(
+        _runner,
+        ("ava", "tap", "tape", "uvu", "jasmine", "borp", "bnt", "qunit", "lab", "tsx --test"),
+    ),
     *map(_runner, ("react-scripts test", "craco test", "vue-cli-service test:unit")),
     _runner("ng test", add=("--watch=false",)),
     _runner("node tests", rf"(?:node|tsx|ts-node) (?:-\S+ )*{_TEST_FILE}"),

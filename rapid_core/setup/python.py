@@ -31,7 +31,7 @@ def detect(files: ProjectFiles) -> Stack | None:
 def _manager(files: ProjectFiles) -> tuple[str, str]:
     tools = table(files.toml("pyproject.toml"), "tool")
     if files.nearby("uv.lock") or "uv" in tools:
-        return "uv", "Run `uv sync`, or add the tool with `uv add --dev`"
+        return "uv", "Run `uv sync --all-groups`, or add the tool with `uv add --dev`"
     if files.nearby("poetry.lock") or "poetry" in tools:
         return "Poetry", "Run `poetry install`, or add the tool with `poetry add --group dev`"
     return "pip", "Install the project and its tools with pip, in a virtual environment named .venv"

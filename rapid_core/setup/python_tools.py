@@ -206,6 +206,7 @@ TOOLS = (
     *(_further(name, targets=["."], adjust=_on_own_code) for name in ("pyflakes", "pycodestyle")),
     _further("bandit", drop_options="-[of]|--output|--format", add=["-r"], adjust=_on_packages),
     *map(_further, ("pydocstyle", "vulture", "lint-imports", "slotscheck")),
+    _further("pycln", drop="-d|--diff", add=["--check"], targets=["."]),
     _further("deptry", targets=["."]),
     _further("interrogate", drop_options="-[go]|--generate-badge|--output"),
     _type_checker(
@@ -218,13 +219,21 @@ TOOLS = (
         builds=True,
         adjust=_mypy,
     ),
+    Tool(
+        "pyright --verifytypes",
+        "types",
+        gate="verifytypes",
+        pattern=r"(?:based)?pyright (?:\S+ )*?--verifytypes",
+        takes_value="--verifytypes",
+        only_reads=True,
+    ),
     *(
         _type_checker(
             name,
             _PYRIGHT,
             drop="-w|--(?:watch|outputjson|verbose|stats)",
             drop_options="--pythonpath|--venvpath|-v",
-            refuse="--createstub|--writebaseline|--verifytypes",
+            refuse="--createstub|--writebaseline",
             takes_value="-p",
         )
         for name in ("basedpyright", "pyright")

@@ -52,6 +52,8 @@ def enabled(files, installed=(), folder="."):
             "ruff check --no-fix --output-format concise --select B,E a",
         ),
         (PYTHON, "ruff format --diff a tests", "format", "ruff format --check a tests"),
+        (PYTHON, "pyright --verifytypes a", "verifytypes", "pyright --verifytypes a"),
+        (PYTHON, "black --exclude=a* a", "format", "black '--exclude=a*' --check a"),
         (PYTHON, "black -l 100 a", "format", "black -l 100 --check a"),
         (PYTHON, "flake8 . --count --select=E9", "lint", "flake8 --select=E9 a setup.py tests"),
         (
@@ -227,6 +229,12 @@ def test_a_tool_that_only_pre_commit_brings_is_on_once_it_is_installed(installed
     gates = set_up(PYTHON | {".pre-commit-config.yaml": config}, installed)[0]
     assert (gates["lint"].enabled, gates["codespell"].enabled) == (is_on, is_on)
     assert gates["codespell"].command == "codespell -L teh"
+
+
+def test_naming_a_tool_in_a_script_or_a_setting_does_not_install_it():
+    assert enabled(node({"lint": "pnpm dlx sherif@latest"})) == {}
+    hooks = {".pre-commit-config.yaml": "repos: [{hooks: [{id: interrogate}]}]"}
+    assert enabled({"pyproject.toml": "[tool.interrogate]"} | hooks) == {}
 
 
 def with_version(name, version, script, **files):

@@ -201,6 +201,7 @@ def test_a_test_script_that_may_do_more_than_read_is_left_off(script):
             {"pretest": "xo && rimraf dist && tsup src/a.ts", "test": "A=b ava 'test/**'"},
             {"lint": "xo", "tests": """sh -c 'tsup src/a.ts && ava "test/**"'"""},
         ),
+        ({"test": "ava && tsup && tsd"}, {"tsd": "sh -c 'tsup && tsd'", "tests": "ava"}),
         ({"test": "standard --fix && ava"}, {"lint": "standard", "tests": "ava"}),
     ],
 )

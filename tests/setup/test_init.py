@@ -142,7 +142,7 @@ def test_a_project_below_the_root_installs_at_the_root(project):
 def test_a_missing_tool_stays_a_gate_and_the_person_is_told_how_to_install_it(project):
     project.write_all({"pyproject.toml": "[tool.pylint]\n", "uv.lock": "", "a.py": ""})
     said = init(project)
-    assert "Run `uv sync`" in said
+    assert "Run `uv sync --all-groups`" in said
     assert "rapid baseline" in said
     assert project.rapid("check", "--json").json["gates"][0]["status"] == "unavailable"
 

@@ -23,7 +23,7 @@ _EFFECTS = {
         r"(?:sudo|apt(?:-get)?|apk|brew|choco|dnf|yum|curl|wget|rustup|corepack|pipx?3?|gem|conda"
         r"|uv|poetry (?!check|build|publish)\S+|venv|virtualenv|ensurepip|nvm"
         r"|go (?:get|mod download)|(?:p?npm|yarn|bun) (?:ci|i|add|link|config)"
-        r"|(?:\S+ ){1,3}(?:install|uninstall|require|sync|restore))"
+        r"|(?:\S+ ){1,3}(?:install|uninstall|require|update|sync|restore))"
         r"(?: .*)?|yarn(?: --.*)?"
     ),
     PUBLISHES: (
@@ -59,4 +59,8 @@ def seems_a_check(step: Step, names: str = "lint|check|format|fmt|test|spec|type
     task = step.via[-1].partition(": ")[2] if step.via else ""
     text = " ".join([task, *(word for word in step.words[:3] if re.fullmatch(r"[^ ]*", word))])
     text = re.sub(r" --(?!check)\S*", "", text)
-    return not effect_of(step) and bool(re.search(f"(?i)(?:{names})(?!out)", text))
+    return (
+        not effect_of(step)
+        and "bench" not in text
+        and bool(re.search(f"(?i)(?:{names})(?!out)", text))
+    )

@@ -76,7 +76,7 @@ def follow_launcher(step: Step, files: ProjectFiles) -> list[Step] | None:
     """The command that a launcher starts, or the usual spelling of this one."""
     words = step.words
     if _INSTALLED.fullmatch(words[0]):
-        name = re.sub(r"\.[cm]?js$", "", posixpath.basename(words[0]))
+        name = re.sub(r"\.(?:[cm]?js|phar)$", "", posixpath.basename(words[0]))
         return [step.running([name, *words[1:]])]
     if _DOWNLOADED.fullmatch(words[0]) and step.locate(words[0]) not in files:
         return [replace(step, is_fetched=True).running([posixpath.basename(words[0]), *words[1:]])]

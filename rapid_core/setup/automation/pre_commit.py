@@ -33,7 +33,7 @@ _HOOKS = {
     "ruff|ruff-check": ("ruff check --force-exclude", "python"),
     "ruff-format": ("ruff format --force-exclude", "python"),
     "black|black-jupyter": ("black", "python"),
-    r"flake8|isort|mypy|pylint|(?:based)?pyright|bandit|py(?:doc|code)style": ("{id}", "python"),
+    r"flake8|isort|mypy|pylint|(?:based)?pyright|bandit|pycln|py\w+style": ("{id}", "python"),
     "ty": ("ty check", "python"),
     "pyrefly-.*": ("pyrefly check", ""),
     "eslint|oxlint": ("{id}", "javascript"),

@@ -153,7 +153,9 @@ class _Shell:
             return _compare([self._text(p) for p in parts[1:] if syntax.bare(p) not in ("]", "]]")])
         expanded = [(self._words(part), _may_glob(part)) for part in parts]
         words = tuple(word for each, _ in expanded for word in each)
-        globs = {word for each, may in expanded for word in each if may and "*" in word}
+        globs = {
+            word for each, may in expanded for word in each if may and re.match(r"(?!-).*\*", word)
+        }
         if words and not self._builtin(words):
             env = {name: value for name, value in self.at.env.items() if name not in self.used}
             variables = {**self.at.variables, **self.at.env}
