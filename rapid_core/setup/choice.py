@@ -21,8 +21,11 @@ _MANIFESTS = (
 )
 _SETTINGS_OPTION = re.compile(r"(?:^| )(?:-p|--(?:project|package|test|manifest-path))[ =](\S+)")
 _NARROWS = re.compile(
-    r"(?i)(?:^| )(?:-k|-m(?! (?:not|pytest|unittest|mypy))|-run|--(?:grep|doc|lib|ignored))\b"
+    r"(?i)(?:^| )(?:-k|-m(?! (?:pytest|unittest|mypy|coverage|tox|nox))|-run|--(?:grep|doc|lib|ignored))\b"
     r"|bench|browser|e2e|fuzz|integration|smoke|live\b|miri|no-default-features"
+)
+_LEAVES_OUT = re.compile(
+    r" -[km] \(?not .*?(?= -|$)| --?(?:ignore|exclude|deselect|skip)\S*(?: [^- ]\S*)?"
 )
 
 
@@ -115,6 +118,8 @@ def _choose_commands(
         _Candidate(tool, gate, _scope(tool, step, files))
         for step in steps
         if (gate := propose_gate(tool, step, files))
+        # The settings give the whole suite, which is better than a part of it.
+        and not (is_expected and gate.is_suite and step.source and _narrows(step.text))
     ]
     candidates.sort(key=_narrowness)
     chosen: list[_Candidate] = []
@@ -154,8 +159,12 @@ def _narrowness(candidate: _Candidate) -> tuple[bool, bool, bool, bool, int]:
 
 def _is_special(gate: Proposal) -> bool:
     """Whether it runs a chosen part of the checks, or tests that need more than the code."""
-    texts = (" ".join((*step.via, *step.words[1:])) for step in gate.steps[:1])
-    return any(map(_NARROWS.search, texts))
+    texts = (text for step in gate.steps[:1] for text in (*step.via, step.text))
+    return any(map(_narrows, texts))
+
+
+def _narrows(command: str) -> bool:
+    return bool(_NARROWS.search(_LEAVES_OUT.sub("", command)))
 
 
 def _adds_to(chosen: Sequence[_Candidate], new: _Candidate) -> bool:

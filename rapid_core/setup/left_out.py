@@ -23,6 +23,7 @@ _OTHER_FOLDER = "It runs in another folder"
 _UNKNOWN = "Rapid does not know what it does"
 _OFFER = "Off, because Rapid cannot tell that it only reads. If it does, remove `enabled`."
 _MOST_OFFERS, _LONGEST_COMMAND = 5, 60
+_SAYS_NOTHING = re.compile("-.*|python|node|tsx|sh|bash|run")
 # A program, with its subcommand or script.
 _START = re.compile(r"(?:sudo )?\S+(?: [\w./][\w./:-]*(?= |$))?")
 
@@ -87,26 +88,23 @@ def _not_covered(steps: Sequence[Step], gates: Sequence[Proposal]) -> list[Step]
 
 def _offers(steps: Sequence[Step]) -> list[Proposal]:
     """Gates that are turned off, for unknown commands that are named like checks."""
+    unknown = (step for step in steps if _reason(step) == _UNKNOWN and seems_a_check(step))
     offers: dict[str, Proposal] = {}
-    for step in steps:
-        if (
-            _reason(step) == _UNKNOWN
-            and seems_a_check(step)
-            and UNKNOWN not in "".join(step.written)
-        ):
-            command = list(step.written)
-            if step.globs.intersection(command):
-                command = ["sh", "-c", shell_text(command, step.globs)]
-            words = [
-                w for w in step.words if not re.fullmatch("-.*|python|node|tsx|sh|bash|run", w)
-            ]
-            named = words[:2] if re.fullmatch(r"\w+ [a-z:-]+", " ".join(words[:2])) else words[:1]
-            name = posixpath.splitext(posixpath.basename(" ".join(named)))[0]
-            about = "It seems to be one of the project's checks."
-            gate = Proposal(name, about, command, env=step.env, parallel=False, steps=[step])
-            if is_valid(gate):
-                offers.setdefault(name, replace(gate, enabled=False, remark=_OFFER))
+    for gate in filter(is_valid, map(_offer, unknown)):
+        offers.setdefault(gate.name, gate)
     return list(offers.values())[:_MOST_OFFERS]
+
+
+def _offer(step: Step) -> Proposal:
+    command = list(step.written)
+    if step.globs.intersection(command):
+        command = ["sh", "-c", shell_text(command, step.globs)]
+    words = [word for word in step.words if not _SAYS_NOTHING.fullmatch(word)]
+    has_verb = re.fullmatch(r"\w+ [a-z:-]+", " ".join(words[:2]))
+    name = posixpath.splitext(posixpath.basename(" ".join(words[: 2 if has_verb else 1])))[0]
+    about = "It seems to be one of the project's checks."
+    gate = Proposal(name, about, command, env=step.env, parallel=False, steps=[step])
+    return replace(gate, enabled=False, remark=_OFFER)
 
 
 def _reason(step: Step) -> str:

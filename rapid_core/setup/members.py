@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from rapid_core.setup import package_json
 from rapid_core.setup.automation import script_steps
+from rapid_core.setup.automation.effects import COMPILERS
 from rapid_core.setup.choice import free_name
 from rapid_core.setup.overlap import builds_references
 from rapid_core.setup.project_files import ProjectFiles, join
@@ -20,11 +21,6 @@ from rapid_core.setup.suite_files import SuiteFiles
 from rapid_core.setup.tool import in_a_row
 from rapid_core.setup.workspace import Workspace, literal
 
-# Programs of a build script that write only its output.
-_COMPILERS = re.compile(
-    r"tsc|tsgo|vue-tsc|tsup|tsdown|unbuild|bunchee|pkgroll|tshy|zshy|rollup|rolldown|esbuild|swc"
-    r"|babel|svelte-package|tailwindcss|(?:vite|rslib|bun) build|(?:rimraf|rm -rf) (?:\./)?dist/?$"
-)
 _ENTRY_POINTS = ("main", "module", "types", "typings", "exports")
 
 
@@ -139,7 +135,7 @@ def _paths(value: object) -> Iterator[str]:
 def _build_gate(workspace: Workspace, folder: str) -> Proposal:
     steps = script_steps(workspace.files.below(folder), "build")
     command = in_a_row(steps)
-    is_known = all(re.match(rf"(?:{_COMPILERS.pattern})(?: |$)", step.text) for step in steps)
+    is_known = all(re.match(rf"(?:{COMPILERS})(?: |$)", step.text) for step in steps)
     is_known &= not re.search(r"--watch| -w\b", " ".join(step.text for step in steps))
     gate = Proposal(
         "build",

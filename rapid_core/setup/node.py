@@ -9,7 +9,13 @@ from dataclasses import replace
 
 from rapid_core.setup import node_linters, node_tests, package_json, text_tools, typescript
 from rapid_core.setup.automation import script_steps
-from rapid_core.setup.automation.effects import BUILDS, PLUMBING, effect_of, seems_a_check
+from rapid_core.setup.automation.effects import (
+    BUILDS,
+    COMPILERS,
+    PLUMBING,
+    effect_of,
+    seems_a_check,
+)
 from rapid_core.setup.automation.step import Step
 from rapid_core.setup.choice import choose_gates, find_tool
 from rapid_core.setup.project_files import ProjectFiles
@@ -94,10 +100,16 @@ def _after_its_build(gate: Proposal, files: ProjectFiles) -> Proposal:
         return gate
     gate = replace(gate, parallel=False, steps=(*gate.steps, *needed))
     command = in_a_row([*needed, Step(tuple(gate.command))])
-    if command and all(effect_of(step) == BUILDS for step in needed):
+    unknown = [step for step in needed if not _only_compiles(step)]
+    if command and not unknown:
         return replace(gate, command=command)
-    unknown = max(needed, key=lambda step: effect_of(step) != BUILDS)
-    return replace(gate, command=gate.steps[0].script, enabled=False, remark=_remark(unknown))
+    return replace(
+        gate, command=gate.steps[0].script, enabled=False, remark=_remark([*unknown, *needed][0])
+    )
+
+
+def _only_compiles(step: Step) -> bool:
+    return effect_of(step) == BUILDS and bool(re.match(f"(?:{COMPILERS})(?: |$)", step.text))
 
 
 def is_checker(step: Step, files: ProjectFiles) -> bool:

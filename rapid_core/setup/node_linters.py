@@ -151,9 +151,7 @@ LINTERS = (
         only_reads=True,
     ),
     *map(_checker, ("xo", "standard", "semistandard", "ts-standard", "jshint", "tslint")),
-    *map(
-        _checker, ("next lint", "ng lint", "expo lint", "gts lint", "vue-cli-service lint --no-fix")
-    ),
+    *map(_checker, ("next lint", "ng lint", "gts lint", "vue-cli-service lint --no-fix")),
     *(
         _checker(name, gate=name)
         for name in ("stylelint", "knip", "publint", "ls-lint", "sherif", "textlint")
@@ -163,7 +161,7 @@ FORMATTERS = (
     Tool(
         "prettier",
         "format",
-        drop="-[wlc]|--(?:write|check|list-different|cache)",
+        drop="-[wlc]+|--(?:write|check|list-different|cache)",
         drop_options="--(?:log-?level|cache-[\\w-]+)",
         targets=["."],
         expands_globs=True,

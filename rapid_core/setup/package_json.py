@@ -34,10 +34,6 @@ def parse(text: str) -> dict[str, Any]:
     return {}
 
 
-def dependencies(package: dict[str, Any]) -> set[str]:
-    return {*table(package, "dependencies"), *table(package, "devDependencies")}
-
-
 def scripts(package: dict[str, Any]) -> dict[str, str]:
     return {name: text for name, text in table(package, "scripts").items() if isinstance(text, str)}
 

@@ -209,6 +209,7 @@ def is_valid(gate: Proposal) -> bool:
     try:
         rules.check_expansion([rules.check_glob(glob) for glob in gate.match])
         rules.check_whole_command(command_text(gate.command))
+        "".join((*gate.command, *gate.env.values())).encode()
     except ValueError:
         return False
-    return True
+    return UNKNOWN not in "".join(gate.command)

@@ -157,6 +157,20 @@ def test_of_a_tools_commands_the_widest_wins_and_others_only_add():
     assert list(left_out.values()) == [[*steps[:2], "mypy --platform win32 a"]]
 
 
+@pytest.mark.parametrize(
+    ("flags", "is_kept"),
+    [("-m integration", False), ("-m 'not integration'", True), ("--ignore tests/e2e", True)],
+)
+def test_a_part_of_the_suite_does_not_replace_the_whole(flags, is_kept):
+    command = enabled(PYTHON | workflow(f"pytest {flags}"), ["pytest"])["tests"]
+    assert (flags in command) == is_kept
+
+
+def test_a_workflow_that_cannot_be_read_is_named():
+    path = ".github/workflows/a.yml"
+    assert set_up(PYTHON | {path: "on: [push"})[1] == {"It is not valid YAML": [path]}
+
+
 def test_a_formatter_that_only_the_ci_names_gets_a_gate():
     files = node({"style": "prettier --write src"}, "prettier", **{"src/a.js": ""})
     assert enabled(files | {".circleci/config.yml": "a: [{run: yarn style}]"})["format"].endswith(

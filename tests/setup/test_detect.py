@@ -173,7 +173,14 @@ def test_a_scripts_variables_are_kept():
 
 
 @pytest.mark.parametrize(
-    "script", ["tidy --fix && ava", "node build.js && ava", "npm install && ava", "node ci.js"]
+    "script",
+    [
+        "tidy --fix && ava",
+        "node build.js && ava",
+        "npm install && ava",
+        "docker build . && ava",
+        "node ci.js",
+    ],
 )
 def test_a_test_script_that_may_do_more_than_read_is_left_off(script):
     found = gates(node({"test": script}))["tests"]

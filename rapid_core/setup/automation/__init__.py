@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from rapid_core.setup import package_json
 from rapid_core.setup.automation import make, named_tasks, pre_commit
-from rapid_core.setup.automation.github import workflow_steps
+from rapid_core.setup.automation.documents import load_yaml
+from rapid_core.setup.automation.github import WORKFLOWS, workflow_steps
 from rapid_core.setup.automation.launchers import follow_launcher
 from rapid_core.setup.automation.nox import follow_nox
 from rapid_core.setup.automation.package_scripts import follow_package_script
-from rapid_core.setup.automation.pipelines import pipeline_steps
+from rapid_core.setup.automation.pipelines import PIPELINES, pipeline_steps
 from rapid_core.setup.automation.shell import follow_script
 from rapid_core.setup.automation.step import TOP, UNKNOWN, Step
 from rapid_core.setup.automation.tox import follow_tox
@@ -34,7 +35,8 @@ _CHECK_TASK = re.compile(rf"{_CHECK}(?:[-:_](?:{_CHECK}|js|ts|py|python|all))?")
 # Variables that hold a credential or an address, or that serve only the CI's machine and log.
 _CI_ONLY = re.compile(
     r".*(?:TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|USER|HOST|PORT|UR[LI]|DSN|ENDPOINT|DATABASE|PROXY"
-    r"|COLOU?R|VERSION|CACHE|COVER|UPDATE|OVERWRITE|BLESS|TOOLCHAIN|HOME|_DIR|PROFILE).*"
+    r"|COLOU?R|VERSION|CACHE|COVER|UPDATE|OVERWRITE|BLESS|TOOLCHAIN|HOME|_DIR|PROFILE"
+    r"|SNAP|ACCEPT|REGEN|RECORD).*"
     r"|(?:GITHUB|GH|RUNNER|UV|PIP|POETRY|TOX|NOX|NPM|YARN|AWS|PG|DB|MYSQL|REDIS|BUNDLE).*"
     r"|PATH|GOBIN|GOPATH|GOOS|GOARCH|CC|CXX|SHELL|TERM|COLUMNS|VIRTUAL_ENV|.*\W.*|\d.*|",
     re.IGNORECASE,
@@ -46,7 +48,7 @@ def project_steps(files: ProjectFiles) -> list[Step]:
     top = files.top
     if "ci" not in top.memo:
         hooks = [Step(("pre-commit", "run"))] if pre_commit.CONFIG in top else []
-        sources = itertools.chain(workflow_steps(top), pipeline_steps(top), hooks)
+        sources = itertools.chain(workflow_steps(top), pipeline_steps(top), hooks, _unread(top))
         top.memo["ci"] = follow_steps(sources, top)
     if "steps" not in files.memo:
         steps = [*top.memo["ci"], *follow_steps(_named_checks(files), top)]
@@ -113,6 +115,12 @@ def _finish(step: Step) -> Step:
     )
 
 
+def _unread(top: ProjectFiles) -> Iterator[Step]:
+    for path in top.nearby(*WORKFLOWS, *PIPELINES, pre_commit.CONFIG):
+        if top.text(path).strip() and not load_yaml(top.read(path)):
+            yield Step((path,), source=path, obstacle="It is not valid YAML")
+
+
 def _named_checks(files: ProjectFiles) -> Iterator[Step]:
     """Calls of the project's tasks that have a check's name, whether or not a CI runs them."""
     at, top = Step(folder=files.folder, in_ci=False), files.top
@@ -125,9 +133,7 @@ def _named_checks(files: ProjectFiles) -> Iterator[Step]:
     ]
     for call, names in tasks:
         checks = [name for name in map(str, names) if _CHECK_TASK.fullmatch(name)]
-        for name in sorted(
-            checks, key=lambda name: (name not in ("lint", "test"), "check" not in name)
-        ):
-            yield at.running([*call.split(), name])
+        checks.sort(key=lambda name: (name not in ("lint", "test"), "check" not in name))
+        yield from (at.running([*call.split(), name]) for name in checks)
     for runner, follow in (("tox", follow_tox), ("nox", follow_nox)):
         yield from follow(at.running([runner]), top) or ()

@@ -9,6 +9,11 @@ INSTALLS = "It installs"
 PUBLISHES = "It publishes or deploys"
 REWRITES = "It rewrites files, or never ends"
 BUILDS = "It builds"
+# Programs of a build script that write only its output.
+COMPILERS = (
+    r"tsc|tsgo|vue-tsc|tsup|tsdown|unbuild|bunchee|pkgroll|tshy|zshy|rollup|rolldown|esbuild|swc"
+    r"|babel|svelte-package|tailwindcss|(?:vite|rslib|bun) build|(?:rimraf|rm -rf) (?:\./)?dist/?$"
+)
 _EFFECTS = {
     PLUMBING: (
         r"(?:echo|printf|cat|ls|pwd|mkdir|touch|set|unset|exit|return|true|false|:|sleep|which|type"
@@ -38,8 +43,8 @@ _EFFECTS = {
         r"|.* --(?:fix|write|apply|update|watch|in-place)[\w-]*+(?![= ]false).*"
     ),
     BUILDS: (
-        r"(?:tsc|tsup|tsdown|tshy|rollup|webpack|esbuild|babel|swc|unbuild|microbundle|bunchee|zshy"
-        r"|build|twine|sphinx-build|rdoc|\S+ (?:build|pack|doc|package))(?: .*)?"
+        rf"(?:{COMPILERS}|webpack|microbundle|build|twine|sphinx-build|rdoc"
+        r"|\S+ (?:build|pack|doc|package))(?: .*)?"
     ),
 }
 

@@ -13,6 +13,7 @@ from rapid_core.setup.automation.shell import read_script
 from rapid_core.setup.automation.step import MAY_FAIL, TOP, UNKNOWN, Step
 from rapid_core.setup.project_files import ProjectFiles, join, table
 
+WORKFLOWS = (".github/workflows/*.y*ml", ".gitea/workflows/*.y*ml")
 ELSEWHERE = "It is defined in another repository"
 _MOST_COMBINATIONS, _DEEPEST_CALL = 100, 4
 # Each action's command. `{name=value}` is one of its inputs, with the default.
@@ -52,7 +53,7 @@ _FOR_TOOLS = re.compile(
 def workflow_steps(files: ProjectFiles) -> Iterator[Step]:
     """Those for Windows count only if there are no others, since their shell is another."""
     runs: list[tuple[str, Step]] = []
-    for path in files.nearby(".github/workflows/*.y*ml", ".gitea/workflows/*.y*ml"):
+    for path in files.nearby(*WORKFLOWS):
         if events := _events(load_yaml(files.read(path))):
             contexts = {"events": events, "github.workspace": TOP}
             runs += _read_workflow(files, Step(source=path), contexts)

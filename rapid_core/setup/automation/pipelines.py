@@ -11,7 +11,7 @@ from rapid_core.setup.automation.shell import read_script
 from rapid_core.setup.automation.step import MAY_FAIL, TOP, UNKNOWN, Step
 from rapid_core.setup.project_files import ProjectFiles, table
 
-_FILES = (
+PIPELINES = (
     *(".gitlab-ci.yml", ".circleci/config.yml", ".travis.yml", "azure-pipelines.y*ml"),
     *("bitbucket-pipelines.yml", ".buildkite/pipeline.y*ml", ".woodpecker.y*ml", ".drone.yml"),
     ".woodpecker/*.y*ml",
@@ -22,7 +22,7 @@ _DEEPEST = 8
 
 
 def pipeline_steps(files: ProjectFiles) -> Iterator[Step]:
-    for path in files.nearby(*_FILES):
+    for path in files.nearby(*PIPELINES):
         document = load_yaml(files.read(path))
         for included in as_list(document.get("include")):
             local = as_text(table(included).get("local", included))
