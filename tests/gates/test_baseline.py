@@ -131,6 +131,11 @@ def test_pruning_drops_what_was_fixed_and_adds_nothing(old):
     assert excuses_no_more(after, than=before) and not excuses_no_more(before, than=after)
 
 
+def test_another_excerpt_may_excuse_more(old):
+    before = old.files.read(FILE).encode()
+    assert not excuses_no_more(before.replace(b"|1 ", b"|2 "), than=before)
+
+
 def test_pruning_takes_a_status_with_fewer_bits_but_no_other(scripted):
     scripted.files.write("script", "echo a.py:1:1: A1 old; echo a.py:1:1: A2 old; exit 20")
     record(scripted)

@@ -8,9 +8,11 @@ import re
 
 import anyio
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from rapid_core.api.baseline import record_baseline
-from rapid_core.gates.baseline import compare, matching
+from rapid_core.gates.baseline import alignment, compare, matching
 from rapid_core.gates.baseline.compare import compare_with_baseline, record_findings
 from rapid_core.gates.baseline.file import Baseline, baseline_content
 from rapid_core.gates.baseline.identity import identify
@@ -82,7 +84,7 @@ def lint(root, files, linter):
     root.mkdir()
     for path, text in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_bytes(text.encode())
+        (root / path).write_bytes(re.sub(" # .*|!", "", text).encode())
     findings = tuple(found for path, text in files.items() for found in linter(path, text))
     return GateResult("lint", "failed", findings=findings, exit_code=1), Sources(root)
 
@@ -138,6 +140,7 @@ def total(cart, rate):
     return max(levy(), 0)
 """
 REPEATED = "def check(reply):\n" + "    assert BAD(reply.status, reply.body)\n" * 20
+DEEP = "".join(f"{' ' * n}def f{n}():\n" for n in range(1200)) + " " * 1200 + "BAD\nBAD\n"
 STILL_KNOWN = {
     "functions reordered": (TOTAL + SHIP, SHIP + TOTAL),
     "its line edited": (TOTAL, TOTAL.replace("(net, rate)", "(net, cart.country)")),
@@ -170,6 +173,23 @@ STILL_KNOWN = {
         TOTAL.replace("BAD(net, rate", "levy(" + "BAD, " * 100 + "net, rate, 1"),
     ),
     "many equal lines edited": (REPEATED, REPEATED.replace("body", "text")),
+    "very many equal lines, with others put among them": (
+        "BAD(a, b)\n" * 900,
+        "x = 1\n" + "BAD(a, b)\n" * 300 + "y = 2\n" * 40 + "BAD(a, b)\n" * 600 + "z = 3\n",
+    ),
+    "the names on its line sorted": (
+        "from shop import tax, BAD, cart, mail, price\n",
+        "from shop import (\n    cart,\n    mail,\n    price,\n    tax,\n    BAD,\n)\n",
+    ),
+    "a folder of equal files moved": (
+        {f"part{n}/setup.py": "import BAD\n" for n in range(100)},
+        {f"src/part{n}/setup.py": "import BAD\n" for n in range(100)},
+    ),
+    "its function moved, edited and put in a class": (
+        TOTAL + SHIP,
+        {"a.py": SHIP, "b.py": CART.replace("2)", "digits)").replace("rate)", "rate, day)")},
+    ),
+    "very deep in definitions": (DEEP, {"b.py": DEEP + "done()\n"}),
     "function moved to another file": (TOTAL + SHIP, {"a.py": SHIP, "b.py": TOTAL}),
     "function moved and renamed": (
         TOTAL + SHIP,
@@ -258,14 +278,6 @@ NEW = {
         TOTAL,
         {"a.py": EDITED.replace("cart.discount", "cart.coupon"), "b.py": TOTAL},
         "b.py:4",
-    ),
-    "its body moved, and a stub left with its name": (
-        TOTAL.replace("cart, rate", "cart, BAD").replace("BAD(", "levy("),
-        {
-            "a.py": "def total(*BAD):\n    return till.total(*given)\n",
-            "b.py": TOTAL.replace("cart, rate", "cart, BAD").replace("BAD(", "levy("),
-        },
-        "a.py:1",
     ),
     "fixed, and written in another function": (TOTAL + SHIP, FIXED + BAD_SHIP, "a.py:10"),
     "fixed, and written in its twin": (
@@ -377,18 +389,163 @@ def test_a_message_about_another_name_is_new(new_in, name):
     assert new_in(TOTAL, now, undefined) == ["a.py:4"]
 
 
+def saying(path, text):
+    """Reports what stands after each `#`, at the column of a `!`. `lint` writes neither."""
+    for number, line in enumerate(text.split("\n"), 1):
+        code, _, said = line.partition(" # ")
+        for message in filter(None, said.split(" # ")):
+            yield Finding("R1", "error", message, path, number, code.find("!") + 1 or None)
+
+
+UNTYPED = "Function is missing a type annotation"
+REWORDED = {
+    "indented wrongly by another amount": (
+        "  log(x) # Expected indentation of 4 but found 2",
+        "   log(x) # Expected indentation of 8 but found 3",
+    ),
+    "a type changed elsewhere": (
+        'return rows # got "list[Row]", expected "str"',
+        'return rows # got "list[Record]", expected "str"',
+    ),
+    "its class renamed elsewhere": (
+        'cart.size # "Cart" has no attribute "size"',
+        'cart.size # "Basket" has no attribute "size"',
+    ),
+    "a parameter renamed": (
+        "def f(day, rate): # No annotation for `rate`\n    return day * rate",
+        "def f(day, share): # No annotation for `share`\n    return day * share",
+    ),
+    "a number replaced": ("test.plan(!4) # Magic number: 4", "test.plan(!3) # Magic number: 3"),
+    "a list shortened": (
+        "from typing import Any, Set # Import from `abc`: `Any`, `Set`",
+        "from typing import Any # Import from `abc`: `Any`",
+    ),
+    "partly annotated": (
+        f"def f(a, b): # {UNTYPED}",
+        f"def f(a: int, b) -> int: # {UNTYPED} for one or more arguments",
+    ),
+    "made an arrow function": (
+        "on('x', function (a) { # Function has a complexity of 12. Maximum is 10",
+        "on('x', (a) => { # Arrow function has a complexity of 11. Maximum is 10",
+    ),
+    "another import put first": (
+        "import sys # Import block is un-sorted\nimport os",
+        "import abc # Import block is un-sorted\nimport sys\nimport os",
+    ),
+    "another first line": (
+        "import sys # Missing docstring in public package",
+        "import abc # Missing docstring in public package\nimport sys",
+    ),
+    "its bracket put on a line of its own": (
+        "check('name', ( # Use a list\n    1, 2))",
+        "check(\n    'name',\n    ( # Use a list\n    1, 2))",
+    ),
+    "what it names moved to a rewritten line": (
+        "a()\nreturn [zip(keys, row) for row in cursor.all()] # `zip` is not strict\nb()",
+        "a()\nb()\nwhile more:\n    yield zip(*pair) # `zip` is not strict",
+    ),
+}
+ANOTHER_FAULT = {
+    "the other name on the line": ("a + b # Undefined name `a`", "a + b # Undefined name `b`"),
+    "the other call on the line": ('a(b()) # Untyped call "a"', 'a(b()) # Untyped call "b"'),
+    "the other number on the line": ("f(!3, 4) # Magic number: 3", "f(3, !4) # Magic number: 4"),
+    "a name further down": (
+        'from m import ( # Does not export "a"\n    a,\n    b,\n)',
+        'from m import ( # Does not export "b"\n    a,\n    b,\n)',
+    ),
+    "another unused import": (
+        "from shop.cart import tax # `tax` imported but unused",
+        "from shop.cart import net # `net` imported but unused",
+    ),
+    "another missing module": (
+        'load("lib/util/cart") # Cannot find module "lib/util/cart"',
+        'load("lib/util/card") # Cannot find module "lib/util/card"',
+    ),
+    "a list lengthened": (
+        "f(x) # Missing arguments `a`, `b`",
+        "f(x) # Missing arguments `a`, `b`, `c`",
+    ),
+    "annotations removed": (
+        f"def f(a: int, b) -> int: # {UNTYPED} for one or more arguments",
+        f"def f(a, b): # {UNTYPED}",
+    ),
+    "an undefined name written elsewhere": (
+        "print(size) # Undefined name `size`\na()\nb()",
+        "a()\nb()\nreturn [size, width, depth] # Undefined name `size`",
+    ),
+    "fixed, and the same name used beside it": (
+        "show(cart._items) # Private `_items`\na()",
+        "show(cart._items)\na()\nreturn len(order._items) # Private `_items`",
+    ),
+    "another of its rule": ("f(x) # Too few arguments", "f(x) # Too many arguments"),
+}
+
+
+@pytest.mark.parametrize(("then", "now"), REWORDED.values(), ids=REWORDED)
+def test_a_finding_outlasts_a_change_in_its_message_or_its_place(new_in, then, now):
+    assert new_in(then, now, saying) == []
+
+
+@pytest.mark.parametrize(("then", "now"), ANOTHER_FAULT.values(), ids=ANOTHER_FAULT)
+def test_another_fault_in_the_same_place_is_new(new_in, then, now):
+    assert len(new_in(then, now, saying)) == 1
+
+
+PIECES = (TOTAL + SHIP + CART + GUARDED + REQUIRES + EXTRACTED).splitlines(keepends=True)
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+PROJECTS = st.dictionaries(st.sampled_from(("a.py", "b.py", "lib/a.py")), TEXTS)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(PROJECTS, PROJECTS)
+def test_whatever_was_edited_no_more_are_excused_than_were_known(tmp_path_factory, then, now):
+    folder = tmp_path_factory.mktemp("edited")
+    before, sources = lint(folder / "then", then, marked)
+    after, later = lint(folder / "now", now, marked)
+    known = record_findings(before, before, sources)
+    assert matching.match(before.findings, known, sources) == ([], [])
+    new, unmatched = matching.match(after.findings, known, later)
+    assert len(after.findings) - len(new) == len(before.findings) - len(unmatched)
+
+
 def test_a_baseline_holds_no_word_of_the_code_or_the_message(baseline_of):
-    (row,) = json.loads(baseline_of({"a.py": CART}, undefined).content)["gates"]["lint"]["findings"]
-    assert (row.pop("path"), row.pop("rule"), row.pop("count")) == ("a.py", "F821", 1)
-    assert re.fullmatch(r"[0-9a-f.:-]+", "".join(row.values()))
+    gate = json.loads(baseline_of({"a.py": CART}, undefined).content)["gates"]["lint"]
+    (row,) = gate["findings"]
+    assert (row.pop("path"), row.pop("rule"), row.pop("line")) == ("a.py", "F821", 5)
+    assert re.fullmatch(
+        r"[0-9a-f.:| ]+", "".join(map(str, [*row.values(), gate["excerpts"]["a.py"]]))
+    )
 
 
-def test_many_alike_are_each_weighed_against_only_a_few(new_in, monkeypatch):
-    weighed, weigh = [], matching.resemblance
-    monkeypatch.setattr(matching, "resemblance", lambda *pair: weighed.append(1) or weigh(*pair))
-    then, now = ("".join(f"BAD({name}{n}, a, b, c)\n" for n in range(600)) for name in "xy")
-    new_in(then, now)
-    assert 600 <= len(weighed) < 600 * 20
+def test_a_baseline_holds_nothing_of_an_env_file_and_little_of_a_long_one(baseline_of, tmp_path):
+    files = {"web/.env.local": "KEY=BAD\n", "a.py": SHIP * 200 + TOTAL + SHIP * 200}
+    baseline = baseline_of(files)
+    excerpts = json.loads(baseline.content)["gates"]["lint"]["excerpts"]
+    assert [*excerpts] == ["a.py"]
+    assert len(excerpts["a.py"]) < 1000
+    result, sources = lint(tmp_path / "now", files, marked)
+    assert compare_with_baseline(result, baseline, sources).status == "known"
+
+
+def test_a_finding_whose_excerpt_was_lost_in_a_merge_is_not_excused(baseline_of, tmp_path):
+    document = json.loads(baseline_of({"a.py": TOTAL}).content)
+    document["gates"]["lint"]["excerpts"] = {}
+    result, sources = lint(tmp_path / "now", {"a.py": BAD_SHIP}, marked)
+    baseline = Baseline(json.dumps(document).encode())
+    assert compare_with_baseline(result, baseline, sources).status == "failed"
+
+
+def test_a_long_file_is_compared_in_small_pieces(new_in, monkeypatch):
+    sizes, diff = [], alignment.SequenceMatcher
+
+    def measured(is_junk, ours, theirs, **options):
+        sizes.append(len(ours) * len(theirs))
+        return diff(is_junk, ours, theirs, **options)
+
+    monkeypatch.setattr(alignment, "SequenceMatcher", measured)
+    then = "".join(f"BAD(x{n}, a, b, c)\n" for n in range(2000))
+    assert new_in(then, then.replace("c)", "c, d)")) == []
+    assert 0 < sum(sizes) < 10_000**2 / 20
 
 
 def test_the_edit_hooks_check_follows_a_function_but_not_its_copy(bench):

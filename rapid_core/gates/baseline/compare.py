@@ -6,14 +6,14 @@ read, the tool's own count and its exit status are all accounted for by what was
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rapid_core.gates.baseline.anchors import Anchor, code_in
 from rapid_core.gates.baseline.file import Baseline, KnownFinding, KnownFindings
 from rapid_core.gates.baseline.identity import identify, identify_test
 from rapid_core.gates.baseline.matching import match
+from rapid_core.gates.baseline.outlines import excerpt, place_in
 from rapid_core.gates.baseline.unread import tells_a_failure
 from rapid_core.gates.parsers.sources import Sources
 from rapid_core.gates.results import TEST_FAILED, UNREAD, Finding, GateResult
@@ -54,9 +54,9 @@ def apply_baseline(
 
     `retired` names the known findings that were seen to be fixed, which excuse nothing.
     """
-    named = dict(zip(_names(known), known.findings, strict=True))
-    live = [name for name in named if name not in retired]
-    excusing = known._replace(findings=[named[name] for name in live])
+    gone = {name: old for name, old in _named(known.findings if retired else ()) if name in retired}
+    live = (old for name, old in _named(known.findings) if name not in gone)
+    excusing = known._replace(findings=[*live]) if gone else known
     new, unmatched = match([*result.findings, *_lines_to_compare(result, known)], excusing, sources)
     findings = tuple(found for found in new if found.rule != UNREAD)
     unread = tuple(found for found in new if found.rule == UNREAD)
@@ -65,13 +65,12 @@ def apply_baseline(
     judged = replace(result, findings=findings, unread=unread, known=excused)
     if result.fixable and not result.changed:
         judged = _judge(judged, result, known)
-    gone = {name: old for name, old in named.items() if name in retired}
     once_known = known._replace(findings=[*gone.values()])
     if gone and judged.blocks and match(new, once_known, sources).new != new:
         again = _RECORD_AGAIN.format(judged.name)
         note = f"Some of this was seen fixed since the baseline, so it is not excused. {again}"
         judged = replace(judged, note=f"{note}\n{judged.note}".strip())
-    absent = gone | {live[place]: named[live[place]] for place in unmatched}
+    absent = [*gone.values(), *(excusing.findings[place] for place in unmatched)]
     return replace(judged, fixed=_seen_fixed(judged, absent))
 
 
@@ -88,9 +87,12 @@ def record_findings(result: GateResult, again: GateResult, sources: Sources) -> 
 
     `again` is a second run. What differs between the two is left out of how a test or a line fails.
     """
-    first = Counter(_as_known(result, sources))
+    excerpts = _excerpts(
+        [*result.findings, *result.unread, *again.findings, *again.unread], sources
+    )
+    first = Counter(_as_known(result, sources, excerpts))
     is_same = (again.findings, again.unread) == (result.findings, result.unread)
-    second = first if is_same else Counter(_as_known(again, sources))
+    second = first if is_same else Counter(_as_known(again, sources, excerpts))
     varied = Counter(map(_coarser, (second - first).elements()))
     findings = list((first & second).elements())
     for finding in (first - second).elements():
@@ -177,15 +179,15 @@ def _has_known_kind(judged: GateResult, known: KnownFindings) -> bool:
     )
 
 
-def _names(known: KnownFindings) -> Iterator[str]:
-    """A name for each known finding, different also for two that are alike."""
+def _named(findings: Iterable[KnownFinding]) -> Iterator[tuple[str, KnownFinding]]:
+    """Each known finding with a name, different also for two that are alike."""
     seen: Counter[KnownFinding] = Counter()
-    for finding in known.findings:
-        seen[finding] += 1
-        yield " ".join(map(str, (*finding.identity, *finding.anchor, seen[finding])))
+    for old in findings:
+        seen[old] += 1
+        yield " ".join(map(str, (*old.identity, old.line, old.word, old.at, seen[old]))), old
 
 
-def _seen_fixed(judged: GateResult, absent: Mapping[str, KnownFinding]) -> tuple[str, ...]:
+def _seen_fixed(judged: GateResult, absent: Sequence[KnownFinding]) -> tuple[str, ...]:
     """Which of the absent findings were fixed. A new error, as of syntax, may only hide them."""
     if judged.narrowed or not judged.complete or not absent:
         return ()
@@ -198,7 +200,7 @@ def _seen_fixed(judged: GateResult, absent: Mapping[str, KnownFinding]) -> tuple
             return not may_hide_tests and old.identity.id not in ids
         return not judged.blocks and not _is_chatter(old)
 
-    return tuple(name for name, old in absent.items() if is_fixed(old))
+    return tuple(name for name, old in _named(absent) if is_fixed(old))
 
 
 def _is_chatter(finding: KnownFinding) -> bool:
@@ -206,19 +208,32 @@ def _is_chatter(finding: KnownFinding) -> bool:
     return finding.rule == UNREAD
 
 
-def _as_known(result: GateResult, sources: Sources) -> Iterator[KnownFinding]:
+def _excerpts(findings: Iterable[Finding], sources: Sources) -> dict[str, str]:
+    numbers: dict[str, list[int]] = {}
+    for found in findings:
+        # Even digests would help to guess what is in a `.env` file.
+        if found.path and not found.test and "/.env" not in f"/{found.path}":
+            line, _ = place_in(sources.lines(found.path), found.line, None)
+            numbers.setdefault(found.path, []).append(line)
+    return {path: excerpt(sources.lines(path), path, lines) for path, lines in numbers.items()}
+
+
+def _as_known(
+    result: GateResult, sources: Sources, excerpts: Mapping[str, str]
+) -> Iterator[KnownFinding]:
     for found in (*result.findings, *result.unread):
         identity = identify(found, sources.root)
         rule = _UNREAD_FAILURE if found.rule == UNREAD and tells_a_failure(found) else found.rule
         if found.test:
             name = re.split(r"[\[(]", found.test)[0].strip()
             name = re.split(r"::| > " if " " in name else r"::|\.", name)[-1]
-            is_written = any(name in line for line in sources.lines(identity.path))
-            yield KnownFinding(identity, Anchor(), TEST_FAILED, name if is_written else "")
-        elif found.path:
-            yield KnownFinding(identity, code_in(sources, found.path).anchor(found.line), rule)
+            is_written = any(name in text for text in sources.lines(identity.path))
+            yield KnownFinding(identity, TEST_FAILED, name if is_written else "")
+        elif found.path and found.path in excerpts:
+            line, word = place_in(sources.lines(found.path), found.line, found.column)
+            yield KnownFinding(identity, rule, "", line, word, excerpt=excerpts[found.path])
         else:
-            yield KnownFinding(identity, Anchor(), rule)
+            yield KnownFinding(identity, rule)
 
 
 def _coarser(finding: KnownFinding) -> KnownFinding:

@@ -6,11 +6,11 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from rapid_core.errors import RapidError
-from rapid_core.gates.baseline.anchors import Anchor
 from rapid_core.gates.baseline.identity import Identity, identify_message, identify_test
 from rapid_core.gates.results import TEST_FAILED, UNREAD
 from rapid_core.workspace import sparse
@@ -18,16 +18,26 @@ from rapid_core.workspace.project import BASELINE_FILE, Project
 
 FORMAT_VERSION = 2
 _MOST_ALIKE = 100_000
+_DEFAULTS: dict[str, object] = dict.fromkeys(("path", "how", "rule", "test", "at"), "")
+_DEFAULTS |= dict.fromkeys(("measure", "line", "word"), 0)
+_FIELDS = itemgetter("path", "id", "how", "measure", "rule", "test", "line", "word", "at")
+_TYPES = tuple(map(type, _FIELDS(_DEFAULTS | {"id": ""})))
 
 
 class KnownFinding(NamedTuple):
     """One finding, failing test, or line of output that could not be read."""
 
     identity: Identity
-    anchor: Anchor = Anchor()
     rule: str = ""
     test: str = ""
     """The test's name, for a reader, if its file spells that out."""
+    line: int = 0
+    word: int = 0
+    """Where it was in the excerpt; line 0 if it is on none."""
+    at: str = ""
+    """What format 1 had instead: checksums of its line, and of four lines around that."""
+    excerpt: str = ""
+    """Of its file, shared with the file's other findings."""
 
 
 class KnownFindings(NamedTuple):
@@ -38,7 +48,7 @@ class KnownFindings(NamedTuple):
     uncounted: int = 0
     """By how many the tool's own count exceeded the findings that were read."""
     from_format_1: bool = False
-    """Then it has older anchors, no word of how tests fail, and nothing that was unread."""
+    """Then it has no excerpts, no word of how tests fail, and nothing that was unread."""
 
     @property
     def number(self) -> int:
@@ -86,9 +96,10 @@ class Baseline:
             gate = self._document["gates"].get(name, {"exit_code": 0, "findings": []})
             is_format_1 = self.is_format_1 and name in self._document["gates"]
             rows = filter(wanted, _require_type(gate["findings"], list))
+            read = _format_1 if is_format_1 else partial(_format_2, gate.get("excerpts", {}))
             return KnownFindings(
                 _require_type(gate["exit_code"], int),
-                [each for row in rows for each in (_format_1 if is_format_1 else _format_2)(row)],
+                [each for row in rows for each in read(row)],
                 _require_type(gate.get("uncounted", 0), int),
                 is_format_1 or gate.get("from_format_1", False),
             )
@@ -155,12 +166,15 @@ def baseline_content(gates: Mapping[str, KnownFindings]) -> bytes:
         facts = {"uncounted": known.uncounted, "from_format_1": known.from_format_1}
         head = {"exit_code": known.exit_code} | {key: fact for key, fact in facts.items() if fact}
         rows = (_row(*item) for item in sorted(Counter(known.findings).items()))
+        excerpts = sorted({(f.identity.path, f.excerpt) for f in known.findings if f.excerpt})
         blocks.append(
             f"    {_json(name)}: {{\n"
             + "".join(f'      "{key}": {_json(fact)},\n' for key, fact in head.items())
             + '      "findings": [\n'
             + ",\n".join(f"        {row}" for row in rows)
-            + "\n      ]\n    }"
+            + '\n      ],\n      "excerpts": {'
+            + ",".join(f"\n        {_json(path)}: {_json(text)}" for path, text in excerpts)
+            + "\n      }\n    }"
         )
     body = "{\n" + ",\n".join(blocks) + "\n  }" if blocks else "{}"
     text = f'{{\n  "version": {FORMAT_VERSION},\n  "gates": {body}\n}}\n'
@@ -169,8 +183,8 @@ def baseline_content(gates: Mapping[str, KnownFindings]) -> bytes:
 
 def _row(known: KnownFinding, count: int) -> str:
     named = {"path": known.identity.path, "rule": known.rule, "test": known.test}
-    at = ".".join(known.anchor) if any(known.anchor) else ""
-    fields = named | known.identity._asdict() | {"at": at, "count": count}
+    place = {"line": known.line, "word": known.word, "at": known.at}
+    fields = named | known.identity._asdict() | place | {"count": count}
     return _json({key: value for key, value in fields.items() if value})
 
 
@@ -178,27 +192,24 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _format_2(row: Any) -> list[KnownFinding]:
-    path, how, at, rule, test = _texts(row, "path", "how", "at", "rule", "test")
-    identity = Identity(
-        path, _require_type(row["id"], str), how, _require_type(row.get("measure", 0), int)
-    )
-    return [KnownFinding(identity, Anchor(*at.split(".")), rule, test)] * _count(row)
+def _format_2(excerpts: Any, row: Any) -> list[KnownFinding]:
+    values = _FIELDS(_DEFAULTS | row)
+    if tuple(map(type, values)) != _TYPES:
+        raise TypeError
+    path, kind, how, measure, rule, test, line, word, at = values
+    excerpt = _require_type(excerpts.get(path, ""), str) if line or rule != TEST_FAILED else ""
+    identity = Identity(path, kind, how, measure)
+    return [KnownFinding(identity, rule, test, line, word, at, excerpt)] * _count(row)
 
 
 def _format_1(row: Any) -> list[KnownFinding]:
     """It held each message and test id as text, and in `at` two checksums for each occurrence."""
-    path, rule, message, test, at = _texts(row, "path", "rule", "message", "test", "at")
+    keys = ("path", "rule", "message", "test", "at")
+    path, rule, message, test, at = (_require_type(row.get(key, ""), str) for key in keys)
     if test:
         return [KnownFinding(identify_test(test), rule=TEST_FAILED)] * _count(row)
-    anchors = [Anchor("", hint[:3], hint[3:], hint[3:]) for hint in at.split()]
-    anchors += [Anchor()] * _count(row)
-    identity = identify_message(path, rule, message)
-    return [KnownFinding(identity, anchor, rule) for anchor in anchors[: _count(row)]]
-
-
-def _texts(row: Any, *keys: str) -> list[str]:
-    return [_require_type(row.get(key, ""), str) for key in keys]
+    identity, hints = identify_message(path, rule, message), at.split() + [""] * _count(row)
+    return [KnownFinding(identity, rule, at=hint) for hint in hints[: _count(row)]]
 
 
 def _count(row: Any) -> int:

@@ -4,9 +4,9 @@ An `Identity` is digests, so that a baseline gives away no message or test param
 """
 
 import hashlib
-import posixpath
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from rapid_core.gates.parsers.sources import without_root
@@ -37,7 +37,14 @@ _IS_MEASURED = re.compile(
     r"|\b(?:longer|more|greater|larger|higher) than \d|\bis \d+ characters"
 )
 _NUMBER = re.compile(r"""`[^`]*`|(?<!\w)'[^']*'|"[^"]*"|(?<![\w.])(\d{1,9})(?:\.\d+)?(?!\w)""")
-_QUOTED_NAME = re.compile(r"""(?<!\w)(['"`])([\w$]+(?:\.[\w$]+)*)\1""")
+_DETAIL = re.compile(r"""`[^`]*`|(?<!\w)'[^']*'(?!\w)|"[^"]*"|(?<![\w.])\d+(?:\.\d+)?(?!\w)""")
+_DOTTED_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
+_LIST = re.compile(r"<detail>(?:(?:,| and|, and) <detail>)+")
+# ESLint says what sort of function it is, and mypy which of its annotations are missing.
+_A_FUNCTION = re.compile(
+    r"(?i)\b(?:(?:arrow|async|generator|private|static) )*(?:function|method)(?: <detail>)?"
+)
+_UNTYPED = re.compile(r"^(Function is missing a) (return )?(type annotation)( for [a-z ]+s)?")
 _PYTHON_TEST = re.compile(r"((?:\w+\.)*?(?:test\w*|\w+_tests?))\.([A-Z]\w*\..*)", re.DOTALL)
 _LONGEST_CAUSE = 200
 
@@ -46,11 +53,11 @@ class Identity(NamedTuple):
     path: str
     """The file that it is in; for a test, the test's own file. Empty if there is none."""
     id: str
-    """Of its rule and message, or a test's id, without that file's name or any that it quotes."""
+    """Of its rule and message, or a test's id, without that file's name or any `details`."""
     how: str = ""
     """Digests of how it fails, joined by dots and ever finer. A baseline may hold the first few.
 
-    For a message, the first is each name that it quotes, by `name_digest`.
+    For a message, the first is each of its `details`, by `name_digest`.
     """
     measure: int = 0
     """What the message measures, such as a line's length. A lower one is the same finding."""
@@ -69,7 +76,6 @@ def identify(finding: Finding, root: str) -> Identity:
     return _identify_report(finding.path or "", finding.rule, _anywhere(finding.message, root))
 
 
-@lru_cache(maxsize=8192)
 def _identify_report(path: str, rule: str, message: str) -> Identity:
     message = stable_message(message)
     if rule == UNREAD:
@@ -92,16 +98,31 @@ def identify_test(test: str) -> Identity:
 
 def identify_message(path: str, rule: str, message: str) -> Identity:
     """`message` has been through `stable_message`."""
-    message, measure = _without_file(message, path), 0
+    return Identity(path, *_read_message(rule, _without_file(message, path)))
+
+
+@lru_cache(maxsize=8192)
+def _read_message(rule: str, message: str) -> tuple[str, str, int]:
+    """All of an `Identity` but its path."""
+    measure = 0
     if _IS_MEASURED.search(message):  # The measure is over its limit, so it is the largest number.
         measure = max(map(int, filter(None, _NUMBER.findall(message))), default=0)
         message = _NUMBER.sub(lambda found: "#" if found[1] else found[0], message)
-    names = [name for _, dotted in _QUOTED_NAME.findall(message) for name in dotted.split(".")]
-    how = "".join(map(name_digest, names))
-    # The names are apart from the id so that they can follow a renamed function. The empty part
-    # after them is the one that a baseline may leave out.
-    kind = short_digest((rule, _QUOTED_NAME.sub("<name>", message)))
-    return Identity(path, kind, how and f"{how}.", measure)
+    kind = _DETAIL.sub("<detail>", message)
+    if untyped := _UNTYPED.match(kind):
+        kind, measure = _UNTYPED.sub(r"\1 \3", kind), int(not (untyped[2] or untyped[4]))
+    measure = measure or sum(each.count("<") - 1 for each in _LIST.findall(kind))
+    kind = _A_FUNCTION.sub("function", _LIST.sub("<detail>", kind))
+    how = "".join(map(name_digest, details(message)))
+    # The empty part after the details is the one that a baseline may leave out.
+    return short_digest((rule, kind)), how and f"{how}.", measure
+
+
+def details(message: str) -> list[str]:
+    """The names, types and numbers in a message, which may change while the fault stays."""
+    texts = (text.strip("`'\"") for text in _DETAIL.findall(message))
+    parts = (text.split(".") if _DOTTED_NAME.fullmatch(text) else [text] for text in texts)
+    return [*chain.from_iterable(parts)]
 
 
 def failure_digests(result: GateResult) -> list[str]:
@@ -111,7 +132,7 @@ def failure_digests(result: GateResult) -> list[str]:
     return sorted(short_digest((i.path, i.id, i.how.rpartition(".")[0]), 16) for i in identities)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def stable_message(message: str) -> str:
     for pattern, stand_in in _VOLATILE if _MAY_BE_VOLATILE.search(message) else ():
         message = pattern.sub(stand_in, message)
@@ -135,10 +156,11 @@ def _anywhere(text: str, root: str) -> str:
 
 def _without_file(text: str, path: str) -> str:
     """The text as it would be whatever the file, or its module, were called."""
-    module, name = posixpath.splitext(path)[0], posixpath.basename(path)
-    stem = posixpath.basename(module)
+    name = path.rpartition("/")[2]
+    stem = name.rpartition(".")[0] or name
     if not stem or stem not in text:
         return text
+    module = path.removesuffix(name) + stem
     names = [f"<folder>/{name}", path, name, *(f"{quote}{stem}{quote}" for quote in "'\"`")]
     if "/" in module:
         names += [module.replace("/", "."), module.removeprefix("src/").replace("/", ".")]
