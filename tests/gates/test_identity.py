@@ -436,6 +436,14 @@ REWORDED = {
         "import sys # Missing docstring in public package",
         "import abc # Missing docstring in public package\nimport sys",
     ),
+    "other quotes on a line without a word": (
+        "title = (\n    '  ' + # Use a template\n    name)",
+        'title = (\n    "  " + # Use a template\n    name)',
+    ),
+    "brackets put around a parameter": (
+        "load = quick\n  ? async user => { # No await\n      go(); # Indented\n    }\n  : slow",
+        "load = quick\n  ? async (user) => { # No await\n      go(); # Indented\n    }\n  : slow",
+    ),
     "its bracket put on a line of its own": (
         "check('name', ( # Use a list\n    1, 2))",
         "check(\n    'name',\n    ( # Use a list\n    1, 2))",

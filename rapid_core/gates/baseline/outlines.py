@@ -108,7 +108,7 @@ def _word(word: str) -> str:
 
 
 def _wordless(text: str) -> str:
-    marks = text.strip(" \t;,")
+    marks = re.sub(r"[\s;,]", "", text).replace("'", '"')
     return chr(1 + zlib.crc32(marks.encode()) % (_FIRST_WORD - 1) if marks else 0)
 
 
@@ -158,4 +158,4 @@ def _defined_name(code: str) -> str | None:
     if code[-1] != "{" or _LITERAL.search(code) or not (found := _NAMED_BLOCK.match(code)):
         return None
     is_callback = found[0][-1] == "(" and code.count("(") > code.count(")")
-    return None if is_callback or found[1] == "function" else found[1]
+    return None if is_callback or found[1] in ("async", "function") else found[1]
