@@ -30,7 +30,7 @@ _KEYWORD = re.compile(
     r"|trait|object)(?: +\([^)]*\))? +([\w.$]+)"
 )
 _TITLED_BLOCK = re.compile(r"""[\w.]+[( ]["'`](.*?)["'`].*(?:\{|\bdo)$""")
-_NAMED_BLOCK = re.compile(r"(?:[^(={:<]*\s)?([\w.$#-]+)\s*[(={:<]")
+_NAMED_BLOCK = re.compile(r"(?:[^(={:<]*\s)?([\w.$#-]+)\s*(?!=>)[(={:<]")
 _LITERAL = re.compile(r"[=(,:\[] ?\{$")
 _TITLES = {
     (".md", ".mdx", ".markdown"): re.compile(r"#{1,6} +(\S.*)"),
