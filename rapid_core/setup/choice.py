@@ -21,7 +21,8 @@ _MANIFESTS = (
 )
 _SETTINGS_OPTION = re.compile(r"(?:^| )(?:-p|--(?:project|package|test|manifest-path))[ =](\S+)")
 _NARROWS = re.compile(
-    r"(?i)(?:^| )(?:-k|-m(?! (?:pytest|unittest|mypy|coverage|tox|nox))|-run|--(?:grep|doc|lib|ignored))\b"
+    r"(?i)(?:^| )(?:-k|-m(?! (?:pytest|unittest|mypy|coverage|tox|nox))|-run"
+    r"|--(?:grep|doc|lib|ignored))\b"
     r"|bench|browser|e2e|fuzz|integration|smoke|live\b|miri|no-default-features"
 )
 _LEAVES_OUT = re.compile(
