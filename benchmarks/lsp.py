@@ -3,6 +3,7 @@
 Times are taken at the client, so they include the pipes.
 """
 
+import contextlib
 import itertools
 import json
 import queue
@@ -183,7 +184,9 @@ class _Client:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._server.kill()
+        for process in (*self.process.children(), self.process):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
         self._reader.join()
         self._server.communicate()
 
@@ -241,7 +244,7 @@ class _Client:
         for _ in range(60):
             before = _cpu_seconds(self.process)
             time.sleep(1)
-            if _cpu_seconds(self.process) - before < 0.015:
+            if _cpu_seconds(self.process) - before < 0.015 and not self.process.children():
                 return
         raise WrongAnswer("rapid-lsp never came to rest.")
 

@@ -66,6 +66,8 @@ class Session:
 
     async def review_feed(self, root: Path) -> "ReviewFeed":
         """A project's review, which is followed from the first time that it is asked for."""
+        if root in self._reviews:
+            return self._reviews[root]
         # Imported on another thread, since typing must not wait for the parsers of code.
         module = await asyncio.to_thread(importlib.import_module, "rapid_lsp.review.feed")
         if root not in self._reviews:

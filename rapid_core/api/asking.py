@@ -96,7 +96,7 @@ def _unsent(project: Project) -> list[str]:
     except RapidError as error:
         return [f"{error.cause} {error.remedy}"]
     placed = place_in_working_files(project, (draft.comment for draft in drafts))
-    return [f"{each.where()} {each.comment.text}" for each in placed]
+    return [each.in_a_line for each in placed]
 
 
 def require_yes(agreed: bool) -> None:

@@ -67,9 +67,8 @@ def reminders(question: Question, *, is_repeat: bool) -> list[Line]:
     if review.probe and review.probe.untested:
         counts.append(counted(len(review.probe.untested), "untested line"))
     if counts:
-        lines.append(
-            [Styled(" and ".join(counts) + (":" if is_repeat and flags else " above."), "yellow")]
-        )
+        end = ":" if is_repeat and flags else " above."
+        lines.append([Styled(" and ".join(counts) + end, "yellow")])
     if is_repeat:
         most = max(1, shutil.get_terminal_size().lines // 3)
         lines += map(_one_row, flags[:most])
@@ -85,19 +84,14 @@ def reminders(question: Question, *, is_repeat: bool) -> list[Line]:
 
 def confirm_comments(comments: Sequence[PlacedComment]) -> Answer:
     """Show every word that the agent would get."""
-    show([[Styled("Comments for the agent", "bold")]])
+    lines: list[Line] = [[Styled("Comments for the agent", "bold")]]
     for number, placed in enumerate(comments, 1):
-        quote, text = (part.split("\n") for part in (placed.comment.quote, placed.comment.text))
-        show([[], *_prose(placed.where(), f"{number}. ", "bold")])
-        show(
-            [
-                row
-                for line in quote
-                if line
-                for row in fold(line, "   │ ", "   ↳ ", "dim", chop=True)
-            ]
-        )
-        show([row for line in text for row in _prose(line, "    ")])
+        lines += [[], *_prose(placed.where(), f"{number}. ", "bold")]
+        for line in filter(None, placed.comment.quote.split("\n")):
+            lines += fold(line, "   │ ", "   ↳ ", "dim", chop=True)
+        for line in placed.comment.text.split("\n"):
+            lines += _prose(line, "    ")
+    page(lines)
     numbers = {f"drop {index + 1}": index for index in range(len(comments))}
     say()
     say(Styled("`drop N` deletes one. Anything else leaves them as drafts.", "dim"))

@@ -57,6 +57,10 @@ class PlacedComment(NamedTuple):
         remark = " (in the earlier version)" if comment.side == "before" else remark
         return f"{inert_line(self.path_from(prefix))}:{comment.line}{last}{remark}"
 
+    @property
+    def in_a_line(self) -> str:
+        return f"{self.where()} {' '.join(self.comment.text.split())}"
+
     def path_from(self, prefix: str) -> str:
         return posixpath.relpath(f"/{self.comment.path}", f"/{prefix}")
 

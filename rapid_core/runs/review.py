@@ -92,7 +92,7 @@ def feedback_rows(rejections: Iterable[Rejected]) -> list[str]:
     rows = []
     for rejection in rejections:
         rows += [rejection.reason] if rejection.reason != SEE_COMMENTS else []
-        rows += (f"{PlacedComment(each).where()} {each.text}" for each in rejection.comments)
+        rows += (PlacedComment(each).in_a_line for each in rejection.comments)
     return list(dict.fromkeys(rows))
 
 

@@ -58,7 +58,9 @@ def since_last_final(context: RunContext, files: Sequence[FileDiff]) -> list[Fil
 def _rejected_work(context: RunContext) -> Work | None:
     """The work as it was rejected, if that happened in this clone."""
     rejection = context.run.rejections.get("final")
-    kept = rejection and contents_of(context.project).get(rejection.subject)
+    # One that came through git has no copies, and anyone could have written its subject.
+    is_own = rejection and rejection.copies
+    kept = contents_of(context.project).get(rejection.subject) if rejection and is_own else None
     return Work.model_validate(json.loads(kept)[0]) if kept else None
 
 

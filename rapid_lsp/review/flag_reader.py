@@ -3,6 +3,7 @@
 Its syntax trees would take hundreds of megabytes here, and collecting them stops every thread.
 """
 
+import contextlib
 import gc
 import os
 import pickle
@@ -48,6 +49,7 @@ class FlagReader:
 
 if __name__ == "__main__":
     gc.disable()
-    sys.stdout.buffer.write(pickle.dumps(read_flags(*pickle.load(sys.stdin.buffer))))
-    sys.stdout.flush()
+    with contextlib.suppress(BrokenPipeError):  # The server was killed meanwhile.
+        sys.stdout.buffer.write(pickle.dumps(read_flags(*pickle.load(sys.stdin.buffer))))
+        sys.stdout.flush()
     os._exit(0)  # Freeing the trees would take nearly as long as making them.

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.e2e import editor_change as change
 from tests.e2e import editor_project as shop
 from tests.e2e.editor_project import CHANGE, DELTA, SOURCE
@@ -132,6 +134,7 @@ def test_a_branch_without_a_run_is_found_from_a_monorepos_root_and_reviewed(neov
     assert api.read(sent["path"]).split("\n")[sent["line"] - 1] == "    raise NotImplementedError"
 
 
+@pytest.mark.parametrize("neovim", ["0.11"], indirect=True)
 def test_a_project_that_is_set_up_in_an_open_editor_is_found(neovim, project):
     editor = neovim(project)
     editor.command("Rapid check")

@@ -69,7 +69,7 @@ function M.of(status, review, shown)
   local rows = {
     {
       { projects.name(status), 'Title' },
-      described(progress or (status.next or status.summary).label),
+      described(progress or (status.run and status.next or status.summary).label),
     },
     { { review.label, review.tone ~= 'neutral' and MARKS[review.tone][2] or nil } },
     {},

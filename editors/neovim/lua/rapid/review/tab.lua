@@ -9,7 +9,7 @@ local text = require('rapid.text')
 
 local M = {}
 
----@type {page: integer, directory: string, buffer: integer, windows: table, rows: table, shown: table?, wanted: string?}?
+-- `shown` is the open diff's file and version, and `wanted` the file that was last asked for.
 local tab
 
 local function is_open()
