@@ -14,6 +14,7 @@ from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import ABOUT_TESTS, Proposal, Stack
 from rapid_core.setup.suite_files import SuiteFiles
 from rapid_core.setup.tool import Tool, globs_below
+from rapid_core.workspace.globs import matcher
 
 _SOURCES = ("**/*.{rb,rake,gemspec,ru}", "**/{Gemfile,Rakefile}")
 _GEMS = ("Gemfile", "gems.rb", "*.gemspec")
@@ -57,10 +58,19 @@ def _implied(files: ProjectFiles) -> list[list[str]]:
     if "sorbet/config" in files:
         commands.append(["srb", "tc"])
     if files.matching("spec/*_spec.rb") and (".rspec" in files or _has_gem(files, "rspec")):
-        commands.append(["rspec"])
+        commands.append(["rspec", *_rake_pattern(files)])
     elif "bin/rails" in files and files.matching("test/*_test.rb"):
         commands.append(["rails", "test"])
     return commands
+
+
+def _rake_pattern(files: ProjectFiles) -> list[str]:
+    """The option that leaves out what `rake spec` does, such as benchmarks."""
+    tasks = files.text("Rakefile", "tasks/*.rake", "rakelib/*.rake")
+    task = r"""RakeTask\.new(?:\(:spec\))? do.*\n\s*\w+\.pattern = ["']([\w/*{},.-]+)["']"""
+    found = re.search(task, tasks)
+    runs_all = not found or all(map(matcher((found[1],)), files.matching("spec/*_spec.rb")))
+    return ["--pattern", found[1]] if found and not runs_all else []
 
 
 def _has_cops(files: ProjectFiles) -> bool:

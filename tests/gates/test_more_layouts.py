@@ -230,6 +230,13 @@ def test_what_tests_print_among_the_dots_may_vary(root, name):
     assert status(root, old, new) == "known"
 
 
+def test_a_test_of_ctest_may_fail_by_what_it_printed(root):
+    verdict = "***Failed  Required regular expression not found. Regex=[, Fail 0\n]  0.13 sec"
+    log = f"1/1 Test #1: all ....{verdict}\n[fail] Sums [2][3]\n"
+    log += "0% tests passed, 1 tests failed out of 1"
+    assert [finding.message for finding in read(root, log).findings] == ["all: [fail] Sums [2][3]"]
+
+
 def test_an_aborted_run_of_dotnet_is_incomplete(root):
     assert read(root, "Test Run Aborted.\n", printed(root, "dotnet-trx")).incomplete_reason
 

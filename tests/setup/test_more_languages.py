@@ -180,3 +180,69 @@ def test_clangs_tools_need_their_settings_and_skip_others_code():
     found = gates(files, installed)
     assert found["format"].command.endswith(" sh '*.c' '*.h' ':!lib/third_party/'")
     assert found["lint"].is_strict
+
+
+def in_ci(*lines):
+    steps = "".join(f"      - run: {line}\n" for line in lines)
+    workflow = f"on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n{steps}"
+    return {".github/workflows/ci.yml": workflow}
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "name", "command"),
+    [
+        ({"deno.json": "{}"}, "deno lint --fix", "lint", "deno lint"),
+        (
+            {"deno.json": '{"tasks": {"t": "deno test -A --coverage=cov --fail-fast"}}'},
+            "deno task t",
+            "tests",
+            "deno test --cached-only --no-lock -A",
+        ),
+        (GEM, "bin/rubocop -A -f github", "lint", "bundle exec rubocop --format clang"),
+        (GEM, "bin/rails db:test:prepare test test:system", "tests", "ruby bin/rails test"),
+        (
+            composer({"laravel/pint": "*"}),
+            "vendor/bin/pint",
+            "format",
+            "vendor/bin/pint --test --format=checkstyle",
+        ),
+        (
+            composer({"phpunit/phpunit": "*"}),
+            "php artisan test --parallel --coverage",
+            "tests",
+            "vendor/bin/phpunit --no-coverage --do-not-cache-result --log-junit={report}",
+        ),
+        (
+            SOLUTION,
+            "dotnet format -v diag",
+            "format",
+            "dotnet format --verify-no-changes --no-restore",
+        ),
+        (
+            SOLUTION,
+            "dotnet test -c Release --no-build --collect:Coverage --logger html",
+            "tests",
+            "dotnet test /t:Build -clp:ErrorsOnly --logger trx --results-directory {report} "
+            "-c Release --no-restore",
+        ),
+    ],
+)
+def test_a_step_of_the_ci_keeps_its_flags_and_only_reads(files, step, name, command):
+    assert commands(files | in_ci(step))[name] == command
+
+
+def test_cmake_takes_the_options_that_the_builds_of_the_ci_share():
+    builds = in_ci(
+        "cmake -B a -DUTILS=ON -DSHARED=ON -DSHOP_SANITIZE=ON -DSHOP_TESTS=OFF",
+        "cmake -B b -DUTILS=On -DSHARED=OFF -DSHOP_SANITIZE=ON -DSHOP_WERROR=ON",
+    )
+    options = commands(CMAKE | builds)["build"].partition("COMMANDS=ON ")[2]
+    assert options == "-DUTILS=ON -DSHOP_WERROR=ON"
+
+
+def test_rspec_leaves_out_what_its_rake_task_does():
+    task = "RSpec::Core::RakeTask.new(:spec) do |t|\n  t.pattern = 'spec/unit/**/*_spec.rb'\nend"
+    files = GEM | {".rspec": "", "Rakefile": task, "spec/unit/a_spec.rb": ""}
+    assert "--pattern" not in commands(files)["tests"]
+    slow = commands(files | {"spec/perf/a_spec.rb": ""})["tests"]
+    assert "--pattern 'spec/unit/**/*_spec.rb'" in slow

@@ -19,7 +19,7 @@ from rapid_core.gates.results import Finding, TestCounts
 _TOTALS = re.compile(r"(?m)^\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of \d+")
 _CASE = re.compile(
     r"(?m)^(?: *\d+/\d+)? +Test +#\d+: (.+?) \.+(?:\*\*\*| {3}|(?=[A-Z][\w ]+\*\*\*))"
-    r"(\S.*?)(?:\*\*\*Exception:)? {1,9}[\d.]+ sec$"
+    r"(\S.*?)(?:\*\*\*Exception:|  [A-Z].* Regex=\[(?:.*\n){0,9}?.*\])? {1,9}[\d.]+ sec$"
 )
 _NEXT = re.compile(r"(?m)^(?: +Start +\d+: |\d+% tests passed)")
 _READ = re.compile(

@@ -16,7 +16,7 @@ _BROKEN_BUILD = (
 BROKEN_BUILD = re.compile(_BROKEN_BUILD, re.MULTILINE)
 # The project's dependencies are not on this machine, and a gate does not fetch them.
 NOT_RESTORED = re.compile(
-    r"(?m): error NETSDK100[45]: |^A compatible \.NET SDK was not found|--cached-only is specified"
+    r"(?m): error NETSDK100[45]: |A compatible \.NET SDK was not found|--cached-only is specified"
     r'|^Run "dotnet tool restore"|Bundler::(?:GemNotFound|GitError)|^Run `bundle install` to'
     r"|^bundler: command not found|FETCHCONTENT_FULLY_DISCONNECTED is set"
     r"|^CMake Error.*\n(?:  Could NOT find |  By not providing \"Find|  No CMAKE_\w+_COMPILER)"
