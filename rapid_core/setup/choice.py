@@ -47,6 +47,7 @@ def choose_gates(
     """
     implied = [Step(tuple(words)) for words in fallback]
     expected = [find_tool(tools, step.words) for step in implied]
+    programs = {_program(tool) for tool in expected if tool}
     steps = list(_steps_here(files, tools, expected))
     chosen: list[_Candidate] = []
     for tier in ([s for s in steps if s.in_ci], [s for s in steps if not s.in_ci], implied):
@@ -54,7 +55,7 @@ def choose_gates(
         for tool in tools:
             if tool.role not in filled and all(each.tool is not tool for each in chosen):
                 own = [step for step in tier if find_tool(tools, step.words) is tool]
-                chosen += _choose_commands(tool, own, files, is_expected=tool in expected)
+                chosen += _choose_commands(tool, own, files, is_expected=_program(tool) in programs)
     chosen.sort(key=lambda each: tools.index(each.tool))
     return _name_gates(chosen)
 
@@ -69,6 +70,10 @@ def free_name(wanted: Iterable[str], taken: Iterable[str]) -> str:
     numbered = (f"{names[-1]}-{number}" for number in itertools.count(2))
     used = set(taken)
     return next(name for name in itertools.chain(names, numbered) if name not in used)
+
+
+def _program(tool: Tool) -> str:
+    return tool.name.split()[0]
 
 
 def _steps_here(

@@ -15,7 +15,9 @@ _DEFERRED = (
 )
 # These formatters exit with 0 when they list files. They also walk into hidden folders.
 _FAIL_IF_LISTED = (
-    'files=$({}) && ! printf %s "$files" | sed "/^[.][^/]/d; s/$/:1:1: is not formatted/" | grep .'
+    "files=$({}) || exit; "
+    'echo "$files" | sed "/^[.][^/]/d; /./s/$/:1:1: is not formatted/"; '
+    '! echo "$files" | grep -q "^[^.]"'
 )
 
 
@@ -42,7 +44,11 @@ def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
 
 
 def _failing_if_listed(gate: Proposal, files: ProjectFiles) -> Proposal:
-    command = [word.removesuffix("/...") for word in gate.command if "*" not in word]
+    command = [
+        re.sub(r"^\./(?=.)", "", word.removesuffix("/..."))
+        for word in gate.command
+        if "*" not in word
+    ]
     targets = [] if any(map(files.exists, command[1:])) else ["."]
     return replace(
         gate, command=["sh", "-c", _FAIL_IF_LISTED.format(shlex.join(command + targets))]

@@ -99,9 +99,10 @@ def propose_gate(tool: Tool, step: Step, files: ProjectFiles) -> Proposal | None
     named = tool.find_targets(words, files, len(tool.program))
     targets = list(named.values()) or list(tool.targets)
     end = words.index("--") if "--" in words else len(words)
-    # Flags go before the paths at the end, unless the first of those may be an option's value.
+    # Flags go before the paths at the end, and before an option whose value the first may be.
     start = next(index for index in range(end, -1, -1) if index - 1 not in named)
-    start = end if re.fullmatch("-[^=]*", words[start - 1]) else start
+    if len(tool.name.split()) < start < end and re.fullmatch("-[^=]*", words[start - 1]):
+        start -= 1
     added = [flag for flag in tool.add if flag not in words or not _are_switches(tool.add)]
     command = [*words[:start], *added, *words[start:end], *(() if named else targets), *words[end:]]
     gate = Proposal(

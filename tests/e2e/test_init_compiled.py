@@ -79,6 +79,23 @@ def test_go(project):
     only(agent.stop(), "prices/prices_test.go", 9, "TestAdds")
 
 
+def test_gofmt_fails_its_gate_though_it_exits_with_0(project):
+    use(project, tools.conda("go") / "bin")
+    project.env |= {"CGO_ENABLED": "0", "GOCACHE": str(tools.TOOLS / "go-cache")}
+    project.write_all(
+        {
+            "go.mod": "module shop\n\ngo 1.22\n",
+            "Makefile": 'lint:\n\ttest -z "$$(gofmt -s -l .)"\n',
+            "old.go": "package shop\n\nfunc  Old() {}\n",
+            "new.go": "package shop\n\nfunc New() {}\n",
+        }
+    )
+    agent = Agent(project)
+    assert agent.gates["format"]["known"] == 1
+    assert agent.edit("new.go", "func ", "func  ") == []
+    only(agent.stop(), "new.go", 1, "not formatted")
+
+
 def use_rust(project):
     use(project, Path(shutil.which("cargo") or tools.conda("rust") / "bin/cargo").parent)
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))

@@ -41,7 +41,7 @@ def enabled(files, installed=(), folder="."):
 @pytest.mark.parametrize(
     ("files", "step", "name", "command"),
     [
-        (PYTHON, "mypy --strict a", "types", f"mypy --strict a {MYPY}"),
+        (PYTHON, "mypy --strict a", "types", f"mypy {MYPY} --strict a"),
         (PYTHON, "mypy --install-types --non-interactive -p a", "types", f"mypy -p a {MYPY}"),
         (PYTHON, "mypy --python-version ${{ steps.a.b }} $(changed)", "types", f"mypy {MYPY} a"),
         (PYTHON, "pyright --warnings --outputjson a", "types", "pyright --warnings a"),
@@ -186,7 +186,7 @@ def test_a_project_below_gets_the_steps_that_check_it():
         {"run": "pytest -W error", "working-directory": "api"},
     )
     assert enabled(files | workflow(*steps), folder="api") == {
-        "types": f"mypy --config-file=../mypy.ini --strict a {MYPY}",
+        "types": f"mypy --config-file=../mypy.ini {MYPY} --strict a",
         "tests": f"pytest -W error {PYTEST}",
     }
 
