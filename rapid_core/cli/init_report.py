@@ -130,7 +130,7 @@ def _gate_lines(setup: SetUp) -> Iterator[Line]:
     yield from [[]] if setup.gates else ()
     for label, gates in groups.items():
         if gates:
-            yield from fold(f"{label}: {', '.join(gate.name for gate in gates)}", "", "    ")
+            yield from fold(f"{label}: {listed([gate.name for gate in gates], 12)}", "", "    ")
     if any(gate.directory and gate.inputs for gate in setup.gates):
         yield ["A package's gates run only when it, or something that it depends on, has changed."]
     if known := sum(trial.result.known for trial in setup.trials.values()):

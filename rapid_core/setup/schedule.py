@@ -79,7 +79,7 @@ def choose_background(gate: Proposal, trial: Trial) -> Proposal:
         obstacle = "it does not say how many tests it ran"
     elif trial.confined is None:
         return replace(gate, background=None)
-    elif not (obstacle := _confined_difference(trial.result, trial.confined)):
+    elif not (obstacle := confined_difference(trial.result, trial.confined)):
         return replace(gate, background=True)
     remark = f"{gate.remark} It stays out of the background: {obstacle}."
     return replace(gate, background=False, remark=remark.strip())
@@ -99,7 +99,7 @@ def suits_background(gate: Proposal, trial: Trial) -> bool:
     return gate.background or gate.is_suite or trial.result.seconds > BACKGROUND_SECONDS
 
 
-def _confined_difference(plain: GateResult, confined: GateResult) -> str:
+def confined_difference(plain: GateResult, confined: GateResult) -> str:
     """Why a gate's confined run is no stand-in for its plain one; or nothing."""
     if confined.status == "timeout":
         return "it hangs when confined"

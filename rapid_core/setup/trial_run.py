@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from rapid_core.setup.schedule import (
     TURN_SECONDS,
     Trial,
     choose_background,
+    confined_difference,
     is_uncounted,
     schedule_gate,
     suits_background,
@@ -70,14 +71,7 @@ class TrialRunner:
             if not gate.prepares:
                 trials[gate.name] = await self._try(gate, first.get(gate.name))
         waiting = [gate for gate in checkers if self._needs_confined_run(gate, trials[gate.name])]
-
-        async def confine(gate: Proposal) -> GateResult | None:
-            self.observer.started(gate.name)
-            confined = await self._run_confined(gate, trials[gate.name])
-            self.observer.finished(trials[gate.name].result)
-            return confined
-
-        for name, confined in (await self._together(waiting, confine)).items():
+        for name, confined in (await self._confine_checkers(waiting, trials)).items():
             trials[name] = trials[name]._replace(confined=confined)
         return {gate.name: trials[gate.name] for gate in gates}
 
@@ -93,6 +87,30 @@ class TrialRunner:
         new = [line for line in dict.fromkeys(lines) if line not in self.ignored]
         add_ignore_lines(self.project, new)
         self.ignored += new
+
+    async def _confine_checkers(
+        self, gates: Sequence[Proposal], trials: Mapping[str, Trial]
+    ) -> dict[str, GateResult | None]:
+        """A command that is the same confined in one member is taken to be so in the others."""
+
+        async def confine(gate: Proposal) -> GateResult | None:
+            self.observer.started(gate.name)
+            confined = await self._run_confined(gate, trials[gate.name])
+            self.observer.finished(trials[gate.name].result)
+            return confined
+
+        slowest_first = sorted(gates, key=lambda gate: -trials[gate.name].result.seconds)
+        samples = {tuple(gate.command): gate for gate in slowest_first}
+        results = await self._together(list(samples.values()), confine)
+        proven = {
+            command
+            for command, gate in samples.items()
+            if (confined := results[gate.name])
+            and not confined_difference(trials[gate.name].result, confined)
+        }
+        rest = [gate for gate in gates if gate.name not in results]
+        results |= {g.name: trials[g.name].result for g in rest if tuple(g.command) in proven}
+        return results | await self._together([g for g in rest if g.name not in results], confine)
 
     async def _together(
         self, gates: Sequence[Proposal], run: Callable[[Proposal], Awaitable[GateResult | None]]
