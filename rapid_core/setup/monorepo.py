@@ -65,7 +65,7 @@ def lay_out(files: ProjectFiles) -> Layout:
     root = skip_packages(files, root, own, {f: found[f] for f in apart if f in found})
     left = {f: stacks for f in members if (stacks := left_to_member(files, root, f, own))}
     taken = [gate.name for stack in root for gate in stack.gates]
-    stacks = _with_nx(files, [*root, *as_gates_of_root(workspace, left, taken)])
+    stacks = _with_nx(files, _builds_first(root, as_gates_of_root(workspace, left, taken)))
     return Layout(stacks, members, _outermost([*marked, *apart]))
 
 
@@ -126,6 +126,18 @@ def missing_inputs(files: ProjectFiles, gates: Mapping[str, Gate]) -> dict[str, 
 
 def _from_top(files: ProjectFiles) -> Workspace:
     return Workspace(files.top)
+
+
+def _builds_first(root: Sequence[Stack], members: Sequence[Stack]) -> list[Stack]:
+    """The root's own suite may import what the members' builds make, too."""
+    builds = [stack for stack in members if stack.gates[0].prepares]
+    waiting = [
+        replace(stack, gates=[replace(g, waits_for_builds=g.is_suite) for g in stack.gates])
+        if builds and stack.language == "Node"
+        else stack
+        for stack in root
+    ]
+    return [*builds, *waiting, *members[len(builds) :]]
 
 
 def _with_nx(files: ProjectFiles, stacks: list[Stack]) -> list[Stack]:

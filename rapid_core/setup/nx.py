@@ -39,7 +39,7 @@ def with_inferred_scripts(files: ProjectFiles) -> ProjectFiles:
             texts[f"{folder}/package.json"] = _with_scripts(workspace.package(folder), scripts)
     if re.search(r"nx format\b", files.automation() + files.text("package.json", ".circleci/*")):
         root = workspace.package(".")
-        scripts = package_json.scripts(root) | {"format:check": "prettier --check ."}
+        scripts = package_json.scripts(root) | {"format:check": _format_check(files)}
         texts["package.json"] = json.dumps(root | {"scripts": scripts})
     return replace(files, texts=texts)
 
@@ -66,6 +66,15 @@ def left_out(files: ProjectFiles) -> list[LeftOut]:
     )
     rest = [f"nx {target}" for target in targets if target not in known]
     return [LeftOut("Only Nx knows what it runs", rest)] if rest else []
+
+
+def _format_check(files: ProjectFiles) -> str:
+    """Nx leaves out what git ignores, such as tsc's output. Prettier does so only from 3.0."""
+    is_old = package_json.is_before(files, "prettier", 3)
+    ignored = files.read(".gitignore") if is_old else ""
+    folders = re.findall(r"(?m)^(/?)(\.?[\w-]+(?:/[\w-]+)*)/?\r?$", ignored)
+    skipped = (f" '!{'' if top else '**/'}{name}/**'" for top, name in folders)
+    return f"prettier --check .{''.join(skipped)}"
 
 
 def _scripts(workspace: Workspace, folder: str) -> dict[str, str]:

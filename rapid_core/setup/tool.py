@@ -120,7 +120,8 @@ def propose_gate(tool: Tool, step: Step, files: ProjectFiles) -> Proposal | None
     )
     if tool.narrow is not None:
         options = [word for index, word in enumerate(words[:end]) if index not in named]
-        partial = [*options, *added, *tool.narrow, "{paths}"]
+        narrow = [f for f in tool.narrow if f not in options or not _are_switches(tool.narrow)]
+        partial = [*options, *added, *narrow, "{paths}"]
         gate = replace(gate, match=globs_below(targets, tool.match, files), partial_command=partial)
     adjusted = tool.adjust(gate, files)
     if adjusted is None or not is_valid(adjusted):

@@ -146,6 +146,25 @@ def test_a_package_that_is_imported_from_its_output_is_built_first(script, enabl
     assert not types.on_edit
 
 
+def test_the_roots_suite_waits_for_the_builds_too():
+    built = package("libs/db", {"build": "tsc"}, main="dist/index.js")
+    found = gates(root({"test": "vitest"}, "vitest") | package("apps/web", needs=["db"]) | built)
+    assert list(found)[:2] == ["db-build", "tests"]
+
+
+def test_a_flag_that_the_script_has_is_not_repeated_for_an_edit():
+    scripts = {"lint": "biome check --write --no-errors-on-unmatched ./"}
+    lint = gates(root({}, "@biomejs/biome") | package("apps/web", scripts))["web-lint"]
+    assert lint.partial.command.count("--no-errors-on-unmatched") == 1
+
+
+@pytest.mark.parametrize(("version", "skips"), [("2.6.2", True), ("^3.1", False)])
+def test_the_format_check_of_nx_leaves_out_what_git_ignores(version, skips):
+    manifest = {"scripts": {"f": "nx format:check"}, "devDependencies": {"prettier": version}}
+    texts = {"package.json": manifest, "nx.json": "{}", ".gitignore": "/dist\r\nout-tsc/\n*.log\n"}
+    assert ("'!dist/**' '!**/out-tsc/**'" in gates(texts)["format"].command) == skips
+
+
 def test_a_package_that_is_imported_from_its_sources_is_not_built():
     built = package("libs/db", {"build": "tsc"}, main="src/index.ts")
     assert "db-build" not in gates(root() | package("apps/web", needs=["db"]) | built)
