@@ -88,10 +88,10 @@ def _biome(gate: Proposal, files: ProjectFiles) -> Proposal:
 
 
 def _prettier(gate: Proposal, files: ProjectFiles) -> Proposal:
-    # The agent may not change its own settings, and keeps whole worktrees beside them.
-    ours = [f"!{folder}/**" for folder in (".rapid", *files.agent_folders)]
-    ours += [f"!{path}" for path in files.agent_files if "/" not in path]
-    return replace(gate, command=[*gate.command, *ours, "--check"])
+    # The agent keeps these on one machine, where the project's CI never sees them.
+    names = ("worktrees/**", "*.local.json")
+    local = [f"!{folder}/{name}" for folder in files.agent_folders for name in names]
+    return replace(gate, command=[*gate.command, *local, "--check"])
 
 
 def _biome_tool(verb: str) -> Tool:

@@ -138,7 +138,7 @@ def test_an_edit_is_not_linted_where_the_whole_command_does_not_look():
         (
             node({"format": "prettier --write 'src/**'"}, "prettier"),
             "format",
-            "prettier 'src/**' '!.rapid/**' '!.claude/**' '!.mcp.json' --check",
+            "prettier 'src/**' '!.claude/worktrees/**' '!.claude/*.local.json' --check",
         ),
         (
             node({"test": "eslint . --fix && npm run unit", "unit": "pnpm vitest --coverage -u"}),
