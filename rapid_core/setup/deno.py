@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
+from rapid_core.setup import package_json
 from rapid_core.setup.choice import choose_gates
-from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.project_files import ProjectFiles, table
 from rapid_core.setup.proposal import Proposal, Stack
 from rapid_core.setup.suite_files import SuiteFiles
 from rapid_core.setup.tool import Tool, globs_below
@@ -13,6 +15,7 @@ MANIFESTS = ("deno.json", "deno.jsonc")
 _SUFFIX = "{ts,tsx,mts,js,jsx,mjs}"
 _SOURCES = (f"**/*.{_SUFFIX}",)
 _SETTINGS = ("**/deno.{json,jsonc}",)
+_TYPESCRIPT = re.compile(r"\.[cm]?tsx?$")
 _FETCHES = r"--watch.*|-r|--reload|--frozen|--lock-write|--cached-only"
 _TAKES_A_VALUE = r"-c|--(?:cert|import-map|location|filter|ext|env-file)"
 # Unused, then a name, export, module or member that is not there yet.
@@ -29,23 +32,28 @@ def detect(files: ProjectFiles) -> Stack | None:
     is_deno = "package.json" not in files or "deno.lock" in files
     gates = choose_gates(files, TOOLS, _implied(files) if is_deno else ())
     install = "Install Deno, and have it fetch the project's modules with `deno check .`"
-    return Stack("Deno", "", install, gates) if gates else None
+    # Deno's linter and formatter would check an agent's worktrees, unless git ignores them.
+    worktrees = [f"/{folder}/worktrees/" for folder in files.agent_folders]
+    return Stack("Deno", "", install, gates, worktrees) if gates else None
 
 
 def _implied(files: ProjectFiles) -> list[list[str]]:
     commands = [["deno", "lint"], ["deno", "check"]]
-    if _section(files, "fmt"):
+    if "fmt" in _settings(files):
         commands.append(["deno", "fmt"])
     if files.matching("*[._/]test.[jtm]*", "test.[jtm]*", "*__tests__/*"):
         commands.append(["deno", "test"])
     return commands
 
 
-def _section(files: ProjectFiles, key: str) -> str:
-    """The text of a setting's value. The file may have comments, so it is not read as JSON."""
-    text = "".join(map(files.read, MANIFESTS))
-    value = re.search(rf'"{key}"\s*:\s*(\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}|"\.[^"]*")', text)
-    return value[1] if value else ""
+def _settings(files: ProjectFiles) -> dict[str, Any]:
+    return package_json.parse(files.read(MANIFESTS[0]) or files.read(MANIFESTS[1]))
+
+
+def _paths(value: object) -> list[str]:
+    """The strings of a setting, which is one of them, a list or a table."""
+    values = list(value.values()) if isinstance(value, dict) else value
+    return [v for v in (values if isinstance(values, list) else [values]) if isinstance(v, str)]
 
 
 def _offline(gate: Proposal, files: ProjectFiles) -> Proposal:
@@ -56,11 +64,10 @@ def _offline(gate: Proposal, files: ProjectFiles) -> Proposal:
 
 def _lint(gate: Proposal, files: ProjectFiles) -> Proposal:
     """A file that is named is checked even if `include` leaves it out."""
-    settings = re.sub(r'"rules"\s*:\s*\{[^}]*\}', "", _section(files, "lint"))
-    included = re.findall(r'"([^"]+)"', "".join(re.findall(r'"include"\s*:\s*\[[^]]*', settings)))
-    if tuple(gate.match) != _SOURCES or not included[1:]:
+    included = _paths(table(_settings(files), "lint").get("include"))
+    if tuple(gate.match) != _SOURCES or not included:
         return gate
-    return replace(gate, match=globs_below(included[1:], _SOURCES, files))
+    return replace(gate, match=globs_below(included, _SOURCES, files))
 
 
 def _types(gate: Proposal, files: ProjectFiles) -> Proposal | None:
@@ -72,7 +79,7 @@ def _types(gate: Proposal, files: ProjectFiles) -> Proposal | None:
     named = [word for word in words if "*" in word or files.exists(word)]
     targets = [glob for word in named for glob in _modules_in(word, files)]
     if not named:
-        exported = re.findall(r'"(\./[^"]+\.[cm]?tsx?)"', _section(files, "exports"))
+        exported = [p for p in _paths(_settings(files).get("exports")) if _TYPESCRIPT.search(p)]
         targets = list(dict.fromkeys(exported)) or _modules_in(".", files)
     checker = "test" if "--doc" in words else "bench"
     command = ["deno", checker, "--no-run", *(w for w in words if w not in named), *targets]
@@ -93,8 +100,22 @@ def _modules_in(place: str, files: ProjectFiles) -> list[str]:
     return sorted(globs)
 
 
+def _without_worktrees(gate: Proposal, files: ProjectFiles) -> Proposal:
+    """`--ignore` replaces what the settings exclude, so it repeats those."""
+    settings, given = _settings(files), [w for w in gate.command if w.startswith("--ignore=")]
+    ignored = [word.removeprefix("--ignore=") for word in given] or [
+        path for part in (settings, table(settings, "test")) for path in _paths(part.get("exclude"))
+    ]
+    # The option has no exceptions, and splits a glob at its commas.
+    if not files.agent_folders or (not given and re.search("[!,]", "".join(ignored))):
+        return gate
+    rest = [word for word in gate.command[2:] if word not in given]
+    option = f"--ignore={','.join([*ignored, *files.agent_folders])}"
+    return replace(gate, command=[*gate.command[:2], option, *rest])
+
+
 def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
-    gate = _offline(gate, files)
+    gate = _without_worktrees(_offline(gate, files), files)
     if "--" in gate.command:  # What follows is for the tests themselves.
         return gate
     named = _TEST.find_targets(gate.command, files)

@@ -169,7 +169,7 @@ def _runner(name: str, pattern: str = "") -> Tool:
         "tests",
         pattern=pattern,
         drop=r"--(?:coverage(?:-text)?|min|stop-on-\w+|bail|testdox|teamcity|colors|ci|parallel"
-        r"|update-snapshots|dirty|retry|no-progress)|-p",
+        r"|update-snapshots|dirty|retry|no-progress)|-p|--",
         drop_options=_REPORTS,
         refuse=r"--(?:list-\w+|(?:generate|migrate)-\w+|type-coverage|mutate|init)",
         add=("--no-coverage", "--do-not-cache-result", "--log-junit={report}"),

@@ -44,6 +44,8 @@ def test_deno(project):
     assert {name: gate["known"] for name, gate in agent.gates.items()} == dict.fromkeys(
         ("lint", "types", "format", "tests"), 1
     )
+    project.git("worktree", "add", "-q", ".claude/worktrees/other")
+    assert agent.check() == []
     path = "src/cart.ts"
     only(agent.edit(path, "a: number", "a: any"), path, 1, "no-explicit-any")
     only(agent.edit(path, "a: any", "a: ("), path, 1, "SyntaxError")

@@ -57,9 +57,12 @@ def test_denos_gates_download_nothing_and_leave_the_lock_file_alone():
         "lint": "deno lint",
         "types": "deno bench --cached-only --no-lock --no-run '*.ts' 'src/**/*.ts' 'src/**/*.tsx'",
         "format": "deno fmt --check",
-        "tests": "deno test --cached-only --no-lock",
+        "tests": "deno test --ignore=.claude --cached-only --no-lock",
     }
-    assert commands(files | {"deno.lock": ""})["tests"] == "deno test --cached-only --frozen"
+    assert (
+        commands(files | {"deno.lock": ""})["tests"]
+        == "deno test --ignore=.claude --cached-only --frozen"
+    )
 
 
 def test_a_deno_package_is_checked_from_its_exports_and_linted_where_it_says():
@@ -196,7 +199,32 @@ def in_ci(*lines):
             {"deno.json": '{"tasks": {"t": "deno test -A --coverage=cov --fail-fast"}}'},
             "deno task t",
             "tests",
-            "deno test --cached-only --no-lock -A",
+            "deno test --ignore=.claude --cached-only --no-lock -A",
+        ),
+        (
+            {"deno.jsonc": '{"exclude": ["old"], /* slow */ "test": {"exclude": ["live"]},}'},
+            "deno test",
+            "tests",
+            "deno test --ignore=old,live,.claude --cached-only --no-lock",
+        ),
+        (
+            {"deno.json": '{"exclude": ["old"]}'},
+            "deno test --ignore=a,b",
+            "tests",
+            "deno test --ignore=a,b,.claude --cached-only --no-lock",
+        ),
+        (
+            {"deno.json": '{"exclude": ["old", "!old/kept"]}'},
+            "deno test",
+            "tests",
+            "deno test --cached-only --no-lock",
+        ),
+        (
+            composer({"phpunit/phpunit": "*"}),
+            "composer exec phpunit -- --exclude-group live",
+            "tests",
+            "vendor/bin/phpunit --exclude-group live --no-coverage --do-not-cache-result "
+            "--log-junit={report}",
         ),
         (GEM, "bin/rubocop -A -f github", "lint", "bundle exec rubocop --format clang"),
         (GEM, "bin/rails db:test:prepare test test:system", "tests", "ruby bin/rails test"),

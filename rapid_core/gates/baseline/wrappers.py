@@ -17,6 +17,7 @@ from typing import NamedTuple
 from rapid_core.gates.baseline.unread import counts_tests
 from rapid_core.gates.parsers.parsed_output import ParsedOutput
 from rapid_core.workspace.files import stored_size
+from rapid_core.workspace.programs import find_program
 
 _LAUNCHER = re.compile(
     r"(?:\w+=\S*|env|exec|time|nice|command|cross-env|npx|bunx|xargs|timeout \S+|uvx"
@@ -27,7 +28,8 @@ _LAUNCHER = re.compile(
 _NO_TOOL = re.compile(
     r"(?:cd|echo|printf|export|set|unset|source|\.|:|\[\[?|test|true|trap|shift|local|read|umask|fi"
     r"|done|esac|for|case|mkdir|rm|cp|mv|touch|cat|tee|head|tail|sort|sed|tr|cut|wc|sleep|dirname"
-    r"|pwd|ls|find(?!.* -exec)|git ls-files|grep -\w*q\w*|exit|return|\w+=\S*)(?: |$)"
+    r"|pwd|ls|find(?!.* -exec)|git (?:ls-files|grep -l\w*)|grep -\w*q\w*"
+    r"|exit|return|\w+=\S*)(?: |$)"
 )
 _SHELL_WORDS = frozenset(("if", "then", "else", "elif", "do", "while", "until", "!", "{", "}"))
 _HEREDOC_OR_COMMENT = re.compile(r"""(?ms)<<-? *['"]?(\w+)['"]?([^\n]*).*?^\t*\1$|(?<!\S)#[^\n]*""")
@@ -48,6 +50,7 @@ _OPAQUE = re.compile(
 )
 _RUNS_TESTS = re.compile(
     r"(?:^|[/ ])(?:pytest|unittest|nose2|jest|vitest|mocha|tape|tap|ava|rspec|phpunit|ctest"
+    r"|pest|rails test"
     r"|(?:go|cargo|bun|deno|dotnet|playwright) (?:nextest|test)|node (?:\S+ )*--test)(?: |$)"
 )
 # What only that tool prints, once it has run.
@@ -103,7 +106,7 @@ def incomplete_by_command(
     )
     if reason := _unseen_step(steps, output, ran_tests=ran_tests):
         return f"{reason} Give each tool a gate of its own."
-    if not ran_tests and (tests or _RUNS_TESTS.search(line)):
+    if not ran_tests and (tests or (_RUNS_TESTS.search(line) and " --no-run" not in line)):
         return "It ran no test. Mend what keeps them from running first."
     return ""
 
@@ -225,9 +228,10 @@ class Steps:
         return [Step(" ".join(words), is_opaque=True)] if is_script else None
 
     def _of_dry_run(self, words: Sequence[str], depth: int) -> list[Step]:
+        program = find_program(words[0], os.get_exec_path(self.env))
         with contextlib.suppress(OSError, subprocess.SubprocessError):
             listing = subprocess.run(
-                [words[0], "--dry-run", *words[1:]],
+                [program or words[0], "--dry-run", *words[1:]],
                 cwd=self.folder,
                 env=self.env,
                 input="",
