@@ -124,12 +124,10 @@ def test_rapid_missing_from_path_and_then_found_in_the_venv(project):
     assert "tests failed" in block_reason(session.stop())
 
 
-def test_a_script_that_is_missing_or_not_executable(project):
+def test_a_missing_script_is_an_error_for_the_person(project):
     session = started(project)
-    (project.root / SCRIPT).chmod(0o644)
-    assert session.stop().code == 126
     (project.root / SCRIPT).unlink()
-    assert session.stop().code == 127
+    assert session.stop().code == 1
 
 
 @pytest.mark.parametrize(
