@@ -51,7 +51,7 @@ def divide(
         elif not result.findings:
             shares.agent.append(_output(f"{result.name} failed:", result.note))
         elif result.note or not said.issuperset(result.findings):
-            said.update(f for f in result.findings if f.line and f.rule and not f.test)
+            said.update(f for f in result.findings if f.line and not f.test)
             barred = [f for f in result.findings if _is_barred(f, is_protected)]
             free = [f for f in result.findings if not _is_barred(f, is_protected)]
             if barred:

@@ -74,6 +74,7 @@ def test_go(project):
     only(found, "old/old.go", 12, "wrong type int")
     project.git("restore", ".")
     assert agent.edit("prices/prices.go", "a + b", "a + c") == []
+    only(agent.stop(), "prices/prices.go", 4, "undefined: c")  # Once, though two gates find it.
     only(agent.edit("prices/prices.go", "a + c", "a == b"), "prices/prices.go", 4, "cannot use")
     assert agent.edit("prices/prices.go", "a == b", "a - b") == []
     only(agent.stop(), "prices/prices_test.go", 9, "TestAdds")
