@@ -21,9 +21,10 @@ _GEMS = ("Gemfile", "gems.rb", "*.gemspec")
 _OPTIONAL_GROUP = re.compile(r"(?ms)^group [^\n]*optional(?::| =>) true.*?^end")
 _RAKE_TESTS, _RAKE_LINT = {"test", "spec"}, {"rubocop", "standard", "lint"}
 _LOAD_TESTS = "{}.each {{ |f| require File.expand_path(f) }}"
+# Only a file's first error is printed: the rest are the parser's failure to recover from it.
 _CHECK_SYNTAX = (
     "exit {}.map {{ |f| begin; RubyVM::InstructionSequence.compile_file(f); "
-    "rescue SyntaxError => e; puts e.message; end }}.all?"
+    "rescue SyntaxError => e; puts e.message.split($/ + f).first; end }}.all?"
 )
 # The arguments are taken away, since a test framework would read them as its own.
 _NAMED, _GLOBBED = "ARGV.slice!(0..-1)", "Dir[*ARGV.slice!(0..-1)].sort"

@@ -87,7 +87,7 @@ def test_ruby_with_rspec_and_no_linter(project):
         {
             "Rakefile": "",
             ".rspec": "--fail-fast\n--format documentation\n",
-            "lib/cart.rb": "def total(a, b)\n  a + b\nend\n",
+            "lib/cart.rb": "def total(a, b)\n  a + b\nend\n\nf = -> { 1 }\ng = -> { 2 }\n",
             "spec/cart_spec.rb": (
                 'require "cart"\n\nRSpec.describe "cart" do\n  it("is old") { expect(1).to eq 2 }\n'
                 '  it("adds") { expect(total(1, 2)).to eq 3 }\nend\n'
