@@ -119,7 +119,7 @@ def _gate_lines(setup: SetUp) -> Iterator[Line]:
             result = trial.result
             yield headline(result, width)
             if result.status == "unavailable":
-                yield [f"    `{gate.command[0]}`, or something that it runs, is not installed."]
+                yield from paragraphs(result.note.partition("\n")[0], "    ")
             elif result.status != "timeout" and not trial.rewrote:
                 yield from details(replace(result, findings=result.findings[:3]))[-_MOST_DETAILS:]
         else:

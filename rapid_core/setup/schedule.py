@@ -86,7 +86,9 @@ def choose_background(gate: Proposal, trial: Trial) -> Proposal:
 
 
 def is_uncounted(gate: Proposal, trial: Trial) -> bool:
-    return gate.is_suite and not trial.result.tests and not trial.lacks_something
+    """Whether it is a suite that ran, and does not say how many tests."""
+    could_run = not (trial.lacks_something or trial.is_broken)
+    return gate.is_suite and could_run and not trial.result.tests
 
 
 def suits_background(gate: Proposal, trial: Trial) -> bool:

@@ -147,6 +147,25 @@ def test_a_missing_tool_stays_a_gate_and_the_person_is_told_how_to_install_it(pr
     assert project.rapid("check", "--json").json["gates"][0]["status"] == "unavailable"
 
 
+def test_a_missing_package_is_not_called_a_missing_tool_nor_held_against_the_suite(project):
+    with_fake_pytest(project, "echo 'error: not found, --cached-only is specified'; exit 1")
+    assert "tests unavailable" in (said := init(project))
+    assert "The project's dependencies are not all installed" in said
+
+    (project.root / "rapid.toml").unlink()
+    project.write("pyproject.toml", "[tool.pylint]\n[tool.pytest.ini_options]\n")
+    project.write(".venv/bin/pytest", "#!/bin/sh\necho 'no bootstrap'; exit 4\n")
+    assert "`pylint` was not found" in init(project)
+    assert "background" not in gates(project)["tests"]
+
+
+def test_the_files_that_git_would_not_add_are_named(project):
+    project.write_all(LINT_ONLY | {".gitignore": ".claude/settings.json\n.rapid\n.codex\n"})
+    assert "Git ignores .claude/settings.json, .rapid/baseline.json, so use" in init(project)
+    assert "Git ignores .codex/" in project.rapid("integrate", "codex").out
+    assert "Git ignores" not in project.rapid("integrate", "gemini").out
+
+
 def test_a_failure_that_cannot_be_known_waits_for_signoff(project):
     with_fake_pytest(project, "echo 'conftest.py:1: no database'; exit 4")
     assert "no database" in init(project)

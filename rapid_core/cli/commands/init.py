@@ -23,14 +23,14 @@ from rapid_core.api.init import (
     untried,
     write_projects,
 )
-from rapid_core.cli.commands.integrate import describe
+from rapid_core.cli.commands.integrate import describe, ignored_warning
 from rapid_core.cli.init_progress import trial_progress
 from rapid_core.cli.init_report import loose_ends, opening, outcome, project_json
 from rapid_core.cli.output import Line, Styled, fold, print_json, say, show
 from rapid_core.errors import RapidError
 from rapid_core.setup.survey import Plan, survey
 from rapid_core.workspace.commands import spell_command
-from rapid_core.workspace.project import Project
+from rapid_core.workspace.project import BASELINE_FILE, CONFIG_FILE, Project
 
 _GUARD_OFFER = f"""\
 The guard keeps the agent from changing approved specs and Rapid's own files.
@@ -173,7 +173,10 @@ def _next_steps(
     if not project.repository:
         steps.append("Run `git init`: runs, approvals and the cache need git.")
     if changes or any(setup.plan.action in ("create", "update") for setup in setups):
-        steps.append("Commit these files, so that everyone is held to the same checks.")
+        own = [each.prefix + name for each in projects for name in (CONFIG_FILE, BASELINE_FILE)]
+        warning = ignored_warning(project, [*own, *(change.path for change in changes)])
+        commit = "Commit these files, so that everyone is held to the same checks."
+        steps.append(f"{commit} {warning}".strip())
     if agents:
         place = "this folder" if os.path.samefile(project.top, ".") else str(project.top)
         steps.append(f"Start Claude Code in {place}; in a subfolder it loads no hooks.")

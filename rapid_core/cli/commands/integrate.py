@@ -3,6 +3,7 @@
 import argparse
 import difflib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from rapid_core.agents import install
@@ -10,8 +11,10 @@ from rapid_core.agents.adapter import Agent
 from rapid_core.agents.install import FileChange
 from rapid_core.agents.registry import AGENTS
 from rapid_core.agents.user_install import UserInstall
-from rapid_core.cli.output import Line, Style, Styled, fold, print_json, say, show
+from rapid_core.cli.output import Line, Style, Styled, fold, paragraphs, print_json, say, show
 from rapid_core.errors import RapidError
+from rapid_core.text import listed
+from rapid_core.workspace import git
 from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import (
     Project,
@@ -20,6 +23,7 @@ from rapid_core.workspace.project import (
     find_project_or_folder,
     find_repository,
 )
+from rapid_core.workspace.snapshot import uses_git
 
 _DONE = {"create": "created", "update": "updated", "remove": "removed"}
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
@@ -53,7 +57,11 @@ def run_integrate(args: argparse.Namespace) -> int:
     else:
         show(describe(changes, project, dry_run=args.dry_run, in_full=args.user))
         if not args.dry_run and not args.remove:
-            show(_user_advice(agent) if isinstance(agent, UserInstall) else _advice(agent, project))
+            show(
+                _user_advice(agent)
+                if isinstance(agent, UserInstall)
+                else _advice(agent, project, changes)
+            )
     return 0
 
 
@@ -81,10 +89,19 @@ def _difference(change: FileChange) -> list[Line]:
     return [["    ", Styled(line, _DIFF_STYLES.get(line[:1], ""))] for line in hunks]
 
 
-def _advice(agent: Agent, project: Project) -> list[Line]:
+def ignored_warning(project: Project, paths: Sequence[str]) -> str:
+    """What to say if a plain `git add` would pass over some of these, named from the top."""
+    if not paths or not uses_git(project):
+        return ""
+    ignored = git.untracked_files(project.top, paths, ignored="only")
+    return f"Git ignores {listed(ignored, 8)}, so use `git add -f`." if ignored else ""
+
+
+def _advice(agent: Agent, project: Project, changes: Sequence[FileChange]) -> list[Line]:
     lines: list[Line] = [
         [],
         [f"Commit these files, and start {agent.title} in {project.top}."],
+        *paragraphs(ignored_warning(project, [change.path for change in changes]), ""),
         *fold(f"{agent.start_caveat} `rapid doctor` checks the set-up.", "", ""),
         *(fold(agent.permissions, "", "") if agent.permissions else ()),
     ]
