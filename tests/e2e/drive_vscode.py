@@ -21,9 +21,10 @@ from tests.e2e.editor_project import end_tree, eventually
 from tests.support.person import Terminal
 
 EXTENSION = Path(__file__).parents[2] / "editors" / "vscode"
-TIMEOUT_MS = 90_000
+TIMEOUT_MS, RETRY_MS = 90_000, 5_000
 SETTINGS = {
     "chat.disableAIFeatures": True,
+    "comments.openView": "never",
     "editor.minimap.enabled": False,
     "extensions.autoCheckUpdates": False,
     "extensions.autoUpdate": False,
@@ -64,38 +65,55 @@ def build_extension(folder):
 
 
 @contextlib.contextmanager
-def vscode(project, vsix, file=None, settings=None, trusted=True, env=None, scale=1):
-    """A window on the project. A screenshot of its last state is left in the scratch home."""
-    password = secrets.token_hex()
-    env = {"PASSWORD": password} | (env or {})
+def chromium():
     with (
-        _code_server(project, vsix, SETTINGS | (settings or {}), trusted, env) as (process, host),
         playwright().sync_playwright() as driver,
         driver.chromium.launch(
             executable_path=tools.require("chromium"), args=CHROMIUM_FLAGS
         ) as browser,
     ):
-        page = browser.new_page(viewport={"width": 1200, "height": 760}, device_scale_factor=scale)
+        yield browser
+
+
+@contextlib.contextmanager
+def vscode(browser, home, vsix, settings=None, trusted=True, env=None):
+    """A window for the user of a scratch folder. `Window.open` puts a project in it."""
+    password = secrets.token_hex()
+    env = {"PASSWORD": password} | (env or {})
+    with (
+        _code_server(home, vsix, SETTINGS | (settings or {}), trusted, env) as (process, host),
+        # It is tall because a list draws only the rows that fit.
+        browser.new_page(viewport={"width": 1300, "height": 1500}) as page,
+    ):
         page.set_default_timeout(TIMEOUT_MS)
+        page.on("dialog", lambda leaving: leaving.accept())
         page.request.post(f"http://{host}/login", form={"password": password}, max_redirects=0)
-        query = {"folder": project.root}
-        if file:
-            uri = f"vscode-remote://{host}{quote(str(project.root / file))}"
-            query["payload"] = json.dumps([["openFile", uri]])
-        page.goto(f"http://{host}/?{urlencode(query, quote_via=quote)}")
-        try:
-            yield Window(page, process)
-        finally:
-            page.screenshot(path=Path(project.env["HOME"]) / "vscode.png")
+        yield Window(page, process, host)
 
 
 class Window:
     STATUS = '[id="rapid-governance.rapid.status"]'
-    RUN_VIEW = ".part.sidebar .monaco-list-row"
+    RUN_VIEW, REVIEW, FILES = (
+        f'.pane:has(h3.title:text-is("{name}")) .monaco-list-row'
+        for name in ("Run", "Review", "Changed Files")
+    )
+    NOTICES = ".notification-list-item"
+    BEFORE, AFTER = ".editor.original", ".editor.modified"
+    COMMENT = ".review-widget .review-comment"
+    CHOICES = ".quick-input-list .monaco-list-row"
+    TAB = ".editor-group-container.active .tab.active"
     TERMINAL = ".terminal-wrapper.active .xterm-rows"
 
-    def __init__(self, page, process):
-        self.page, self.process = page, process
+    def __init__(self, page, process, host):
+        self.page, self.process, self.host = page, process, host
+
+    def open(self, project, file=None):
+        query = {"folder": project.root}
+        if file:
+            uri = f"vscode-remote://{self.host}{quote(str(project.root / file))}"
+            query["payload"] = json.dumps([["openFile", uri]])
+        self.page.goto(f"http://{self.host}/?{urlencode(query, quote_via=quote)}")
+        return self
 
     def text(self, selector):
         texts = self.page.locator(selector).all_inner_texts()
@@ -108,52 +126,146 @@ class Window:
         self._until(selector, lambda text: not re.search(pattern, text, re.MULTILINE))
 
     def command(self, title):
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(f">{title}")
+        """The palette lists only the commands that were there when it opened."""
+
+        def ask():
+            self.keys("F1")
+            self.page.locator(".quick-input-box input").fill(f">{title}", timeout=RETRY_MS)
+            self.page.locator(self.CHOICES, has_text=title).first.wait_for(timeout=RETRY_MS)
+
+        self._retry(ask)
         self.pick(title)
 
     def pick(self, label):
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+        self.page.locator(self.CHOICES, has_text=label).first.click()
 
     def notified(self, words):
         """The notification that says this. Toasts come and go, so look in the list that stays."""
-        if not self.page.locator(".notifications-center.visible").count():
-            self.page.locator('[id="status.notifications"]').click()
-        notice = self.page.locator(".notifications-center .monaco-list-row", has_text=words).first
-        notice.wait_for()
-        return notice.locator(".notification-list-item")
+        notice = self.page.locator(f".notifications-center.visible {self.NOTICES}", has_text=words)
 
-    def answer(self, words, button):
-        self.notified(words).get_by_role("button", name=button).click()
+        def look():
+            # The list closes by itself when its last notification does.
+            if not self.page.locator(".notifications-center.visible").count():
+                self.page.locator('[id="status.notifications"]').click()
+            return notice.count()
+
+        eventually(look, explain=lambda: self.text(self.NOTICES))
+        return notice.first
+
+    def answer(self, words, choice):
+        self.notified(words).locator("a", has_text=choice).click()
 
     def quick_fix(self, title):
         """VS Code drops a request that crosses new diagnostics, so ask until it answers."""
         offer = self.page.locator(".action-widget .monaco-list-row.focused", has_text=title)
 
         def ask():
-            self.page.keyboard.press("Control+.")
-            with contextlib.suppress(playwright().TimeoutError):
-                offer.wait_for(timeout=5_000)
-            return offer.count()
+            self.keys("Control+.")
+            offer.wait_for(timeout=RETRY_MS)
 
-        eventually(ask)
+        self._retry(ask)
         self.page.keyboard.press("Enter")
 
-    def row(self, text):
-        return self.page.locator(self.RUN_VIEW, has_text=text).first
+    def row(self, text, view=RUN_VIEW):
+        return self.page.locator(view, has_text=text).first
 
-    def line(self, text):
-        return self.page.locator(".editor-instance .view-line", has_text=text).first
+    def press(self, button, row):
+        """A row's button, which is drawn only under the pointer."""
+        row.hover()
+        row.get_by_role("button", name=button).click()
 
-    def squiggles(self):
-        """The text of each line that is underlined as an error."""
-        return self.page.evaluate("""() => {
-            const marks = [...document.querySelectorAll('.editor-instance .squiggly-error')];
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def open_file(self, path):
+        self.keys("Control+p")
+        self.page.locator(".quick-input-box input").fill(path)
+        self.pick(Path(path).name)
+        self.shows(self.TAB, Path(path).name)
+
+    def fold(self, view):
+        self.page.locator(f'.pane-header h3.title:text-is("{view}")').click()
+
+    def lens(self, title):
+        return self.page.locator(".codelens-decoration a", has_text=title).first
+
+    def wait_for_extension(self):
+        """A command returns only once its extension is active, and this one starts no server."""
+        self.command("Rapid: Show Log")
+        self.page.locator(".output-view").wait_for()
+
+    def wait_for_markdown_server(self):
+        """Of the two servers, only this one can fold a section."""
+        self.page.locator(".editor-instance .codicon-folding-expanded").first.wait_for(
+            state="attached"
+        )
+
+    @contextlib.contextmanager
+    def while_it_changes(self, selector, change):
+        """Hold back what the window sends until the server has changed what `selector` shows."""
+        before = self.text(selector)
+        self.page.evaluate("""() => {
+            const send = WebSocket.prototype.send, held = [];
+            WebSocket.prototype.send = function (data) { held.push(() => send.call(this, data)); };
+            window.release = () => { WebSocket.prototype.send = send; held.forEach((f) => f()); };
+        }""")
+        try:
+            yield
+            change()
+            self._until(selector, lambda text: text != before)
+        finally:
+            self.page.evaluate("window.release()")
+
+    def confirm_in_terminal(self):
+        """Run the command that was typed in, then type the phrase that it asks for."""
+        self.page.keyboard.press("Enter")
+        self.page.keyboard.type(self.shows(self.TERMINAL, r"Type `([^`]+)`")[1] + "\n")
+
+    def line(self, text, side=".editor-instance"):
+        return self.page.locator(f"{side} .view-line", has_text=text).first
+
+    def open_diff(self, name):
+        self.row(re.compile(f"^{re.escape(name)}"), self.FILES).locator(".label-name").click()
+        self.shows(self.TAB, rf"^{re.escape(name)} \(")
+
+    def box(self, name):
+        """The checkbox of a changed file or folder."""
+        return self.row(re.compile(f"^{re.escape(name)}"), self.FILES).locator(".monaco-checkbox")
+
+    def comment(self, line, text):
+        """Add a comment with the `+` in a line's margin, once that is offered."""
+        form = self.page.locator(".review-widget", has_text="Start discussion")
+        margin = line.locator("xpath=ancestor::*[@class='overflow-guard'][1]")
+        margin.locator(".comment-range-glyph").first.wait_for(state="attached")
+        line.hover(position={"x": 5, "y": 5})
+        margin.locator(".comment-range-glyph.line-hover").click(force=True)
+        form.locator(".monaco-editor").click()
+        self.page.keyboard.insert_text(text)
+        form.locator(".monaco-button:not(.disabled)", has_text="Add Comment").click()
+        form.wait_for(state="hidden")
+        return self.page.locator(self.COMMENT, has_text=text[:20])
+
+    def squiggles(self, severity="error"):
+        """The text of each line that is underlined."""
+        script = """(severity) => {
+            const marks = [...document.querySelectorAll(`.editor-instance .squiggly-${severity}`)];
             const tops = marks.map((mark) => mark.parentElement.style.top);
             return [...document.querySelectorAll('.editor-instance .view-line')]
                 .filter((line) => tops.includes(line.style.top))
                 .map((line) => line.textContent.replaceAll('\\u00a0', ' ').trim());
-        }""")
+        }"""
+        return self.page.evaluate(script, severity)
+
+    def _retry(self, ask):
+        def is_answered():
+            with contextlib.suppress(playwright().TimeoutError):
+                ask()
+                return True
+            self.keys("Escape")
+            return False
+
+        eventually(is_answered)
 
     def _until(self, selector, holds):
         return eventually(lambda: holds(self.text(selector)), explain=lambda: self.text(selector))

@@ -86,8 +86,8 @@ from shop.codes import CODES
 
 
 def discount(subtotal, code):
-    if subtotal < 200:
-        return 0
+    if code == "STAFF":
+        return subtotal // 2
     return subtotal * CODES.get(code, 0) // 100
 ''',
     CART: BEFORE[CART]

@@ -40,8 +40,8 @@ RAPID = '#!/bin/sh\n[ "$3" ] && cd "$4"\nprintf "%s" "$1 $2 $# $PWD"\n'
 def vscode_lines(folder, directories):
     script = f"""
         import {{ approveLine }} from "{(EXTENSION / "src/approveLine.ts").as_uri()}";
-        const lines = {json.dumps(directories)}.map((path) => approveLine("spec", path, false));
-        console.log(JSON.stringify(lines));
+        const line = (path) => approveLine(["approve", "spec"], path, false);
+        console.log(JSON.stringify({json.dumps(directories)}.map(line)));
     """
     node = tools.conda("code-server=4.114") / "bin/node"
     return folder.run(node, "--experimental-strip-types", folder.write("lines.mjs", script)).json

@@ -1,94 +1,58 @@
-// Calling the person when a run waits, and handing them the command. Nothing here approves.
+// Handing the person the command that approves or rejects. Nothing here decides.
 
-import * as path from "node:path";
 import * as vscode from "vscode";
-import { approveLine } from "./approveLine";
-import { findServer } from "./discovery";
-import { approvalKind, awaited, type Projects } from "./projects";
-import type { ApprovalKind, Status } from "./protocol";
-import { inert } from "./text";
+import { awaited, contains, type Projects, resolved } from "./projects";
+import type { Reviews } from "./reviews";
+import { typeCommand } from "./terminal";
+import { counted, inert } from "./text";
 
-export interface ApproveTarget {
-  directory?: string;
-  approval?: unknown;
-}
+let busy = false;
 
-const PROMPT_WAIT_MS = 2000;
-
-export async function approve(projects: Projects, target: ApproveTarget = {}): Promise<void> {
-  const waiting = projects.all.filter(awaited);
-  const status = target.directory ? projects.get(target.directory) : await projects.choose(waiting);
-  const kind = status && (approvalKind(target.approval) ?? awaited(status));
-  if (status && kind) await typeCommand(kind, status.directory);
-  else if (status || waiting.length === 0) {
-    void vscode.window.showInformationMessage("Rapid: nothing is waiting for your approval.");
+/** Without a `directory`, it is for a run that waits, or else for the work under review. */
+export async function decide(
+  projects: Projects,
+  reviews: Reviews,
+  decision: "approve" | "reject",
+  directory?: string,
+): Promise<void> {
+  if (busy) return; // The second half of a double click.
+  busy = true;
+  try {
+    const waiting = projects.all.filter(awaited);
+    directory ??= waiting.length
+      ? (await projects.choose(waiting))?.directory
+      : (reviews.current ?? projects.mostRelevant)?.directory;
+    const status = directory ? projects.get(directory) : undefined;
+    if (!status) return;
+    const kind = decision === "approve" && awaited(status);
+    const words = kind ? ["approve", kind] : reviews.get(status.directory)?.[decision]?.arguments;
+    if (status.error) await vscode.commands.executeCommand("rapid.showRun", status);
+    else if (!words) void vscode.window.showInformationMessage(`Rapid: nothing to ${decision}.`);
+    else if (decision === "reject" || (await settleUnsaved(reviews, status.directory))) {
+      await typeCommand(words, status.directory);
+    }
+  } finally {
+    busy = false;
   }
 }
 
-/** Announce each wait once, however often the status changes while it lasts. */
-export function announceWaits(projects: Projects): vscode.Disposable {
-  const announced = new Map<string, string | undefined>();
-  return projects.onDidChange(() => {
-    for (const status of projects.all) {
-      const kind = awaited(status);
-      const wait = kind && `${status.run?.id} ${kind}`;
-      if (kind && announced.get(status.directory) !== wait) void announce(projects, status, kind);
-      announced.set(status.directory, wait);
-    }
-  });
-}
-
-async function announce(projects: Projects, status: Status, kind: ApprovalKind): Promise<void> {
-  if (!vscode.workspace.getConfiguration("rapid").get("notifyWhenWaiting")) return;
-  const choice = await vscode.window.showInformationMessage(
-    inert(`${projects.name(status)} is waiting for your ${kind} approval.`),
-    "Approve in Terminal",
-    "Show Run",
+/** An approval is of the files on disk, which an unsaved editor hides. False to give up. */
+async function settleUnsaved(reviews: Reviews, directory: string): Promise<boolean> {
+  const unsaved = vscode.workspace.textDocuments.filter(
+    ({ isDirty, uri }) =>
+      isDirty &&
+      uri.scheme === "file" &&
+      (contains(directory, resolved(uri.fsPath)) || reviews.fileAt(uri, directory)),
   );
-  if (!choice) return;
-  // The notification can outlast the wait, so the command looks again at what is pending.
-  const command = choice === "Show Run" ? "rapid.showRun" : "rapid.approve";
-  await vscode.commands.executeCommand(command, { directory: status.directory });
-}
-
-/** Always in a new terminal: an old one may hold an agent, or a prompt that is still open. */
-async function typeCommand(kind: ApprovalKind, directory: string): Promise<void> {
-  const terminal = vscode.window.createTerminal({
-    name: "Rapid",
-    iconPath: new vscode.ThemeIcon("shield"),
-    cwd: vscode.Uri.file(directory),
-    env: withRapidOnPath(),
-    isTransient: true,
-    // In the panel, the top of the approval screen and its warnings would scroll out of sight.
-    location: vscode.TerminalLocation.Editor,
-    // Extensions that activate an environment skip such a terminal. Their Enter would run our line.
-    hideFromUser: true,
-  });
-  terminal.show();
-  await prompt(terminal);
-  if (terminal.exitStatus) return;
-  terminal.show(); // It could not take the focus before it was drawn.
-  terminal.sendText(approveLine(kind, directory, process.platform === "win32"), false);
-}
-
-/** `rapid` is installed beside the server, which need not be on PATH. */
-function withRapidOnPath(): Record<string, string> {
-  const server = findServer();
-  const folders = (process.env.PATH ?? "").split(path.delimiter);
-  if (!server || folders.includes(path.dirname(server))) return {};
-  return { PATH: [path.dirname(server), ...folders].join(path.delimiter) };
-}
-
-/** Text sent before the shell is ready is echoed twice, or lost. Not every shell says when it is. */
-function prompt(terminal: vscode.Terminal): Promise<void> {
-  return new Promise((resolve) => {
-    const done = () => {
-      listener.dispose();
-      resolve();
-    };
-    const listener = vscode.window.onDidChangeTerminalShellIntegration((event) => {
-      if (event.terminal === terminal) done();
-    });
-    setTimeout(done, PROMPT_WAIT_MS);
-  });
+  if (unsaved.length === 0) return true;
+  const names = unsaved.slice(0, 10).map(({ uri }) => inert(vscode.workspace.asRelativePath(uri)));
+  const detail = `You would approve what is on disk, and saving afterwards would undo that.\n\n${names.join("\n")}`;
+  const choice = await vscode.window.showWarningMessage(
+    `Unsaved edits in ${counted(unsaved.length, "file")}`,
+    { modal: true, detail },
+    "Save First",
+    "Go On Without Saving",
+  );
+  if (choice !== "Save First") return choice !== undefined;
+  return (await Promise.all(unsaved.map((document) => document.save()))).every(Boolean);
 }

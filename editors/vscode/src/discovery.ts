@@ -8,24 +8,32 @@ import which from "which";
 
 const PROGRAM = "rapid-lsp";
 const MARKERS = ["rapid.toml", "openspec/specs", "openspec/changes"];
-const MARKER_FILES = "**/{rapid.toml,openspec/{specs,changes}/**/*.md}";
+// VS Code's globs cannot nest braces.
+const MARKER_FILES = "{**/rapid.toml,**/openspec/specs/**/*.md,**/openspec/changes/**/*.md}";
 
 /** Call `found` whenever there is a sign of a project. Other windows are left alone. */
 export function watchForProjects(found: () => void): vscode.Disposable {
   const lookAbove = (uri: vscode.Uri) => {
-    if (uri.scheme === "file" && inProject(uri.fsPath)) found();
+    if (uri.scheme === "file" && foldersUp(uri.fsPath).some(isProject)) found();
   };
+  let watchers: vscode.Disposable[] = [];
+  const unwatch = () => watchers.forEach((watcher) => watcher.dispose());
   const lookInFolders = async () => {
-    vscode.workspace.workspaceFolders?.forEach((folder) => lookAbove(folder.uri));
+    const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri) ?? [];
+    unwatch();
+    watchers = [MARKER_FILES, ...folders.flatMap(configsAbove)].map((pattern) => {
+      const watcher = vscode.workspace.createFileSystemWatcher(pattern, false, true, true);
+      watcher.onDidCreate(found);
+      return watcher;
+    });
+    folders.forEach(lookAbove);
     const files = await vscode.workspace.findFiles(MARKER_FILES, "**/node_modules/**", 1);
     if (files.length > 0) found();
   };
   vscode.workspace.textDocuments.forEach((document) => lookAbove(document.uri));
   void lookInFolders();
-  const watcher = vscode.workspace.createFileSystemWatcher(MARKER_FILES, false, true, true);
   return vscode.Disposable.from(
-    watcher,
-    watcher.onDidCreate(found),
+    { dispose: unwatch },
     vscode.workspace.onDidChangeWorkspaceFolders(lookInFolders),
     vscode.workspace.onDidOpenTextDocument((document) => lookAbove(document.uri)),
   );
@@ -51,8 +59,18 @@ function expanded(program: string): string {
   return path.resolve(folder, written);
 }
 
-function inProject(place: string): boolean {
+/** Where `rapid init` may write, above a folder and within its repository. */
+function configsAbove(folder: vscode.Uri): vscode.RelativePattern[] {
+  const places = foldersUp(folder.fsPath);
+  const top = places.findIndex((place) => existsSync(path.join(place, ".git")));
+  return places.slice(1, top + 1).map((place) => new vscode.RelativePattern(place, "rapid.toml"));
+}
+
+function isProject(folder: string): boolean {
+  return MARKERS.some((marker) => existsSync(path.join(folder, marker)));
+}
+
+function foldersUp(place: string): string[] {
   const parent = path.dirname(place);
-  const marked = MARKERS.some((marker) => existsSync(path.join(place, marker)));
-  return marked || (parent !== place && inProject(parent));
+  return parent === place ? [place] : [place, ...foldersUp(parent)];
 }

@@ -3,7 +3,7 @@
 import { realpathSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { APPROVALS, type ApprovalKind, type Removal, type Status } from "./protocol";
+import type { Removal, Status } from "./protocol";
 import { inert } from "./text";
 
 export class Projects {
@@ -19,9 +19,11 @@ export class Projects {
     return this.statuses.get(directory);
   }
 
-  /** What to call a project's run: its change, and with several projects its folder too. */
+  /** What to call a project's run: its change, and its folder too if it may be one of several. */
   name(status: Status): string {
-    const parts = [this.statuses.size > 1 && projectName(status), status.run?.change];
+    const [only, ...others] = vscode.workspace.workspaceFolders ?? [];
+    const isWhole = only && !others.length && contains(status.directory, resolved(only.uri.fsPath));
+    const parts = [(this.statuses.size > 1 || !isWhole) && projectName(status), status.run?.change];
     return parts.filter(Boolean).join("/") || "Rapid";
   }
 
@@ -43,10 +45,21 @@ export class Projects {
     return this.all.findLast(({ directory }) => contains(directory, file));
   }
 
+  /** A run that waits for the person comes before the project they are editing. */
+  get mostRelevant(): Status | undefined {
+    const current = this.holding(vscode.window.activeTextEditor?.document);
+    const all = current ? [current, ...this.all] : this.all;
+    return all.find(awaited) ?? current ?? all.find(({ run }) => run?.state === "active") ?? all[0];
+  }
+
   /** The candidate that is being edited, or the only one, or the one the person picks. */
   async choose(candidates: Status[]): Promise<Status | undefined> {
     const current = this.holding(vscode.window.activeTextEditor?.document);
     if (current && candidates.includes(current)) return current;
+    return this.ask(candidates);
+  }
+
+  async ask(candidates: Status[]): Promise<Status | undefined> {
     if (candidates.length < 2) return candidates[0];
     const items = candidates.map((status) => ({
       label: inert(projectName(status)),
@@ -62,16 +75,13 @@ export function projectName(status: Status): string {
   return path.basename(status.directory);
 }
 
-/** The approval that the run is waiting for, if it is one that this extension knows. */
-export function awaited({ next }: Status): ApprovalKind | undefined {
-  return next?.kind === "await_approval" ? approvalKind(next.approval) : undefined;
+/** The approval that the run is waiting for. */
+export function awaited({ next }: Status): string | undefined {
+  return (next?.kind === "await_approval" && next.approval) || undefined;
 }
 
-export function approvalKind(name: unknown): ApprovalKind | undefined {
-  return APPROVALS.find((kind) => kind === name);
-}
-
-function resolved(file: string): string {
+/** A file's path with its links followed, as the server gives a project's. */
+export function resolved(file: string): string {
   try {
     return realpathSync.native(file);
   } catch {
@@ -79,7 +89,7 @@ function resolved(file: string): string {
   }
 }
 
-function contains(folder: string, file: string): boolean {
+export function contains(folder: string, file: string): boolean {
   const relative = path.relative(folder, file);
   return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
 }

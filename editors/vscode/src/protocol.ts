@@ -1,12 +1,23 @@
 // What rapid-lsp adds to the language server protocol.
 
-import { NotificationType } from "vscode-languageclient/node";
+import { type Command, type Location, NotificationType } from "vscode-languageclient/node";
 
 export const STATUS = new NotificationType<Status | Removal>("rapid/status");
-export const CHECK_COMMAND = "rapid.server.check";
-export const APPROVALS = ["spec", "final", "policy", "protected"] as const;
+export const REVIEW = new NotificationType<Review>("rapid/review");
 
-export type ApprovalKind = (typeof APPROVALS)[number];
+/** Each `rapid.server.*` command: its argument beside `directory`, and its result. */
+export interface Commands {
+  check: [{ gate?: string; signoff?: boolean }, { passed: boolean; label: string }];
+  probe: [object, Labelled];
+  diff: [{ file: string }, Diff];
+  compare: [{ against: string }, null];
+  markViewed: [{ files: Pick<ChangedFile, "id" | "version">[]; viewed: boolean }, null];
+  comment: [NewComment, { id: string }];
+  editComment: [{ id: string; text: string }, null];
+}
+
+export type Argument<Name extends keyof Commands> = Commands[Name][0] & { directory: string };
+export type Result<Name extends keyof Commands> = Commands[Name][1];
 
 export type Tone = "good" | "warning" | "bad" | "waiting" | "outdated" | "neutral";
 
@@ -72,13 +83,59 @@ export interface Finding {
   message: string;
 }
 
-export interface CheckRequest {
+export interface Review extends Labelled {
   directory: string;
-  gate?: string;
-  signoff?: boolean;
+  comparisons: { id: string; label: string; current: boolean }[];
+  files: ChangedFile[];
+  sections: ReviewRow[];
+  comments: LineComment[];
+  approve: Decision | null;
+  reject: Decision | null;
 }
 
-export interface CheckReport {
-  passed: boolean;
+export interface ChangedFile extends Labelled {
+  id: string;
+  path: string;
+  uri: string;
+  change: "added" | "modified" | "deleted" | "renamed";
+  description: string;
+  viewed: boolean;
+  version: string;
+}
+
+export interface ReviewRow extends Labelled {
+  id: string;
+  description: string;
+  location: Location | null;
+  file: string | null;
+  command: Command | null;
+  children: ReviewRow[];
+}
+
+export type Side = "before" | "after";
+
+export interface Diff extends Record<Side, { uri: string | null; text: string | null }> {
+  title: string;
+  line: number;
+}
+
+export interface NewComment {
+  file: string;
+  side: Side;
+  line: number;
+  endLine: number;
+  text: string;
+  quote?: string;
+}
+
+export interface LineComment extends NewComment, Labelled {
+  id: string;
+  uri: string;
+  draft: boolean;
+}
+
+export interface Decision {
   label: string;
+  /** The words to type after `rapid`. */
+  arguments: string[];
 }

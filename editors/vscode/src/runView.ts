@@ -2,49 +2,32 @@
 
 import * as vscode from "vscode";
 import { awaited, type Projects } from "./projects";
-import { type Row, rows } from "./rows";
+import { type RunRow, runRows } from "./runRows";
 import { counted, sentences } from "./text";
+import { Tree } from "./tree";
 
-export class RunView implements vscode.TreeDataProvider<Row> {
-  private roots: Row[] = [];
-  private readonly changed = new vscode.EventEmitter<void>();
-  readonly onDidChangeTreeData = this.changed.event;
-  private readonly view = vscode.window.createTreeView("rapid.run", { treeDataProvider: this });
+export class RunView extends Tree<RunRow> {
+  private first: string | undefined;
 
   constructor(private readonly projects: Projects) {
+    super("rapid.run");
     projects.onDidChange(() => this.render());
   }
 
-  async show(directory?: string): Promise<void> {
+  /** Put a project on top. Revealing it would redraw the view while VS Code first reads it. */
+  async open(directory: string | undefined): Promise<void> {
+    this.first = directory;
+    this.render();
     await vscode.commands.executeCommand("rapid.run.focus");
-    const row = this.roots.find((root) => root.directory === directory);
-    if (row && this.projects.all.length > 1) await this.view.reveal(row, { expand: true });
-  }
-
-  getTreeItem(row: Row): Row {
-    return row;
-  }
-
-  getChildren(row?: Row): Row[] {
-    return row ? row.children : this.roots;
-  }
-
-  getParent(row: Row): Row | undefined {
-    return row.parent;
-  }
-
-  dispose(): void {
-    this.view.dispose();
   }
 
   private render(): void {
-    const waiting = this.projects.all.filter(awaited).length;
-    this.roots = rows(this.projects.all);
+    const { all } = this.projects;
+    const first = all.filter(({ directory }) => directory === this.first);
+    this.show(runRows([...new Set([...first, ...all])]));
     // Unlike a row, the message wraps, so the cause and its remedy can be read whole.
-    this.view.message = this.projects.all
-      .flatMap(({ error }) => (error ? sentences(error) : []))
-      .join(" ");
+    this.view.message = all.flatMap(({ error }) => (error ? sentences(error) : [])).join(" ");
+    const waiting = all.filter(awaited).length;
     this.view.badge = { value: waiting, tooltip: `${counted(waiting, "run")} waiting for you` };
-    this.changed.fire();
   }
 }

@@ -1,16 +1,19 @@
 // Starting and stopping rapid-lsp.
 
+import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import {
+  ExecuteCommandRequest,
   LanguageClient,
   RevealOutputChannelOn,
   ShowMessageNotification,
   State,
+  WorkDoneProgress,
 } from "vscode-languageclient/node";
-import { configuredServer, findServer } from "./discovery";
+import { findServer } from "./discovery";
 import type { Projects } from "./projects";
-import { STATUS } from "./protocol";
-import { inert, sentences } from "./text";
+import { type Argument, type Commands, type Result, REVIEW, type Review, STATUS } from "./protocol";
+import { sentences } from "./text";
 
 export type ServerState = "starting" | "running" | "missing" | "stopped";
 
@@ -22,13 +25,20 @@ const DOCUMENTS = [
 export class Server {
   /** Undefined until a project has been seen. */
   state: ServerState | undefined;
-  client: LanguageClient | undefined;
+  private client: LanguageClient | undefined;
   readonly log = vscode.window.createOutputChannel("Rapid", { log: true });
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private readonly reviewed = new vscode.EventEmitter<Review>();
+  readonly onReview = this.reviewed.event;
   private restarted = Promise.resolve();
 
   constructor(private readonly projects: Projects) {}
+
+  /** Start the server, unless that has been tried. */
+  wake(): void {
+    if (!this.state) void this.restart();
+  }
 
   /** Start the server afresh, after any restart that is under way. */
   restart(): Promise<void> {
@@ -44,11 +54,31 @@ export class Server {
     await client?.dispose().catch(() => {});
   }
 
+  /** Run one of the server's commands. */
+  async request<Name extends keyof Commands>(
+    name: Name,
+    argument: Argument<Name>,
+    report: (message?: string) => void = () => {},
+    cancellation?: vscode.CancellationToken,
+  ): Promise<Result<Name>> {
+    const { client } = this;
+    if (!client || this.state !== "running") throw new Error("Its server is not running.");
+    const workDoneToken = randomUUID();
+    const listener = client.onProgress(WorkDoneProgress.type, workDoneToken, ({ message }) =>
+      report(message),
+    );
+    const params = { command: `rapid.server.${name}`, arguments: [argument], workDoneToken };
+    try {
+      return await client.sendRequest(ExecuteCommandRequest.type, params, cancellation);
+    } finally {
+      listener.dispose();
+    }
+  }
+
   private start(): void {
     const command = findServer();
     if (!command) {
       this.enter("missing");
-      void offerHelp();
       return;
     }
     const client = new QuietClient(
@@ -57,6 +87,7 @@ export class Server {
       { command },
       {
         documentSelector: DOCUMENTS,
+        initializationOptions: { review: true },
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         initializationFailedHandler: () => false,
@@ -65,8 +96,13 @@ export class Server {
     client.onNotification(STATUS, (status) => {
       if (client === this.client) this.projects.update(status);
     });
+    client.onNotification(REVIEW, (review) => {
+      if (client === this.client) this.reviewed.fire(review);
+    });
     // The server's messages quote the project's files, and the default handler would link them.
     client.onNotification(ShowMessageNotification.type, async ({ message }) => {
+      // A status's error has a notice already, which leaves when it is mended.
+      if (this.projects.all.some(({ error }) => error && message.endsWith(error))) return;
       if (await vscode.window.showWarningMessage(sentences(message), "Show Run")) {
         await vscode.commands.executeCommand("rapid.showRun");
       }
@@ -94,19 +130,5 @@ export class Server {
 class QuietClient extends LanguageClient {
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
-  }
-}
-
-async function offerHelp(): Promise<void> {
-  const configured = configuredServer();
-  const cause = configured
-    ? `rapid.server.path is "${inert(configured)}", but no program is there.`
-    : "rapid-lsp is not on PATH. Install Rapid, or say where rapid-lsp is.";
-  const message = `Rapid cannot start: ${cause}`;
-  const choice = await vscode.window.showErrorMessage(message, "Set Path", "How to Install");
-  if (choice === "Set Path") {
-    await vscode.commands.executeCommand("workbench.action.openSettings", "rapid.server.path");
-  } else if (choice) {
-    await vscode.commands.executeCommand("rapid.showRun");
   }
 }

@@ -1,7 +1,7 @@
 // The run at a glance.
 
 import * as vscode from "vscode";
-import { awaited, type Projects } from "./projects";
+import type { Projects } from "./projects";
 import type { Status, Tone } from "./protocol";
 import type { Server, ServerState } from "./server";
 import { inert, inertLines } from "./text";
@@ -28,8 +28,10 @@ const TONE_LOOKS: Partial<Record<Tone, Pick<Look, "icon" | "background">>> = {
 export function showStatusBar(projects: Projects, server: Server): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left, 10);
   item.name = "Rapid";
+  // A command with arguments is registered anew at each change, and a click can fall in between.
+  item.command = "rapid.showRun";
   const render = () => {
-    const status = mostRelevant(projects);
+    const status = projects.mostRelevant;
     const look = status
       ? projectLook(status, projects.name(status))
       : server.state && SERVER_LOOKS[server.state];
@@ -38,11 +40,6 @@ export function showStatusBar(projects: Projects, server: Server): vscode.Dispos
     item.tooltip = inertLines(look.tooltip ?? look.text);
     item.backgroundColor =
       look.background && new vscode.ThemeColor(`statusBarItem.${look.background}Background`);
-    item.command = {
-      title: "Show Run",
-      command: "rapid.showRun",
-      arguments: [{ directory: status?.directory }],
-    };
     item.show();
   };
   return vscode.Disposable.from(
@@ -51,13 +48,6 @@ export function showStatusBar(projects: Projects, server: Server): vscode.Dispos
     server.onDidChange(render),
     vscode.window.onDidChangeActiveTextEditor(render),
   );
-}
-
-/** A run that waits for the person comes before the project they are editing. */
-function mostRelevant(projects: Projects): Status | undefined {
-  const current = projects.holding(vscode.window.activeTextEditor?.document);
-  const all = current ? [current, ...projects.all] : projects.all;
-  return all.find(awaited) ?? current ?? all.find(({ run }) => run?.state === "active") ?? all[0];
 }
 
 function projectLook({ summary, gates, next, error }: Status, name: string): Look {

@@ -22,6 +22,11 @@ export function sentences(error: string): string {
   return inert(error.trim().replace(/(?<![.?!:\s])\n/g, ".\n"));
 }
 
+/** An error may quote the project's files. */
+export function errorText(error: unknown): string {
+  return sentences(error instanceof Error ? error.message : String(error));
+}
+
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
