@@ -12,7 +12,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 LAYOUTS = FIXTURES / "layouts"
 FILES = """src/a.js src/bad.js src/a.css t/m.js t/tape.js t/n.test.js t/load.test.js a.py a.sh a.c
 b.c a.bats pw/cart.spec.js t/CartTest.php spec/cart_spec.rb v/a.test.mjs t/Cart.cs t/cart.cpp
-t/cart.js a.js tests/test_a.py j/a.test.js m.rb"""
+t/cart.js a.js tests/test_a.py j/a.test.js m.rb ok/av.mjs t/cart.test.js"""
 
 MOCHA = [
     "t/m.js:4 cart sums",
@@ -23,7 +23,12 @@ PHPUNIT = ["t/CartTest.php:5 CartTest::testSums", "t/CartTest.php:7 CartTest::te
 UNLOADED = "t/load.test.js:1 collection-error"
 # Each finding's line with its test or rule, and how many failures the runner counts.
 EXPECTED = {
-    "ava": ([], 1),
+    "ava": (["ok/av.mjs:1 c"], 1),
+    "ava-3": (["t/cart.test.js:4 sums"], 1),
+    "ava-files": (
+        ["t/cart.test.js:7 sums", "t/cart.test.js:10 throws", "None:None empty"],
+        3,
+    ),
     "bats": (["a.bats:4 sums"], 1),
     "ctest": (["a.c:4 sums", "None:None tax"], 2),
     "eslint": (["src/a.js:1", "src/a.js:2 no-debugger", "src/bad.js:1"], 0),
@@ -200,3 +205,14 @@ def test_tap_that_ends_before_its_plan_is_incomplete(root, text):
 
 def test_a_place_in_a_drawing_is_no_finding(root):
     assert read(root, "[a.js:2:1: ]\na.js:2:1: ━━━\n").findings == ()
+
+
+def test_avas_tests_are_counted_and_a_run_that_broke_off_is_not_trusted(root):
+    text = printed(root, "ava-files")
+    reading = read(root, text)
+    assert (reading.tests.total, reading.tests.skipped) == (7, 2)
+    assert reading.findings[0].cause.startswith("wrong sum Difference")
+    assert read(root, "\n  ✔ a\n  ─\n\n  1 test passed").tests.total == 1
+    assert read(root, f"{text.rstrip()}\n  1 uncaught exception\n").tests is None
+    stopped = text.replace("\n  ─\n\n  3", "\n  `--fail-fast` is on.\n  ─\n\n  3")
+    assert "first failure" in read(root, stopped).incomplete_reason

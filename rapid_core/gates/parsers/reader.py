@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rapid_core.gates.parsers.ava_logs import read_ava
 from rapid_core.gates.parsers.blocks import (
     read_annotations,
     read_blocks,
@@ -62,6 +63,7 @@ _RUNNERS = (
     read_go_test,
     read_playwright,
     read_mocha,
+    read_ava,
     read_node_spec,
     read_tap,
     read_rspec,
