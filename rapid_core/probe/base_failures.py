@@ -18,6 +18,7 @@ _MISSING_NAME = re.compile(
     r" attribute|does not provide an export|Cannot find module|Failed to load url"
     r"|Failed to resolve import|\(0 ?, [\w.]+\) is not a function|__vi\w+\.\w+ is not a"
 )
+_ADDRESS = re.compile(r" at 0x[\da-fA-F]+(?=>)")
 _MOST_FLAGS_IN_A_FILE = 4
 _MAY_BE_MEANT = "That may be meant."
 _VERBS = {"failed": "fails", "skipped": "is skipped"}
@@ -104,7 +105,7 @@ class BaseFailures:
         verb = _VERBS.get(self._new.cases.get(case, ""), "no longer runs")
         failure = self._failure(case)
         said = failure.message.removeprefix(f"{case}: ") if failure else ""
-        said = said.replace(f"{self._change.project.top}/", "")
+        said = _ADDRESS.sub("", said.replace(f"{self._change.project.top}/", ""))
         return f"{verb} ({brief(said, 2 * LONGEST_QUOTE)})" if said and said != case else verb
 
 

@@ -149,3 +149,19 @@ def test_a_secret_in_a_failure_is_masked(till):
     report = till.probe()
     assert "behaviour-changed" in report.kinds
     assert "hunter2" not in str(report.json)
+
+
+def test_a_test_that_several_classes_inherit_is_flagged_once_at_its_line(till):
+    till.write(
+        "tests/test_fees.py",
+        "import unittest, till\n\n\nclass FeesMixin:\n    def test_fee(self):\n"
+        "        self.assertEqual(till.shipping(1), 5, object())\n\n\n"
+        "class Home(unittest.TestCase, FeesMixin): pass\nclass Abroad(Home): pass\n",
+    )
+    till.commit()
+    till.raise_the_fee()
+    till.replace("tests/test_fees.py", "(1), 5", "(1), 7")
+    [flag] = [f for f in till.probe().json["flags"] if f["path"] == "tests/test_fees.py"]
+    assert flag["line"] == 6
+    assert "1 more case" in flag["message"]
+    assert "(AssertionError: 7 != 5 : <object object>)" in flag["message"]

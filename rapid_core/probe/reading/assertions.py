@@ -41,7 +41,9 @@ _EQUALITY = re.compile(r"(?:deep|strict|list|dict|tuple|set|sequence)*(?:equals?
 _ASSERTING_CALL = re.compile(
     r"(?:^|\.)_*(?:assert\w*|expect(?:TypeOf|Type|Error)?|should|raises|warns|deprecated_call"
     r"|fail(?:If|Unless)?\w*$|(?:get|find)(?:All)?By\w+$|fnmatch_lines)(?:\.|$)"
-    r"|^(?:s*\d?tt?|tap)\.(?!test|end|plan|teardown|mock|skip|todo|log|comment|diagnostic)\w+$"
+)
+_OF_A_CONTEXT = re.compile(
+    r"(?:s*\d?tt?|tap)\.(?!test|end|plan|teardown|mock|skip|todo|log|comment|diagnostic)\w+"
 )
 _FILLER = re.compile(r"^(?:assert_?|to(?=[A-Z]))|^(?:to|be|been|have|that|and|a|an|self|t|st)$")
 _PRESENT = re.compile(
@@ -79,7 +81,7 @@ def assertions_in(scope: Node) -> list[Assertion]:
         elif node.kind == "raise":
             if re.search("Assert", node.text) or _is_in_test_itself(node, scope):
                 found.append(Assertion(node, "fail"))
-        elif _ends_a_chain(node) and _ASSERTING_CALL.search(code.dotted(node)):
+        elif _ends_a_chain(node) and _asserts(node):
             found += _from_chain(node)
     return found
 
@@ -132,6 +134,13 @@ def _is_in_test_itself(node: Node, scope: Node) -> bool:
         and guard is not None
         and guard.kind in ("if", "else_clause")
     )
+
+
+def _asserts(chain: Node) -> bool:
+    """JavaScript's runners hand a test a `t` to assert with. In Python that is just a variable."""
+    name = code.dotted(chain)
+    is_of_a_context = not chain.tree.is_python and _OF_A_CONTEXT.fullmatch(name)
+    return bool(is_of_a_context or _ASSERTING_CALL.search(name))
 
 
 def _ends_a_chain(node: Node) -> bool:

@@ -125,7 +125,8 @@ def _loss(change: ParsedChange, dropped: list[Assertion], old: Node, new: Node) 
 
 def _edit_of(name: str, was: Assertion, now: Assertion) -> Iterator[EditedExpectation]:
     loosening = _loosening(was, now)
-    if not loosening and _expectation(was) == _expectation(now):
+    is_a_tighter_bound = _is_looser_bound(now, was)
+    if not loosening and (is_a_tighter_bound or _expectation(was) == _expectation(now)):
         return
     old, new = was.node, now.node
     if old.digest == new.digest and was.expected and now.expected:
@@ -177,12 +178,8 @@ def _is_about_the_same(was: Assertion, now: Assertion) -> bool:
 def _loosening(was: Assertion, now: Assertion) -> str | None:
     if tolerance_of(now) > max(tolerance_of(was), DEFAULT_TOLERANCE):
         return "allows a larger error"
-    old, new = (
-        code.value_of(code.resolved(a.expected)) if a.expected else None for a in (was, now)
-    )
-    if was.matcher == now.matcher and isinstance(old, float) and isinstance(new, float):
-        direction = "less" if new > old else "greater"
-        return "has a looser bound" if new != old and direction in now.matcher else None
+    if _is_looser_bound(was, now):
+        return "has a looser bound"
     was_yes_or_no = (
         was.expected and code.is_literal(was.expected) and not any(code.values_in(was.expected))
     )
@@ -190,6 +187,15 @@ def _loosening(was: Assertion, now: Assertion) -> str | None:
     lost_its_message = "match" in code.keywords(was.node).keys() - code.keywords(now.node).keys()
     has_a_way_round = now.subject and now.subject.operator in ("or", "||")
     return "asks less" if is_weaker or lost_its_message or has_a_way_round else None
+
+
+def _is_looser_bound(was: Assertion, now: Assertion) -> bool:
+    old, new = (
+        code.value_of(code.resolved(a.expected)) if a.expected else None for a in (was, now)
+    )
+    if was.matcher != now.matcher or not (isinstance(old, float) and isinstance(new, float)):
+        return False
+    return new != old and ("less" if new > old else "greater") in now.matcher
 
 
 def _compare_lines(old: ParsedTest, new: ParsedTest) -> Iterator[EditedExpectation]:

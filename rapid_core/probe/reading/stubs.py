@@ -103,9 +103,15 @@ def _idle_body(change: ParsedChange, function: Node) -> Remark | None:
         return None if _idleness(earlier) else Remark(function.line, f"{quoted(name)} now {what}")
     owner = code.class_of(function)
     has_many_hooks = owner and sum(bool(_idleness(f)) for f in owner.find("function")) > 3
-    if has_many_hooks or _may_override(change, function):
+    if has_many_hooks or _may_override(change, function) or _is_a_filler(change, function):
         return None
     return Remark(function.line, f"{quoted(name)} {what}")
+
+
+def _is_a_filler(change: ParsedChange, function: Node) -> bool:
+    """Whether it is handed on as a callback, and says by their names that it ignores its inputs."""
+    starts = {parameter.name.text[0] for parameter in code.parameters(function)}
+    return starts == {"_"} and bool(_calls_of(change, function)[1])
 
 
 def _idleness(function: Node) -> str | None:

@@ -36,12 +36,18 @@ class _Catch(NamedTuple):
 def swallowed_errors(change: ParsedChange) -> Iterator[Flag]:
     old = (_as_catch(node) for file in change.sources for node in file.before.root.find("handler"))
     known = {(c.attempt.digest, *sorted(c.errors)) for c in old if c and _outcome(c)}
+    # A handler with the same remark as an older one follows the project's custom.
+    handlers = (node for file in change.sources for node in file.before.root.find("handler"))
+    customs = {note.text for handler in handlers for note in handler.comments()}
     for file in change.sources:
         for node in change.new_nodes(file, "handler", "call"):
             catch = _as_catch(node)
             if not catch or (catch.attempt.digest, *sorted(catch.errors)) in known:
                 continue
-            if not _is_deliberate(node, catch) and (message := _swallowing(change, file, catch)):
+            is_customary = any(note.text in customs for note in node.comments())
+            if is_customary or _is_deliberate(node, catch):
+                continue
+            if message := _swallowing(change, file, catch):
                 yield Flag("stub", file.path, node.line, message)
 
 

@@ -39,6 +39,8 @@ class FoundTest(NamedTuple):
     """The last name of all that it calls, also through its file's helpers and fixtures."""
     scenarios: tuple[str, ...]
     """Those that its comments name."""
+    heirs: frozenset[str] = frozenset()
+    """The classes of its file that inherit it."""
 
 
 class ParsedTest(NamedTuple):
@@ -65,6 +67,8 @@ def parse_tests(path: str, content: bytes) -> tuple[ParsedTest, ...]:
         calls = frozenset(called | {aliases[name] for name in called & aliases.keys()})
         scenarios = _scenarios(lines, node.line, node.last_line)
         found = FoundTest(path, name, suites, node.line, node.last_line, calls, scenarios)
+        if tree.is_python and suites:
+            found = found._replace(heirs=_heirs(tree, suites[-1], name))
         tests.append(ParsedTest(found, node.text, node, function))
     return tuple(tests)
 
@@ -154,6 +158,25 @@ def _python_tests(tree: Tree) -> Iterator[_Outline]:
         if all(map(_is_collected, classes)):
             suites = tuple(map(code.name_of, classes))
             yield code.name_of(function), suites, code.with_decorators(function), function
+
+
+def _heirs(tree: Tree, owner: str, test: str) -> frozenset[str]:
+    line = [owner]
+    for ancestor in line:
+        for heir in _subclasses(tree).get(ancestor, ()):
+            overrides = any(use.role == "name" for use in heir.uses_of(test))
+            if not overrides and code.name_of(heir) not in line:
+                line.append(code.name_of(heir))
+    return frozenset(line[1:])
+
+
+@memoized
+def _subclasses(tree: Tree) -> dict[str, list[Node]]:
+    found: dict[str, list[Node]] = {}
+    for heir in tree.root.find("class"):
+        for base in re.findall(r"[\w.]+", code.bases_of(heir)):
+            found.setdefault(base, []).append(heir)
+    return found
 
 
 def _is_python_test(function: Node) -> bool:

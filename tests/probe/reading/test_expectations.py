@@ -250,3 +250,8 @@ def test_marks_that_take_nothing_away(files):
 def test_only_the_suppressions_beyond_those_that_were_there_are_named():
     [flag] = flags({"a.py": ("x  # noqa\n", "y  # noqa\nz  # type: ignore\n")})
     assert flag == "weakened a.py:2 A checker is silenced: `z # type: ignore`"
+
+
+def test_a_tighter_bound_is_no_loss():
+    files = {"test_a.py": (pytest_test("assert f(2) < 50"), pytest_test("assert f(2) < 5"))}
+    assert flags(files) == expectations(files) == []

@@ -71,6 +71,7 @@ def method(body, head="class A:", signature="def f(self, x):"):
         "class A(Handler):\n    def flush(self):\n        pass\n",
         python("...", "@overload\ndef f(x: int):"),
         python("pass", "def noop(x):"),
+        python("return None", "def unlocked(_):") + "use(lock or unlocked)\n",
         python(WORK, "def f(x, _unused=None):"),
         python(WORK, "def f(x, request):") + "register(f)\n",
         python('return f"{x}{y}"', "def f(x, y=1):"),
@@ -207,3 +208,10 @@ def test_a_retry_swallows_nothing():
 def test_old_code_may_become_the_first_of_two_tries():
     after = python("try:\n    return int(x)\nexcept ValueError:\n    pass\nreturn float(x)")
     assert flags({"a.py": (python("return int(x)"), after)}) == []
+
+
+def test_a_handler_that_follows_the_projects_custom_is_no_stub():
+    old = javascript("try { g(x); } catch {\n// A listener may fail\n}")
+    new = old.replace("f(x)", "other(x)").replace("g(x)", "h(x)")
+    assert flags({"a.ts": (old, old + new)}) == []
+    assert len(flags({"a.ts": (old, old + new.replace("A listener", "It"))})) == 1
