@@ -8,7 +8,8 @@ from rapid_core.probe.cases import cases_of
 from rapid_core.probe.change import ProbedChange
 from rapid_core.probe.execution import SuiteRun
 from rapid_core.probe.mutation import MutantTrial, combinable, combine
-from rapid_core.probe.reading.mutants import Mutant, broken_functions, mutants_in
+from rapid_core.probe.reading.claims import named_after
+from rapid_core.probe.reading.mutants import Mutant, broken_functions
 from rapid_core.probe.reading.tests import FoundTest
 from rapid_core.probe.report import Flag
 from rapid_core.probe.tester import Tester
@@ -33,36 +34,35 @@ async def find_hollow_tests(tester: Tester, known: Sequence[Flag]) -> list[Flag]
     noticed = {m for test in cases.keys() - blind for m in subjects[test]}
     unnoticed = {t: m for t in blind for m in subjects[t] if m in emptied and m not in noticed}
     old = {t for t in unnoticed if not _is_new(tester.change, unnoticed[t])}
-    added_to = _added_to(tester.change, subjects, list(cases))
     undone = SuiteRun()
-    if old or added_to:
+    if old:
         undone = await tester.try_broken(tester.change.base_code, selection, whole=True)
     flags = [
-        _flag(test, f"still passes when `{mutant.function}` does nothing at all")
+        hollow_flag(test, f"still passes when `{mutant.function}` does nothing at all")
         for test, mutant in unnoticed.items()
         if test not in old or all_pass(undone, cases[test])
     ]
-    if added_to and all(all_pass(undone, found) for found in cases.values()):
-        flags += [
-            _flag(test, f"passes just as well without what the change adds to `{name}`")
-            for test, name in added_to.items()
-            if test not in unnoticed
-        ]
     is_proved = blind != cases.keys() or not flags or await tester.loads(list(version))
     return flags if is_proved else []
 
 
-def find_lax_tests(change: ProbedChange, trial: MutantTrial, known: Sequence[Flag]) -> list[Flag]:
-    """Flag the tests of a new function if several mutants of it were tried, and all got through."""
+def find_lax_tests(tester: Tester, trial: MutantTrial, known: Sequence[Flag]) -> list[Flag]:
+    """Flag tests that miss all of several mutants of a new function, or a step that they name."""
+    change = tester.change
+    running = passing_cases(tester, [t for t, _ in change.tests if not is_flagged(t, known)])
     unnoticed = Counter((mutant.path, mutant.function) for mutant in trial.unnoticed)
     noticed = {(mutant.path, mutant.function) for mutant in trial.noticed}
-    flags = {}
+    flags = {
+        test: hollow_flag(test, f"still passes when {mutant.description}")
+        for mutant in trial.unnoticed
+        if (test := named_after(change.own, mutant)) and test in running
+    }
     for test, functions in _find_subjects(change, known).items():
         for function in functions:
             count = unnoticed[key := (function.path, function.function)]
             if count >= _ENOUGH_MUTANTS and key not in noticed and _is_new(change, function):
                 what = f"notices none of the {count} ways in which `{function.function}` was broken"
-                flags[test] = _flag(test, what)
+                flags[test] = hollow_flag(test, what)
     return list(flags.values())
 
 
@@ -80,6 +80,10 @@ def is_flagged(test: FoundTest, known: Sequence[Flag]) -> bool:
     """Whether the test is already known to be hollow."""
     lines = (f.line or 0 for f in known if (f.kind, f.path) == ("hollow-test", test.path))
     return any(test.line <= line <= test.last_line for line in lines)
+
+
+def hollow_flag(test: FoundTest, what: str) -> Flag:
+    return Flag("hollow-test", test.path, test.line, f"`{test.name}` {what}.")
 
 
 def _find_subjects(change: ProbedChange, known: Sequence[Flag]) -> Subjects:
@@ -100,25 +104,6 @@ def _find_subjects(change: ProbedChange, known: Sequence[Flag]) -> Subjects:
     return subjects
 
 
-def _added_to(
-    change: ProbedChange, subjects: Subjects, tests: Sequence[FoundTest]
-) -> dict[FoundTest, str]:
-    """The new tests of old functions, if the change only adds to the code.
-
-    That is new behaviour, or a fix. A refactoring, whose tests rightly pass before it, removes too.
-    """
-    if any(diff.removed for diff in change.code):
-        return {}
-    new_tests = {test for test, is_new in change.tests if is_new}
-    grown = {(mutant.path, mutant.function) for mutant in mutants_in(change.own)}
-    return {
-        test: mutant.function or ""
-        for test in new_tests.intersection(tests)
-        for mutant in subjects[test]
-        if (mutant.path, mutant.function) in grown and not _is_new(change, mutant)
-    }
-
-
 def _is_new(change: ProbedChange, mutant: Mutant) -> bool:
     word = re.compile(rf"\b{re.escape(mutant.function or '')}\b".encode())
     return not any(word.search(diff.before or b"") for diff in change.code)
@@ -126,7 +111,3 @@ def _is_new(change: ProbedChange, mutant: Mutant) -> bool:
 
 def _squeezed(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
-
-
-def _flag(test: FoundTest, what: str) -> Flag:
-    return Flag("hollow-test", test.path, test.line, f"`{test.name}` {what}.")

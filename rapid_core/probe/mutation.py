@@ -25,14 +25,14 @@ class MutantTrial:
 
     mutants: Sequence[Mutant]
     noticed: list[Mutant] = field(default_factory=list)
-    noticing: set[str] = field(default_factory=set)
-    """The test cases that a mutant made fail."""
     looping: int = 0
     untested: list[UntestedLine] = field(default_factory=list)
     unnoticed: list[Mutant] = field(default_factory=list)
 
     @property
     def tally(self) -> str:
+        if not self.mutants:
+            return "No changed line lends itself to one."
         judged, total = len(self.noticed) + len(self.unnoticed), len(self.mutants)
         tried = counted(total, "mutant") if judged == total else f"{judged} of {total} mutants"
         stopped = f" ({self.looping} by never ending)" if self.looping else ""
@@ -142,7 +142,6 @@ async def _try_alone(
 ) -> None:
     if run := await _run_if_noticed(tester, {mutant.path: mutant.content}, selection):
         trial.noticed.append(mutant)
-        trial.noticing |= run.having("failed")
         trial.looping += run.exit_code is None
 
 

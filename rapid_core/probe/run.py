@@ -17,6 +17,7 @@ from rapid_core.probe.mutation import MutantTrial, choose_mutants, try_mutants
 from rapid_core.probe.reading.change import changed_names
 from rapid_core.probe.reading.flags import read_flags
 from rapid_core.probe.reading.paths import is_test_file, is_test_side
+from rapid_core.probe.reading.tripwires import tripwires_in
 from rapid_core.probe.report import (
     Flag,
     ProbeOutcome,
@@ -31,7 +32,8 @@ from rapid_core.probe.scenarios import tabulate_scenarios
 from rapid_core.probe.scratch import scratch_folder
 from rapid_core.probe.suites import Suite, find_suites
 from rapid_core.probe.tester import Tester
-from rapid_core.probe.unreached import find_bypassing_tests, find_unreached_assertions
+from rapid_core.probe.undoing import find_empty_claims, find_tests_that_need_no_change
+from rapid_core.probe.unreached import find_unreached_assertions, find_unrun_tests
 from rapid_core.text import counted, listed
 from rapid_core.workspace.project import Project
 
@@ -96,6 +98,8 @@ class _Probe:
                 executor = Executor(self.change, scratch)
                 if testers := await self._start(needed, executor, names):
                     self._tabulate(testers)
+                    if not self.unavailable:
+                        self.flags += find_unrun_tests(testers, self.flags)
                     await self._run_base_tests(testers)
                     await self._reproduce(testers)
                     await self._mutate(testers, executor.why_unconfined)
@@ -184,9 +188,8 @@ class _Probe:
         trial = MutantTrial(choose_mutants(self.change))
         others = any(_OTHER_CODE.search(diff.path) for diff in self.change.code if diff.added)
         skipped = "Only Python, JavaScript and TypeScript are mutated." if others else ""
-        if not trial.mutants:
-            note = skipped or "No changed line lends itself to one."
-            return self._set("mutants", "not_run" if skipped else "ran", note)
+        if not (trial.mutants or any(tripwires_in(self.change.own))):
+            return self._set("mutants", "not_run" if skipped else "ran", skipped or trial.tally)
         paths = {mutant.path for mutant in trial.mutants}
         lacking = [why for suite, why in self.unavailable if any(map(suite.concerns, paths))]
         if why_unconfined or lacking:
@@ -199,11 +202,12 @@ class _Probe:
                 self.flags += await find_unreached_assertions(tester, self.flags)
                 self.flags += await find_hollow_tests(tester, self.flags)
             await try_mutants(testers, trial)
-            self.flags += find_lax_tests(self.change, trial, self.flags)
             for tester in testers:
-                self.flags += await find_bypassing_tests(tester, self.flags, trial.noticing)
+                self.flags += find_lax_tests(tester, trial, self.flags)
+                self.flags += await find_tests_that_need_no_change(tester, self.flags)
+                self.flags += await find_empty_claims(tester, self.flags)
         _, status, note = self.outcomes["mutants"]
-        if not (trial.noticed or trial.unnoticed) and self.budget.left > 0:
+        if trial.mutants and not (trial.noticed or trial.unnoticed) and self.budget.left > 0:
             return self._set("mutants", "not_run", note)
         return self._set("mutants", status, f"{trial.tally} {note}".strip())
 

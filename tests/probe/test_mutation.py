@@ -79,13 +79,6 @@ def test_a_test_that_nothing_happens_is_fine_beside_one_that_notices(till):
     assert till.probe().flags == []
 
 
-def test_a_new_test_that_passes_without_the_fix(till):
-    till.replace(CODE, "    if total", "    if total > 900:\n        return 0\n    if total")
-    till.add_test("test_shipping_of_huge_orders", "self.assertEqual(till.shipping(1000), 0)")
-    [message] = till.probe().messages("hollow-test")
-    assert "without what the change adds to `shipping`" in message
-
-
 def test_a_mutant_that_loops_for_ever_is_stopped_well_within_the_default_budget(till):
     till.append(
         CODE, "\n\ndef drain(queue):\n    while queue:\n        queue.pop()\n    return queue\n"

@@ -59,6 +59,8 @@ class Mutant(NamedTuple):
     description: str
     function: str | None
     """The name by which the function around it is called."""
+    loses_a_step: bool = False
+    """Whether a branch, a statement or a bound is gone, rather than altered."""
 
 
 class _Edit(NamedTuple):
@@ -102,6 +104,14 @@ def broken_functions(files: Sequence[FileDiff], *, raising: bool = False) -> lis
     return mutants
 
 
+def returning(function: Node, value: str) -> Mutant:
+    """The function with its body gone, but for returning this."""
+    body, name = code.body_of(function) or function, code.called_name(function)
+    text = f"return {value}" if function.tree.is_python else f"{{ return {value}; }}"
+    edit = _Edit(0, body, *body.outer, text, f"{quoted(name)} just returns `{value}`")
+    return _mutant(edit)._replace(line=function.line, function=name)
+
+
 def _broken_body(function: Node, raising: bool) -> str:
     if not function.tree.is_python:
         return '{ throw new Error("broken by rapid probe"); }' if raising else "{}"
@@ -121,7 +131,7 @@ def _mutant(edit: _Edit) -> Mutant:
     tree, function = edit.node.tree, code.named_function_around(edit.node)
     content = tree.content[: edit.start] + edit.replacement.encode() + tree.content[edit.end :]
     name = code.called_name(function) if function else None
-    return Mutant(tree.path, edit.node.line, content, edit.description, name)
+    return Mutant(tree.path, edit.node.line, content, edit.description, name, edit.rank <= 1)
 
 
 def _edits_of(change: ParsedChange, file: CodeFile) -> Iterator[_Edit]:
