@@ -3,6 +3,7 @@
 import re
 
 ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-9A-Z])")
+_FOREIGN_FRAME = re.compile(r"\n +at .*(?:\bnode:internal/|[/\\]node_modules[/\\]).*")
 _TAIL_LINES = 20
 _TAIL_CHARACTERS = 2_000
 
@@ -20,5 +21,7 @@ def without_escapes(text: str) -> str:
 
 
 def tail(text: str) -> str:
-    lines = text.rstrip()[-_TAIL_CHARACTERS:].split("\n")
+    """The last lines, less the frames of Node and its packages, which would push out the error."""
+    end = _FOREIGN_FRAME.sub("", text.rstrip()[-10 * _TAIL_CHARACTERS :])
+    lines = end[-_TAIL_CHARACTERS:].split("\n")
     return "\n".join([line.rstrip() for line in lines if line.strip()][-_TAIL_LINES:])
