@@ -94,6 +94,8 @@ async def _try(plan: Plan, observer: Observer) -> SetUp:
 
     missing = {name for name, trial in trials.items() if trial.result.status == "unavailable"}
     unready = {gate.name for stack in _stacks_of(plan, missing) for gate in stack.gates}
+    unbuilt = {gate.name for gate in plan.gates if _is_unbuilt(gate, plan.project)}
+    unready |= {gate.name for gate in plan.gates if unbuilt and gate.waits_for_builds}
     gates = [
         runner.place_gate(gate, trials[gate.name], lacks_tools=gate.name in unready)
         if gate.enabled
@@ -101,6 +103,8 @@ async def _try(plan: Plan, observer: Observer) -> SetUp:
         for gate in plan.gates
     ]
     lacking = _stacks_of(plan, {name for name, trial in trials.items() if trial.lacks_something})
+    lacking.sort(key=lambda stack: stack.gates[0].prepares)  # Installing comes first.
+    lacking += _stacks_of(plan, unbuilt)
     return SetUp(
         plan,
         gates,
@@ -139,6 +143,12 @@ def _config_content(tried: SetUp) -> bytes | None:
     content = old + added.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
     parse_config(content, f"{file}, with the new gates")
     return content
+
+
+def _is_unbuilt(gate: Proposal, project: Project) -> bool:
+    """Whether it is a build that the trial did not run, and nobody else has yet."""
+    is_there = ((project.root / folder).exists() for folder in gate.makes)
+    return bool(gate.makes) and not gate.enabled and not any(is_there)
 
 
 def _stacks_of(plan: Plan, gates: set[str]) -> list[Stack]:

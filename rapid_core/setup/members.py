@@ -22,6 +22,7 @@ from rapid_core.setup.tool import in_a_row
 from rapid_core.setup.workspace import Workspace, literal
 
 _ENTRY_POINTS = ("main", "module", "types", "typings", "exports")
+_BUILD = "Build the packages that others import, by their `build` scripts"
 
 
 def member_files(files: ProjectFiles, folder: str) -> ProjectFiles:
@@ -54,7 +55,7 @@ def as_gates_of_root(
         inputs = [glob for each in (folder, *dependents) for glob in workspace.inputs(each)]
         gate = _placed(_build_gate(workspace, folder), folder, sorted(set(inputs)))
         like = members[dependents[0]][0]
-        stacks.append(replace(like, gates=[name(folder, gate)], outputs=[]))
+        stacks.append(replace(like, install=_BUILD, gates=[name(folder, gate)], outputs=[]))
     for folder, own in members.items():
         built = [each for each in builds if folder in builds[each]]
         outputs = [literal(path) for each in built for path in _built_folders(workspace, each)]
@@ -144,6 +145,7 @@ def _build_gate(workspace: Workspace, folder: str) -> Proposal:
         parallel=False,
         builds=True,
         prepares=True,
+        makes=_built_folders(workspace, folder),
     )
     if command and is_known:
         return gate

@@ -34,6 +34,8 @@ class Proposal:
     """Whether its first run fills a cache, and so says little of how long it takes."""
     prepares: bool = False
     """Whether it makes what later gates read, and so runs every time, however slow it is."""
+    makes: Sequence[str] = ()
+    """The folders that it prepares, from the project's root."""
     waits_for_builds: bool = False
     """Whether it reads what such a gate makes, and so cannot start in the background."""
     fatal_exits: Sequence[int] = ()

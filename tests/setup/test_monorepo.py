@@ -107,6 +107,29 @@ def test_a_new_member_is_added_to_the_workspaces_gates(project, ending):
     assert "`a-tests` now depends on libs/b" in person
 
 
+@pytest.mark.parametrize("is_built", [False, True])
+def test_a_suite_is_not_moved_for_want_of_a_build_that_init_may_not_run(project, is_built):
+    library = {"name": "db", "main": "dist/db.js", "scripts": {"build": "node build.js"}}
+    app = {"name": "web", "dependencies": {"db": "*"}, "scripts": {"test": "mocha"}}
+    frames = "    at load (node:internal/modules/cjs/loader:1:1)\\n" * 30
+    project.write_all(
+        {
+            ".gitignore": "dist/\nnode_modules/\n",
+            "package.json": '{"workspaces": ["*"], "devDependencies": {"mocha": "*"}}',
+            "db/package.json": json.dumps(library),
+            "web/package.json": json.dumps(app),
+            "web/test/a.js": "",
+            **({"db/dist/db.js": ""} if is_built else {}),
+        }
+    )
+    script = f"#!/bin/sh\nprintf 'Error: Cannot find module\\n{frames}'; exit 1"
+    project.write("node_modules/.bin/mocha", script).chmod(0o755)
+    said = project.rapid("init", "--no-hooks").out
+    assert "Error: Cannot find module" in said
+    assert ("Build the packages that others import" in said) != is_built
+    assert ('profiles = ["signoff"]' in project.read("rapid.toml")) == is_built
+
+
 def test_a_nested_config_without_hooks_is_said_once_and_by_doctor(project):
     set_up(project, {"pyproject.toml": "[tool.ruff]\n", "a.py": ""})
     project.write("inner/rapid.toml", '[gates.own]\ncommand = "false"\n')
