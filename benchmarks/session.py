@@ -34,6 +34,10 @@ def _measure(bench: Bench, subject: Subject) -> Iterator[table.Result]:
     for think, ours in tallies.items():
         work, limit = f"{name}: waiting, at {think} s a reply", WAITING_LIMITS[think]
         yield table.beside_plain(limit, work, waiting(ours, plain, think), plain.waited)
+    if subject.every_core:  # So that what the flag alone gives can be seen.
+        tuned = checkout.play_plainly(turns, subject.every_core)
+        work = f"{name}: waiting, at 4 s a reply, if plain too has `{subject.every_core}`"
+        yield table.beside_plain(None, work, waiting(tallies[4], tuned, 4), tuned.waited)
     for think, ours in tallies.items():
         work = f"{name}: CPU time, at {think} s a reply"
         yield table.beside_plain(CPU_LIMIT, work, ours.cpu, plain.cpu)

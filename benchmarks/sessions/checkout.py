@@ -32,15 +32,15 @@ class Checkout:
         self._commit("Set up Rapid")
         self._run("git", "switch", "-q", "-c", "work")
         # This also fills the plain side's caches, as `init` has filled those of the gates.
-        if failure := self._plain_hooks(bench.env)({"hook_event_name": "Stop"}).objection:
+        if failure := self._plain_hooks()({"hook_event_name": "Stop"}).objection:
             raise WrongAnswer(f"{subject.name} fails its own checks:\n{failure}")
         without = shutil.ignore_patterns(*_INSTALLED)
         shutil.copytree(self._root, self._saved, ignore=without, dirs_exist_ok=True)
 
-    def play_plainly(self, turns: Sequence[Turn]) -> Tally:
+    def play_plainly(self, turns: Sequence[Turn], test_flag: str = "") -> Tally:
         """With no pauses, since nothing of this side runs in one."""
-        log.info("\nPlain")
-        tally = self._play(turns, self._bench.env, self._plain_hooks(self._bench.env), 0)
+        log.info("\nPlain %s", test_flag)
+        tally = self._play(turns, self._bench.env, self._plain_hooks(test_flag), 0)
         if tally.delivered != tally.made:
             raise WrongAnswer("The tools do not report a mistake that the session makes.")
         return tally
@@ -65,8 +65,9 @@ class Checkout:
         env = with_tools(env, self._root, self._tools)
         return Replay(self._root, env, hooks, think).play(turns)
 
-    def _plain_hooks(self, env: Mapping[str, str]) -> Hooks:
-        return plain_hooks(self._root, env, self._tools)
+    def _plain_hooks(self, test_flag: str = "") -> Hooks:
+        tools = self._tools._replace(tests=f"{self._tools.tests} {test_flag}".strip())
+        return plain_hooks(self._root, self._bench.env, tools)
 
     def _commit(self, message: str) -> None:
         self._run("git", "add", "-A")

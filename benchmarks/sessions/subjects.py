@@ -37,6 +37,8 @@ class Subject(NamedTuple):
     ignored: Sequence[str]
     tools: Tools
     change: Change
+    every_core: str = ""
+    """The flag by which `rapid init` has the suite use every core, if it adds one."""
 
     def files(self) -> tuple[Files, Files]:
         """The text files of the two releases."""
@@ -125,4 +127,5 @@ MCP_PROXY = Subject(
         ],
         bug=Slip(" === ", " !== ", "should accept valid API key"),
     ),
+    every_core="--maxWorkers=100%",
 )
