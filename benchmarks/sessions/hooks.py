@@ -55,7 +55,7 @@ def plain_hooks(root: Path, env: Mapping[str, str], tools: Tools) -> Hooks:
         name, path = event["hook_event_name"], event.get("tool_input", {}).get("file_path", "")
         commands = []
         if name == "Stop" and last != "Stop":  # Twice in a row could only be a flaky test's doing.
-            commands = [f"{tools.lint} .", tools.types, tools.tests]
+            commands = [f"{tools.lint} .", tools.types, *tools.others, tools.tests]
         elif name == "PostToolUse" and event["tool_name"] != "Read" and path.endswith(tools.suffix):
             commands = [f"{tools.lint} {shlex.quote(path)}", tools.types]
         last = name

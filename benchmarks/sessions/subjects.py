@@ -13,7 +13,7 @@ from benchmarks.bench import PYTHON_TOOLS
 from benchmarks.sessions.script import Change, Files, Slip
 from tests.e2e import tools
 
-_CLICK_CHECKERS = ("ruff", "mypy", "pytest")
+_CLICK_CHECKERS = ("ruff", "mypy", "pyright", "pytest")
 _PIP_DOWNLOAD = (sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", "click")
 
 
@@ -26,6 +26,8 @@ class Tools(NamedTuple):
     """Takes a path."""
     types: str
     tests: str
+    others: tuple[str, ...] = ()
+    """Further checks of the project's CI, for the end of a turn."""
 
 
 class Subject(NamedTuple):
@@ -95,7 +97,14 @@ CLICK = Subject(
     download=lambda release: [*_PIP_DOWNLOAD, release],
     install=_install_click,
     ignored=(".venv/", "__pycache__/"),
-    tools=Tools(".venv/bin", ".py", "ruff check --no-fix", "mypy --no-pretty", "pytest -q"),
+    tools=Tools(
+        ".venv/bin",
+        ".py",
+        "ruff check --no-fix",
+        "mypy --no-pretty",
+        "pytest -q",
+        ("pyright --ignoreexternal --verifytypes click",),
+    ),
     change=Change(
         sources=["src/click/testing.py"],
         tests=["tests/test_testing.py"],
