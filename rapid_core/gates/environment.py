@@ -4,14 +4,17 @@ Hooks start outside any virtual environment, so this does what activating one wo
 """
 
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from rapid_core.agent_variables import AGENT_VARIABLES
 from rapid_core.config.models import Gate, argv
-from rapid_core.gates.toolchains import node, python
+from rapid_core.gates.toolchains import node, pre_commit, python
 from rapid_core.gates.toolchains.folders import enclosing_folders, main_checkout
 from rapid_core.gates.toolchains.python_overlay import move_path, overlay
 from rapid_core.workspace.git import LOCATING_VARIABLES
+from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import Project
 
 _HOOK_MARKS = (".install_state_v1", ".install_state_v2", ".prek-hook.json")
@@ -33,7 +36,19 @@ def gate_environment(project: Project, gate: Gate) -> dict[str, str]:
         # Last on PATH, so that no other file beside the wrapper can stand in for a program.
         homes = [str(f) for f in enclosing_folders(project) if (f / program).is_file()]
         env["PATH"] = os.pathsep.join([env["PATH"], *homes[:1]])
+    elif gate.command:
+        env["PATH"] = path_with_hooks(project, argv(gate.command), env["PATH"])
     return env | gate.env
+
+
+def path_with_hooks(project: Project, command: Sequence[str], path: str) -> str:
+    """`path`, and after it pre-commit's copy of a tool that the command would not find."""
+    if not (config := pre_commit.find_config(project)):
+        return path
+    is_script = tuple(command[:2]) == ("sh", "-c")
+    programs = re.findall(r"\w[\w-]*", "".join(command[2:3])) if is_script else command[:1]
+    missing = [name for name in programs if not find_program(name, path.split(os.pathsep))]
+    return os.pathsep.join([path, *map(str, pre_commit.program_folders(config, missing))])
 
 
 def project_environment(project: Project) -> dict[str, str]:

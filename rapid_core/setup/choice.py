@@ -7,18 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from rapid_core.setup import package_json
 from rapid_core.setup.automation import project_steps
 from rapid_core.setup.automation.step import Step
+from rapid_core.setup.availability import off_if_absent, program_of
 from rapid_core.setup.project_files import ProjectFiles, join, relative
 from rapid_core.setup.proposal import Proposal
 from rapid_core.setup.tool import Tool, propose_gate
 
 _MOST_OF_A_TOOL = 3
-_MANIFESTS = (
-    *("pyproject.toml", "setup.*", "*requirements*", "requirements/*", "Pipfile"),
-    *("Gemfile", "*.gemspec", "composer.json"),
-)
 _SETTINGS_OPTION = re.compile(r"(?:^| )(?:-p|--(?:project|package|test|manifest-path))[ =](\S+)")
 _NARROWS = re.compile(
     r"(?i)(?:^| )(?:-k|-m(?! (?:pytest|unittest|mypy|coverage|tox|nox))|-run"
@@ -73,7 +69,7 @@ def free_name(wanted: Iterable[str], taken: Iterable[str]) -> str:
 
 
 def _program(tool: Tool) -> str:
-    return tool.name.split()[0]
+    return program_of(tool.name.split())
 
 
 def _steps_here(
@@ -138,7 +134,7 @@ def _choose_commands(
             chosen.append(each)
     if is_expected:
         return chosen
-    return [each._replace(gate=_off_if_absent(each.gate, files)) for each in chosen]
+    return [each._replace(gate=off_if_absent(each.gate, files)) for each in chosen]
 
 
 def _scope(tool: Tool, step: Step, files: ProjectFiles) -> frozenset[str]:
@@ -156,11 +152,13 @@ def _scope(tool: Tool, step: Step, files: ProjectFiles) -> frozenset[str]:
     return frozenset(() if paths & {".", "..."} else (*paths, *named))
 
 
-def _narrowness(candidate: _Candidate) -> tuple[bool, bool, bool, bool, int]:
+def _narrowness(candidate: _Candidate) -> tuple[int, ...]:
     gate = candidate.gate
     is_partial = bool(candidate.scope - {"tsconfig.json"})
     is_usual = "--all-features" not in gate.command
-    return not gate.enabled, _is_special(gate), is_partial, is_usual, -len(candidate.scope)
+    is_one_crate = not {"--workspace", "--all"} & set(gate.command)
+    ranks = (not gate.enabled, _is_special(gate), is_partial, is_one_crate, is_usual)
+    return (*ranks, -len(candidate.scope))
 
 
 def _is_special(gate: Proposal) -> bool:
@@ -184,27 +182,6 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
     pairs = itertools.product(one, other)
     nested = (f"{a}/".startswith(f"{b}/") or f"{b}/".startswith(f"{a}/") for a, b in pairs)
     return not one or not other or any(nested)
-
-
-def _off_if_absent(gate: Proposal, files: ProjectFiles) -> Proposal:
-    """Only the CI may have a tool that it fetches, and a Makefile may name one that is gone."""
-    is_the_projects = (not s.is_fetched and (s.in_ci or s.script) for s in gate.steps)
-    is_toolchain = any(s.words[0] in ("cargo", "go", "node", "python") for s in gate.steps)
-    if not gate.steps or any(is_the_projects) or is_toolchain:
-        return gate
-    return off_unless_installed(gate, files)
-
-
-def off_unless_installed(gate: Proposal, files: ProjectFiles) -> Proposal:
-    """Turn off a gate whose tool is missing, and would not come with the project's packages."""
-    program = gate.steps[0].words[0]
-    package = "typescript" if program == "tsc" else program
-    without_titles = re.sub(r"(?m)^\[.*", "", files.text(*_MANIFESTS))
-    declared = " ".join([*package_json.declared(files), without_titles])
-    if files.is_installed(program) or re.search(rf"\b{re.escape(package)}\b", declared):
-        return gate
-    remark = f"Off, because {program} is not installed. Install it, and remove `enabled`."
-    return replace(gate, enabled=False, remark=remark)
 
 
 def _name_gates(chosen: Sequence[_Candidate]) -> list[Proposal]:

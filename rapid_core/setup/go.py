@@ -4,6 +4,7 @@ import re
 import shlex
 from dataclasses import replace
 
+from rapid_core.setup.availability import is_go_tool
 from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import Proposal, Stack
@@ -13,6 +14,7 @@ _DEFERRED = (
     *("* imported * not used", "*declared * not used*", "undefined: *"),
     "* has no field or method *",
 )
+_VALUED = r"--?(?:tags|run|skip|timeout|p|parallel|cpu|mod|\w+flags|vet|vettool|shuffle)"
 # These formatters exit with 0 when they list files. They also walk into hidden folders.
 _FAIL_IF_LISTED = (
     "files=$({}) || exit; "
@@ -32,10 +34,16 @@ def detect(files: ProjectFiles) -> Stack | None:
 
 def _on_packages(gate: Proposal, files: ProjectFiles) -> Proposal:
     """On every package, unless the command names some."""
+    gate = _as_installed(gate, files)
     words = [word for word in gate.command if word != "./..."]
     if any(re.match(r"\.|\w+\.\w+/", word) for word in words) and "./..." not in gate.command:
         return gate
     return replace(gate, command=[*words, *_packages(files)])
+
+
+def _as_installed(gate: Proposal, files: ProjectFiles) -> Proposal:
+    is_tool = is_go_tool(gate.command[0], files)
+    return replace(gate, command=["go", "tool", *gate.command]) if is_tool else gate
 
 
 def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
@@ -46,10 +54,10 @@ def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
 def _failing_if_listed(gate: Proposal, files: ProjectFiles) -> Proposal:
     command = [
         re.sub(r"^\./(?=.)", "", word.removesuffix("/..."))
-        for word in gate.command
+        for word in _as_installed(gate, files).command
         if "*" not in word
     ]
-    targets = [] if any(map(files.exists, command[1:])) else ["."]
+    targets = [] if any(map(files.exists, command[command.index(gate.command[0]) + 1 :])) else ["."]
     return replace(
         gate, command=["sh", "-c", _FAIL_IF_LISTED.format(shlex.join(command + targets))]
     )
@@ -76,6 +84,7 @@ TOOLS = (
         "lint",
         gate="vet",
         drop="-v",
+        takes_value=_VALUED,
         match=["**/*.go"],
         full=["**/go.{mod,work}"],
         builds=True,
@@ -119,6 +128,36 @@ TOOLS = (
         drop_options="-formatter",
         add=["-set_exit_status"],
         takes_value="-config|-exclude",
+        adjust=_as_installed,
+    ),
+    *(
+        Tool(name, "lint", gate=name, add=add, builds=True, only_reads=True, adjust=_on_packages)
+        for name, *add in (["errcheck"], ["ineffassign"], ["golint", "-set_exit_status"])
+    ),
+    Tool(
+        "gosec",
+        "lint",
+        gate="gosec",
+        drop_options="--?(?:fmt|out)",
+        refuse="--?no-fail",
+        add=["-quiet", "-fmt=golint"],
+        builds=True,
+        adjust=_on_packages,
+    ),
+    Tool(
+        "go mod tidy",
+        "lint",
+        gate="tidy",
+        pattern="go mod tidy --?diff",
+        builds=True,
+    ),
+    Tool(
+        "golangci-lint fmt",
+        "format",
+        drop="-d|--diff-colored",
+        add=["--diff"],
+        only_reads=True,
+        adjust=_as_installed,
     ),
     *(
         Tool(name, "format", drop="-[wdle]", add=["-l"], adjust=_failing_if_listed)
@@ -130,6 +169,7 @@ TOOLS = (
         drop=r"--?(?:v|json|benchmem|cover|failfast|fullpath|update\w*)",
         drop_options=r"--?(?:cover\w+|\w+profile|count|trace|outputdir|bench|benchtime)",
         refuse=r"-c|--?(?:fuzz|exec|list)|(?:-run=)?(?i:\^\$|xxx+|none)",
+        takes_value=_VALUED,
         builds=True,
         adjust=_tests,
     ),

@@ -13,11 +13,14 @@ from rapid_core.setup.automation.step import UNKNOWN, Step
 from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TESTS, Proposal, Stack
 from rapid_core.setup.tool import Tool
+from rapid_core.setup.workspace import SAMPLES
 
 GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 _SOURCES = ("**/*.{java,kt,groovy,scala}",)
 _DEFERRED = ("cannot find symbol*", "package * does not exist", "Unresolved reference*")
-TOOLS = (Tool("compile", "types", pattern=".* (?:test-compile|testClasses)", defer=_DEFERRED),)
+TOOLS = (
+    Tool("compile", "types", pattern=".* (?:test-compile|(?:jvmT|t)estClasses)", defer=_DEFERRED),
+)
 # For each plugin: its gate's name, Maven's goal and Gradle's tasks.
 _PLUGINS = {
     "spotless": ("format", "spotless:check", "spotlessCheck"),
@@ -25,8 +28,18 @@ _PLUGINS = {
     "pmd": ("pmd", "pmd:check", "pmdMain"),
     "ktlint": ("ktlint", "ktlint:check", "ktlintCheck"),
     "detekt": ("detekt", "detekt:check", "detekt"),
+    "spotbugs": ("spotbugs", "compile spotbugs:check", "spotbugsMain"),
+    "apache-rat": ("rat", "apache-rat:check", "rat"),
+    "kotlinter": ("kotlinter", "", "lintKotlin"),
+    "ktfmt": ("ktfmt", "", "ktfmtCheck"),
+    "binary-compatibility-validator": ("api", "", "apiCheck"),
+    "spring-javaformat": ("javaformat", "spring-javaformat:validate", "checkFormat"),
+    "fmt-maven": ("fmt", "fmt:check", ""),
+    "formatter-maven": ("formatter", "formatter:validate", ""),
 }
-_RUNS_TESTS = frozenset(("test", "package", "verify", "install", "check", "build"))
+_RUNS_TESTS = frozenset(
+    ("test", "package", "verify", "install", "check", "build", "jvmTest", "allTests")
+)
 _NOT_FOR_TESTS = re.compile(
     rf"(?i)skip|gpg|sign|release|sonar|token|passw|cover|jacoco|repo|{UNKNOWN}"
 )
@@ -39,7 +52,8 @@ def detect(files: ProjectFiles) -> Stack | None:
         return Stack("Java", "Maven", "Install a JDK and Maven", gates, outputs=["/target/"])
     if any(name in files for name in GRADLE_FILES):
         gradle = [*_launcher(files, "gradlew", "gradle"), "--console=plain", "--continue"]
-        gates = list(_gates(files, gradle, "testClasses", ["**/*.gradle", "**/*.gradle.kts"]))
+        classes = "jvmTestClasses" if _is_multiplatform(files) else "testClasses"
+        gates = list(_gates(files, gradle, classes, ["**/*.gradle", "**/*.gradle.kts"]))
         if "android" in files.text(*GRADLE_FILES):  # Its compile tasks are named by variant.
             gates = gates[1:]
         outputs = [".gradle/", "/build/"]
@@ -59,7 +73,7 @@ def _gates(
     files: ProjectFiles, program: list[str], compile_all: str, build_files: list[str]
 ) -> Iterator[Proposal]:
     steps = [
-        step
+        _with_default_goal(step, files)
         for step in project_steps(files)
         if re.fullmatch("(?:mvn|gradle)w?", step.words[0])
         and (step.folder, step.obstacle) == (".", "")
@@ -71,33 +85,58 @@ def _gates(
         "compile", about, command, match=_SOURCES, full=build_files, parallel=False, builds=True
     )
     for plugin, (name, goal, tasks) in _PLUGINS.items():
-        if running := [step for step in steps if _runs_plugin(step, plugin, files)]:
+        own = (goal if "pom.xml" in files else tasks).split()
+        if running := [step for step in steps if own and _runs_plugin(step, plugin, own, files)]:
             about = ABOUT_FORMAT if name == "format" else f"{plugin}, at the end of a turn."
-            command = [*program, *(goal if "pom.xml" in files else tasks).split()]
+            command = [*program, *own]
             yield Proposal(name, about, command, parallel=False, builds=True, steps=running)
-    tests = Proposal("tests", ABOUT_TESTS, [*program, "test"], parallel=False, is_suite=True)
+    task = "jvmTest" if _is_multiplatform(files) else "test"
+    tests = Proposal("tests", ABOUT_TESTS, [*program, task], parallel=False, is_suite=True)
     running = [
         s
         for s in steps
-        if _RUNS_TESTS & set(s.words) and not re.search("skipTests|-x test", s.text)
+        if _RUNS_TESTS & set(s.words) and not re.search("skipTests|test.skip|-x test", s.text)
     ]
     if running:
         flags = re.findall(r"(?<= )-[DP] ?\S+", " ".join(running[0].words))
         kept = [flag.replace(" ", "") for flag in flags if not _NOT_FOR_TESTS.search(flag)]
-        tests = replace(tests, command=[*program, *kept, "test"], steps=running)
+        tests = replace(tests, command=[*program, *kept, task], steps=running)
     yield tests
 
 
-def _runs_plugin(step: Step, plugin: str, files: ProjectFiles) -> bool:
+def _with_default_goal(step: Step, files: ProjectFiles) -> Step:
+    goals = re.search(r"<defaultGoal>([^<]*)", files.read("pom.xml"))
+    is_bare = goals and not step.operands("-[PDTfs]|-pl|--(?:file|settings|projects)")
+    return step.running([*step.words, *goals[1].split()]) if goals and is_bare else step
+
+
+def _gradle_scripts(files: ProjectFiles) -> str:
+    """Those of its modules and its own plugins too, since a task's name runs it in all of them."""
+    paths = (p for p in files.matching("*.gradle", "*.gradle.kts") if not SAMPLES.search(p))
+    return "\n".join(map(files.read, paths))
+
+
+def _is_multiplatform(files: ProjectFiles) -> bool:
+    """Whether it is Kotlin Multiplatform, which has a test task for each target and no `test`."""
+    scripts = _gradle_scripts(files)
+    return "multiplatform" in scripts.lower() and bool(
+        re.search(r"(?m)^\s*jvm ?(?:\(\)|\{)", scripts)
+    )
+
+
+def _runs_plugin(step: Step, plugin: str, checks: list[str], files: ProjectFiles) -> bool:
     """Whether a step names one of the plugin's checks, or a phase that the build ties them to."""
-    if any(re.match(rf"(?::[\w:-]*:)?{plugin}(?::check|Check|Main|$)", w) for w in step.words):
+    named = rf"(?::[\w:-]*:)?(?:{plugin}(?::check|Check|Main|$)|{checks[-1]}$)"
+    if any(re.match(named, word) for word in step.words):
         return True
     if "pom.xml" in files:
-        tied = rf"(?s){plugin}[\w-]*</artifactId>(?:(?!</plugin>).)*<goal>check<"
-        return bool(
-            {"verify", "install"} & set(step.words) and re.search(tied, files.read("pom.xml"))
-        )
-    applied = rf"(?m)^(?!.*apply.false)\s*(?:(?:id|alias|apply).*\W)?{plugin}\b"
-    return bool(
-        {"check", "build"} & set(step.words) and re.search(applied, files.text(*GRADLE_FILES))
-    )
+        goal = checks[-1].partition(":")[2]
+        tied = rf"(?s){plugin}[\w-]*</artifactId>(?:(?!</plugin>).)*<goal>{goal}<"
+        if not (found := re.search(tied, files.read("pom.xml"))):
+            return False
+        is_early = goal == "validate" or re.search("<phase>(?:validate|process-|compile)", found[0])
+        return bool(set(step.words) & (_RUNS_TESTS if is_early else {"verify", "install"}))
+    name = plugin.removeprefix("spring-").replace("-", ".?")
+    # Not `ktlint()`, which is one of Spotless's steps.
+    applied = rf"(?mi)^(?!.*apply.false)\s*(?:(?:id|alias|apply)\b.*\W{name}\b|`?{name}`?\s*$)"
+    return bool({"check", "build"} & set(step.words) and re.search(applied, _gradle_scripts(files)))

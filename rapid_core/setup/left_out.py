@@ -10,7 +10,8 @@ from rapid_core.setup import text_tools
 from rapid_core.setup.automation import project_steps
 from rapid_core.setup.automation.effects import BUILDS, PLUMBING, effect_of, seems_a_check
 from rapid_core.setup.automation.step import UNKNOWN, Step
-from rapid_core.setup.choice import choose_gates, find_tool, free_name, off_unless_installed
+from rapid_core.setup.availability import off_unless_installed
+from rapid_core.setup.choice import choose_gates, find_tool, free_name
 from rapid_core.setup.node import DELEGATORS
 from rapid_core.setup.project_files import ProjectFiles, join
 from rapid_core.setup.proposal import Proposal
@@ -23,7 +24,8 @@ _OTHER_FOLDER = "It runs in another folder"
 _UNKNOWN = "Rapid does not know what it does"
 _OFFER = "Off, because Rapid cannot tell that it only reads. If it does, remove `enabled`."
 _MOST_OFFERS, _LONGEST_COMMAND = 5, 60
-_SAYS_NOTHING = re.compile("-.*|python|node|tsx|sh|bash|run")
+_SAYS_NOTHING = re.compile("-.*|python|node|tsx|sh|bash|run|go|deno|bun|ruby|php")
+_INLINE_CODE = re.compile(r"\S+ -[ce] ")
 # A program, with its subcommand or script.
 _START = re.compile(r"(?:sudo )?\S+(?: [\w./][\w./:-]*(?= |$))?")
 
@@ -89,6 +91,7 @@ def _not_covered(steps: Sequence[Step], gates: Sequence[Proposal]) -> list[Step]
 def _offers(steps: Sequence[Step]) -> list[Proposal]:
     """Gates that are turned off, for unknown commands that are named like checks."""
     unknown = (step for step in steps if _reason(step) == _UNKNOWN and seems_a_check(step))
+    unknown = (step for step in unknown if not _INLINE_CODE.match(step.text))
     offers: dict[str, Proposal] = {}
     for gate in filter(is_valid, map(_offer, unknown)):
         offers.setdefault(gate.name, gate)

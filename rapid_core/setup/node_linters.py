@@ -151,10 +151,32 @@ LINTERS = (
         only_reads=True,
     ),
     *map(_checker, ("xo", "standard", "semistandard", "ts-standard", "jshint", "tslint")),
-    *map(_checker, ("next lint", "ng lint", "gts lint", "vue-cli-service lint --no-fix")),
+    *map(_checker, ("next lint", "ng lint", "gts lint", "gts check", "ultracite check")),
+    _checker("vue-cli-service lint --no-fix"),
     *(
         _checker(name, gate=name)
-        for name in ("stylelint", "knip", "publint", "ls-lint", "sherif", "textlint")
+        for name in (
+            *("stylelint", "knip", "publint", "ls-lint", "sherif", "textlint", "depcheck"),
+            *("ember-template-lint", "html-validate", "htmlhint", "lockfile-lint", "secretlint"),
+            *("syncpack lint", "syncpack list-mismatches", "manypkg check", "npmPkgJsonLint"),
+        )
+    ),
+    Tool("installed-check", "lint", gate="installed-check", drop="--fix"),
+    Tool("remark", "lint", gate="remark", refuse=r"-\w*[ow]\w*|--output|--watch"),
+    Tool(
+        "madge",
+        "lint",
+        gate="madge",
+        pattern="madge(?= (?:.* )?(?:-c|--circular))",
+        refuse="-i|--image",
+    ),
+    Tool(
+        "depcruise",
+        "lint",
+        gate="depcruise",
+        pattern="depcruise|dependency-cruiser?",
+        drop="--cache",
+        refuse="-[fT]|--(?:output-to|output-type|init)",
     ),
 )
 FORMATTERS = (
@@ -185,4 +207,5 @@ FORMATTERS = (
         add=["--check"],
     ),
     Tool("dprint check", "format"),
+    Tool("sort-package-json", "format", gate="sort-package-json", drop="-c", add=["--check"]),
 )

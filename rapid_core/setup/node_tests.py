@@ -140,6 +140,8 @@ RUNNERS = (
         ("ava", "tap", "tape", "uvu", "jasmine", "borp", "bnt", "qunit", "lab", "tsx --test"),
     ),
     *map(_runner, ("react-scripts test", "craco test", "vue-cli-service test:unit")),
+    *map(_runner, ("ts-mocha", "rstest run", "hardhat test", "jasmine-node", "nodeunit", "poku")),
+    replace(_runner("cucumber-js"), gate="cucumber", drop=f"{_UNWANTED}|--publish"),
     _runner("ng test", add=("--watch=false",)),
     _runner("node tests", rf"(?:node|tsx|ts-node) (?:-\S+ )*{_TEST_FILE}"),
 )

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from rapid_core.setup.automation import project_steps
-from rapid_core.setup.choice import choose_gates, off_unless_installed
+from rapid_core.setup.availability import off_unless_installed
+from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles, table
 from rapid_core.setup.proposal import Proposal, Stack
 from rapid_core.setup.suite_files import SuiteFiles

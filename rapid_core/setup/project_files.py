@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from rapid_core.gates.environment import project_environment
+from rapid_core.gates.environment import path_with_hooks, project_environment
 from rapid_core.gates.toolchains.folders import enclosing_folders
 from rapid_core.workspace.programs import find_program
 from rapid_core.workspace.project import Project
@@ -146,9 +146,11 @@ def read_project_files(project: Project, agent_files: Sequence[str]) -> ProjectF
         paths += (file.relative_to(project.top).as_posix() for file in found)
     search_path = project_environment(project)["PATH"]
 
+    @functools.cache
     def is_installed(program: str) -> bool:
         located = project.root / program if "/" in program else program
-        return find_program(str(located), search_path.split(os.pathsep)) is not None
+        folders = path_with_hooks(project, [program], search_path).split(os.pathsep)
+        return find_program(str(located), folders) is not None
 
     load = functools.cache(lambda path: _read_settings(project.top / path))
     top = ProjectFiles(dict.fromkeys(paths), is_installed, agent_files, load=load)

@@ -162,6 +162,20 @@ def _further(name: str, **more: Any) -> Tool:
     return Tool(name, "lint", gate=name, **more)
 
 
+def _formatter(name: str, *check: str) -> Tool:
+    """A formatter that goes with any other. With the flags `check` it rewrites nothing."""
+    return Tool(
+        name,
+        "format",
+        gate=name.split()[0],
+        drop="-[icdr]+|--(?:in-place|diff|check-diff)",
+        add=check,
+        targets=["."],
+        only_reads=True,
+        adjust=_on_own_code,
+    )
+
+
 TOOLS = (
     Tool(
         "ruff check",
@@ -208,6 +222,24 @@ TOOLS = (
     *map(_further, ("pydocstyle", "vulture", "lint-imports", "slotscheck")),
     _further("pycln", drop="-d|--diff", add=["--check"], targets=["."]),
     _further("deptry", targets=["."]),
+    *(_further(name, adjust=_on_packages) for name in ("pydoclint", "refurb")),
+    _further("cython-lint", takes_files=["*.pyx", "*.pxd", "*.pxi"]),
+    _further("poetry check"),
+    Tool(
+        "python manage.py check",
+        "lint",
+        gate="django-check",
+        refuse="--database",
+        adjust=_with_python,
+    ),
+    Tool(
+        "python manage.py makemigrations",
+        "lint",
+        gate="migrations",
+        pattern=r"python manage\.py makemigrations(?= (?:.* )?--check)",
+        add=["--dry-run"],
+        adjust=_with_python,
+    ),
     _further("interrogate", drop_options="-[go]|--generate-badge|--output"),
     _type_checker(
         "mypy",
@@ -251,6 +283,7 @@ TOOLS = (
         drop="--(?:watch|suppress-errors|remove-unused-ignores|update-baseline)",
         drop_options="-o|--output(?:-format)?",
     ),
+    _type_checker("zuban check", ("name-defined", "attr-defined", "import-not-found")),
     Tool(
         "stubtest",
         "types",
@@ -289,6 +322,12 @@ TOOLS = (
         only_reads=True,
         adjust=_on_own_code,
     ),
+    _formatter("yapf", "--diff", "--recursive"),
+    _formatter("autopep8", "--diff", "--recursive", "--exit-code"),
+    _formatter("autoflake", "--check", "--recursive"),
+    _formatter("docformatter", "--check", "--recursive"),
+    _formatter("ssort", "--check"),
+    *map(_formatter, ("usort check", "ufmt check")),
     Tool(
         "pytest",
         "tests",
@@ -309,6 +348,18 @@ TOOLS = (
         adjust=_with_python,
     ),
     Tool("unittest", "tests", drop="-f|--failfast", takes_value="-[stp]", adjust=_with_python),
+    Tool(
+        "django test",
+        "tests",
+        pattern="django(?:-admin)? test",
+        program=["python", "-m", "django"],
+        drop="--failfast|--no-?input",
+        add=["--noinput"],
+        adjust=_with_python,
+    ),
+    Tool("nose2", "tests", drop="-F|--fail-fast|--with-coverage", drop_options="--coverage.*"),
+    Tool("behave", "tests", gate="behave", drop="--stop"),
+    Tool("doctest", "tests", gate="doctest", drop="-[fv]", adjust=_with_python),
     Tool(
         "python runtests.py",
         "tests",

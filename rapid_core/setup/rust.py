@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rapid_core.setup.automation import project_steps
 from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import Proposal, Stack
@@ -50,6 +51,10 @@ def _build(gate: Proposal, files: ProjectFiles) -> Proposal:
     return replace(gate, command=command, env=env)
 
 
+def _shared(command: list[str]) -> list[str]:
+    return " ".join(_SHARED.findall(" ".join(command))).split()
+
+
 def _check(gate: Proposal, files: ProjectFiles) -> Proposal:
     about = "The compiler's errors. Cargo redoes only what changed."
     return replace(_build(gate, files), about=about)
@@ -57,7 +62,12 @@ def _check(gate: Proposal, files: ProjectFiles) -> Proposal:
 
 def _clippy(gate: Proposal, files: ProjectFiles) -> Proposal:
     """A denied lint would end the build, and hide the targets that depend on that one."""
-    command = [*gate.command, *([] if "--" in gate.command else ["--"]), "--cap-lints", "warn"]
+    command = list(gate.command)
+    if command[1] != "clippy":  # One of the many runs that cargo-hack would make.
+        lints = command[command.index("--") :] if "--" in command else []
+        targets = ["--all-targets"] if "--all-targets" in command else []
+        command = ["cargo", "clippy", *_shared(command), *targets, "--keep-going", *_SHORT, *lints]
+    command += [*([] if "--" in command else ["--"]), "--cap-lints", "warn"]
     return _build(replace(gate, command=command, strict=True), files)
 
 
@@ -78,8 +88,10 @@ def _format(gate: Proposal, files: ProjectFiles) -> Proposal:
 def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
     command = list(gate.command)
     if command[1] != "test":
-        shared = " ".join(_SHARED.findall(" ".join(command))).split()
-        command = ["cargo", "test", *shared, "--no-fail-fast", *_SHORT]
+        command = ["cargo", "test", *_shared(command), "--no-fail-fast", *_SHORT]
+    if any(re.match(r"cargo test .*--doc\b", step.text) for step in project_steps(files)):
+        # With no choice of targets, the same run has the examples in the docs too.
+        command = [word for word in command if word not in ("--all-targets", "--tests")]
     return _build(replace(gate, command=command[:-1] if command[-1] == "--" else command), files)
 
 
@@ -102,6 +114,7 @@ TOOLS = (
     Tool(
         "cargo clippy",
         "lint",
+        pattern=r"cargo (?:(?:hack|all-features)(?: \S+)*? )?clippy",
         drop=_NOISE,
         drop_options=_OTHER_OUTPUT,
         add=["--keep-going", *_SHORT],
@@ -123,6 +136,9 @@ TOOLS = (
         builds=True,
         adjust=_doc,
     ),
+    Tool("cargo machete", "lint", gate="machete", drop="--fix|--with-metadata", only_reads=True),
+    Tool("cargo shear", "lint", gate="shear", drop="--fix", parallel=False),
+    Tool("cargo sort", "format", gate="sort", drop="-c", add=["--check"], only_reads=True),
     Tool(
         "cargo fmt",
         "format",
@@ -136,7 +152,8 @@ TOOLS = (
     Tool(
         "cargo test",
         "tests",
-        pattern=r"cargo (?:test|nextest run|llvm-cov(?! report| clean| show)|tarpaulin|hack test)",
+        pattern=r"cargo (?:test|nextest run|llvm-cov(?! report| clean| show)|tarpaulin"
+        r"|(?:hack|insta|all-features)(?: \S+)*? (?:test|nextest run))",
         drop=f"{_NOISE}|--no-fail-fast",
         drop_options=_OTHER_OUTPUT,
         refuse="--no-run",

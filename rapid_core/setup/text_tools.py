@@ -1,84 +1,70 @@
-"""Checkers of spelling, scripts and settings, which projects in any language use."""
+"""Checkers of spelling, scripts, settings and other languages, which any project may use."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
-from rapid_core.setup.project_files import ProjectFiles
-from rapid_core.setup.proposal import Proposal
-from rapid_core.setup.tool import Tool
+from rapid_core.setup.tool import NOTHING, Tool
 
-_MOST_SCRIPTS = 50
+_C = ("*.[ch]", "*.[ch]pp", "*.cc", "*.[ch]xx", "*.cu")
+_CMAKE = ("*.cmake", "*CMakeLists.txt")
 
 
-def _shellcheck(gate: Proposal, files: ProjectFiles) -> Proposal | None:
-    """It takes only files, where hooks and actions are given folders or nothing."""
-    named = [word for word in gate.command[1:] if "*" in word or files.exists(word)]
-    if named and all("*" in word or word in files for word in named):
-        return gate
-    patterns = (p for word in named or ["."] for p in (word, f"{word}/*.sh".removeprefix("./")))
-    scripts = files.matching(*patterns)
-    command = [*(word for word in gate.command if word not in named), *scripts]
-    return replace(gate, command=command) if 0 < len(scripts) <= _MOST_SCRIPTS else None
+def _checker(name: str, *add: str, drop: str = "--fix", **more: Any) -> Tool:
+    usual: dict[str, Any] = {
+        "gate": name,
+        "drop_options": "-[fo]|--?(?:format|output)",
+        "only_reads": True,
+    }
+    return Tool(name, "lint", drop=f"{drop}|--?colou?r", add=add, **(usual | more))
 
 
-def _checker(
-    name: str,
-    *add: str,
-    drop: str = "--fix",
-    targets: tuple[str, ...] = (),
-    adjust: Callable[[Proposal, ProjectFiles], Proposal | None] = lambda gate, files: gate,
-) -> Tool:
-    return Tool(
-        name,
-        "lint",
-        gate=name,
-        drop=f"{drop}|--colou?r",
-        drop_options="-[fo]|--?(?:format|output)",
-        add=add,
-        targets=targets,
-        expands_globs=name.startswith(("markdown", "cspell")),
-        only_reads=not name.startswith(("markdown", "cspell")),  # Their settings may be code.
-        adjust=adjust,
-    )
+def _formatter(name: str, check: str = "--check", drop: str = NOTHING, **more: Any) -> Tool:
+    """`check` are the flags with which it rewrites nothing, and fails if it would."""
+    usual: dict[str, Any] = {"gate": name.split()[0], "only_reads": True}
+    return Tool(name, "format", drop=f"{drop}|--diff", add=check.split(), **(usual | more))
 
+
+# These expand globs themselves, and their settings may be code.
+_NODE: dict[str, Any] = {"expands_globs": True, "only_reads": False}
 
 TOOLS = (
     _checker("codespell", drop="-[wi]|--write-changes|--interactive"),
     _checker("typos", "--format=brief", drop="-w|--write-changes|--diff"),
-    _checker("cspell", "--no-progress"),
-    _checker("shellcheck", "--format=gcc", adjust=_shellcheck),
+    _checker("cspell", "--no-progress", drop="--cache", **_NODE),
+    _checker("misspell", "-error", drop="-w", targets=["."]),
+    _checker("shellcheck", "--format=gcc", takes_files=["*.sh", "*.bash"]),
     _checker("actionlint", "-oneline"),
     _checker("zizmor", "--offline", "--format=github"),
-    _checker("yamllint", "--format=parsable", targets=(".",)),
-    _checker("hadolint", "--format=gnu", targets=("Dockerfile",)),
-    _checker("markdownlint", targets=(".",)),
-    _checker("markdownlint-cli2"),
+    _checker("yamllint", "--format=parsable", takes_value="-c", targets=["."]),
+    _checker("hadolint", "--format=gnu", takes_value="-c", takes_files=["*Dockerfile"]),
+    _checker("markdownlint", drop="-f|--fix", takes_value="-[cip]", targets=["."], **_NODE),
+    _checker("markdownlint-cli2", **_NODE),
+    _checker("rumdl check", drop="-[fw]|--(?:fix|diff|watch)", drop_options=NOTHING),
+    _checker("pymarkdown", refuse="fix"),
+    _checker("rstcheck", "--recursive", targets=["."], only_reads=False),
+    _checker("rst-lint", takes_files=["*.rst"]),
+    _checker("djlint", drop="--reformat", targets=["."]),
+    _checker("sqlfluff lint", only_reads=False),
+    _checker("ansible-lint", "--offline", only_reads=False),
+    _checker("cpplint", takes_files=_C),
+    _checker("cppcheck", refuse="--project", targets=["."]),
+    _checker("cmake-lint", takes_value="-c", takes_files=_CMAKE),
+    _checker("luacheck", "--formatter=plain", targets=["."], only_reads=False),
+    _checker("validate-pyproject", targets=["pyproject.toml"]),
     *map(_checker, ("editorconfig-checker", "sphinx-lint", "doc8", "taplo lint", "tombi lint")),
-    Tool(
-        "shfmt",
-        "format",
-        gate="shfmt",
-        drop="-[wld]|--(?:write|list|diff)",
-        add=["-d"],
-        targets=["."],
-        only_reads=True,
-    ),
-    *(
-        Tool(name, "format", gate=name.split()[0], drop="--diff", add=["--check"], only_reads=True)
-        for name in ("taplo fmt", "taplo format", "tombi format")
-    ),
-    Tool(
-        "yamlfmt",
-        "format",
-        gate="yamlfmt",
-        drop="-dry",
-        add=["-lint"],
-        targets=["."],
-        only_reads=True,
-    ),
-    Tool(
-        "pyproject-fmt", "format", gate="pyproject-fmt", add=["--check"], targets=["pyproject.toml"]
-    ),
-    Tool("mdformat", "format", gate="mdformat", add=["--check"], targets=["."]),
+    *map(_checker, ("reuse lint", "buf lint")),
+    _formatter("shfmt", "-d", "-[wld]|--(?:write|list)", refuse="--?filename", targets=["."]),
+    *map(_formatter, ("taplo fmt", "taplo format", "tombi format")),
+    _formatter("yamlfmt", "-lint", "-dry", targets=["."]),
+    _formatter("pyproject-fmt", targets=["pyproject.toml"], only_reads=False),
+    _formatter("toml-sort", drop="-i|--in-place", takes_files=["*.toml"]),
+    _formatter("mdformat", targets=["."], only_reads=False),
+    _formatter("blacken-docs", takes_files=["*.md", "*.rst", "*.py"]),
+    _formatter("docstrfmt", drop="-c", targets=["."], only_reads=False),
+    _formatter("stylua", drop="-c", targets=["."]),
+    _formatter("clang-format", "--dry-run -Werror", "-[in]|--Werror", takes_files=_C),
+    _formatter("cmake-format", drop="-i|--in-place", takes_value="-c", takes_files=_CMAKE),
+    _formatter("gersemi", drop="-[ic]|--in-place", takes_files=_CMAKE),
+    _formatter("buf format", "--diff --exit-code", "-[wd]|--write"),
+    _formatter("terraform fmt", "-check", "-write"),
     Tool("bats", "tests", gate="bats-tests", drop_options="-F|--formatter", add=["--tap"]),
 )

@@ -9,11 +9,13 @@ from typing import Literal
 
 from rapid_core.config import rules
 from rapid_core.setup.automation.step import UNKNOWN, Step
-from rapid_core.setup.project_files import ProjectFiles
+from rapid_core.setup.project_files import ProjectFiles, join
 from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TESTS, ABOUT_TYPES, Proposal, command_text
 
 Kind = Literal["lint", "types", "format", "tests"]
 NOTHING = "(?!)"
+# Unlike `git ls-files`, this leaves out a file that was deleted.
+_ON_LISTED_FILES = 'git rev-parse && git grep -lz --untracked "" -- "$@" | xargs -0 {}'
 _FLAG_VALUE = re.compile(r"true|false|\d+%?")
 _TAKES_A_VALUE = (
     r"--(?:[\w-]*(?:config|conf|exclude|ignore|skip|file|path|dir|pattern|version|platform|word)s?"
@@ -45,6 +47,8 @@ class Tool:
     targets: Sequence[str] = ()
     """What it checks when a command names nothing."""
     expands_globs: bool = False
+    takes_files: Sequence[str] = ()
+    """For a tool that walks no folders: patterns of the names of the files that it checks."""
     match: Sequence[str] = ()
     full: Sequence[str] = ()
     narrow: Sequence[str] | None = None
@@ -126,9 +130,27 @@ def propose_gate(tool: Tool, step: Step, files: ProjectFiles) -> Proposal | None
     adjusted = tool.adjust(gate, files)
     if adjusted is None or not is_valid(adjusted):
         return None
+    if tool.takes_files and not (named and all(p in files or p in step.globs for p in targets)):
+        return _on_listed_files(adjusted, tool, files)
     if not tool.expands_globs and step.globs.intersection(adjusted.command):
         return replace(adjusted, command=["sh", "-c", shell_text(adjusted.command, step.globs)])
     return adjusted
+
+
+def _on_listed_files(gate: Proposal, tool: Tool, files: ProjectFiles) -> Proposal | None:
+    """Have git name the files below its folders on each run, so that a new one is checked too."""
+    targets = tool.find_targets(gate.command, files, len(tool.program))
+    wanted = [
+        pattern
+        for path in map(posixpath.normpath, targets.values() or ["."])
+        for name in tool.takes_files
+        for pattern in [path if "*" in path or path in files else join(path, name)]
+        if files.matching(pattern)
+    ]
+    options = [word for index, word in enumerate(gate.command) if index not in targets]
+    script = _ON_LISTED_FILES.format(shell_text(options, frozenset()))
+    command = ["sh", "-c", script, "sh", *dict.fromkeys(wanted)]
+    return replace(gate, command=command) if wanted else None
 
 
 def drop_flags(words: Sequence[str], flags: str, options: str = NOTHING) -> list[str]:

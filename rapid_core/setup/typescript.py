@@ -30,7 +30,10 @@ def emits(step: Step, files: ProjectFiles) -> bool:
 
 def _as_check(gate: Proposal, files: ProjectFiles) -> Proposal | None:
     step = gate.steps[0] if gate.steps else Step(tuple(gate.command))
-    is_for_build = re.search(r"build|compile|prepa|bundle|dist", " ".join(step.via[-2:]))
+    # Not by a folder's name, or by a list of tasks that has a build among them.
+    calls = (each.partition(": ")[2] for each in step.via[-2:])
+    tasks = " ".join(call for call in calls if not re.search("check|lint|test", call))
+    is_for_build = re.search(r"build|compile|prepa|bundle|dist", tasks)
     if is_for_build and emits(step, files) and "tsconfig.json" in files:
         return None  # A build has a project for each format, and mostly leaves the tests out.
     words, settings = list(gate.command), _settings_file(step)
@@ -130,5 +133,6 @@ TOOLS = (
     Tool("astro check", "types", drop="--watch"),
     Tool("flow check", "types", gate="flow", pattern="flow(?: check|$)"),
     Tool("tsd", "types", gate="tsd"),
+    Tool("type-coverage", "types", gate="type-coverage", drop="--(?:cache|update[\\w-]*)"),
     Tool("tstyche", "types", gate="tstyche", drop="--watch|--failFast", refuse="--install|--fetch"),
 )

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from rapid_core.gates.toolchains.pre_commit import CONFIG
 from rapid_core.setup import package_json
 from rapid_core.setup.automation import make, named_tasks, pre_commit
 from rapid_core.setup.automation.documents import load_yaml
@@ -47,7 +48,7 @@ def project_steps(files: ProjectFiles) -> list[Step]:
     """The repository's steps, those of its CI first, with their folders given from the project."""
     top = files.top
     if "ci" not in top.memo:
-        hooks = [Step(("pre-commit", "run"))] if pre_commit.CONFIG in top else []
+        hooks = [Step(("pre-commit", "run"))] if CONFIG in top else []
         sources = itertools.chain(workflow_steps(top), pipeline_steps(top), hooks, _unread(top))
         top.memo["ci"] = follow_steps(sources, top)
     if "steps" not in files.memo:
@@ -116,7 +117,7 @@ def _finish(step: Step) -> Step:
 
 
 def _unread(top: ProjectFiles) -> Iterator[Step]:
-    for path in top.nearby(*WORKFLOWS, *PIPELINES, pre_commit.CONFIG):
+    for path in top.nearby(*WORKFLOWS, *PIPELINES, CONFIG):
         if top.text(path).strip() and not load_yaml(top.read(path)):
             yield Step((path,), source=path, obstacle="It is not valid YAML")
 

@@ -27,7 +27,7 @@ _EFFECTS = {
     INSTALLS: (
         r"(?:sudo|apt(?:-get)?|apk|brew|choco|dnf|yum|curl|wget|rustup|corepack|pipx?3?|gem|conda"
         r"|uv|poetry (?!check|build|publish)\S+|venv|virtualenv|ensurepip|nvm"
-        r"|go (?:get|mod download)|(?:p?npm|yarn|bun) (?:ci|i|add|link|config)"
+        r"|docker pull|go (?:get|mod download)|(?:p?npm|yarn|bun) (?:ci|i|add|link|config)"
         r"|(?:\S+ ){1,3}(?:install|uninstall|require|update|sync|restore))"
         r"(?: .*)?|yarn(?: --.*)?"
     ),
@@ -40,6 +40,7 @@ _EFFECTS = {
     REWRITES: (
         r"(?:rm|mv|cp|ln|chmod|tar|g?(?:un)?zip|install|rimraf|shx|del(?:-cli)?|sed|find|git"
         r"|go (?:generate|mod|fix)|pyupgrade|nodemon)(?: .*)?|(?!docker).* -[uw](?: .*)?"
+        r"|\S*(?:format|fmt)\S*(?: .*)? -i(?: .*)?"
         r"|.* --(?:fix|write|apply|update|watch|in-place)[\w-]*+(?![= ]false).*"
     ),
     BUILDS: (
@@ -62,10 +63,10 @@ def effect_of(step: Step) -> str:
 def seems_a_check(step: Step, names: str = "lint|check|format|fmt|test|spec|type") -> bool:
     """Whether a command that has no known effect, or the task that it is, is named as one."""
     task = step.via[-1].partition(": ")[2] if step.via else ""
-    text = " ".join([task, *(word for word in step.words[:3] if re.fullmatch(r"[^ ]*", word))])
+    text = " ".join([task, *(word for word in step.words[:3] if re.fullmatch(r"[^ =]*", word))])
     text = re.sub(r" --(?!check)\S*", "", text)
     return (
         not effect_of(step)
         and "bench" not in text
-        and bool(re.search(f"(?i)(?:{names})(?!out)", text))
+        and bool(re.search(f"(?i)(?<!la)(?<!in)(?:{names})(?!out|doc|gen)", text))
     )

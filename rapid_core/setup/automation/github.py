@@ -32,6 +32,30 @@ _ACTIONS = {
     "giraffate/clippy-action": "cargo clippy {clippy_flags}",
     "actions-rust-lang/rustfmt": "cargo fmt --all",
     "gradle/gradle-build-action": "gradle {arguments=help}",
+    "burrunan/gradle-cache-action|eskatos/gradle-command-action": "gradle {arguments=help}",
+    "bnjbvr/cargo-machete": "cargo machete",
+    "py-actions/flake8": "flake8 {args} {path=.}",
+    "fedora-python/tox-github-action": "tox -e {tox_env=py}",
+    "borales/actions-yarn": "yarn {cmd}",
+    "paambaati/codeclimate-action": "{coverageCommand}",
+    "creyd/prettier_action": "prettier {prettier_options=.}",
+    "dprint/check": "dprint check",
+    "standardrb/standard-ruby-action": "standardrb",
+    "reviewdog/action-rubocop": "rubocop {rubocop_flags}",
+    "reviewdog/action-eslint": "eslint {eslint_flags=.}",
+    "reviewdog/action-staticcheck": "staticcheck ./...",
+    "reviewdog/action-misspell": "misspell .",
+    "reviewdog/action-yamllint": "yamllint {yamllint_flags=.}",
+    "reviewdog/action-hadolint": "hadolint",
+    "morphy2k/revive-action": "revive {path=./...}",
+    "streetsidesoftware/cspell-action": "cspell '{files=**}'",
+    "nosborn/github-action-markdown-cli": "markdownlint {files=.}",
+    "(?:articulate/actions|reviewdog/action)-markdownlint|avto-dev/markdown-lint": "markdownlint",
+    "johnnymorganz/stylua-action": "stylua {args=--version}",
+    "lunarmodules/luacheck": "luacheck {args=.}",
+    "bufbuild/buf-lint-action": "buf lint {input}",
+    "fsfe/reuse-action": "reuse lint",
+    "ansible/ansible-lint": "ansible-lint {args}",
     "crate-ci/typos": "typos {files}",
     "codespell-project/actions-codespell": "codespell {path}",
     "ludeeus/action-shellcheck|reviewdog/action-shellcheck": "shellcheck",
@@ -141,7 +165,8 @@ def _inputs(declared: dict[str, Any], given: dict[str, str], contexts: Contexts)
     }
     inputs = _fill_all(defaults, contexts) | given
     switches = {n for n, each in table(declared, "inputs").items() if "boolean" in str(each)}
-    return {name: v == "true" if name in switches else v for name, v in inputs.items()}
+    known = {name for name in switches if UNKNOWN not in inputs[name]}
+    return {name: v == "true" if name in known else v for name, v in inputs.items()}
 
 
 def _combinations(matrix: object) -> list[object]:
@@ -212,7 +237,7 @@ def _read_action(at: Step, uses: str, given: dict[str, str]) -> list[Step]:
     for pattern, command in _ACTIONS.items():
         if re.fullmatch(pattern, uses.lower()) and given.get("install-only") != "true":
             script = re.sub(r"\{([\w-]+)(?:=('.*'|[^}]*))?\}", value, command)
-            return read_script(script, replace(at, is_fetched=not script.startswith("cargo")))
+            return read_script(script, replace(at, is_fetched=not script.startswith("yarn")))
     if _RUNS_ITS_INPUT.search(uses):
         return read_script(given.get("command") or given.get("run", ""), at)
     is_check = _SEEMS_A_CHECK.search(uses.partition("/")[2]) and "setup" not in uses

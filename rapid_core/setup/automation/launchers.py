@@ -26,7 +26,9 @@ _LAUNCHERS = (
     _Launcher(r"uv(?: --?\S+(?: (?!run)[^- ]\S*)?)* run", _UV),
     _Launcher(r"(?:poetry|pdm|hatch|pipenv|rye|pixi|conda|micromamba) run", "-[enp]|--environment"),
     _Launcher(r"npx|bunx|pnpx|bun x|(?:pnpm|yarn) dlx|npm exec", "-p|--package", fetches=True),
-    _Launcher(r"(?:pnpm|yarn|bundle|composer|mise) exec|corepack(?= p?npm| yarn)"),
+    _Launcher(r"(?:pnpm|yarn|bundle|composer) exec|corepack(?= p?npm| yarn)|devbox run"),
+    _Launcher(r"(?:mise (?:exec|x)|dotenv|dotenvx run)(?: (?!-- )\S+)* --"),
+    _Launcher(r"nix (?:develop|shell)(?: \S+)*? (?:-c|--command)", fetches=True),
     _Launcher(r"go (?:tool|run(?= \S+\.\S+/))", "-modfile", fetches=True),
     _Launcher(r"coverage run", r"--(?:source|omit|include|rcfile|data-file|context|concurrency)"),
     _Launcher(r"(?:python|pypy)[\d.]*(?=(?: -[WX] \S+| -\S+)* -[A-Za-z]*m )", "-[WX]"),
@@ -36,7 +38,9 @@ _LAUNCHERS = (
         r"-[rxnoi]|--(?:reporter|exclude|include|require|lines|branches|functions|statements|src"
         r"|[\w-]*dir[\w-]*|config|extension)",
     ),
-    _Launcher(r"env|cross-env|exec|time|nice|xvfb-run|timeout(?: -\S+)* \d\S*", "-[nsu]"),
+    _Launcher(
+        r"(?:/usr/bin/)?(?:env|time)|cross-env|exec|nice|xvfb-run|timeout(?: -\S+)* \d\S*", "-[nsu]"
+    ),
     _Launcher(r"xargs", "-[nPIL]"),
 )
 # Other names for the same command.
@@ -44,7 +48,11 @@ _ALIASES = {
     r"py\.test": "pytest",
     r"python[\d.]+": "python",
     r"_mocha": "mocha",
-    r"richgo": "go",
+    r"richgo|gotest": "go",
+    r"cargo-machete": "cargo machete",
+    r"cargo-sort": "cargo sort",
+    r"cross(?= (?:test|clippy|check))": "cargo",
+    r"eslint_d": "eslint",
     r"go fmt": "gofmt",
     r"dprint fmt": "dprint check",
     r"gotestsum(?: (?!-- )\S+)*(?: --)?": "go test",
@@ -90,6 +98,8 @@ def follow_launcher(step: Step, files: ProjectFiles) -> list[Step] | None:
     if launcher.fetches:
         program = re.sub(r"(?<=.)(?:@|[=~<>]=|\[).*", "", program)
         program = posixpath.basename(re.sub(r"/v\d+$", "", program))
+    if own.words[0] in ("composer", "npm") and "--" in arguments:  # It is the launcher's own.
+        arguments.remove("--")
     start = ["python", program] if program.endswith(".py") else [program]
     inner = replace(step, is_fetched=step.is_fetched or launcher.fetches or "--with" in own.words)
     inner = inner.setting(_variables(own)).running([*start, *arguments])

@@ -1,5 +1,6 @@
 """The recipes of a Makefile or a justfile."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ _REFERENCE = re.compile(r"\$(?:[({]([^(){}]*)[)}]|([^({]))")
 _JUST_RULE = re.compile(
     r"""@?([\w-]+)((?:\s+[+*$]*\w[\w-]*(?:=(?:"[^"]*"|'[^']*'|\S+))?)*)\s*:(?!=)(.*)"""
 )
+_JUST_PARAMETER = re.compile(r"""([+*]?)\$?(\w[\w-]*)(?:="([^"]*)"|='([^']*)'|=\S+)?""")
 _LONGEST_LINE = 10_000
 _HIDDEN, _SHOWN = str.maketrans("$()", "\3\4\5"), str.maketrans("\3\4\5", "$()")
 
@@ -26,16 +28,37 @@ _HIDDEN, _SHOWN = str.maketrans("$()", "\3\4\5"), str.maketrans("\3\4\5", "$()")
 class Recipes:
     variables: dict[str, str] = field(default_factory=dict)
     exported: set[str] = field(default_factory=set)
+    variadic: set[str] = field(default_factory=set)
     needs: dict[str, list[str]] = field(default_factory=dict)
     lines: dict[str, list[str]] = field(default_factory=dict)
 
     def in_order(self, targets: list[str], done: set[str]) -> Iterator[str]:
         """The targets that have a rule, each after those that it needs."""
         for target in targets:
+            self._apply_pattern(target)
             if target in self.needs and target not in done and len(done) < 200:
                 done.add(target)
                 yield from self.in_order(self.needs[target], done)
                 yield target
+
+    def _apply_pattern(self, target: str) -> None:
+        """Give a target without a recipe that of a rule such as `test-%`, if one fits."""
+        if self.lines.get(target) or re.search("[%./]", target):
+            return
+        for pattern in sorted((name for name in self.needs if "%" in name), key=len, reverse=True):
+            if stem := _stem(pattern, target):
+                needs = [name.replace("%", stem) for name in self.needs[pattern]]
+                # A bare `%` fits every name, also those that it leads to.
+                if pattern != "%" or all(name in self.needs for name in needs):
+                    self.needs[target] = [*self.needs.get(target, ()), *needs]
+                    self.lines[target] = [each.replace("$*", stem) for each in self.lines[pattern]]
+                    return
+
+
+def _stem(pattern: str, word: str) -> str:
+    """What `%` stands for, if the word fits the pattern."""
+    found = re.fullmatch(re.escape(pattern).replace("%", "(.+)", 1), word)
+    return found[1] if found else ""
 
 
 def follow_make(step: Step, files: ProjectFiles) -> list[Step] | None:
@@ -132,13 +155,38 @@ def _expand(text: str, variables: dict[str, str]) -> str:
         name = reference[2] or reference[1]
         if name == "$" or name.startswith("shell "):
             return ("$" if name == "$" else f"$({name[6:]})").translate(_HIDDEN)
-        if re.match(r"(?:info|warning) ", name):
-            return ""
+        if (result := _call(name, variables)) is not None:
+            return result
         return variables.get(name, "" if re.fullmatch(r"[\w.-]+", name) else UNKNOWN)
 
     for _ in range(12):
         text = _REFERENCE.sub(value, text)[:_LONGEST_LINE]
     return text.translate(_SHOWN)
+
+
+def _call(text: str, variables: dict[str, str]) -> str | None:
+    """The result of a function or a substitution, if it is one that needs no files."""
+    function, _, rest = text.partition(" ")
+    if found := re.fullmatch(r"([\w@.-]+):([^=]*)=(.*)", text):
+        old, new = (each if "%" in found[2] else f"%{each}" for each in found.groups()[1:])
+        function, rest = "patsubst", f"{old},{new},{variables.get(found[1], '')}"
+    match function, rest.split(","):
+        case "info" | "warning", _:
+            return ""
+        case "strip", _:
+            return rest.strip()
+        case _ if UNKNOWN in rest or "$" in rest or "\3" in rest:
+            return None
+        case "if", [condition, chosen, *otherwise]:
+            return chosen if condition.strip() else ",".join(otherwise)
+        case "or", choices:
+            return next(filter(str.strip, choices), "")
+        case "addprefix", [prefix, words]:
+            return " ".join(prefix + word for word in words.split())
+        case "patsubst", [old, new, words] if "%" in old:
+            stems = ((word, _stem(old.strip(), word)) for word in words.split())
+            return " ".join(new.replace("%", stem) if stem else word for word, stem in stems)
+    return None
 
 
 def read_recipe_line(line: str, at: Step) -> list[Step]:
@@ -155,7 +203,7 @@ def follow_just(step: Step, files: ProjectFiles) -> list[Step] | None:
     recipes = read_justfile(files.read(path))
     env = {name: recipes.variables[name] for name in recipes.exported}
     at = replace(step.setting(env), source=path, folder=posixpath.dirname(path) or ".")
-    targets = step.operands("-f|--justfile") or list(recipes.needs)[:1]
+    targets = _just_targets(step, recipes) or list(recipes.needs)[:1]
     steps = []
     for target in recipes.in_order(targets, set()):
 
@@ -168,6 +216,19 @@ def follow_just(step: Step, files: ProjectFiles) -> list[Step] | None:
         for line in ["\n".join(lines)] if is_script else lines:
             steps += read_recipe_line(line, at)
     return steps if set(targets) & set(recipes.needs) else None
+
+
+def _just_targets(step: Step, recipes: Recipes) -> list[str]:
+    """The recipes that a call names. Its other words become the values of their parameters."""
+    words = list(itertools.dropwhile(lambda word: word not in recipes.needs, step.words[1:]))
+    targets = []
+    while words:
+        targets.append(target := words.pop(0))
+        for name in (each for each in recipes.variables if each.startswith(f"{target} ")):
+            count = len(words) if name in recipes.variadic else 1
+            if words:
+                recipes.variables[name], words = " ".join(words[:count]), words[count:]
+    return targets or step.operands("-f|--justfile")
 
 
 def read_justfile(text: str) -> Recipes:
@@ -183,6 +244,9 @@ def read_justfile(text: str) -> Recipes:
         elif rule := _JUST_RULE.fullmatch(line):
             target = rule[1]
             recipes.needs[target], recipes.lines[target] = re.findall(r"[\w-]+", rule[3]), []
-            for name, *default in re.findall(r"""(\w[\w-]*)(?:="([^"]*)"|='([^']*)')?""", rule[2]):
+            for mark, name, *default in _JUST_PARAMETER.findall(rule[2]):
                 recipes.variables[f"{target} {name}"] = "".join(default)
+                recipes.variadic.update([f"{target} {name}"] if mark else [])
+        elif alias := re.fullmatch(r"alias +([\w-]+) *:= *([\w-]+)\s*", line):
+            recipes.needs[alias[1]], recipes.lines[alias[1]] = [alias[2]], []
     return recipes

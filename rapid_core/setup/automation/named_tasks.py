@@ -1,4 +1,4 @@
-"""Task runners whose settings map a name to commands: Hatch, PDM, Poe, Task, Composer and Deno."""
+"""Task runners whose settings map a name to commands, such as Hatch, Poe, Task and Composer."""
 
 import re
 import shlex
@@ -35,7 +35,14 @@ RUNNERS = (
     Runner("task", "pyproject.toml", "tool taskipy tasks"),
     Runner("pixi run", "pixi.toml", "tasks"),
     Runner("pixi run", "pyproject.toml", "tool pixi tasks"),
-    Runner("mise run", "mise.toml", "tasks"),
+    *(
+        Runner("mise run", file, "tasks", "mise(?: run| r)?")
+        for file in ("mise.toml", ".mise.toml", ".config/mise.toml")
+    ),
+    Runner("cargo", ".cargo/config.toml", "alias"),
+    Runner("cargo make", "Makefile.toml", "tasks"),
+    Runner("rye run", "pyproject.toml", "tool rye scripts"),
+    Runner("pipenv run", "Pipfile", "scripts"),
     Runner("hatch run", "pyproject.toml", "tool hatch envs"),
     Runner("hatch run", "hatch.toml", "envs"),
     Runner("task", "Taskfile.yml", "tasks"),
@@ -44,7 +51,10 @@ RUNNERS = (
     Runner("deno task", "deno.json", "tasks"),
     Runner("deno task", "deno.jsonc", "tasks"),
 )
-_COMMANDS = ("cmd", "cmds", "shell", "command", "run", "composite", "sequence", "ref", "task")
+_COMMANDS = (
+    *("cmd", "cmds", "shell", "command", "run", "script"),
+    *("composite", "sequence", "chain", "ref", "task"),
+)
 _NEEDS = ("deps", "depends", "depends-on", "dependencies")
 _HATCH = {"test": ["pytest"], "fmt": ["ruff check", "ruff format"]}
 
@@ -69,6 +79,8 @@ def follow_named_task(step: Step, files: ProjectFiles) -> list[Step] | None:
 
 def tasks_of(runner: Runner, at: Step, files: ProjectFiles) -> dict[str, Any]:
     tasks = table(_load(at.locate(runner.file), files), *runner.keys.split())
+    if runner.call == "cargo":
+        return {name: " ".join(["cargo", *as_texts(words)]) for name, words in tasks.items()}
     if runner.call != "hatch run":
         return tasks
     return {
@@ -79,7 +91,7 @@ def tasks_of(runner: Runner, at: Step, files: ProjectFiles) -> dict[str, Any]:
 
 
 def _load(path: str, files: ProjectFiles) -> dict[str, Any]:
-    if path.endswith(".toml"):
+    if path.endswith((".toml", "Pipfile")):
         return files.toml(path)
     return (load_yaml if path.endswith("ml") else package_json.parse)(files.read(path))
 
@@ -112,6 +124,8 @@ def _lines(task: object, depth: int = 0) -> list[str]:
     """A task's commands. A list under `cmd` is the words of one."""
     if isinstance(table(task).get("cmd"), list):
         return [shlex.join(as_texts(table(task)["cmd"]))]
+    if {"command", "args"} <= set(table(task)):
+        return [shlex.join([as_text(table(task)["command"]), *as_texts(table(task)["args"])])]
     if isinstance(task, dict | list) and depth < 4:
         parts = task if isinstance(task, list) else [task.get(key) for key in _COMMANDS]
         return [line for part in parts for line in _lines(part, depth + 1)]

@@ -7,13 +7,13 @@ import shlex
 from dataclasses import replace
 from typing import Any
 
+from rapid_core.gates.toolchains.pre_commit import CONFIG
 from rapid_core.setup.automation.documents import as_list, as_text, as_texts, load_yaml
 from rapid_core.setup.automation.effects import REWRITES
 from rapid_core.setup.automation.shell import read_script
 from rapid_core.setup.automation.step import Step
 from rapid_core.setup.project_files import ProjectFiles, join, relative, table
 
-CONFIG = ".pre-commit-config.yaml"
 OWN_HOOK = "Only pre-commit has this hook"
 _MOST_TARGETS = 20
 _SCRIPTS = r"\.[cm]?[jt]sx?$"
@@ -26,6 +26,12 @@ _TYPES = {
     "shell": r"\.(?:ba)?sh$",
     "markdown": r"\.md$",
     "yaml": r"\.ya?ml$",
+    "docs": r"\.(?:md|rst|py)$",
+    "cython": r"\.p(?:yx|xd|xi)$",
+    "cmake": r"\.cmake$|CMakeLists\.txt$",
+    **dict.fromkeys(("c", "c++", "cuda"), r"\.(?:[ch](?:pp|xx)?|cc|cu)$"),
+    **{name: rf"\.{name}$" for name in ("rst", "toml", "html", "css", "scss", "json")},
+    "jupyter": r"\.ipynb$",
     **dict.fromkeys(("javascript", "jsx", "ts", "tsx"), _SCRIPTS),
 }
 # The entries of well-known hooks, and the type of file that each is given. With none, it gets none.
@@ -58,6 +64,37 @@ _HOOKS = {
     "taplo-format": ("taplo format", ""),
     "sphinx-lint|editorconfig-checker|yamlfmt|pyproject-fmt": ("{id}", ""),
     "zizmor": ("zizmor .", ""),
+    "actionlint-(?:docker|system)": ("actionlint", ""),
+    "typos-(?:docker|src)": ("typos", "text"),
+    "markdownlint-fix": ("markdownlint", "markdown"),
+    "shfmt-(?:src|docker)": ("shfmt", "shell"),
+    "hadolint(?:-docker)?": ("hadolint", ""),
+    "cspell": ("cspell", "text"),
+    "autoflake|autopep8|yapf|docformatter|pydoclint|pyflakes|refurb|ssort": ("{id}", "python"),
+    "usort|ufmt": ("{id} check", "python"),
+    "import-linter": ("lint-imports", ""),
+    "blacken-docs": ("blacken-docs", "docs"),
+    "doc8|rstcheck|docstrfmt": ("{id}", "rst"),
+    "cython-lint": ("cython-lint", "cython"),
+    "validate-pyproject": ("validate-pyproject pyproject.toml", ""),
+    "taplo-lint": ("taplo lint", ""),
+    "tombi-format": ("tombi format", ""),
+    "tombi-lint": ("tombi lint", ""),
+    "toml-sort(?:-fix)?": ("toml-sort", "toml"),
+    "rumdl(?:-check)?": ("rumdl check", ""),
+    "djlint(?:-django|-jinja)?": ("djlint", "html"),
+    "sqlfluff-lint": ("sqlfluff lint", ""),
+    "ansible-lint|oxfmt": ("{id}", ""),
+    "reuse": ("reuse lint", ""),
+    "stylelint": ("stylelint", "css"),
+    "stylua(?:-github|-system)?": ("stylua", ""),
+    "clang-format": ("clang-format", "c"),
+    "cpplint": ("cpplint", "c"),
+    "cmake-format|cmake-lint|gersemi": ("{id}", "cmake"),
+    "go-imports": ("goimports", ""),
+    "go-fumpt|gofumpt": ("gofumpt", ""),
+    "golangci-lint-fmt": ("golangci-lint fmt", ""),
+    "cargo-machete": ("cargo machete", ""),
 }
 _DEFAULT_ARGUMENTS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
 

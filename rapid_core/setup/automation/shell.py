@@ -193,7 +193,7 @@ class _Shell:
             for part in word
         )
         found = [each for each in "".join(pieces).split(_BREAK) if each]
-        is_absent = not found and any(getattr(p, "name", "@") not in "@*" for p in word)
+        is_absent = not found and all(getattr(p, "name", "") not in ("@", "*") for p in word)
         # An empty variable may be one that the CI sets unseen, and an option's value.
         return [UNKNOWN] if is_absent and any(getattr(p, "quoted", False) for p in word) else found
 

@@ -26,7 +26,9 @@ def follow_tox(step: Step, files: ProjectFiles) -> list[Step] | None:
     source, sections = _read_settings(step, files)
     if not sections:
         return None
-    if "--notest" in step.words:
+    if step.words[1:2] in (("exec",), ("e",)):
+        return [replace(step, is_fetched=True).running(step.passed_on)]
+    if {"--notest", "-l", "-a", "--listenvs", "list", "config", "--version"} & set(step.words):
         return []
     steps = []
     for name in _chosen(step, sections):
