@@ -78,10 +78,19 @@ def _steps_here(
     for step in project_steps(files):
         if step.obstacle or not (tool := find_tool(tools, step.words)):
             continue
+        if tool.kind == "format" and _tidies_output(step):
+            continue
         if step.folder == ".":
             yield step
         elif set(step.folder.split("/")) == {".."}:
             yield from _from_above(step, tool, files, is_expected=tool in expected)
+
+
+def _tidies_output(step: Step) -> bool:
+    """Whether a formatter is run by a build, on what that has made."""
+    tasks = " ".join(each.partition(": ")[2] for each in step.via if step.words[0] not in each)
+    is_check = re.search("check|lint|format|fmt|style|verify", f"{tasks} {step.text}")
+    return not is_check and bool(re.search("build|generate|release", tasks))
 
 
 def _from_above(
@@ -116,6 +125,8 @@ def _choose_commands(
     tool: Tool, steps: Sequence[Step], files: ProjectFiles, *, is_expected: bool
 ) -> list[_Candidate]:
     """The widest command of a tool, and those that check other files than it does."""
+    if tool.kind in ("lint", "format"):
+        steps = [*_joined(tool, steps, files), *steps]
     candidates = [
         _Candidate(tool, gate, _scope(tool, step, files))
         for step in steps
@@ -135,6 +146,18 @@ def _choose_commands(
     if is_expected:
         return chosen
     return [each._replace(gate=off_if_absent(each.gate, files)) for each in chosen]
+
+
+def _joined(tool: Tool, steps: Sequence[Step], files: ProjectFiles) -> Iterator[Step]:
+    """One step for many that differ only in the path at their end, as a loop's do."""
+    alike: dict[tuple[str, ...], dict[str, Step]] = {}
+    for step in steps:
+        if list(tool.find_targets(step.words, files)) == [len(step.words) - 1]:
+            alike.setdefault(step.words[:-1], {}).setdefault(step.words[-1], step)
+    for start, by_path in alike.items():
+        if len(by_path) > _MOST_OF_A_TOOL:
+            globs = frozenset(glob for step in by_path.values() for glob in step.globs)
+            yield replace(next(iter(by_path.values())), words=(*start, *by_path), globs=globs)
 
 
 def _scope(tool: Tool, step: Step, files: ProjectFiles) -> frozenset[str]:

@@ -96,7 +96,7 @@ TOOLS = (
         "golangci-lint run",
         "lint",
         drop=r"-[vn]|--(?:fix|verbose|new|allow-\w+-runners|whole-files)",
-        drop_options=r"--(?:out-format|output\.[\w.-]+|new-from[\w-]+|max-[\w-]+|color)",
+        drop_options=r"--(?:out-format|output\.[\w.-]+|new-from[\w-]+|max-[\w-]+|color|path-prefix)",
         # By default it shows only the first few of a kind, so known findings would hide new ones.
         # It also gives up while another is running, in any project.
         add=[

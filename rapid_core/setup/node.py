@@ -25,6 +25,8 @@ from rapid_core.text import inert_line
 
 TOOLS = (*node_linters.LINTERS, *typescript.TOOLS, *node_linters.FORMATTERS, *node_tests.RUNNERS)
 DELEGATORS = ("turbo", "lerna", "nx", "nx-cloud")
+# A script such as `test:size`, on which the tests that come after it do not depend.
+_OTHER_TESTS = re.compile(r" tests?[:-](?!\S*(?:build|compile|pre|setup|gen|fixture|init))\S+$")
 _CLEANS = re.compile(r"(?:rm|rimraf|del(?:-cli)?|premove|shx rm) ")
 
 
@@ -95,6 +97,7 @@ def _after_its_build(gate: Proposal, files: ProjectFiles) -> Proposal:
         for step in gate.steps[0].before
         if not (is_checker(step, files) or effect_of(step) == PLUMBING or _CLEANS.match(step.text))
         and not find_tool(node_tests.RUNNERS, step.words)
+        and not (step.via[-1] not in gate.steps[0].via and _OTHER_TESTS.search(step.via[-1]))
     ]
     if not needed:
         return gate

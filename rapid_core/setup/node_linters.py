@@ -91,7 +91,8 @@ def _prettier(gate: Proposal, files: ProjectFiles) -> Proposal:
     # The agent keeps these on one machine, where the project's CI never sees them.
     names = ("worktrees/**", "*.local.json")
     local = [f"!{folder}/{name}" for folder in files.agent_folders for name in names]
-    return replace(gate, command=[*gate.command, *local, "--check"])
+    words = (word for word in gate.command if word != "--")  # After it, a flag would be a path.
+    return replace(gate, command=[*words, *local, "--check"])
 
 
 def _biome_tool(verb: str) -> Tool:
@@ -162,7 +163,14 @@ LINTERS = (
         )
     ),
     Tool("installed-check", "lint", gate="installed-check", drop="--fix"),
-    Tool("remark", "lint", gate="remark", refuse=r"-\w*[ow]\w*|--output|--watch"),
+    Tool(
+        "remark",
+        "lint",
+        gate="remark",
+        drop="-[qfow]+|--(?:output|watch)",
+        refuse=r"-(?![qfow]+$)\w*[ow]\w*",
+        add=["--frail", "--quiet", "--no-stdout"],
+    ),
     Tool(
         "madge",
         "lint",

@@ -23,9 +23,10 @@ _ON_WORKERS = re.compile(
     r"|runInBand|poolOptions|sequence|projects|workspace|mergeConfig|preset|\s-[iwc]\b|--config"
     r"|[\"']\.\.?/[^\"']*(?:config|base|shared)"
 )
+_NODE_OPTION = r"(?:(?:-r|--(?:conditions|import|require|(?:experimental-)?loader)) \S+|-\S+)"
 # A program of the project's own whose name says that it holds or runs the tests.
 _TEST_FILE = (
-    r"(?:\./)?(?:(?:\S+/)?(?:run-?)?tests?|tests?/(?:index|run|all|\S*[.-]test))(?:\.[cm]?[jt]s)?"
+    r"(?:\./)?(?:(?:\S+/)?(?:run-?)?tests?|tests?/(?:index|run|all|\S*[.-]test))(?:\.[cm]?[jt]sx?)?"
 )
 
 
@@ -143,5 +144,5 @@ RUNNERS = (
     *map(_runner, ("ts-mocha", "rstest run", "hardhat test", "jasmine-node", "nodeunit", "poku")),
     replace(_runner("cucumber-js"), gate="cucumber", drop=f"{_UNWANTED}|--publish"),
     _runner("ng test", add=("--watch=false",)),
-    _runner("node tests", rf"(?:node|tsx|ts-node) (?:-\S+ )*{_TEST_FILE}"),
+    _runner("node tests", rf"(?:node|tsx|ts-node) (?:{_NODE_OPTION} )*{_TEST_FILE}"),
 )

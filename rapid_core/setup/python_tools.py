@@ -325,7 +325,6 @@ TOOLS = (
     _formatter("yapf", "--diff", "--recursive"),
     _formatter("autopep8", "--diff", "--recursive", "--exit-code"),
     _formatter("autoflake", "--check", "--recursive"),
-    _formatter("docformatter", "--check", "--recursive"),
     _formatter("ssort", "--check"),
     *map(_formatter, ("usort check", "ufmt check")),
     Tool(

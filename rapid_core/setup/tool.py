@@ -14,8 +14,8 @@ from rapid_core.setup.proposal import ABOUT_FORMAT, ABOUT_TESTS, ABOUT_TYPES, Pr
 
 Kind = Literal["lint", "types", "format", "tests"]
 NOTHING = "(?!)"
-# Unlike `git ls-files`, this leaves out a file that was deleted.
-_ON_LISTED_FILES = 'git rev-parse && git grep -lz --untracked "" -- "$@" | xargs -0 {}'
+# Unlike `git ls-files`, this leaves out a file that was deleted. Given none, a tool may pass.
+_ON_LISTED_FILES = '(git grep -lz --untracked "" -- "$@" || printf no-files) | xargs -0 {}'
 _FLAG_VALUE = re.compile(r"true|false|\d+%?")
 _TAKES_A_VALUE = (
     r"--(?:[\w-]*(?:config|conf|exclude|ignore|skip|file|path|dir|pattern|version|platform|word)s?"

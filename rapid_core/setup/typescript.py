@@ -132,6 +132,7 @@ TOOLS = (
     Tool("svelte-check", "types", drop="--watch", drop_options="--output"),
     Tool("astro check", "types", drop="--watch"),
     Tool("flow check", "types", gate="flow", pattern="flow(?: check|$)"),
+    Tool("check-dts", "types", gate="check-dts"),
     Tool("tsd", "types", gate="tsd"),
     Tool("type-coverage", "types", gate="type-coverage", drop="--(?:cache|update[\\w-]*)"),
     Tool("tstyche", "types", gate="tstyche", drop="--watch|--failFast", refuse="--install|--fetch"),

@@ -316,7 +316,7 @@ all = ["one", "two"]
         ("tox -f more", ["api: MODE=fast lint"]),
         ("cd new && tox -e py,types", ["new: one a b", "new: mypy src"]),
         ("nox -s style", ["A=1 lint src tests", "types src tests"]),
-        ("uvx nox", ["api: one …"]),
+        ("uvx nox", ["api: one --…"]),
         ("just", ["lint src 2", "two"]),
         ("pdm run all", ["mypy src", "two"]),
         ("poetry run poe b -x", ["A=1 one"]),

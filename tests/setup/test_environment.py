@@ -1,7 +1,10 @@
 import base64
+import contextlib
 import hashlib
+import json
 import os
 import shutil
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -171,3 +174,42 @@ def test_yarn_is_asked_once_for_its_plug_n_play_tools(project, monkeypatch):
     assert project.run(found(project), "a b").out == "run --binaries-only tool a b\n"
     assert found(project, "other") is None
     assert project.read("log") == "asked\n"
+
+
+def hook_tool(project, monkeypatch, runner, name, revision):
+    """A tool as pre-commit 4 or prek 0.6 installs it, for a project that pins v2."""
+    hook = {"id": f"{name}-fix", "additional_dependencies": ["b", "a"]}
+    config = {"repos": [{"repo": "there", "rev": "v2", "hooks": [hook]}]}
+    project.write(".pre-commit-config.yaml", json.dumps(config))
+    for variable in ("PRE_COMMIT_HOME", "PREK_HOME"):
+        monkeypatch.setenv(variable, str(project.root / "cache"))
+    if runner == "prek":
+        mark = {"repo": {"url": "there", "rev": revision}, "dependencies": ["b", "a"]}
+        project.write("cache/hooks/env/.prek-hook.json", json.dumps(mark))
+    else:
+        clone = project.write("cache/hooks/env/.install_state_v1", "").parents[1]
+        with contextlib.closing(sqlite3.connect(project.root / "cache/db.db")) as db, db:
+            db.execute("CREATE TABLE repos (repo, ref, path)")
+            db.execute("INSERT INTO repos VALUES ('there:b,a', ?, ?)", (revision, str(clone)))
+    return tool(project, f"cache/hooks/env/bin/{name}")
+
+
+@pytest.mark.parametrize("runner", ["pre-commit", "prek"])
+@pytest.mark.parametrize(
+    ("name", "revision", "is_found"),
+    [("tool", "v2", True), ("tool", "v1", False), ("zuban", "v2", False)],
+)
+def test_a_hooks_tool_is_found_if_pinned_and_in_no_need_of_packages(
+    project, monkeypatch, runner, name, revision, is_found
+):
+    program = hook_tool(project, monkeypatch, runner, name, revision)
+    assert found(project.at("below"), name) == (program if is_found else None)
+
+
+def test_a_hook_lends_only_its_own_tool_and_only_if_there_is_no_other(project, monkeypatch):
+    lent = hook_tool(project, monkeypatch, "prek", "tool", "v2")
+    tool(project, "cache/hooks/env/bin/other")
+    assert found(project, "other") is None
+    assert environment(project, "sh -c 'tool *'")["PATH"].endswith(str(lent.parent))
+    own = python_tool(project, ".venv")
+    assert found(project) == own

@@ -15,7 +15,7 @@ from rapid_core.setup.automation import make, named_tasks, pre_commit
 from rapid_core.setup.automation.documents import load_yaml
 from rapid_core.setup.automation.github import WORKFLOWS, workflow_steps
 from rapid_core.setup.automation.launchers import follow_launcher
-from rapid_core.setup.automation.nox import follow_nox
+from rapid_core.setup.automation.nox import follow_invoke, follow_nox
 from rapid_core.setup.automation.package_scripts import follow_package_script
 from rapid_core.setup.automation.pipelines import PIPELINES, pipeline_steps
 from rapid_core.setup.automation.shell import follow_script
@@ -26,7 +26,8 @@ from rapid_core.setup.project_files import ProjectFiles, relative
 # Each gives the steps that a command starts, or None if the command is not its kind.
 _READERS = (
     *(follow_package_script, named_tasks.follow_named_task, make.follow_make, make.follow_just),
-    *(follow_tox, follow_nox, pre_commit.follow_pre_commit, follow_launcher, follow_script),
+    *(follow_tox, follow_nox, follow_invoke, pre_commit.follow_pre_commit),
+    *(follow_launcher, follow_script),
 )
 _DEEPEST, _MOST_STEPS = 16, 1_500
 _CHECK = (

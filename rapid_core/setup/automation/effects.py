@@ -26,7 +26,7 @@ _EFFECTS = {
     ),
     INSTALLS: (
         r"(?:sudo|apt(?:-get)?|apk|brew|choco|dnf|yum|curl|wget|rustup|corepack|pipx?3?|gem|conda"
-        r"|uv|poetry (?!check|build|publish)\S+|venv|virtualenv|ensurepip|nvm"
+        r"|ni|nci|uv|poetry (?!check|build|publish)\S+|venv|virtualenv|ensurepip|nvm"
         r"|docker pull|go (?:get|mod download)|(?:p?npm|yarn|bun) (?:ci|i|add|link|config)"
         r"|(?:\S+ ){1,3}(?:install|uninstall|require|update|sync|restore))"
         r"(?: .*)?|yarn(?: --.*)?"
@@ -63,8 +63,8 @@ def effect_of(step: Step) -> str:
 def seems_a_check(step: Step, names: str = "lint|check|format|fmt|test|spec|type") -> bool:
     """Whether a command that has no known effect, or the task that it is, is named as one."""
     task = step.via[-1].partition(": ")[2] if step.via else ""
-    text = " ".join([task, *(word for word in step.words[:3] if re.fullmatch(r"[^ =]*", word))])
-    text = re.sub(r" --(?!check)\S*", "", text)
+    text = " ".join([task, *(word for word in step.words[:3] if re.fullmatch(r"[^ ]*", word))])
+    text = re.sub(r" --(?!check)\S*| \S*=\S*", "", text)
     return (
         not effect_of(step)
         and "bench" not in text

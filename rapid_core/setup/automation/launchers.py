@@ -1,5 +1,6 @@
 """Programs that only start another, such as `uv run`, `npx` and `coverage run`."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Sequence
@@ -51,6 +52,11 @@ _ALIASES = {
     r"richgo|gotest": "go",
     r"cargo-machete": "cargo machete",
     r"cargo-sort": "cargo sort",
+    r"cargo-fmt": "cargo fmt",
+    r"cargo-clippy": "cargo clippy",
+    r"rustfmt(?! --version| -V)(?: \S+)+": "cargo fmt --all",
+    r"markdownlint-cli": "markdownlint",
+    r"cspell-cli": "cspell",
     r"cross(?= (?:test|clippy|check))": "cargo",
     r"eslint_d": "eslint",
     r"go fmt": "gofmt",
@@ -91,6 +97,11 @@ def follow_launcher(step: Step, files: ProjectFiles) -> list[Step] | None:
     for pattern, usual in _ALIASES.items():
         if alias := re.match(f"(?:{pattern})(?= |$)", " ".join(words)):
             return [step.running([*usual.split(), *words[len(alias[0].split(" ")) :]])]
+    if words[0] == "find" and "-exec" in words:
+        places = itertools.takewhile(lambda word: word[:1] not in "-!(", words[1:])
+        command = words[words.index("-exec") + 1 :]
+        started = itertools.takewhile(lambda word: word not in ("{}", ";", "+"), command)
+        return [step.running([*started, *places])]
     launcher, end = _find_launcher(words)
     if not launcher or end >= len(words):
         return None

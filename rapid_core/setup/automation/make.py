@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from rapid_core.setup.automation.make_text import expand, stem_of
 from rapid_core.setup.automation.shell import read_script
 from rapid_core.setup.automation.step import MAY_FAIL, TOP, UNKNOWN, Step
 from rapid_core.setup.project_files import ProjectFiles, join
@@ -15,13 +16,10 @@ JUSTFILES = ("justfile", "Justfile", ".justfile")
 _ASSIGNMENT = re.compile(r"(export +|override +)?([\w.-]+)\s*(::?=|[?+!]?=)\s*(.*)")
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)([^;#=]*)(?:;(.*)|#.*)?")
 _CONDITION = re.compile(r"\s*(else\s+)?if(n?)(eq|def)\s*(.*)")
-_REFERENCE = re.compile(r"\$(?:[({]([^(){}]*)[)}]|([^({]))")
 _JUST_RULE = re.compile(
     r"""@?([\w-]+)((?:\s+[+*$]*\w[\w-]*(?:=(?:"[^"]*"|'[^']*'|\S+))?)*)\s*:(?!=)(.*)"""
 )
 _JUST_PARAMETER = re.compile(r"""([+*]?)\$?(\w[\w-]*)(?:="([^"]*)"|='([^']*)'|=\S+)?""")
-_LONGEST_LINE = 10_000
-_HIDDEN, _SHOWN = str.maketrans("$()", "\3\4\5"), str.maketrans("\3\4\5", "$()")
 
 
 @dataclass
@@ -46,19 +44,13 @@ class Recipes:
         if self.lines.get(target) or re.search("[%./]", target):
             return
         for pattern in sorted((name for name in self.needs if "%" in name), key=len, reverse=True):
-            if stem := _stem(pattern, target):
+            if stem := stem_of(pattern, target):
                 needs = [name.replace("%", stem) for name in self.needs[pattern]]
                 # A bare `%` fits every name, also those that it leads to.
                 if pattern != "%" or all(name in self.needs for name in needs):
                     self.needs[target] = [*self.needs.get(target, ()), *needs]
                     self.lines[target] = [each.replace("$*", stem) for each in self.lines[pattern]]
                     return
-
-
-def _stem(pattern: str, word: str) -> str:
-    """What `%` stands for, if the word fits the pattern."""
-    found = re.fullmatch(re.escape(pattern).replace("%", "(.+)", 1), word)
-    return found[1] if found else ""
 
 
 def follow_make(step: Step, files: ProjectFiles) -> list[Step] | None:
@@ -73,12 +65,12 @@ def follow_make(step: Step, files: ProjectFiles) -> list[Step] | None:
     recipes = read_makefile(path, replace(at, source=path), files, given)
     default = [recipes.variables.get(".DEFAULT_GOAL") or next(iter(recipes.needs), "")]
     targets = [word for word in operands if "=" not in word] or default
-    env = {name: _expand(f"$({name})", recipes.variables) for name in recipes.exported}
+    env = {name: expand(f"$({name})", recipes.variables) for name in recipes.exported}
     at = replace(at.setting(env), source=path, variables={**at.variables, **given})
     steps = []
     for target in recipes.in_order(targets, set()):
         for line in recipes.lines[target]:
-            steps += read_recipe_line(_expand(line, recipes.variables | {"@": target}), at)
+            steps += read_recipe_line(expand(line, recipes.variables | {"@": target}), at)
     return steps if set(targets) & set(recipes.needs) else None
 
 
@@ -95,9 +87,9 @@ def read_makefile(path: str, at: Step, files: ProjectFiles, given: dict[str, str
             if setting[2] not in given:
                 _assign(recipes, *setting.groups(""))
         elif rule := _RULE.fullmatch(line):
-            targets = [t for t in _expand(rule[1], recipes.variables).split() if t[0] != "."]
+            targets = [t for t in expand(rule[1], recipes.variables).split() if t[0] != "."]
             for target in targets:
-                needs = _expand(rule[2], recipes.variables).split()
+                needs = expand(rule[2], recipes.variables).split()
                 recipes.needs.setdefault(target, []).extend(needs)
                 recipes.lines.setdefault(target, []).extend(filter(None, [rule[3]]))
     return recipes
@@ -106,7 +98,7 @@ def read_makefile(path: str, at: Step, files: ProjectFiles, given: dict[str, str
 def _assign(recipes: Recipes, prefix: str, name: str, operator: str, value: str) -> None:
     variables = recipes.variables
     if operator.startswith(":"):
-        value = _expand(value, variables).translate(_HIDDEN)
+        value = expand(value, variables).replace("$", "$$")
     elif operator == "+=":
         value = f"{variables.get(name, '')} {value}"
     if operator != "?=" or name not in variables:
@@ -134,7 +126,7 @@ def _active_lines(
         elif not all(is_on for is_on, _ in branches):
             continue
         elif word in ("include", "-include") and depth < 3:
-            for name in _expand(line, variables).split()[1:]:
+            for name in expand(line, variables).split()[1:]:
                 yield from _active_lines(at.locate(name), at, files, variables, depth + 1)
         else:
             yield line
@@ -144,49 +136,8 @@ def _holds(condition: re.Match[str], variables: dict[str, str]) -> bool:
     _, negated, kind, operands = condition.groups()
     if kind == "def":
         return bool(variables.get(operands.strip())) != bool(negated)
-    sides = _expand(operands.strip()[1:-1], variables).replace('" "', ",").split(",", 1)
+    sides = expand(operands.strip()[1:-1], variables).replace('" "', ",").split(",", 1)
     return (sides[0].strip() == sides[-1].strip()) != bool(negated)
-
-
-def _expand(text: str, variables: dict[str, str]) -> str:
-    """Work out variables from the inside. `$(shell …)` is left to the shell that reads the line."""
-
-    def value(reference: re.Match[str]) -> str:
-        name = reference[2] or reference[1]
-        if name == "$" or name.startswith("shell "):
-            return ("$" if name == "$" else f"$({name[6:]})").translate(_HIDDEN)
-        if (result := _call(name, variables)) is not None:
-            return result
-        return variables.get(name, "" if re.fullmatch(r"[\w.-]+", name) else UNKNOWN)
-
-    for _ in range(12):
-        text = _REFERENCE.sub(value, text)[:_LONGEST_LINE]
-    return text.translate(_SHOWN)
-
-
-def _call(text: str, variables: dict[str, str]) -> str | None:
-    """The result of a function or a substitution, if it is one that needs no files."""
-    function, _, rest = text.partition(" ")
-    if found := re.fullmatch(r"([\w@.-]+):([^=]*)=(.*)", text):
-        old, new = (each if "%" in found[2] else f"%{each}" for each in found.groups()[1:])
-        function, rest = "patsubst", f"{old},{new},{variables.get(found[1], '')}"
-    match function, rest.split(","):
-        case "info" | "warning", _:
-            return ""
-        case "strip", _:
-            return rest.strip()
-        case _ if UNKNOWN in rest or "$" in rest or "\3" in rest:
-            return None
-        case "if", [condition, chosen, *otherwise]:
-            return chosen if condition.strip() else ",".join(otherwise)
-        case "or", choices:
-            return next(filter(str.strip, choices), "")
-        case "addprefix", [prefix, words]:
-            return " ".join(prefix + word for word in words.split())
-        case "patsubst", [old, new, words] if "%" in old:
-            stems = ((word, _stem(old.strip(), word)) for word in words.split())
-            return " ".join(new.replace("%", stem) if stem else word for word, stem in stems)
-    return None
 
 
 def read_recipe_line(line: str, at: Step) -> list[Step]:
@@ -234,6 +185,7 @@ def _just_targets(step: Step, recipes: Recipes) -> list[str]:
 def read_justfile(text: str) -> Recipes:
     """A recipe's parameters are among the variables, as `recipe name`, with their defaults."""
     recipes, target = Recipes({"just_executable()": "just", "justfile_directory()": TOP}), ""
+    text = re.sub(r"(?m)^\[windows\].*\n(?:\[.*\n)*.*(?:\n(?:[ \t].*)?$)*", "", text)
     for line in re.sub(r"[ \t]*\\\r?\n\s*", " ", text).splitlines():
         if line[:1].isspace() and target:
             recipes.lines[target].append(line)

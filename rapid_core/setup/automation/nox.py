@@ -1,4 +1,4 @@
-"""The commands of a noxfile's sessions, as far as they are written out in it."""
+"""The commands of nox's sessions and Invoke's tasks, as far as they are written out."""
 
 import ast
 import contextlib
@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rapid_core.setup.automation.shell import read_script
 from rapid_core.setup.automation.step import UNKNOWN, Step
 from rapid_core.setup.project_files import ProjectFiles
 
@@ -17,10 +18,7 @@ def follow_nox(step: Step, files: ProjectFiles) -> list[Step] | None:
         module := _parse(files.read(path := step.locate("noxfile.py")))
     ):
         return None
-    values: Values = {}
-    for statement in module.body:
-        _assign(statement, values)
-    functions = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
+    values, functions = _definitions(module)
     sessions = {name: each for each in functions.values() if (name := _session_name(each))}
     named = step.operands("-[pktf]|--(?:python|force-python|extra-python|tags|keywords|.*backend)")
     named += [
@@ -37,6 +35,25 @@ def follow_nox(step: Step, files: ProjectFiles) -> list[Step] | None:
         if name in sessions
         for found in _read_function(sessions[name], at, dict(values), functions)
     ]
+
+
+def follow_invoke(step: Step, files: ProjectFiles) -> list[Step] | None:
+    path = step.locate("tasks.py")
+    if step.words[0] not in ("invoke", "inv") or not (module := _parse(files.read(path))):
+        return None
+    values, functions = _definitions(module)
+    names = [name for word in step.words[1:] if (name := word.replace("-", "_")) in functions]
+    at = replace(step, source=path)
+    # Unlike nox, it takes a line for a shell.
+    lines = (s for n in names for s in _read_function(functions[n], at, dict(values), functions))
+    return [each for line in lines for each in read_script(" ".join(line.words), line)] or None
+
+
+def _definitions(module: ast.Module) -> tuple[Values, dict[str, ast.FunctionDef]]:
+    values: Values = {}
+    for statement in module.body:
+        _assign(statement, values)
+    return values, {each.name: each for each in module.body if isinstance(each, ast.FunctionDef)}
 
 
 def _parse(text: str) -> ast.Module | None:
@@ -60,7 +77,7 @@ def _read_function(
     nodes = [n for n in ast.walk(function) if isinstance(n, ast.Call | ast.Assign | ast.AnnAssign)]
     for node in sorted(nodes, key=lambda node: node.lineno):
         match node:
-            case ast.Call(ast.Attribute(ast.Name(), "run"), arguments, keywords):
+            case ast.Call(ast.Attribute(ast.Name(), "run") | ast.Name("run"), arguments, keywords):
                 words = tuple(word for each in arguments for word in _words(each, values))
                 env = [_env(each.value, values) for each in keywords if each.arg == "env"]
                 if words:
@@ -90,6 +107,10 @@ def _words(node: ast.expr, values: Values) -> list[str]:
     match node:
         case ast.Constant(str(text)):
             return [text]
+        case ast.JoinedStr(parts):
+            return ["".join(" ".join(_words(part, values)) for part in parts)]
+        case ast.FormattedValue(inner):
+            return _words(inner, values)
         case ast.Name(name) if name in values:
             return values[name]
         case ast.Attribute(_, "posargs"):

@@ -1,5 +1,6 @@
 """The scripts of package.json, however they are started."""
 
+import contextlib
 import fnmatch
 import posixpath
 import re
@@ -33,6 +34,10 @@ def follow_package_script(step: Step, files: ProjectFiles) -> list[Step] | None:
     if program in ("concurrently", "conc"):
         commands = step.operands("-[nscpm]|--(?:names|success|prefix[\\w-]*|max-processes)")
         return [each for command in commands for each in _read_concurrent(command, step, files)]
+    if program == "nr" and arguments:
+        return [
+            step.running([package_json.manager(files), "run", arguments[0], "--", *arguments[1:]])
+        ]
     if program == "node" and arguments[:1] == ["--run"]:
         return [step.running(["npm", "run", *arguments[1:]])]
     if program in ("turbo", "lerna", "nx"):
@@ -109,8 +114,8 @@ def _run_script(
     package = package_json.parse(files.read(path := at.locate("package.json")))
     scripts = package_json.scripts(package)
     if re.fullmatch("/.+/", name):
-        pattern = re.sub(r"\.[*+]", "*", name[1:-1]).removeprefix("^").removesuffix("$")
-        return _run_matching(at, [f"{pattern}**"], files)
+        with contextlib.suppress(re.error):
+            return [at.running([manager, "run", n]) for n in scripts if re.search(name[1:-1], n)]
     if name not in scripts:
         return None
     if scripts[name] == "wireit":

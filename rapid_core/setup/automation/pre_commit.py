@@ -70,7 +70,7 @@ _HOOKS = {
     "shfmt-(?:src|docker)": ("shfmt", "shell"),
     "hadolint(?:-docker)?": ("hadolint", ""),
     "cspell": ("cspell", "text"),
-    "autoflake|autopep8|yapf|docformatter|pydoclint|pyflakes|refurb|ssort": ("{id}", "python"),
+    "autoflake|autopep8|yapf|pydoclint|pyflakes|refurb|ssort": ("{id}", "python"),
     "usort|ufmt": ("{id} check", "python"),
     "import-linter": ("lint-imports", ""),
     "blacken-docs": ("blacken-docs", "docs"),

@@ -40,6 +40,8 @@ def read_script(text: str, at: Step, arguments: Sequence[str] = ("sh",)) -> list
 def follow_script(step: Step, files: ProjectFiles) -> list[Step] | None:
     """The steps of `sh -c`, or of one of the repository's shell scripts."""
     words = list(step.words)
+    if words[0] == "nix-shell" and (scripts := step.option("--run", "--command")):
+        return read_script(scripts[0], replace(step, is_fetched=True))
     if is_shell := words[0] in ("sh", "bash", "zsh", "dash", "pwsh", "source", "."):
         flags = [words.pop(0)]
         while words and (words[0].startswith("-") or flags[-1].endswith("o")):
@@ -142,10 +144,12 @@ class _Shell:
         declares = first in ("export", "local", "readonly", "declare")
         parts, settings = parts[declares:], {}
         while parts and _ASSIGNMENT.match(syntax.bare(parts[0][:1])):
+            gap = _BREAK * any(isinstance(part, syntax.Array) for part in parts[0])
             setting = _ASSIGNMENT.match(self._text(parts.pop(0)))
             assert setting
             name, adds, value = setting.groups()
-            settings[name] = ((self._variable(name) if adds else "") + value)[:_LONGEST_VALUE]
+            start = self._variable(name) + gap if adds else ""
+            settings[name] = (start + value)[:_LONGEST_VALUE]
         if declares or not parts:
             self._assign(settings, exported=first == "export")
             return None

@@ -55,7 +55,7 @@ class Step:
 
     def locate(self, path: str) -> str:
         """A path that it names, from the repository's top."""
-        return join(".", f".{path.removeprefix(TOP)}") if TOP in path else join(self.folder, path)
+        return join(".", f".{path.rpartition(TOP)[2]}") if TOP in path else join(self.folder, path)
 
     def setting(self, env: Mapping[str, str]) -> "Step":
         return replace(self, env={**self.env, **env})
