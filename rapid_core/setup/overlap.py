@@ -22,6 +22,7 @@ _SKIPS = {
     "pytest": "--ignore={}",
 }
 _OWN_CODE = ("src/*", "lib/*", "tests/*", "test/*")
+_TESTS = ("*test*.py", "*test*.[cmjt]*[sx]", "*spec*.[cmjt]*[sx]")
 
 Packages = Mapping[str, Sequence[Stack]]
 
@@ -33,14 +34,19 @@ def give_way(files: ProjectFiles, root: Sequence[Stack], packages: Packages) -> 
     """
     inside = tuple(f"{folder}/" for folder in packages)
     has_code = any(not path.startswith(inside) for path in files.matching(*_OWN_CODE))
+    has_tests = any(not path.startswith(inside) for path in files.matching(*_TESTS))
+    stacks = [stack for each in packages.values() for stack in each]
+    tested = {stack.language for stack in stacks if any(gate.is_suite for gate in stack.gates)}
     declared = set(map(language_of, files.nearby("*")))
-    below = {stack.language for stacks in packages.values() for stack in stacks}
+    below = {stack.language for stack in stacks}
 
     def stays(gate: Proposal, language: str) -> bool:
         if gate.steps or has_code or builds_references(gate):
             return True
         if language not in declared:
             return language not in below
+        if gate.is_suite and not has_tests and language in tested:
+            return False
         alike = _alike(gate, packages)
         differ = (each.steps or _has_own_settings(files, f, each) for f, each in alike)
         return not alike or (bool(_WALKERS.match(_tool(gate))) and not any(differ))

@@ -218,6 +218,13 @@ def test_a_uv_workspace_lints_once_and_tests_each_member():
     assert "libs/unused" not in found["api-tests"].inputs
 
 
+def test_the_root_gets_no_other_runner_for_tests_that_are_all_its_members():
+    texts = {"pyproject.toml": '[tool.uv.workspace]\nmembers = ["api"]\n'}
+    texts |= python_package("api", "[tool.pytest.ini_options]")
+    assert list(gates(texts)) == ["api-tests"]
+    assert "unittest" in gates(texts | {"test_release.py": ""})["tests"].command
+
+
 @pytest.mark.parametrize(
     ("texts", "projects"),
     [
