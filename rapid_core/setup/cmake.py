@@ -124,8 +124,9 @@ def _clang_tools(files: ProjectFiles, steps: Sequence[Step]) -> Iterator[Proposa
         sources = files.matching(*(f"*.{suffix}" for suffix in _SUFFIXES))
         kinds = {f"*.{path.rpartition('.')[2]}" for path in sources}
         others = {f":!{p[: at.end()]}" for p in sources if (at := _OTHERS_CODE.search(p))}
-        # It takes no folder, and git lists the files that are not ignored.
-        script = 'git grep -lz --untracked "" -- "$@" | xargs -0 clang-format --dry-run -Werror'
+        # It takes no folder, so git lists the files. Given none, it would pass.
+        script = '(git grep -lz --untracked "" -- "$@" || printf no-sources)'
+        script += " | xargs -0 clang-format --dry-run -Werror"
         command = ["sh", "-c", script, "sh", *sorted(kinds), *sorted(others)]
         gate = Proposal("format", ABOUT_FORMAT, command, steps=_running("clang-format", steps))
         yield is_on(gate, "clang-format")

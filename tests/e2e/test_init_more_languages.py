@@ -1,9 +1,10 @@
-"""`rapid init` and a bad edit in small Deno, Ruby, PHP and CMake projects, each with old faults."""
+"""`rapid init` and a bad edit in small Deno, Ruby, PHP, CMake and .NET projects."""
 
 import json
+import shutil
 
 from tests.e2e import tools
-from tests.e2e.first_minutes import Agent, only, use
+from tests.e2e.first_minutes import Agent, online, only, use
 
 CMAKE = """\
 cmake_minimum_required(VERSION 3.16)
@@ -154,3 +155,24 @@ def test_cmake(project):
     only(agent.edit("cart.c", "a + c", "a + *b"), "cart.c", 3, "invalid type argument")
     assert agent.edit("cart.c", "a + *b", "a - b") == []
     only(agent.stop(), "sums.c", 4, "sums")
+    shutil.rmtree(project.root / ".git")
+    assert project.rapid("check", "--gate", "format").code == 1, "With no files it cannot pass."
+
+
+def test_dotnet_without_packages(project, tmp_path):
+    use(project, tools.conda("dotnet-sdk=8") / "lib/dotnet")
+    offline = ("CLI_TELEMETRY_OPTOUT", "CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE")
+    settings = {f"DOTNET_{name}": "1" for name in (*offline, "SYSTEM_GLOBALIZATION_INVARIANT")}
+    project.env |= settings
+    target = "<PropertyGroup><TargetFramework>net8.0</TargetFramework></PropertyGroup>"
+    project.write_all(
+        {
+            ".gitignore": "obj/\n",
+            "Shop.csproj": f'<Project Sdk="Microsoft.NET.Sdk">{target}</Project>',
+            "Cart.cs": "class Cart {\n  int Total(int a, int b) => a + b;\n}\n",
+        }
+    )
+    restore = ("dotnet", "restore", "--source", tmp_path, "-p:NuGetAudit=false")
+    online(project, *restore, HOME=project.env["HOME"], **settings)
+    agent = Agent(project)
+    only(agent.edit("Cart.cs", "a + b", "a == b"), "Cart.cs", 2, "CS0029")

@@ -101,9 +101,7 @@ def test_loose_tests_that_a_fixed_answer_would_pass(till, second, count):
     assert till.probe().messages("hollow-test") == [said] * count
 
 
-@pytest.mark.parametrize(
-    ("name", "count"), [("test_refund_caps", 1), ("test_refund_total", 0)]
-)
+@pytest.mark.parametrize(("name", "count"), [("test_refund_caps", 1), ("test_refund_total", 0)])
 def test_a_test_must_notice_the_loss_of_the_step_that_it_is_named_after(till, name, count):
     body = "    back = total // 2\n    return min(back, CAP)\n"
     till.append(CODE, f"\n\nCAP = 200\n\n\ndef refund(total):\n{body}")
