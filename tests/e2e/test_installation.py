@@ -197,3 +197,15 @@ async def language_server_answers(shop):
     assert "scenario" in client.diagnostics[uri][0].message.lower()
     await client.shutdown_session()
     await client.stop()
+
+
+@pytest.mark.parametrize("platform", ["x86_64-apple-darwin", "macos", "windows"])
+def test_each_dependency_has_a_wheel_on_other_platforms(folder, platform):
+    resolve = (tools.pypi("uv") / "bin/uv", "pip", "compile", tools.TOOLS.parent / "pyproject.toml")
+    target = ("--python-version=3.11", f"--python-platform={platform}")
+    # Left to build from source, an installer takes the newest version even if it has no wheel.
+    wheels, newest = (
+        online(folder, *resolve, *target, "--no-header", *flags)
+        for flags in (["--only-binary=:all:"], [])
+    )
+    assert wheels == newest
