@@ -115,6 +115,7 @@ def _from_above(
     has_other_settings = tool.kind in ("types", "tests") and "../" in " ".join(
         word for index, word in enumerate(words) if index not in targets
     )
+    has_other_settings |= words[0] == "cargo" and bool(step.option("-p", "--package"))
     if is_named or (is_expected and (around or not targets) and not has_other_settings):
         here = {i: "./..." if words[i].endswith("...") else "." for i in around}
         kept = [here.get(i, word) for i, word in enumerate(words) if i not in outside]

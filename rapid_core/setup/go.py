@@ -26,6 +26,8 @@ _FAIL_IF_LISTED = (
 def detect(files: ProjectFiles) -> Stack | None:
     if "go.mod" not in files and "go.work" not in files:
         return None
+    if files.matching("hugo.*", "config.*") and not files.matching("*.go"):  # A site's modules.
+        return None
     implied = [["go", "vet"], ["go", "test"]]
     implied += [["golangci-lint", "run"]] if files.nearby(".golangci.*") else []
     gates = choose_gates(files, TOOLS, implied)

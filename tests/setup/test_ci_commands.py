@@ -14,6 +14,10 @@ from tests.setup.test_ci_gates import GO, PYTHON, RUST, enabled, set_up
 from tests.setup.test_detect import node
 
 SHORT = "--message-format short"
+TEMPLATED = {
+    "vars": {"MORE": '{{default "" .MORE}}', "AT": '{{default "./..." .AT}}', "RUN": "fast"},
+    "cmds": ['t {{.MORE}} {{.AT}} -run {{.RUN | default "."}}'],
+}
 HOOKS = {".pre-commit-config.yaml": "repos: [{hooks: [{id: isort}, {id: pylint}]}]"}
 
 
@@ -53,6 +57,16 @@ def test_a_makefiles_text(text, expanded):
             ["cargo clippy --all -q"],
         ),
         ({"Makefile.toml": "tasks.a = {command = 'b', args = ['c']}"}, "cargo make a", ["b c"]),
+        (
+            {"Taskfile.yml": json.dumps({"tasks": {"a": TEMPLATED}})},
+            "task a",
+            ["t ./... -run fast"],
+        ),
+        (
+            {},
+            {"uses": "codespell-project/actions-codespell@v2", "with": {"skip": "*.svg,a b"}},
+            ["codespell --skip *.svg,a b"],
+        ),
         ({".mise.toml": "tasks.a.run = 'b'"}, "mise a", ["b"]),
         (node({"lint": "l"}), "nr lint -q", ["l -q"]),
         (node({"t:1": "a", "t:22": "b"}), "pnpm run '/^t:[0-9]{2}$/'", ["b"]),
@@ -159,6 +173,15 @@ def test_what_is_no_check_is_not_even_offered(files, step):
     assert set_up(files | workflow(step))[0] == {}
 
 
+def test_another_crates_tests_are_not_those_of_a_project_below():
+    files = RUST | {"b/Cargo.toml": "[workspace]"} | workflow("cargo test -p a")
+    assert " -p " not in enabled(files, folder="b")["tests"]
+
+
+def test_a_sites_modules_are_no_go_project():
+    assert enabled({"go.mod": "", "hugo.yaml": ""}) == {}
+
+
 def test_a_step_of_spotless_is_no_plugin():
     files = {"build.gradle": "spotless {\n  kotlin {\n    ktlint()\n  }\n}"}
     assert "ktlint" not in enabled(files | workflow("gradle check"))
@@ -175,6 +198,7 @@ def test_a_plugin_does_not_come_with_cargo():
     [
         ({}, [], False),
         ({"pyproject.toml": "include = ['.pre-commit-config.yaml']"}, [], False),
+        ({"pyproject.toml": "[tool.tox]\nenv_list = ['pre-commit']"}, [], False),
         ({"requirements-dev.txt": "pre-commit==4"}, [], True),
         ({}, ["prek"], True),
     ],

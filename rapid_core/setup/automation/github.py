@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,7 @@ WORKFLOWS = (".github/workflows/*.y*ml", ".gitea/workflows/*.y*ml")
 ELSEWHERE = "It is defined in another repository"
 _MOST_COMBINATIONS, _DEEPEST_CALL = 100, 4
 # Each action's command. `{name=value}` is one of its inputs, with the default.
+# `{--option name}` is that option, if the input is given.
 _ACTIONS = {
     "astral-sh/ruff-action|chartboost/ruff-action": "ruff {args=check} {src}",
     "psf/black": "black {options} {src=.}",
@@ -48,7 +50,7 @@ _ACTIONS = {
     "reviewdog/action-yamllint": "yamllint {yamllint_flags=.}",
     "reviewdog/action-hadolint": "hadolint",
     "morphy2k/revive-action": "revive {path=./...}",
-    "streetsidesoftware/cspell-action": "cspell '{files=**}'",
+    "streetsidesoftware/cspell-action": "cspell {--config config} '{files=**}'",
     "nosborn/github-action-markdown-cli": "markdownlint {files=.}",
     "(?:articulate/actions|reviewdog/action)-markdownlint|avto-dev/markdown-lint": "markdownlint",
     "johnnymorganz/stylua-action": "stylua {args=--version}",
@@ -56,14 +58,24 @@ _ACTIONS = {
     "bufbuild/buf-lint-action": "buf lint {input}",
     "fsfe/reuse-action": "reuse lint",
     "ansible/ansible-lint": "ansible-lint {args}",
-    "crate-ci/typos": "typos {files}",
-    "codespell-project/actions-codespell": "codespell {path}",
-    "ludeeus/action-shellcheck|reviewdog/action-shellcheck": "shellcheck",
-    "davidanson/markdownlint-cli2-action": "markdownlint-cli2 {globs='*.{md,markdown}'}",
-    "ibiqlik/action-yamllint": "yamllint {file_or_dir=.}",
+    "crate-ci/typos": "typos {--config config} {files}",
+    "codespell-project/actions-codespell": (
+        "codespell {--skip skip} {--ignore-words-list ignore_words_list} {--builtin builtin} "
+        "{--ignore-words ignore_words_file} {--exclude-file exclude_file} {path}"
+    ),
+    "ludeeus/action-shellcheck|reviewdog/action-shellcheck": (
+        "shellcheck {--severity severity} {scandir}"
+    ),
+    "davidanson/markdownlint-cli2-action": (
+        "markdownlint-cli2 {--config config} {globs='*.{md,markdown}'}"
+    ),
+    "ibiqlik/action-yamllint": "yamllint {--config-file config_file} {file_or_dir=.}",
     r".*/(?:action-)?actionlint(?::.*)?": "actionlint",
-    "zizmorcore/zizmor-action": "zizmor {inputs=.}",
-    "hadolint/hadolint-action": "hadolint {dockerfile=Dockerfile}",
+    "zizmorcore/zizmor-action": (
+        "zizmor {--persona persona} {--min-severity min-severity} "
+        "{--min-confidence min-confidence} {--config config} {inputs=.}"
+    ),
+    "hadolint/hadolint-action": "hadolint {--config config} {dockerfile=Dockerfile}",
 }
 _RUNS_ITS_INPUT = re.compile(r"retry|xvfb|headless")
 _SEEMS_A_CHECK = re.compile(r"lint|check(?!out)|format|fmt|spell")
@@ -234,9 +246,13 @@ def _read_action(at: Step, uses: str, given: dict[str, str]) -> list[Step]:
     def value(name: re.Match[str]) -> str:
         return " ".join(given.get(name[1], name[2] or "").replace("#", "!").split())
 
+    def option(name: re.Match[str]) -> str:
+        return shlex.join([name[1], given[name[2]].strip()]) if given.get(name[2]) else ""
+
     for pattern, command in _ACTIONS.items():
         if re.fullmatch(pattern, uses.lower()) and given.get("install-only") != "true":
             script = re.sub(r"\{([\w-]+)(?:=('.*'|[^}]*))?\}", value, command)
+            script = re.sub(r"\{(--[\w-]+) ([\w-]+)\}", option, script)
             return read_script(script, replace(at, is_fetched=not script.startswith("yarn")))
     if _RUNS_ITS_INPUT.search(uses):
         return read_script(given.get("command") or given.get("run", ""), at)

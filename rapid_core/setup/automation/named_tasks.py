@@ -56,6 +56,8 @@ _COMMANDS = (
     *("composite", "sequence", "chain", "ref", "task"),
 )
 _NEEDS = ("deps", "depends", "depends-on", "dependencies")
+_TEMPLATE = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+_DEFAULT = re.compile(r'default "([^"]*)" \.(\w+)|\.(\w+) *\| *default "([^"]*)"')
 _HATCH = {"test": ["pytest"], "fmt": ["ruff check", "ruff format"]}
 
 
@@ -134,7 +136,16 @@ def _lines(task: object, depth: int = 0) -> list[str]:
 
 def _fill(line: str, variables: dict[str, str], passed: str) -> str:
     known = {"CLI_ARGS": "", **variables}
-    line = re.sub(r"\{\{\s*\.?(.*?)\s*\}\}", lambda name: known.get(name[1], UNKNOWN), line)
+
+    def value(template: re.Match[str]) -> str:
+        if default := _DEFAULT.fullmatch(template[1]):
+            given = known.get(default[2] or default[3], "")
+            return given if given and "{{" not in given else default[1] or default[4] or ""
+        return known.get(template[1].removeprefix("."), UNKNOWN)
+
+    for _ in range(3):  # A variable's value may be a template too.
+        line = _TEMPLATE.sub(value, line)
+    line = _TEMPLATE.sub(UNKNOWN, line)
     line, count = re.subn(r"\{args(?::([^}]*))?\}", lambda found: passed or found[1] or "", line)
     line = re.sub(r"^@php ", "", line)
     return line if count else f"{line} {passed}"
