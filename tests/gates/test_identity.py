@@ -205,6 +205,10 @@ STILL_KNOWN = {
         IMPORTS + TOTAL + CART + TOTAL.replace("total", "net"),
         {"shop/a.py": "import BAD\n" + TOTAL, "b.py": CART + TOTAL.replace("total", "net")},
     ),
+    "an import gone along with the function that needs it": (
+        "import BAD\nimport os\n" + TOTAL + SHIP,
+        {"a.py": "import os\n" + SHIP, "b.py": "import sys\nimport BAD\n" + TOTAL},
+    ),
     "line wrapped": (TOTAL, WRAPPED),
     "line joined": (WRAPPED, TOTAL),
     "indented with tabs": (CART, CART.replace("    ", "\t")),
@@ -233,7 +237,23 @@ def close(stream):
         if 'closed' not in BAD(e):
             raise
 """
+ROUTES = [
+    f"def test_{name}(client, session):\n    app = make_app(config, session)\n"
+    f"    app.mount(router, prefix)\n    reply = client.get(app, '/{name}')\n"
+    "    assert reply.status == BAD(ok)\n"
+    for name in ("cart", "tax", "stock", "mail", "login", "search")
+]
 NEW = {
+    "an import dropped, and written in a file that no code went to": (
+        "import BAD\nimport os\n" + SHIP,
+        {"a.py": "import os\n" + SHIP, "b.py": "import sys\nimport BAD\n" + FIXED},
+        "b.py:2",
+    ),
+    "a test deleted, and another of the usual shape written in another file": (
+        "".join(ROUTES[:5]),
+        {"a.py": "".join(ROUTES[:4]), "b.py": ROUTES[5]},
+        "b.py:5",
+    ),
     "its line replaced by one that is as much like its neighbours": (
         REQUIRES,
         REQUIRES.replace("cart", "mail"),
@@ -398,6 +418,7 @@ def saying(path, text):
 
 
 UNTYPED = "Function is missing a type annotation"
+SHORT = "if dns: # Compare it\n    pass\nwarn(log, empty, dns)\nsave(settings, key, dns, port)"
 REWORDED = {
     "indented wrongly by another amount": (
         "  log(x) # Expected indentation of 4 but found 2",
@@ -414,6 +435,40 @@ REWORDED = {
     "a parameter renamed": (
         "def f(day, rate): # No annotation for `rate`\n    return day * rate",
         "def f(day, share): # No annotation for `share`\n    return day * share",
+    ),
+    "an unused parameter renamed": (
+        "def f(self, key, value, **kw): # Unused method argument: `kw`\n    return key",
+        "def f(self, key, value, **rest): # Unused method argument: `rest`\n    return key",
+    ),
+    "an unused import made relative, and put on its own line": (
+        "from shop.errors import Late, Undefined, Lost, Gone # `shop.errors.Undefined` is unused",
+        "from .errors import Gone\nfrom .errors import Late\nfrom .errors import Lost\n"
+        "from .errors import Undefined # `.errors.Undefined` is unused",
+    ),
+    "a parameter put on a line of its own, like one in the body": (
+        "def f(shop, day): # No annotation for `day`\n    a(1)\n    b(2)\n    go(3,\n     day)",
+        "def f(\n    shop,\n    day, # No annotation for `day`\n):\n    a(1)\n    b(2)\n    go(3)",
+    ),
+    "a name changed on its short line, as on others": (SHORT, SHORT.replace("dns", "SERVER")),
+    "its docstring rewritten": (
+        'def f():\n    """Adds it up # Blank line required after summary line\n    to a sum."""',
+        'def f():\n    """Give the total # Blank line required after summary line\n    due."""',
+    ),
+    "a suggestion dropped": (
+        "echo $root # root is referenced but not assigned (did you mean 'ROOT'?).",
+        "echo $root # root is referenced but not assigned.",
+    ),
+    "a suggestion added": (
+        'cart.sise # "Cart" has no attribute "sise"',
+        'cart.sise # "Cart" has no attribute "sise"; maybe "size" or "rise"?',
+    ),
+    "a number that takes the singular": (
+        "  log(x) # Expected indentation of 4 spaces but found 2",
+        "  log(x) # Expected indentation of 1 space but found 2",
+    ),
+    "what it calls made a method": (
+        'load(x) # Call to untyped function "load" of "Cart" in typed context',
+        "load(x) # Call to untyped function (unknown) in typed context",
     ),
     "a number replaced": ("test.plan(!4) # Magic number: 4", "test.plan(!3) # Magic number: 3"),
     "a list shortened": (
@@ -454,6 +509,7 @@ REWORDED = {
     ),
 }
 ANOTHER_FAULT = {
+    "another name on its short line alone": (SHORT, SHORT.replace("dns", "proxy", 1)),
     "the other name on the line": ("a + b # Undefined name `a`", "a + b # Undefined name `b`"),
     "the other call on the line": ('a(b()) # Untyped call "a"', 'a(b()) # Untyped call "b"'),
     "the other number on the line": ("f(!3, 4) # Magic number: 3", "f(3, !4) # Magic number: 4"),
@@ -464,6 +520,22 @@ ANOTHER_FAULT = {
     "another unused import": (
         "from shop.cart import tax # `tax` imported but unused",
         "from shop.cart import net # `net` imported but unused",
+    ),
+    "another unused import, named like a parameter": (
+        "from shop.cart import tax # `tax` imported but unused",
+        "from shop.cart import loop # `loop` imported but unused",
+    ),
+    "another unused parameter on the line": (
+        "def f(a, b): # Unused argument: `a`",
+        "def f(a, b): # Unused argument: `b`",
+    ),
+    "a docstring's fault fixed, and made in another function": (
+        'def f():\n    """Adds # Docstring is not imperative\ndef g():\n    """Ship',
+        'def f():\n    """Add\ndef g():\n    """Ships # Docstring is not imperative',
+    ),
+    "an undefined name that is a docstring's word": (
+        "print(docstring) # Undefined name `docstring`\na()\nb()",
+        "a()\nb()\nreturn [docstring, width, depth] # Undefined name `docstring`",
     ),
     "another missing module": (
         'load("lib/util/cart") # Cannot find module "lib/util/cart"',
@@ -605,6 +677,21 @@ def whole_file(path, text):
 )
 def test_a_finding_on_a_whole_file_follows_it_but_not_its_copy(new_in, now, new):
     assert new_in(TOTAL, now, whole_file) == new
+
+
+@pytest.mark.parametrize(
+    ("now", "new"),
+    [
+        ({"a/__init__.py": SHIP, "a/tax.py": TOTAL}, []),
+        ({"a/__init__.py": SHIP, "a/tax.py": TOTAL, "a/web.py": TWIN}, ["a/web.py:None"]),
+        ({"a.py": SHIP, "b.py": TOTAL}, ["b.py:None"]),
+    ],
+)
+def test_a_finding_on_a_whole_file_goes_to_one_part_once_the_file_is_gone(new_in, now, new):
+    def linter(path, text):
+        return [*whole_file(path, text), *marked(path, text.replace("BAD", "", path == "a/web.py"))]
+
+    assert new_in(TOTAL + SHIP, now, linter) == new
 
 
 def test_oxlints_rule_is_read_and_leaves_what_baselines_knew_of_it(tmp_path):

@@ -50,6 +50,21 @@ def align(old: Lines, new: Lines) -> list[Link]:
     return [*links, *_brackets_moved(old, new, links)]
 
 
+def renames(old: Lines, new: Lines, links: Iterable[Link]) -> dict[int, str]:
+    """The words that are gone, each with the new word that took its place in different lines."""
+    ours, theirs = set("".join(old.values())), set("".join(new.values()))
+    seen: dict[tuple[str, str], set[str]] = {}
+    for link in links:
+        line, new_line = old[link.old], new[link.new]
+        edges = [(-1, -1), *sorted((link.words or {}).items()), (len(line), len(new_line))]
+        for (start, new_start), (end, new_end) in pairwise(edges if link.words else ()):
+            if end - start == new_end - new_start:
+                for pair in zip(line[start + 1 : end], new_line[new_start + 1 :], strict=False):
+                    seen.setdefault(pair, set()).add(line)
+    attested = sorted((len(lines), *pair) for pair, lines in seen.items() if len(lines) > 1)
+    return {ord(was): now for _, was, now in attested if was not in theirs and now not in ours}
+
+
 def _in_order(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The places of the lines, or the words, that two sequences have in the same order."""
     if ours == theirs:

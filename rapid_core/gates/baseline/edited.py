@@ -6,7 +6,7 @@ from functools import cache
 
 from rapid_core.gates.baseline.alignment import KEYWORDS
 from rapid_core.gates.baseline.file import KnownFinding
-from rapid_core.gates.baseline.identity import details, name_digest
+from rapid_core.gates.baseline.identity import details, name_digest, wording
 from rapid_core.gates.baseline.outlines import has_words, outline, place_in, read_excerpt, words_of
 from rapid_core.gates.baseline.pairing import Pairing, ever_coarser
 from rapid_core.gates.baseline.tracing import Place, Spot, Tracer
@@ -15,9 +15,11 @@ from rapid_core.gates.results import UNREAD
 _LEAST_ALIKE = 0.4  # With less in common a line was replaced, unless it has what the message names.
 _WORD = re.compile(r"[\w$]+")
 _DIGEST = re.compile(r":\w+")
-_ON_IMPORTS = re.compile(r"(?i)\bimport block\b|\bimports are\b")  # Told at whichever is first.
-# In these the name is the fault, so another name is another fault.
+# These are about a definition's imports or its docstring, and told at whichever line is first.
+_ON_A_PART = re.compile(r"(?i)\b(?:import block|imports are|docstring|(?:first|summary) line)\b")
+# In these the name is the fault, so another name is another fault. A parameter keeps its place.
 _IS_UNUSED = re.compile(r"(?i)\bunused\b|never (?:read|used)")
+_ON_A_PARAMETER = re.compile(r"(?i)\b(?:argument|parameter|loop)\b")
 _IS_MISSING = re.compile(
     r"(?i)\bun(?:bound|declared|defined|known|resolved)\b"
     r"|has no (?:attr|field|member|method)|not (?:assigned|defined|exist|found)"
@@ -25,11 +27,15 @@ _IS_MISSING = re.compile(
 )
 
 
-def pair_edited(pairing: Pairing) -> dict[str, str]:
-    """Pair what can be traced, and give the new path of each file that was followed."""
+def pair_edited(pairing: Pairing) -> dict[str, list[str]]:
+    """Pair what can be traced. For each file that is gone, give those that its code went to."""
     edited = _Edited(pairing)
     edited.pair()
-    return {then[0]: now[0] for then, now in edited.tracer.heirs.items() if not then[1]}
+    successors: dict[str, list[str]] = {}
+    for then, now in sorted(edited.tracer.routes):
+        if not pairing.sources.is_file(then):
+            successors.setdefault(then, []).append(now)
+    return successors
 
 
 class _Edited:
@@ -55,12 +61,9 @@ class _Edited:
         self._pair_repeated()
         tracer.accept_rewritten()
         self._pair_linked()
-        pairing.pair_by(
-            lambda old: [tracer.heirs.get(tracer.old.place(_spot(old)))] if old.line else [],
-            lambda index: tracer.new.place(self._spot(index)),
-            self._is_same_in_definition,
-        )
+        self._pair_in_definition()
         self._pair_linked(any_details=True)
+        self._pair_in_definition(any_details=True)
 
     def _read_files_with_new(self) -> None:
         pairing = self._pairing
@@ -125,6 +128,15 @@ class _Edited:
 
         self._pairing.pair_by(then, now)
 
+    def _pair_in_definition(self, *, any_details: bool = False) -> None:
+        tracer = self.tracer
+        self._pairing.pair_by(
+            lambda old: [tracer.heirs.get(tracer.old.place(_spot(old)))] if old.line else [],
+            lambda index: tracer.new.place(self._spot(index)),
+            self._is_same_in_definition,
+            any_details=any_details,
+        )
+
     def _is_same_fault(self, index: int, old: KnownFinding) -> bool:
         """Whether a finding is the known one of its kind whose line went to its own."""
         found, tracer = self._pairing.findings[index], self.tracer
@@ -140,9 +152,10 @@ class _Edited:
         """Whether a message with other details is still about the same thing."""
         message, tracer, now = self._pairing.findings[index].message, self.tracer, self._spot(index)
         before, in_code = tracer.old.line(_spot(old)), self._words_in(tracer.new.place(now))
-        changed = [name for name in details(message) if name_digest(name) not in old.identity.how]
+        changed, said = _new_details(message, old), wording(message)
         names = [name for name in changed if name in in_code and not name.isdigit()]
-        if (names or is_edited) and (_IS_MISSING.search(message) or _IS_UNUSED.search(message)):
+        is_unused = _IS_UNUSED.search(said) and not _ON_A_PARAMETER.search(said)
+        if (names or (changed and is_edited)) and (is_unused or _IS_MISSING.search(said)):
             return False
         if names:  # Then it was renamed, unless the old name is still there.
             lost = {*_DIGEST.findall(old.identity.how)} - {*map(name_digest, details(message))}
@@ -153,11 +166,13 @@ class _Edited:
         return True  # A type changed, say, or an indentation.
 
     def _is_same_in_definition(self, index: int, old: KnownFinding) -> bool:
-        """Whether both are on its imports, or what they name has left one line for a new one."""
+        """Whether both are on one part of it, or what they name has left one line for a new one."""
         message, tracer = self._pairing.findings[index].message, self.tracer
-        if _ON_IMPORTS.search(message):
+        if _new_details(message, old):
+            return False
+        if _ON_A_PART.search(said := wording(message)):
             return True
-        if _IS_MISSING.search(message) or self._spot(index) in tracer.unchanged:
+        if _IS_MISSING.search(said) or self._spot(index) in tracer.unchanged:
             return False
         names = {words_of(detail) for detail in self._named(index) if len(detail) > 1}
         places = {place for place, word in enumerate(tracer.old.line(_spot(old))) if word in names}
@@ -186,6 +201,10 @@ class _Edited:
             return "", 0, 0
         lines = self._pairing.sources.lines(found.path)
         return found.path, *place_in(lines, found.line, found.column)
+
+
+def _new_details(message: str, old: KnownFinding) -> list[str]:
+    return [name for name in details(message) if name_digest(name) not in old.identity.how]
 
 
 def _spot(old: KnownFinding) -> Spot:

@@ -42,9 +42,13 @@ _DOTTED_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 _LIST = re.compile(r"<detail>(?:(?:,| and|, and) <detail>)+")
 # ESLint says what sort of function it is, and mypy which of its annotations are missing.
 _A_FUNCTION = re.compile(
-    r"(?i)\b(?:(?:arrow|async|generator|private|static) )*(?:function|method)(?: <detail>)?"
+    r"(?i)\b(?:(?:arrow|async|generator|private|static) )*(?:function|method|constructor)"
+    r"(?: <detail>(?: of <detail>)?| \(unknown\))?"
 )
 _UNTYPED = re.compile(r"^(Function is missing a) (return )?(type annotation)( for [a-z ]+s)?")
+_PLURAL = re.compile(r"((?:<detail>|#)(?: \w+)??)s\b")
+# What a tool guesses was meant depends on other code.
+_SUGGESTION = re.compile(r"""(?i)[.;,]? \(?(?:did you mean|maybe) [`'"].*\?\)?|\.$""")
 _PYTHON_TEST = re.compile(r"((?:\w+\.)*?(?:test\w*|\w+_tests?))\.([A-Z]\w*\..*)", re.DOTALL)
 _LONGEST_CAUSE = 200
 
@@ -104,23 +108,29 @@ def identify_message(path: str, rule: str, message: str) -> Identity:
 @lru_cache(maxsize=8192)
 def _read_message(rule: str, message: str) -> tuple[str, str, int]:
     """All of an `Identity` but its path."""
-    measure = 0
+    message, measure = _SUGGESTION.sub("", message), 0
     if _IS_MEASURED.search(message):  # The measure is over its limit, so it is the largest number.
         measure = max(map(int, filter(None, _NUMBER.findall(message))), default=0)
         message = _NUMBER.sub(lambda found: "#" if found[1] else found[0], message)
-    kind = _DETAIL.sub("<detail>", message)
+    kind = wording(message)
     if untyped := _UNTYPED.match(kind):
         kind, measure = _UNTYPED.sub(r"\1 \3", kind), int(not (untyped[2] or untyped[4]))
     measure = measure or sum(each.count("<") - 1 for each in _LIST.findall(kind))
     kind = _A_FUNCTION.sub("function", _LIST.sub("<detail>", kind))
+    kind = _PLURAL.sub(r"\1", kind)
     how = "".join(map(name_digest, details(message)))
     # The empty part after the details is the one that a baseline may leave out.
     return short_digest((rule, kind)), how and f"{how}.", measure
 
 
+def wording(message: str) -> str:
+    """A message without its `details`, which could be any word."""
+    return _DETAIL.sub("<detail>", message)
+
+
 def details(message: str) -> list[str]:
     """The names, types and numbers in a message, which may change while the fault stays."""
-    texts = (text.strip("`'\"") for text in _DETAIL.findall(message))
+    texts = (text.strip("`'\"").lstrip(".") or text for text in _DETAIL.findall(message))
     parts = (text.split(".") if _DOTTED_NAME.fullmatch(text) else [text] for text in texts)
     return [*chain.from_iterable(parts)]
 

@@ -23,25 +23,25 @@ class Matches(NamedTuple):
 def match(findings: Sequence[Finding], known: KnownFindings, sources: Sources) -> Matches:
     if not known.findings:
         return Matches(list(findings), [])
-    pairing, renamed = Pairing(findings, known.findings, sources), {}
+    pairing, successors = Pairing(findings, known.findings, sources), {}
     pairing.pair_untouched()
     if known.from_format_1:
         _pair_format_1(pairing)
     elif pairing.new and any(old.excerpt for old in pairing.unmatched.values()):
         from rapid_core.gates.baseline.edited import pair_edited
 
-        renamed = pair_edited(pairing)
-    _pair_lineless(pairing, renamed)
+        successors = pair_edited(pairing)
+    _pair_lineless(pairing, successors)
     new = sorted([*pairing.new, *pairing.worse])
     return Matches([findings[index] for index in new], list(pairing.unmatched))
 
 
-def _pair_lineless(pairing: Pairing, renamed: Mapping[str, str]) -> None:
+def _pair_lineless(pairing: Pairing, successors: Mapping[str, Sequence[str]]) -> None:
     """Pair what has no line to follow: a test, or a word on a whole file."""
     text_of = cache(lambda path: "\n".join(pairing.sources.lines(path)))
 
-    def file(old: KnownFinding) -> list[Hashable]:
-        return [renamed.get(old.identity.path, old.identity.path)]
+    def file(old: KnownFinding) -> Sequence[Hashable]:
+        return successors.get(old.identity.path, [old.identity.path])
 
     def path(index: int) -> str:
         return pairing.new[index].path

@@ -8,11 +8,12 @@ The thresholds were set by replaying the histories of real repositories.
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+from functools import cache
 from itertools import chain, pairwise, product
 from posixpath import basename
 from typing import TypeVar
 
-from rapid_core.gates.baseline.alignment import Link, align
+from rapid_core.gates.baseline.alignment import Link, align, renames
 from rapid_core.gates.baseline.outlines import Lines, Outline, has_words
 
 Place = tuple[str, str]  # A path and a scope.
@@ -24,6 +25,7 @@ _EDITED = 0.6  # A line that kept less where it stood may have gone elsewhere.
 _SAME_HEAD = 0.5
 _HEIR, _SAME_NAME, _NEARBY = 0.7, 0.45, 0.2
 _FEWEST_PAIRS, _FEWEST_PAIRS_NEARBY = 12, 8  # Any two stubs are alike.
+_IDIOM = 4  # What so many definitions have is no sign that one went to another file.
 _TIEBREAK = 0.002
 _LINES_ALONG = 4
 # How many words must have moved together.
@@ -40,6 +42,7 @@ class Side:
         self.children: dict[Place, dict[str, Place]] = {}
         self.taken: set[Spot] = set()
         """The lines that are accounted for on the other side."""
+        self.idioms = cache(self._find_idioms)
         self._scopes: dict[str, dict[int, str]] = {}
 
     def add(self, path: str, outline: Outline) -> None:
@@ -75,6 +78,11 @@ class Side:
         near = range(line - _LINES_ALONG, line + _LINES_ALONG + 1)
         return {n: lines[n] for n in near if n in lines and (path, n) not in self.taken}
 
+    def _find_idioms(self, path: str) -> set[Hashable]:
+        """The pairs of words that many definitions of a file have."""
+        counts = Counter(chain.from_iterable(map(_word_pairs, self.files[path].values())))
+        return {pair for pair, count in counts.items() if count >= _IDIOM}
+
 
 class Tracer:
     """Links old lines to new ones. Each step is given the lines on either side that matter."""
@@ -84,9 +92,10 @@ class Tracer:
         self.heirs: dict[Place, Place] = {}
         self.went: dict[Spot, dict[Spot, Link]] = {}
         self.unchanged: set[Spot] = set()
-        """The new lines that have just the words of an old one."""
+        """The new lines that have just the words of an old one. A single word may be chance."""
+        self.routes: set[tuple[str, str]] = set()
+        """The files that code went between."""
         self._claimed: set[Place] = set()
-        self._routes: set[tuple[str, str]] = set()  # The files that code went between.
         self._compared: dict[Place, list[Link]] = {}
         self._words_stayed: Counter[Spot] = Counter()
 
@@ -101,7 +110,11 @@ class Tracer:
         before, after = set(map(self.old.place, old)), set(map(self.new.place, new))
         for then, now in self.heirs.items():
             if then not in self._compared and (then in before or now in after):
-                links = self._compared[then] = align(self.old.lines(then), self.new.lines(now))
+                ours, theirs = self.old.lines(then), self.new.lines(now)
+                links = align(ours, theirs)
+                if renamed := renames(ours, theirs, links):
+                    links = align({n: line.translate(renamed) for n, line in ours.items()}, theirs)
+                self._compared[then] = links
                 self._link(then[0], now[0], links, _EDITED)
                 for link in links:
                     self._words_stayed[then[0], link.old] += len(link.words or ())
@@ -153,20 +166,23 @@ class Tracer:
         if then not in self.heirs and now not in self._claimed:
             self.heirs[then] = now
             self._claimed.add(now)
-            self._routes.add((then[0], now[0]))
+            self.routes.add((then[0], now[0]))
             for name, child in self.old.children[then].items():
                 if namesake := self.new.children[now].get(name):
                     self._inherit(child, namesake)
 
     def _kinship(self, then: Place, now: Place, ours: _Signs, theirs: _Signs) -> float:
         """How likely one is the other's heir, given their content."""
-        shared, is_namesake = len(ours & theirs), _name(then) == _name(now)
+        is_namesake = _name(then) == _name(now)
         if then[1]:
-            is_near, for_name = (then[0], now[0]) in self._routes, _SAME_NAME
+            is_near, for_name = (then[0], now[0]) in self.routes, _SAME_NAME
+            if not (is_near or is_namesake or ours == theirs):
+                ours, theirs = (side - self.old.idioms(then[0]) for side in (ours, theirs))
             fewest = _FEWEST_PAIRS_NEARBY if is_near else _FEWEST_PAIRS
             size = max(len(ours), len(theirs) // 2, fewest)
         else:  # An excerpt may be a small part of its file.
             is_near, for_name, size = True, _HEIR, max(len(ours), _FEWEST_PAIRS)
+        shared = len(ours & theirs)
         likeness = 1 if ours == theirs and (is_near or is_namesake) else shared / size
         closer_fit = shared / max(len(theirs), 1) + len(_names(then) & _names(now))
         return likeness + for_name * is_namesake + _NEARBY * is_near + closer_fit * _TIEBREAK
@@ -176,11 +192,13 @@ class Tracer:
     ) -> tuple[float, Spot, Spot, list[Link]] | None:
         """The links of a line and its neighbours, if enough moved. The best move sorts first."""
         toll = self._toll(self.old.place(then), self.new.place(now)) + self._words_stayed[then]
+        idioms = set() if (then[0], now[0]) in self.routes else self.old.idioms(then[0])
+        telling = {n for n, line in before.items() if _is_telling(line, idioms)}
         alone = {then[1]: before[then[1]]}, {now[1]: after[now[1]]}
         for ours, theirs in ((before, after), alone):  # Neighbours may have changed places.
             links = [link for link in align(ours, theirs) if link.likeness >= _EDITED]
             own = [link.likeness for link in links if link[:2] == (then[1], now[1])]
-            moved = sum(len(k.words or ours[k.old]) for k in links if has_words(ours[k.old]))
+            moved = sum(len(k.words or ours[k.old]) for k in links if k.old in telling)
             if own and moved >= toll:
                 return (toll - moved - 1) * own[0], then, now, links
         return None
@@ -191,7 +209,9 @@ class Tracer:
             return _IN_DEFINITION
         if heir in [*_outwards(now)] or now in map(self.heirs.get, _outwards(then)):
             return _IN_OR_OUT
-        return _IN_FILE if (then[0], now[0]) in self._routes else _TO_OTHER_FILE
+        if (then[0], now[0]) not in self.routes:
+            return _TO_OTHER_FILE
+        return _IN_FILE if then[1] or now[1] else _IN_DEFINITION  # An import went with its users.
 
     def _link(self, old_path: str, path: str, links: list[Link], least: float) -> None:
         spots = (((old_path, k.old), (path, k.new), k) for k in links if k.likeness >= least)
@@ -200,7 +220,7 @@ class Tracer:
             self.went.setdefault(then, {})[now] = link
             self.old.taken.add(then)
             self.new.taken.add(now)
-            if link.words is None:
+            if link.words is None and len(self.new.line(now)) > 1:
                 self.unchanged.add(now)
 
 
@@ -226,6 +246,10 @@ def _names(place: Place) -> set[Hashable]:
 
 def _word_pairs(lines: Lines) -> set[Hashable]:
     return set(pairwise("".join(filter(has_words, lines.values()))))
+
+
+def _is_telling(line: str, idioms: _Signs) -> bool:
+    return has_words(line) and (len(line) == 1 or not idioms >= {*pairwise(line)})
 
 
 def _sharing_most(old: Mapping[_T, _Signs], new: Mapping[_T, _Signs]) -> Iterator[tuple[_T, _T]]:
