@@ -694,6 +694,12 @@ def test_a_finding_on_a_whole_file_goes_to_one_part_once_the_file_is_gone(new_in
     assert new_in(TOTAL + SHIP, now, linter) == new
 
 
+@pytest.mark.parametrize("message", ["Variable `cart` is never used", "Bad module name: `{}`"])
+def test_a_message_with_the_name_of_its_file_follows_a_rename(new_in, message):
+    then, now = (f"cart = load() # {message.format(name)}\n{SHIP}" for name in ("cart", "shop"))
+    assert new_in({"cart.py": then}, {"shop.py": now}, saying) == []
+
+
 def test_oxlints_rule_is_read_and_leaves_what_baselines_knew_of_it(tmp_path):
     (tmp_path / "a.js").write_text("let x\n")
     said = "Variable 'x' is never used. [Warning/eslint(no-unused-vars)]"

@@ -47,7 +47,7 @@ class _Edited:
 
     def pair(self) -> None:
         """Look ever further, for as long as a finding is left that could be a known one."""
-        tracer, pairing = self.tracer, self._pairing
+        tracer = self.tracer
         self._read_files_with_new()
         tracer.compare(*self._spots())
         self._pair_linked()

@@ -49,6 +49,7 @@ _UNTYPED = re.compile(r"^(Function is missing a) (return )?(type annotation)( fo
 _PLURAL = re.compile(r"((?:<detail>|#)(?: \w+)??)s\b")
 # What a tool guesses was meant depends on other code.
 _SUGGESTION = re.compile(r"""(?i)[.;,]? \(?(?:did you mean|maybe) [`'"].*\?\)?|\.$""")
+_NAMES_A_FILE = re.compile(r"(?i)file|module|package|import")
 _PYTHON_TEST = re.compile(r"((?:\w+\.)*?(?:test\w*|\w+_tests?))\.([A-Z]\w*\..*)", re.DOTALL)
 _LONGEST_CAUSE = 200
 
@@ -171,7 +172,9 @@ def _without_file(text: str, path: str) -> str:
     if not stem or stem not in text:
         return text
     module = path.removesuffix(name) + stem
-    names = [f"<folder>/{name}", path, name, *(f"{quote}{stem}{quote}" for quote in "'\"`")]
+    names = [f"<folder>/{name}", path, name]
+    if _NAMES_A_FILE.search(text):  # A variable may be called like its file.
+        names += (f"{quote}{stem}{quote}" for quote in "'\"`")
     if "/" in module:
         names += [module.replace("/", "."), module.removeprefix("src/").replace("/", ".")]
     spellings = "|".join(map(re.escape, sorted(set(names) - {stem}, key=len, reverse=True)))
