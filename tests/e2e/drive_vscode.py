@@ -217,6 +217,10 @@ class Window:
         finally:
             self.page.evaluate("window.release()")
 
+    def has_typed(self, words):
+        """A shell that is slow to start has the line echoed before its prompt."""
+        self.shows(self.TERMINAL, rf"^(\$ )?rapid {words}")
+
     def confirm_in_terminal(self):
         """Run the command that was typed in, then type the phrase that it asks for."""
         self.page.keyboard.press("Enter")

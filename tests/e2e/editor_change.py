@@ -149,7 +149,9 @@ def mend(project):
 def sign_off(project):
     """The first sign-off hands the agent what the probe found; the second leaves it to a person."""
     for _ in range(2):
-        shop.succeed(project, "check", "--signoff")
+        probe = shop.succeed(project, "check", "--signoff", "--json").json["probe"]
         if shop.next_kind(project) == "await_approval":
+            if any(each["status"] == "partial" for each in probe["probes"]):  # A busy machine.
+                project.rapid("probe", "--budget", "150")
             return project
     raise AssertionError(f"The run for {CHANGE} does not wait for its final approval.")

@@ -10,6 +10,7 @@ from tests.support.claude import Session
 CHANGE = "add-discounts"
 DELTA = f"openspec/changes/{CHANGE}/specs/cart/spec.md"
 TASKS = f"openspec/changes/{CHANGE}/tasks.md"
+SPEC = "openspec/specs/cart/spec.md"
 SOURCE = "cart.py"
 CODE = '"""The shopping cart."""\n\n\ndef total(prices):\n    return sum(prices)\n'
 BROKEN_CODE = CODE.replace("sum(prices)", "sum(prices) - discount")
@@ -33,7 +34,7 @@ uses = "openspec"
 PROJECT_FILES = {
     "rapid.toml": CONFIG,
     SOURCE: CODE,
-    "openspec/specs/cart/spec.md": (
+    SPEC: (
         "# Cart\n\n## Purpose\nHold the items that a customer has chosen, and say what they cost."
         f"\n\n## Requirements\n\n{REQUIREMENT.format('')}"
     ),

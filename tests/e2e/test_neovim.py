@@ -171,6 +171,9 @@ def test_text_from_tasks_and_folders_stays_text(neovim, project):
 def test_a_missing_server_is_explained_and_a_configured_one_is_used(neovim, project):
     editor = neovim(shop.propose(shop.create(project)), DELTA, env=NO_RAPID_ON_PATH)
     editor.shows("Rapid: server not found. See :checkhealth rapid")
+    editor.command("messages clear")
+    editor.command("Rapid approve")
+    editor.until(lambda: "server not found" in editor.lua("vim.fn.execute('messages')"))
     editor.command("checkhealth rapid")
     editor.shows("ERROR rapid-lsp was not found")
     editor.command("tabclose")

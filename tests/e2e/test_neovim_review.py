@@ -29,6 +29,7 @@ def test_a_change_is_reviewed_commented_rejected_mended_and_approved(neovim, pro
     editor.shows("waits for you. Use :Rapid review")
     editor.command("Rapid review")
     editor.shows(r"^15 files, \+\d+ -\d+ · \d flags")
+    editor.shows(r"(?s)Tests are skipped.*Untested lines.*M README\.md")
     editor.shows("R money.py .*renamed from")
     editor.shows(r"✗ An expired code +no passing test")
 

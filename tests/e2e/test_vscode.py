@@ -72,6 +72,12 @@ def test_init_wakes_an_open_window_and_gates_report_there(window, project):
     project.git("switch", "-q", "main")
     window.hides(STATUS, "failing")
 
+    project.replace(shop.SPEC, "#### Scenario: Two items", "")
+    assert project.rapid("check").code == 1
+    window.shows(STATUS, "failing: specs")
+    project.git("restore", shop.SPEC)
+    window.hides(STATUS, "failing")
+
     window.command("Rapid: Run Checks")
     window.notified("Rapid: lint passed, specs passed.")
     window.command("Rapid: Show Run")
@@ -84,7 +90,7 @@ def test_init_wakes_an_open_window_and_gates_report_there(window, project):
     window.shows(RUN_VIEW, r"^slow\s*running$")
     window.shows(STATUS, "running: slow")
     window.row("slow").locator(".codicon-loading").wait_for()
-    window.answer("Rapid: checking", "Cancel")
+    window.answer("Rapid: slow: running", "Cancel")
     eventually(lambda: not shop.is_alive(gate))
     window.hides(STATUS, "running")
 
@@ -130,7 +136,7 @@ def test_a_spec_is_checked_as_it_is_typed_and_a_run_is_followed_to_its_end(windo
 
     window.row("waiting for a person").hover()
     window.row("waiting for a person").get_by_role("button").dblclick()
-    window.shows(TERMINAL, r"^\$ rapid approve spec -C '")
+    window.has_typed("approve spec -C '")
     assert "Type `" not in window.text(TERMINAL)
     assert shop.next_kind(project) == "await_approval"
     window.confirm_in_terminal()
@@ -179,7 +185,7 @@ def test_a_monorepo_is_found_from_its_root_and_its_text_stays_text(window, proje
     ] * 2
 
     window.command("Rapid: Approve in Terminal")
-    window.shows(TERMINAL, r"^\$ rapid approve spec -C '")
+    window.has_typed("approve spec -C '")
     window.confirm_in_terminal()
     window.hides(STATUS, "needs you: rapid approve spec")
     assert shop.next_kind(odd) == "implement_task"
@@ -242,7 +248,7 @@ def test_a_change_is_reviewed_rejected_mended_and_approved(window, project):
     window.open_diff("vouchers.py")
     window.press("Delete Comment", window.page.locator(COMMENT, has_text="still used"))
     window.row("Reject with 2 comments", REVIEW).click()
-    window.shows(TERMINAL, r"^\$ rapid approve final --reject -C '")
+    window.has_typed("approve final --reject -C '")
     assert shop.next_kind(project) == "await_approval"
     window.confirm_in_terminal()
     window.shows(STATUS, "address the feedback")
@@ -265,7 +271,7 @@ def test_a_change_is_reviewed_rejected_mended_and_approved(window, project):
     window.line("subtotal >= FREE", AFTER).wait_for()
 
     window.row("Approve", REVIEW).click()
-    window.shows(TERMINAL, r"^\$ rapid approve final -C '")
+    window.has_typed("approve final -C '")
     window.confirm_in_terminal()
     eventually(lambda: shop.next_kind(project) == "finish")
 
@@ -288,8 +294,14 @@ def test_a_branch_of_2000_files_and_no_run_is_listed_by_folder(window, project):
     window.line("203", AFTER).wait_for()
     assert window.page.locator(".codicon-zap").count() == 0
 
-    window.command("Rapid: Approve in Terminal")
-    window.shows(TERMINAL, r"^\$ rapid approve diff -C '")
+    window.comment(window.line("203", AFTER), "Do not commit these.")
+    window.command("Rapid: Reject in Terminal")
+    window.has_typed("approve diff --reject -C '")
+    window.confirm_in_terminal()
+    window.shows(RUN_VIEW, r"^No run\s*address the feedback")
+    project.write("part02/0203.txt", "mended\n")
+    window.answer("is waiting for your diff approval", "Approve in Terminal")
+    window.has_typed("approve diff -C '")
 
 
 def test_once_trusted_a_subfolder_finds_its_project_and_a_missing_server_is_explained(
@@ -323,7 +335,7 @@ def test_once_trusted_a_subfolder_finds_its_project_and_a_missing_server_is_expl
         window.hides(NOTICES, "not on PATH")
         assert len(shop.language_servers(window.process)) == 1
         window.command("Rapid: Approve in Terminal")
-        window.shows(TERMINAL, r"^\$ rapid approve spec")
+        window.has_typed("approve spec")
         window.confirm_in_terminal()
         window.shows(STATUS, "task 1.1")
 

@@ -1,6 +1,7 @@
 // Handing the person the command that approves or rejects. Nothing here decides.
 
 import * as vscode from "vscode";
+import { activeDiff } from "./diffs";
 import { awaited, contains, type Projects, resolved } from "./projects";
 import type { Reviews } from "./reviews";
 import { typeCommand } from "./terminal";
@@ -8,7 +9,7 @@ import { counted, inert } from "./text";
 
 let busy = false;
 
-/** Without a `directory`, it is for a run that waits, or else for the work under review. */
+/** Without a `directory`, it is for the diff in front, a run that waits, or the work under review. */
 export async function decide(
   projects: Projects,
   reviews: Reviews,
@@ -19,6 +20,7 @@ export async function decide(
   busy = true;
   try {
     const waiting = projects.all.filter(awaited);
+    directory ??= activeDiff()?.directory;
     directory ??= waiting.length
       ? (await projects.choose(waiting))?.directory
       : (reviews.current ?? projects.mostRelevant)?.directory;

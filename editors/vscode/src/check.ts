@@ -19,13 +19,14 @@ export async function check(
   const unsaved = vscode.workspace.textDocuments.some(
     (document) => document.isDirty && projects.holding(document)?.directory === directory,
   );
-  const doing = name === "probe" ? "probing" : signoff ? "signing off" : "checking";
+  const doing: string = name === "probe" ? "probing" : signoff ? "signing off" : "checking";
   const argument = { directory, gate, signoff };
   const location = vscode.ProgressLocation.Notification;
   await vscode.window.withProgress(
-    { title: `Rapid: ${doing}`, location, cancellable: true },
+    { title: "Rapid", location, cancellable: true },
     async (progress, cancellation) => {
-      const report = (message?: string) => progress.report({ message: message && inert(message) });
+      const report = (message = doing) => progress.report({ message: inert(message) });
+      report();
       try {
         void showResult(await server.request(name, argument, report, cancellation), unsaved);
       } catch (error) {

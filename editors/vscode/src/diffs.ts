@@ -109,6 +109,10 @@ export function diffIn(tab: vscode.Tab | undefined): (Place & { after: vscode.Ur
   return place && { ...place, after: tab.input.modified };
 }
 
+export function activeDiff(): Place | undefined {
+  return diffIn(vscode.window.tabGroups.activeTabGroup.activeTab);
+}
+
 export function allTabs(): vscode.Tab[] {
   return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs);
 }

@@ -108,6 +108,7 @@ export interface ReviewRow extends Labelled {
   description: string;
   location: Location | null;
   file: string | null;
+  comment: string | null;
   command: Command | null;
   children: ReviewRow[];
 }

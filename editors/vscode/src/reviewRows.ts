@@ -24,7 +24,7 @@ export function sectionRows({ directory, sections, approve, reject }: Review): S
     label: given.label,
     description: given.description,
     tooltip: `${given.label}\n${given.description}`.trim(),
-    icon: given.command ? icon("play") : ICONS[given.tone],
+    icon: given.command ? icon("play") : isSent(given) ? icon("comment") : ICONS[given.tone],
     command: rowCommand(directory, given),
     children: given.children.map(row),
     collapsed: given.children.length > MOST_OPEN_ROWS,
@@ -107,6 +107,11 @@ function fileRow(directory: string, file: ChangedFile): FileRow {
     command: openingDiff({ directory, file: id }),
     file,
   };
+}
+
+/** The usual empty circle would look like something that is still to do. */
+function isSent({ id, comment, tone }: ReviewRow): boolean {
+  return tone === "neutral" && (id === "comments" || comment !== null);
 }
 
 function rowCommand(directory: string, row: ReviewRow): vscode.Command | undefined {

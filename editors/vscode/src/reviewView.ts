@@ -1,7 +1,7 @@
 // The side bar's views of the review, and marking files as viewed.
 
 import * as vscode from "vscode";
-import { diffIn, type Diffs } from "./diffs";
+import { activeDiff, type Diffs } from "./diffs";
 import type { Projects } from "./projects";
 import type { ChangedFile } from "./protocol";
 import {
@@ -66,7 +66,7 @@ export class ReviewView {
 
   /** Mark the file whose diff is in front, if there is one, and open the next unviewed one. */
   async markAndGoOn(): Promise<void> {
-    const shown = diffIn(vscode.window.tabGroups.activeTabGroup.activeTab);
+    const shown = activeDiff();
     const directory = shown?.directory ?? this.reviews.current?.directory;
     if (!directory) return;
     this.reviews.choose(directory);
@@ -124,7 +124,7 @@ export class ReviewView {
       hasReview: this.sections.roots.length > 0,
       canApprove: Boolean(review?.approve),
       canReject: Boolean(review?.reject),
-      inDiff: Boolean(diffIn(vscode.window.tabGroups.activeTabGroup.activeTab)),
+      inDiff: Boolean(activeDiff()),
     };
     for (const [key, value] of Object.entries(context)) {
       void vscode.commands.executeCommand("setContext", `rapid.${key}`, value);

@@ -64,9 +64,10 @@ function runRow(status: Status): RunRow {
     row(status, `feedback ${index}`, { label, icon: icon("comment") }),
   );
   const findings = next.findings.map((finding, index) => findingRow(status, finding, index));
+  const step = next.kind === "start" ? "rapid start <change>" : next.label;
   return row(status, "run", {
     label: run?.change ?? "No run",
-    description: run ? (run.state === "active" ? next : run).label : "rapid start <change>",
+    description: run && run.state !== "active" ? run.label : step,
     tooltip: next.instructions,
     icon: next.tone === "waiting" ? ICONS.waiting : icon("shield"),
     kind: awaited(status) ? "waiting" : undefined,

@@ -61,6 +61,6 @@ function prompt(terminal: vscode.Terminal): Promise<void> {
     const listener = vscode.window.onDidChangeTerminalShellIntegration((event) => {
       if (event.terminal === terminal) done();
     });
-    setTimeout(done, PROMPT_WAIT_MS);
+    void terminal.processId.then(() => setTimeout(done, PROMPT_WAIT_MS), done);
   });
 }

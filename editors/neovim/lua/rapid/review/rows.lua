@@ -15,6 +15,8 @@ local CHANGES = {
   deleted = { 'D ', 'Removed' },
   renamed = { 'R ', 'Changed' },
 }
+-- Below a long list of files, these would be out of sight.
+local ABOVE_FILES = { 'probe', 'flags', 'untested' }
 local ACTION = { '▸ ', 'DiagnosticInfo' }
 
 local function described(description, highlight)
@@ -33,7 +35,7 @@ local function add_files(rows, review, shown)
       { own == '' and '' or ' ' },
       file.viewed and MARKS.good or MARKS[file.tone == 'outdated' and 'outdated' or 'neutral'],
       CHANGES[file.change],
-      { file.label, file.id == shown and 'Search' or nil },
+      { file.label, file.id == shown and 'QuickFixLine' or nil },
       described(file.description, file.tone == 'warning' and 'DiagnosticWarn' or nil),
       key = file.id,
       file = file.id,
@@ -59,6 +61,16 @@ local function add_children(rows, parent, indent)
   end
 end
 
+local function add_sections(rows, review, above_files)
+  for _, section in ipairs(review.sections) do
+    if vim.list_contains(ABOVE_FILES, section.id) == above_files then
+      table.insert(rows, {})
+      table.insert(rows, { { section.label, 'Title' }, described(section.description) })
+      add_children(rows, section, '')
+    end
+  end
+end
+
 ---@param shown string? The file whose diff is open.
 function M.of(status, review, shown)
   if not (status and review) then
@@ -72,14 +84,11 @@ function M.of(status, review, shown)
       described(progress or (status.run and status.next or status.summary).label),
     },
     { { review.label, review.tone ~= 'neutral' and MARKS[review.tone][2] or nil } },
-    {},
   }
+  add_sections(rows, review, true)
+  table.insert(rows, {})
   add_files(rows, review, shown)
-  for _, section in ipairs(review.sections) do
-    table.insert(rows, {})
-    table.insert(rows, { { section.label, 'Title' }, described(section.description) })
-    add_children(rows, section, '')
-  end
+  add_sections(rows, review, false)
   table.insert(rows, {})
   for _, line in ipairs(HELP) do
     table.insert(rows, { { line, 'Comment' } })
