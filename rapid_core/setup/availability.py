@@ -17,12 +17,14 @@ _MANIFESTS = (
 )
 # Titles, and the tables of tox, which installs its tools where no gate finds them.
 _NO_DEPENDENCY = re.compile(r"(?m)^\[(?:tool\.tox|tox:|testenv).*(?:\n(?!\[).*)*|^\[.*")
-_TOOLCHAINS = ("cargo", "go", "gofmt", "node", "python", "deno", "bun", "dotnet")
+_TOOLCHAINS = ("cargo", "go", "gofmt", "node", "python", "deno", "bun", "dotnet", "composer")
 _CARGO_PLUGINS = ("cargo-machete", "cargo-shear", "cargo-sort")
 _HOOK_RUNNERS = ("pre-commit", "prek")
 # The packages that are named otherwise than their programs.
 _PACKAGES = {
     "tsc": "typescript",
+    "attw": "arethetypeswrong",
+    "sphinx-build": "[Ss]phinx",
     "cucumber-js": "cucumber",
     "depcruise": "dependency-cruiser",
     "lint-imports": "import-linter",

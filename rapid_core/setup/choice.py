@@ -13,9 +13,10 @@ from rapid_core.setup.availability import off_if_absent, program_of
 from rapid_core.setup.project_files import ProjectFiles, join, relative
 from rapid_core.setup.proposal import Proposal
 from rapid_core.setup.tool import Tool, propose_gate
+from rapid_core.setup.variants import needs_a_build, variant_of
 
-_MOST_OF_A_TOOL = 3
-_SETTINGS_OPTION = re.compile(r"(?:^| )(?:-p|--(?:project|package|test|manifest-path))[ =](\S+)")
+_MOST_OF_A_TOOL, _LEAST_TO_JOIN = 5, 4
+_SETTINGS_OPTION = re.compile(r"(?:^| )(?:-p|--(?:project|package|test))[ =](\S+)")
 _NARROWS = re.compile(
     r"(?i)(?:^| )(?:-k|-m(?! (?:pytest|unittest|mypy|coverage|tox|nox))|-run"
     r"|--(?:grep|doc|lib|ignored))\b"
@@ -23,6 +24,7 @@ _NARROWS = re.compile(
 )
 _LEAVES_OUT = re.compile(
     r" -[km] \(?not .*?(?= -|$)| --?(?:ignore|exclude|deselect|skip)\S*(?: [^- ]\S*)?"
+    r"| -run[ =]\.\*?(?= |$)"
 )
 
 
@@ -31,6 +33,8 @@ class _Candidate(NamedTuple):
     gate: Proposal
     scope: frozenset[str]
     """The paths that it checks, and the settings file that it names. Empty for everything."""
+    variant: str
+    """What gives it other files than the tool's plain command has. Empty for that one."""
 
 
 def choose_gates(
@@ -129,20 +133,20 @@ def _choose_commands(
     if tool.kind in ("lint", "format"):
         steps = [*_joined(tool, steps, files), *steps]
     candidates = [
-        _Candidate(tool, gate, _scope(tool, step, files))
+        _Candidate(tool, gate, _scope(tool, step, files), variant_of(step))
         for step in steps
         if (gate := propose_gate(tool, step, files))
         # The settings give the whole suite, which is better than a part of it.
         and not (is_expected and gate.is_suite and step.source and _narrows(step.text))
     ]
-    candidates.sort(key=_narrowness)
+    candidates.sort(key=lambda each: _narrowness(each, files))
     chosen: list[_Candidate] = []
     for each in candidates:
         same = next((c for c in chosen if c.gate.command == each.gate.command), None)
         if same:
             gate = replace(same.gate, steps=(*same.gate.steps, *each.gate.steps))
             chosen[chosen.index(same)] = same._replace(gate=gate)
-        elif not chosen or _adds_to(chosen, each):
+        elif not chosen or (_adds_to(chosen, each) and not needs_a_build(each.gate.steps, files)):
             chosen.append(each)
     if is_expected:
         return chosen
@@ -156,7 +160,7 @@ def _joined(tool: Tool, steps: Sequence[Step], files: ProjectFiles) -> Iterator[
         if list(tool.find_targets(step.words, files)) == [len(step.words) - 1]:
             alike.setdefault(step.words[:-1], {}).setdefault(step.words[-1], step)
     for start, by_path in alike.items():
-        if len(by_path) > _MOST_OF_A_TOOL:
+        if len(by_path) >= _LEAST_TO_JOIN:
             globs = frozenset(glob for step in by_path.values() for glob in step.globs)
             yield replace(next(iter(by_path.values())), words=(*start, *by_path), globs=globs)
 
@@ -176,13 +180,15 @@ def _scope(tool: Tool, step: Step, files: ProjectFiles) -> frozenset[str]:
     return frozenset(() if paths & {".", "..."} else (*paths, *named))
 
 
-def _narrowness(candidate: _Candidate) -> tuple[int, ...]:
+def _narrowness(candidate: _Candidate, files: ProjectFiles) -> tuple[int, ...]:
     gate = candidate.gate
     is_partial = bool(candidate.scope - {"tsconfig.json"})
     is_usual = "--all-features" not in gate.command
     is_one_crate = not {"--workspace", "--all"} & set(gate.command)
-    ranks = (not gate.enabled, _is_special(gate), is_partial, is_one_crate, is_usual)
-    return (*ranks, -len(candidate.scope))
+    ranks = (not gate.enabled, _is_special(gate), bool(candidate.variant), is_partial)
+    globs = [glob for path in candidate.scope for glob in (join(".", path), f"{path}/*")]
+    size = len(files.matching(*globs)) if gate.is_suite and globs else 0
+    return (*ranks, is_one_crate, is_usual, -size, -len(candidate.scope))
 
 
 def _is_special(gate: Proposal) -> bool:
@@ -198,7 +204,11 @@ def _narrows(command: str) -> bool:
 def _adds_to(chosen: Sequence[_Candidate], new: _Candidate) -> bool:
     """Whether a further command of a tool would find what the others don't, and nothing twice."""
     is_special_suite = new.gate.is_suite and _is_special(new.gate)
-    overlaps = any(_overlap(new.scope, each.scope) for each in chosen)
+    overlaps = any(
+        _overlap(new.scope, each.scope)
+        for each in chosen
+        if each.variant == new.variant or (each.scope and new.scope)
+    )
     return len(chosen) < _MOST_OF_A_TOOL and not overlaps and not is_special_suite
 
 
@@ -211,6 +221,6 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> bool:
 def _name_gates(chosen: Sequence[_Candidate]) -> list[Proposal]:
     """The first that is on in each role has the role's name, and the others their tool's."""
     names: dict[int, str] = {}
-    for index, (tool, gate, _) in sorted(enumerate(chosen), key=lambda e: not e[1].gate.enabled):
+    for index, (tool, gate, *_) in sorted(enumerate(chosen), key=lambda e: not e[1].gate.enabled):
         names[index] = free_name([gate.name, tool.name], names.values())
     return [replace(each.gate, name=names[index]) for index, each in enumerate(chosen)]

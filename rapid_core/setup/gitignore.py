@@ -11,7 +11,7 @@ from rapid_core.workspace.snapshot import uses_git
 
 _OUTPUT = re.compile(
     r"(?P<anywhere>(?:^|(?<=/))(?:__pycache__|node_modules|\.hypothesis|\.nyc_output|\.gradle)/)"
-    r"|(?:^|/)(?:build|coverage|dist|htmlcov|target|test-results|[^/]+\.egg-info)/"
+    r"|(?:^|/)(?:_?build|coverage|dist|htmlcov|target|test-results|[^/]+\.egg-info)/"
     r"|(?:^|/)(?:\.coverage|\.eslintcache|coverage\.(?:xml|json|out)|junit\.xml|lcov\.info"
     r"|[^/]+\.(?:tsbuildinfo|log))$"
 )

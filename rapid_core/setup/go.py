@@ -1,9 +1,11 @@
 """Go modules and workspaces."""
 
+import itertools
 import re
 import shlex
 from dataclasses import replace
 
+from rapid_core.setup.automation import project_steps
 from rapid_core.setup.availability import is_go_tool
 from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles
@@ -49,8 +51,17 @@ def _as_installed(gate: Proposal, files: ProjectFiles) -> Proposal:
 
 
 def _tests(gate: Proposal, files: ProjectFiles) -> Proposal:
-    flags = ["-fullpath"] if _has_fullpath(files) else []
+    flags = ["-fullpath"] if _version(files) >= 21 else []  # A failing test then gives its path.
     return _on_packages(replace(gate, command=["go", "test", *flags, *gate.command[2:]]), files)
+
+
+def _tidy(gate: Proposal, files: ProjectFiles) -> Proposal | None:
+    """Without `-diff`, which came in 1.23, it is a check where git is then asked what changed."""
+    step = gate.steps[0]
+    later = itertools.dropwhile(step.__ne__, project_steps(files))
+    texts = (each.text for each in itertools.islice(later, 4))
+    is_compared = any(re.match(r"git (?:--no-pager )?(?:diff|status)", text) for text in texts)
+    return gate if "-diff" in step.text or (is_compared and _version(files) >= 23) else None
 
 
 def _failing_if_listed(gate: Proposal, files: ProjectFiles) -> Proposal:
@@ -74,10 +85,10 @@ def _packages(files: ProjectFiles) -> list[str]:
     return ["./..." if module == "." else f"./{module}/..." for module in inside] or ["./..."]
 
 
-def _has_fullpath(files: ProjectFiles) -> bool:
-    """Whether Go is 1.21 or later, in which a failing test can give its file's path."""
+def _version(files: ProjectFiles) -> int:
+    """The least minor version of Go that builds the project."""
     version = re.search(r"(?m)^go 1\.(\d+)", files.text("go.mod", "go.work"))
-    return version is not None and int(version[1]) >= 21
+    return int(version[1]) if version else 0
 
 
 TOOLS = (
@@ -150,8 +161,10 @@ TOOLS = (
         "go mod tidy",
         "lint",
         gate="tidy",
-        pattern="go mod tidy --?diff",
+        drop="--?diff|-v",
+        add=["-diff"],
         builds=True,
+        adjust=_tidy,
     ),
     Tool(
         "golangci-lint fmt",

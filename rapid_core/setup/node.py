@@ -35,7 +35,7 @@ def detect(files: ProjectFiles) -> Stack | None:
         return None
     manager = package_json.manager(files)
     gates = [
-        _after_its_build(gate, files) if _reads_the_build(gate) else gate
+        _after_its_build(gate, files) if _reads_the_build(gate, files) else gate
         for gate in choose_gates(files, TOOLS, _implied(files, manager))
     ]
     if not any(gate.is_suite for gate in gates):
@@ -86,7 +86,9 @@ def _delegates(step: Step) -> bool:
     return step.folder != "." or step.words[0] in DELEGATORS
 
 
-def _reads_the_build(gate: Proposal) -> bool:
+def _reads_the_build(gate: Proposal, files: ProjectFiles) -> bool:
+    if gate.name == "attw":
+        return gate.enabled and not files.exists(package_json.types_file(files))
     return bool(gate.steps) and (gate.is_suite or gate.name in ("tsd", "publint"))
 
 

@@ -9,6 +9,7 @@ from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.proposal import Proposal
 from rapid_core.setup.tool import Tool, drop_flags
 from rapid_core.setup.typescript import SOURCES
+from rapid_core.setup.variants import builds_first
 
 _LINTS_TYPESCRIPT = re.compile(r"""@typescript-eslint/|["'](?:next|react-app)["'/]""")
 _ESLINT_OPTIONS = (
@@ -95,6 +96,24 @@ def _prettier(gate: Proposal, files: ProjectFiles) -> Proposal:
     return replace(gate, command=[*words, *local, "--check"])
 
 
+def _attw(gate: Proposal, files: ProjectFiles) -> Proposal:
+    """It has npm pack the project, and npm runs `prepare` even when told to run no scripts."""
+    package = package_json.parse(files.read("package.json"))
+    if {"prepare", "prepack", "postpack"} & set(package_json.scripts(package)):
+        reason = "packing runs the package's scripts. If they only build"
+    elif not (files.exists(package_json.types_file(files)) or builds_first(gate.steps[0], files)):
+        reason = "it reads what a build makes. If you keep that fresh"
+    else:
+        return gate
+    return replace(gate, enabled=False, remark=f"Off, because {reason}, remove `enabled`.")
+
+
+def _publint(gate: Proposal, files: ProjectFiles) -> Proposal | None:
+    step = gate.steps[0]
+    folders = [word for word in step.operands("--level|--pack") if word != "run"]
+    return gate if all(map(files.exists, folders)) or builds_first(step, files) else None
+
+
 def _biome_tool(verb: str) -> Tool:
     return Tool(
         f"biome {verb}",
@@ -157,10 +176,20 @@ LINTERS = (
     *(
         _checker(name, gate=name)
         for name in (
-            *("stylelint", "knip", "publint", "ls-lint", "sherif", "textlint", "depcheck"),
+            *("stylelint", "knip", "ls-lint", "sherif", "textlint", "depcheck"),
             *("ember-template-lint", "html-validate", "htmlhint", "lockfile-lint", "secretlint"),
             *("syncpack lint", "syncpack list-mismatches", "manypkg check", "npmPkgJsonLint"),
         )
+    ),
+    replace(_checker("publint", gate="publint"), adjust=_publint),
+    Tool(
+        "attw",
+        "lint",
+        gate="attw",
+        pattern="attw(?= (?:.* )?(?:-P|--pack))",
+        drop_options="-f|--format",
+        parallel=False,
+        adjust=_attw,
     ),
     Tool("installed-check", "lint", gate="installed-check", drop="--fix"),
     Tool(

@@ -10,6 +10,7 @@ from typing import Any
 
 from rapid_core.setup import package_json
 from rapid_core.setup.automation import project_steps
+from rapid_core.setup.automation.documents import as_texts
 from rapid_core.setup.automation.package_scripts import nx_targets
 from rapid_core.setup.left_out import LeftOut
 from rapid_core.setup.project_files import ProjectFiles, join, table
@@ -62,7 +63,8 @@ def left_out(files: ProjectFiles) -> list[LeftOut]:
         return []
     workspace = Workspace(with_inferred_scripts(files))
     known = {"typecheck"}.union(
-        *(package_json.scripts(workspace.package(m)) for m in workspace.members)
+        *(package_json.scripts(workspace.package(m)) for m in workspace.members),
+        as_texts(table(workspace.package("."), "nx").get("includedScripts")),
     )
     rest = [f"nx {target}" for target in targets if target not in known]
     return [LeftOut("Only Nx knows what it runs", rest)] if rest else []

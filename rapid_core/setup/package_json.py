@@ -34,6 +34,11 @@ def parse(text: str) -> dict[str, Any]:
     return {}
 
 
+def types_file(files: ProjectFiles) -> str:
+    package = parse(files.read("package.json"))
+    return str(package.get("types") or package.get("typings") or "index.d.ts")
+
+
 def scripts(package: dict[str, Any]) -> dict[str, str]:
     return {name: text for name, text in table(package, "scripts").items() if isinstance(text, str)}
 

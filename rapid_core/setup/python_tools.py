@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from rapid_core.setup.project_files import ProjectFiles, table
+from rapid_core.setup.automation.documents import as_list
+from rapid_core.setup.project_files import ProjectFiles, join, table
 from rapid_core.setup.proposal import Proposal
 from rapid_core.setup.tool import Tool, drop_flags
 
@@ -123,6 +124,35 @@ def _pytest(gate: Proposal, files: ProjectFiles) -> Proposal:
     elif not is_packaged and not re.search(r"pythonpath\s*=", settings):
         command += ["-o", "pythonpath=. src" if files.matching("src/*.py") else "pythonpath=."]
     return replace(gate, command=command)
+
+
+def _sphinx_doctest(gate: Proposal, files: ProjectFiles) -> Proposal | None:
+    """Without the CI's options: a warning is no failed example, and may only mean "offline"."""
+    operands = gate.steps[0].operands("-[bMdjcDAtw]|--(?:builder|jobs|doctree-dir|define|tag)")
+    if not operands or join(operands[0], "conf.py") not in files:
+        return None
+    source = join(".", operands[0])
+    command = ["sphinx-build", "-q", "-b", "doctest", source, join(source, "_build/doctest")]
+    about = "The examples in the docs, at the end of a turn."
+    # It reports no tests, so it cannot stand for the project's suite.
+    gate = replace(gate, command=command, about=about, is_suite=False, parallel=False)
+    if files.is_installed("sphinx-build") or re.search(r"(?i)\bsphinx", _for_developers(files)):
+        return gate
+    remark = (
+        "Off, because Sphinx is not installed. Install the docs' packages, and remove `enabled`."
+    )
+    return replace(gate, enabled=False, remark=remark)
+
+
+def _for_developers(files: ProjectFiles) -> str:
+    """The packages that every contributor installs, unlike those for the docs."""
+    settings = files.toml("pyproject.toml")
+    groups, names = table(settings, "dependency-groups"), ["dev"]
+    for name in names:
+        included = (table(each).get("include-group") for each in as_list(groups.get(name)))
+        names += [str(each) for each in included if each and str(each) not in names]
+    extra = table(settings, "project", "optional-dependencies").get("dev")
+    return f"{[groups.get(name) for name in names]} {extra} {files.text('*dev*.txt')}"
 
 
 def _with_python(gate: Proposal, files: ProjectFiles) -> Proposal:
@@ -359,6 +389,13 @@ TOOLS = (
     Tool("nose2", "tests", drop="-F|--fail-fast|--with-coverage", drop_options="--coverage.*"),
     Tool("behave", "tests", gate="behave", drop="--stop"),
     Tool("doctest", "tests", gate="doctest", drop="-[fv]", adjust=_with_python),
+    Tool(
+        "sphinx-build",
+        "tests",
+        gate="docs-examples",
+        pattern=r"sphinx-build (?:\S+ )*?(?:-[bM] ?|--builder[ =])doctest",
+        adjust=_sphinx_doctest,
+    ),
     Tool(
         "python runtests.py",
         "tests",

@@ -74,7 +74,8 @@ def _clippy(gate: Proposal, files: ProjectFiles) -> Proposal:
 def _doc(gate: Proposal, files: ProjectFiles) -> Proposal | None:
     """It is a check only where its warnings are denied. The gate does that itself."""
     flags, denials = re.subn(r"(?:-D|--deny) ?warnings", "", gate.env.get("RUSTDOCFLAGS", ""))
-    if not denials or "docsrs" in flags:  # That needs a nightly compiler.
+    flags, lints = re.subn(r"(?:-D|--deny) ?(?=rustdoc::)", "-W ", flags)
+    if not (denials or lints) or "docsrs" in flags:  # That needs a nightly compiler.
         return None
     return replace(gate, env={"RUSTDOCFLAGS": flags.strip()} if flags.strip() else {}, strict=True)
 

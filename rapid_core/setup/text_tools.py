@@ -5,6 +5,7 @@ from typing import Any
 from rapid_core.setup.tool import NOTHING, Tool
 
 _C = ("*.[ch]", "*.[ch]pp", "*.cc", "*.[ch]xx", "*.cu")
+_SETTINGS = {"yaml": ["*.yaml", "*.yml"], "ini": ["*.ini"], "toml": ["*.toml"], "json": ["*.json"]}
 _CMAKE = ("*.cmake", "*CMakeLists.txt")
 
 
@@ -57,6 +58,10 @@ TOOLS = (
     _formatter("yamlfmt", "-lint", "-dry", targets=["."]),
     _formatter("pyproject-fmt", targets=["pyproject.toml"], only_reads=False),
     _formatter("toml-sort", drop="-i|--in-place", takes_files=["*.toml"]),
+    *(
+        _formatter(f"pretty-format-{kind}", "", "--autofix", takes_files=names)
+        for kind, names in _SETTINGS.items()
+    ),
     _formatter("mdformat", targets=["."], only_reads=False),
     _formatter("blacken-docs", takes_files=["*.md", "*.rst", "*.py"]),
     _formatter("docstrfmt", drop="-c", targets=["."], only_reads=False),

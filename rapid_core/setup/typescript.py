@@ -39,6 +39,8 @@ def _as_check(gate: Proposal, files: ProjectFiles) -> Proposal | None:
     words, settings = list(gate.command), _settings_file(step)
     if settings not in files and not re.search(r"-p|-b|\.[cm]?tsx?\b", step.text):
         return None
+    if settings not in files and re.match("(?:dist|build|lib|out)/", settings):
+        return None  # Only a build makes it.
     referenced = _referenced(files, settings)
     has_sources = _tsconfig(files, settings).get("files") != []
     built = [*referenced, *([settings] if has_sources else [])]

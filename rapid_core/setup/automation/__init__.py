@@ -43,6 +43,12 @@ _CI_ONLY = re.compile(
     r"|PATH|GOBIN|GOPATH|GOOS|GOARCH|CC|CXX|SHELL|TERM|COLUMNS|VIRTUAL_ENV|.*\W.*|\d.*|",
     re.IGNORECASE,
 )
+# A switch for tests that change the machine or reach out of it, which only a CI can afford.
+_OPTS_IN = re.compile(
+    r"(?i)(?!.*(?:SKIP|DISABLE|(?<![a-z])NO_))"
+    r".*(?:INSTALL|DEPLOY|PUBLISH|UPLOAD|DESTRUCTIVE|NETWORK|ONLINE|INTEGRATION|E2E|(?<![a-z])LIVE)"
+    r"\w*=(?!0$|false$|no$|off$)"
+)
 
 
 def project_steps(files: ProjectFiles) -> list[Step]:
@@ -107,7 +113,9 @@ def _finish(step: Step) -> Step:
     env = {
         name: local(value)
         for name, value in step.env.items()
-        if not _CI_ONLY.fullmatch(name) and not re.search(f"{UNKNOWN}|://|^/(?!\1)", value)
+        if not _CI_ONLY.fullmatch(name)
+        and not re.search(f"{UNKNOWN}|://|^/(?!\1)", value)
+        and not _OPTS_IN.match(f"{name}={value}")
     }
     if not step.obstacle and re.search(r"\w://", " ".join(step.words)):
         step = replace(step, obstacle="It names an address on the network")

@@ -59,6 +59,9 @@ _ALIASES = {
     r"cspell-cli": "cspell",
     r"cross(?= (?:test|clippy|check))": "cargo",
     r"eslint_d": "eslint",
+    r"dmypy run(?: --)?": "mypy",
+    r"taplo check": "taplo lint",
+    r"sphinx(?:\.cmd\.build| build)?": "sphinx-build",
     r"go fmt": "gofmt",
     r"dprint fmt": "dprint check",
     r"gotestsum(?: (?!-- )\S+)*(?: --)?": "go test",
@@ -66,10 +69,12 @@ _ALIASES = {
     r"ruff(?= (?!(?:check|format|rule|config|linter|clean|version|server)\b))": "ruff check",
     r"(?:\./)?manage\.py|python \./manage\.py": "python manage.py",
 }
+_PROGRAMS = {"@arethetypeswrong/cli": "attw", "@taplo/cli": "taplo"}
 _INSTALLED = re.compile(
     r"(?:.*/)?(?:node_modules/.*|\.?[\w-]*env/(?:bin|Scripts)|vendor/bin|go/bin)/[^/]+"
     r"|(?:\./)?bin/(?:rubocop|rspec|rake|rails|standardrb|brakeman|phpunit)|.*\0.*/[\w.-]+"
 )
+_ENTRY_POINT = re.compile(r".*node_modules/(\w[\w-]*)/(?:.*/)?(?:cli[\w-]*|bin|index)\.[cm]?js")
 _DOWNLOADED = re.compile(r"(?:.*/)?\.?(?:bin|tools)/[\w-]+")
 _SETTING = re.compile(r"(\w+)=(.*)", re.DOTALL)
 
@@ -91,6 +96,8 @@ def follow_launcher(step: Step, files: ProjectFiles) -> list[Step] | None:
     words = step.words
     if _INSTALLED.fullmatch(words[0]):
         name = re.sub(r"\.(?:[cm]?js|phar)$", "", posixpath.basename(words[0]))
+        if package := _ENTRY_POINT.fullmatch(words[0]):
+            name = package[1]
         return [step.running([name, *words[1:]])]
     if _DOWNLOADED.fullmatch(words[0]) and step.locate(words[0]) not in files:
         return [replace(step, is_fetched=True).running([posixpath.basename(words[0]), *words[1:]])]
@@ -108,7 +115,7 @@ def follow_launcher(step: Step, files: ProjectFiles) -> list[Step] | None:
     own, (program, *arguments) = step.running(words[:end]), words[end:]
     if launcher.fetches:
         program = re.sub(r"(?<=.)(?:@|[=~<>]=|\[).*", "", program)
-        program = posixpath.basename(re.sub(r"/v\d+$", "", program))
+        program = _PROGRAMS.get(program) or posixpath.basename(re.sub(r"/v\d+$", "", program))
     if own.words[0] in ("composer", "npm") and "--" in arguments:  # It is the launcher's own.
         arguments.remove("--")
     start = ["python", program] if program.endswith(".py") else [program]

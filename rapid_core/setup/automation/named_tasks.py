@@ -58,6 +58,10 @@ _COMMANDS = (
 _NEEDS = ("deps", "depends", "depends-on", "dependencies")
 _TEMPLATE = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _DEFAULT = re.compile(r'default "([^"]*)" \.(\w+)|\.(\w+) *\| *default "([^"]*)"')
+_CONDITIONAL = re.compile(
+    r"\{\{-? *if (.*?) *-?\}\}(.*?)(?:\{\{ *else *\}\}(.*?))?\{\{-? *end *-?\}\}"
+)
+_COMPARISON = re.compile(r'(eq|ne) \(?(.*?)\)? "([^"]*)"')
 _HATCH = {"test": ["pytest"], "fmt": ["ruff check", "ruff format"]}
 
 
@@ -137,14 +141,22 @@ def _lines(task: object, depth: int = 0) -> list[str]:
 def _fill(line: str, variables: dict[str, str], passed: str) -> str:
     known = {"CLI_ARGS": "", **variables}
 
-    def value(template: re.Match[str]) -> str:
-        if default := _DEFAULT.fullmatch(template[1]):
+    def value(expression: str) -> str:
+        if default := _DEFAULT.fullmatch(expression):
             given = known.get(default[2] or default[3], "")
             return given if given and "{{" not in given else default[1] or default[4] or ""
-        return known.get(template[1].removeprefix("."), UNKNOWN)
+        return known.get(expression.removeprefix("."), UNKNOWN)
+
+    def branch(conditional: re.Match[str]) -> str:
+        test = _COMPARISON.fullmatch(conditional[1])
+        given = value(test[2] if test else conditional[1])
+        if UNKNOWN in given or "{{" in given:
+            return UNKNOWN
+        holds = (given == test[3]) == (test[1] == "eq") if test else bool(given)
+        return conditional[2] if holds else conditional[3] or ""
 
     for _ in range(3):  # A variable's value may be a template too.
-        line = _TEMPLATE.sub(value, line)
+        line = _TEMPLATE.sub(lambda found: value(found[1]), _CONDITIONAL.sub(branch, line))
     line = _TEMPLATE.sub(UNKNOWN, line)
     line, count = re.subn(r"\{args(?::([^}]*))?\}", lambda found: passed or found[1] or "", line)
     line = re.sub(r"^@php ", "", line)

@@ -43,7 +43,8 @@ def follow_package_script(step: Step, files: ProjectFiles) -> list[Step] | None:
     if program in ("turbo", "lerna", "nx"):
         named = [name for name in step.operands(_VALUED) if name != "run"]
         tasks = nx_targets(step) if program == "nx" else named
-        return [step, *(step.running(["pnpm", "-r", "run", name]) for name in tasks)]
+        own = (step.running(["npm", "run", name]) for name in _root_tasks(step, tasks, files))
+        return [step, *(step.running(["pnpm", "-r", "run", name]) for name in tasks), *own]
     return _follow_manager(step, files) if program in package_json.MANAGERS else None
 
 
@@ -51,6 +52,21 @@ def nx_targets(step: Step) -> list[str]:
     """The targets of `nx run-many` or `nx affected`."""
     lists = re.findall(r" (?:-t|--targets?)[ =]((?:\w[\w:.-]*[ ,]?)+)", step.text)
     return re.findall(r"[^ ,]+", " ".join(lists))
+
+
+def _root_tasks(step: Step, tasks: Sequence[str], files: ProjectFiles) -> list[str]:
+    """The scripts of the workspace's own package that Nx or Turborepo runs for these tasks."""
+    if step.words[0] == "nx":
+        package = package_json.parse(files.read(step.locate("package.json")))
+        included = table(package, "nx").get("includedScripts", tasks)
+        return [name for name in tasks if "nx" in package and name in as_texts(included)]
+    settings = package_json.parse(files.read(step.locate("turbo.json")))
+    defined = table(settings, "tasks") or table(settings, "pipeline")
+    wanted = [*tasks, *(f"//#{name}" for name in tasks)]
+    for name in wanted:
+        needs = as_texts(table(defined, name).get("dependsOn"))
+        wanted += [each for each in needs if each not in wanted]
+    return [name[3:] for name in wanted if name.startswith("//#") and name in defined]
 
 
 def _follow_manager(step: Step, files: ProjectFiles) -> list[Step] | None:

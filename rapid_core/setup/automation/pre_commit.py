@@ -30,7 +30,7 @@ _TYPES = {
     "cython": r"\.p(?:yx|xd|xi)$",
     "cmake": r"\.cmake$|CMakeLists\.txt$",
     **dict.fromkeys(("c", "c++", "cuda"), r"\.(?:[ch](?:pp|xx)?|cc|cu)$"),
-    **{name: rf"\.{name}$" for name in ("rst", "toml", "html", "css", "scss", "json")},
+    **{name: rf"\.{name}$" for name in ("rst", "toml", "html", "css", "scss", "json", "ini")},
     "jupyter": r"\.ipynb$",
     **dict.fromkeys(("javascript", "jsx", "ts", "tsx"), _SCRIPTS),
 }
@@ -81,6 +81,7 @@ _HOOKS = {
     "tombi-format": ("tombi format", ""),
     "tombi-lint": ("tombi lint", ""),
     "toml-sort(?:-fix)?": ("toml-sort", "toml"),
+    **{f"pretty-format-{kind}": ("{id}", kind) for kind in ("yaml", "ini", "toml", "json")},
     "rumdl(?:-check)?": ("rumdl check", ""),
     "djlint(?:-django|-jinja)?": ("djlint", "html"),
     "sqlfluff-lint": ("sqlfluff lint", ""),
