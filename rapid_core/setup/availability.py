@@ -17,6 +17,8 @@ _MANIFESTS = (
 )
 # Titles, and the tables of tox, which installs its tools where no gate finds them.
 _NO_DEPENDENCY = re.compile(r"(?m)^\[(?:tool\.tox|tox:|testenv).*(?:\n(?!\[).*)*|^\[.*")
+# isort's `profile = "black"` brings no Black.
+NAMED_AS_STYLE = re.compile(r"(?m)^\s*(?:\w+\.)*profile\s*=.*")
 _TOOLCHAINS = ("cargo", "go", "gofmt", "node", "python", "deno", "bun", "dotnet", "composer")
 _CARGO_PLUGINS = ("cargo-machete", "cargo-shear", "cargo-sort")
 _HOOK_RUNNERS = ("pre-commit", "prek")
@@ -77,7 +79,7 @@ def program_of(words: Sequence[str]) -> str:
 
 
 def _is_provided(program: str, files: ProjectFiles) -> bool:
-    without_titles = _NO_DEPENDENCY.sub("", files.text(*_MANIFESTS))
+    without_titles = _NO_DEPENDENCY.sub("", NAMED_AS_STYLE.sub("", files.text(*_MANIFESTS)))
     declared = " ".join([*package_json.declared(files), without_titles])
     package = _PACKAGES.get(program, re.escape(program).replace("\\-", "[-_]"))
     # Not in an address or a file's name, such as that of a badge.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rapid_core.setup.availability import NAMED_AS_STYLE
 from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles, table
 from rapid_core.setup.proposal import Stack
@@ -80,7 +81,7 @@ def _tests(files: ProjectFiles) -> Iterator[str]:
 
 def _uses(files: ProjectFiles, tool: str) -> bool:
     """Whether the project sets the tool up or depends on it."""
-    requirements = files.text(*MANIFESTS, "requirements/*")
+    requirements = NAMED_AS_STYLE.sub("", files.text(*MANIFESTS, "requirements/*"))
     dependency = rf"""(?im)(?:^\s*|["']){tool}(?=[ \t]*(?:[\[<>=~!;@#"']|$))"""
     return _is_set_up(files, tool) or bool(re.search(dependency, requirements))
 

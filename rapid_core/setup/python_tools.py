@@ -123,7 +123,20 @@ def _pytest(gate: Proposal, files: ProjectFiles) -> Proposal:
         command = [_python(files), "-m", *command]  # This puts its folder on the path.
     elif not is_packaged and not re.search(r"pythonpath\s*=", settings):
         command += ["-o", "pythonpath=. src" if files.matching("src/*.py") else "pythonpath=."]
+    if samples := [word for word in command if _is_sample_with_packages(word, files)]:
+        remark = (
+            f"Off, because {samples[0]} needs further packages. Install them, and remove `enabled`."
+        )
+        gate = replace(gate, enabled=False, remark=remark)
     return replace(gate, command=command)
+
+
+def _is_sample_with_packages(path: str, files: ProjectFiles) -> bool:
+    """Whether it is in an example that lists its own, which the project's set-up leaves out."""
+    names = join(".", path).split("/")
+    folders = ("/".join(names[:end]) for end in range(1, len(names) + 1))
+    lists = [f"{f}/{name}" for f in folders for name in ("requirements*", "pyproject.toml")]
+    return names[0] in ("example", "examples", "samples") and bool(files.matching(*lists))
 
 
 def _sphinx_doctest(gate: Proposal, files: ProjectFiles) -> Proposal | None:

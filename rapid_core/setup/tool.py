@@ -18,7 +18,8 @@ NOTHING = "(?!)"
 _ON_LISTED_FILES = '(git grep -lz --untracked "" -- "$@" || printf no-files) | xargs -0 {}'
 _FLAG_VALUE = re.compile(r"true|false|\d+%?")
 _TAKES_A_VALUE = (
-    r"--(?:[\w-]*(?:config|conf|exclude|ignore|skip|file|path|dir|pattern|version|platform|word)s?"
+    r"--(?!(?:warn|no|show)-)"
+    r"(?:[\w-]*(?:config|conf|exclude|ignore|skip|file|path|dir|pattern|version|platform|word)s?"
     r"|project|root|require|import|select|target|features|package|plugin|rule|seed|jobs|workers)"
 )
 

@@ -184,3 +184,25 @@ def test_phps_further_checks(step, name, command):
 def test_the_coding_standard_loses_its_fix():
     found = enabled(PHP | workflow("vendor/bin/ecs check --fix"), ["vendor/bin/ecs"])
     assert found["format"] == "vendor/bin/ecs check"
+
+
+def test_a_path_after_a_switch_is_no_value():
+    found = enabled(PYTHON | workflow("mypy --warn-unused-ignores stubs", "mypy a"))
+    assert sorted(each.split()[-1] for each in found.values() if "mypy" in each) == ["a", "stubs"]
+
+
+def test_a_profile_of_isort_brings_no_formatter():
+    hooks = {".pre-commit-config.yaml": "repos: [{hooks: [{id: black}]}]"}
+    files = PYTHON | hooks | {"pyproject.toml": '[tool.isort]\nprofile = "black"'}
+    assert not set_up(files)[0]["format"].enabled
+
+
+@pytest.mark.parametrize(("own", "count"), [("requirements.txt", 1), ("app.py", 2)])
+def test_an_example_with_packages_of_its_own_is_only_offered(own, count):
+    files = PYTHON | {"examples/b/tests/test_b.py": "", f"examples/b/{own}": ""}
+    assert len(suites(files, "pytest tests", "pytest examples/b/tests")) == count
+
+
+def test_a_jobs_default_shell_may_be_python():
+    steps = ("from os import environ", {"run": "t", "shell": "bash"})
+    assert commands(workflow(*steps, defaults={"run": {"shell": "python"}})) == ["t"]

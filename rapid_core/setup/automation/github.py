@@ -126,13 +126,18 @@ def _read_workflow(files: ProjectFiles, at: Step, outer: Contexts) -> Iterator[t
                 yield from _read_call(files, at, uses, _fill_all(job.get("with"), contexts), outer)
                 continue
             contexts["checkout"] = _checkout_path(job, contexts)
+            contexts["shell"] = _defaults(workflow, job).get("shell")
             start = _job_start(at, workflow, job, contexts)
             steps = _read_steps(files, start, job.get("steps"), contexts, seen)
             yield from ((system, step) for step in steps)
 
 
+def _defaults(workflow: object, job: object) -> dict[str, Any]:
+    return table(workflow, "defaults", "run") | table(job, "defaults", "run")
+
+
 def _job_start(at: Step, workflow: object, job: dict[str, Any], contexts: Contexts) -> Step:
-    defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
+    defaults = _defaults(workflow, job)
     obstacle = MAY_FAIL if holds(job.get("continue-on-error", False), contexts) else ""
     # A job with an environment has its secrets, and may well test what it has just deployed.
     deploys = re.search(
@@ -227,7 +232,7 @@ def _read_steps(
             yield from _read_composite(files, at, uses, given, contexts)
         elif uses:
             yield from _read_action(at, uses, given)
-        elif not re.match("python|node", as_text(step.get("shell"))):
+        elif not re.match("python|node", as_text(step.get("shell", outer["shell"]))):
             yield from read_script(script, at)
 
 
