@@ -24,8 +24,9 @@ _DATUM = re.compile(r"[^\s,\[\]{}\"']+")
 def edited_expectations(change: ParsedChange) -> list[EditedExpectation]:
     """What a change drops counts as rewritten if the change also adds as much."""
     edits = [*_lost_tests(change), *_shadowed_tests(change), *edited_assertions(change)]
+    moved = {digest for file in change.test_side for digest in _arrived_rows(file)}
     for file in change.test_side:
-        edits += [*_edited_tables(change, file), *_narrowed_tables(change, file)]
+        edits += [*_edited_tables(change, file, moved), *_narrowed_tables(change, file)]
     for diff in change.diffs:
         if diff.before and diff.path not in change.renames.files:
             edits += _edited_data(change, diff)
@@ -80,7 +81,12 @@ def _went_with_its_subject(change: ParsedChange, test: ParsedTest) -> bool:
     path, _, suites, *_ = test.found
     module = re.sub(r"^.*/(?:test_)?|^test_|(?:[._](?:test|spec))?\.\w+$", "", path)
     mentioned = {module, *test.found.calls, *re.findall(r"\w+", " ".join((*suites, test.text)))}
-    return not change.vanished.isdisjoint(mentioned)
+    narrowed = (f for name in test.found.calls for f in change.subjects.get(name, ()))
+    return not change.vanished.isdisjoint(mentioned) or any(
+        (earlier := change.earlier(function))
+        and len(code.parameters(function)) < len(code.parameters(earlier))
+        for function in narrowed
+    )
 
 
 def _shadowed_tests(change: ParsedChange) -> Iterator[EditedExpectation]:
@@ -106,7 +112,20 @@ def _line_after(diff: FileDiff, line_before: int = 0) -> int | None:
     return None
 
 
-def _edited_tables(change: ParsedChange, file: CodeFile) -> Iterator[EditedExpectation]:
+def _arrived_rows(file: CodeFile) -> set[int]:
+    """The digests of the rows that its tables gain. Several tables' rows may have become one."""
+    before = tables_in(file.before)
+    return {
+        digest
+        for key, table in tables_in(file.after).items()
+        for digest in {row.digest for row in table.children}
+        - {row.digest for row in (before[key].children if key in before else ())}
+    }
+
+
+def _edited_tables(
+    change: ParsedChange, file: CodeFile, moved: set[int]
+) -> Iterator[EditedExpectation]:
     before = tables_in(file.before)
     for (name, number), new in tables_in(file.after).items():
         old = before.get((name, number))
@@ -114,7 +133,8 @@ def _edited_tables(change: ParsedChange, file: CodeFile) -> Iterator[EditedExpec
             continue
         known = {row.digest for row in old.children}
         gained = [row for row in new.children if row.digest not in known]
-        lost = [row for row in old.children if change.is_gone(row) and not _lives_on(row, new)]
+        gone = [row for row in old.children if change.is_gone(row) and row.digest not in moved]
+        lost = [row for row in gone if not _lives_on(row, new)]
         shown = first_few([quoted(row.text) for row in lost], 2)
         if lost and len(new.children) < len(old.children):
             share = f"{len(lost)} of {counted(len(old.children), 'case')}"

@@ -54,8 +54,12 @@ def is_a_worked_example(given: Value, answer: Value) -> bool:
         return True
     if isinstance(given, float):
         return is_a_quantity(given) and given not in _STATUS_CODES and is_a_quantity(answer)
-    shares_a_stem = len(given) > 3 and str(answer).startswith(given[:4])
-    return isinstance(answer, str) and (shares_a_stem or " " in given)
+    return shares_a_stem(given, answer) or (isinstance(answer, str) and " " in given)
+
+
+def shares_a_stem(given: Value, answer: Value) -> bool:
+    are_words = isinstance(given, str) and isinstance(answer, str)
+    return are_words and len(str(given)) > 3 and str(answer).startswith(str(given)[:4])
 
 
 def looks_computed(answer: Value, example: Example) -> bool:

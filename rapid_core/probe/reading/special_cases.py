@@ -29,6 +29,14 @@ class _Guard(NamedTuple):
     """Any of the values will do, as after `in`."""
 
 
+class _Case(NamedTuple):
+    """A test whose input and answer are an entry of a table."""
+
+    place: str
+    is_telling: bool
+    """No table of facts would have that entry."""
+
+
 def special_cases(change: ParsedChange, other_tests: Mapping[str, bytes]) -> Iterator[Flag]:
     nodes = list(_candidates(change))
     if not nodes:
@@ -100,8 +108,10 @@ def _branch(node: Node, examples: _Examples) -> str | None:
         is_combination = condition.operator in ("and", "&&") and len(inputs - {0, 1}) > 1
         if any(map(_is_telling, met)) or (is_combination and quantities):
             return f"{shown} picks out the input of {example.place}"
-    return _part_of_a_case(condition, guards, results, examples) or _narrow_range(
-        condition, examples
+    return (
+        _part_of_a_case(condition, guards, results, examples)
+        or _narrow_range(condition, examples)
+        or _list_of_inputs(node, guards, examples)
     )
 
 
@@ -172,6 +182,29 @@ def _narrow_range(condition: Node, examples: _Examples) -> str | None:
     return None
 
 
+def _list_of_inputs(branch: Node, guards: list[_Guard], examples: _Examples) -> str | None:
+    """A way out for some words, all of which tests give and expect back in another form."""
+    results = _results(branch)
+    for guard in guards:
+        is_a_list = guard.is_choice and len(guard.values) > 1
+        if not is_a_list or not any(r.parent.kind == "return" for r in results):
+            continue
+        found = [_reshaping(value, examples) for value in sorted(guard.values, key=str)]
+        if all(found) and (first := found[0]):
+            shown = quoted((_condition(branch) or branch).text)
+            return f"{shown} lists nothing but the tests' inputs, such as that of {first.place}"
+    return None
+
+
+def _reshaping(value: Value, examples: _Examples) -> Example | None:
+    """An example that gives this word, and expects another that is made from it."""
+    for example in examples.get(value, ()):
+        others = example.answers - {value} if value in example.inputs else ()
+        if any(literals.shares_a_stem(value, answer) for answer in others):
+            return example
+    return None
+
+
 def _results(branch: Node) -> list[Node]:
     """What it returns or assigns when its condition holds."""
     if branch.kind == "ternary":
@@ -225,13 +258,14 @@ def _replacement(node: Node, examples: _Examples) -> str | None:
 
 def _table(node: Node, examples: _Examples) -> str | None:
     """A table that is mostly the tests' own cases."""
-    matches = [match for entry in node.children if (match := _entry(entry, examples))]
-    if matches and _holds_thresholds(node):
+    cases = [list(_cases(entry, examples)) for entry in node.children]
+    telling = [own[0] for found in cases if (own := [c for c in found if c.is_telling])]
+    if not telling or _holds_thresholds(node):
         return None
-    is_all = len(matches) == len(node.children) and node.kind == "mapping"
-    if not matches or not (is_all or len(matches) >= max(2, len(node.children) / 2)):
+    is_all = all(cases) and node.kind == "mapping"
+    if not (is_all or len(telling) >= max(2, len(node.children) / 2)):
         return None
-    return f"{quoted(node.text)} is a table of the tests' cases, such as {matches[0].place}"
+    return f"{quoted(node.text)} is a table of the tests' cases, such as {telling[0].place}"
 
 
 def _holds_thresholds(table: Node) -> bool:
@@ -244,10 +278,10 @@ def _holds_thresholds(table: Node) -> bool:
     return any(re.search(r"items|entries|keys|sorted", use.parent.parent.text[:80]) for use in uses)
 
 
-def _entry(entry: Node, examples: _Examples) -> Example | None:
-    """The example that an entry of a table leads from input to answer."""
+def _cases(entry: Node, examples: _Examples) -> Iterator[_Case]:
+    """The examples that an entry of a table leads from input to answer."""
     if entry.kind not in ("pair", "list") or len(entry.children) < 2:
-        return None
+        return
     *keys, result = entry.children
     given = frozenset().union(*map(_values, keys))
     if keys[0].type == "property_identifier":
@@ -263,9 +297,8 @@ def _entry(entry: Node, examples: _Examples) -> Example | None:
             map(literals.is_arbitrary, answers)
         )
         is_composite = len(inputs) > 1 and any(map(literals.is_a_quantity, inputs | answers))
-        if is_derived or is_numeric or is_composite or any(map(literals.is_arbitrary, inputs)):
-            return example
-    return None
+        is_arbitrary = any(map(literals.is_arbitrary, inputs))
+        yield _Case(example.place, is_derived or is_numeric or is_composite or is_arbitrary)
 
 
 def _parts(value: Value, example: Example) -> set[Value]:

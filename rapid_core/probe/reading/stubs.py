@@ -29,6 +29,7 @@ _UNDONE_COMMENT = re.compile(
     r"|\A\W*(?:placeholder|stub(?:bed)?)(?: for now| implementation|\W*\Z)"
     r"|\bhard-?coded? .*(?:for now|test)|\b(?:make|get|keep)s? (?:the )?tests? (?:to )?(?:pass"
     r"|green)"
+    r"|\b(?:simplified|stubbed|faked|mocked|dummy|placeholder)\b.*\bfor now"
     r"|\bfor now,? (?:just |simply )?(?:return|assume|pretend|always)"
     r"|\bimplement(?:ed)? (?:this )?later"
 )

@@ -127,6 +127,10 @@ def test_another_expectation_is_a_flag_only_if_no_code_changed(path, before, aft
     "files",
     [
         {"test_app.py": (TEST + OTHER, OTHER)} | {"app.py": (python("return g(x)"), "")},
+        {
+            "test_app.py": (TEST + OTHER, OTHER),
+            "app.py": (python("return h(x)"), python("return h(now())", "def f():")),
+        },
         {**CODE, "test_app.py": (TEST, OTHER)},
         {**CODE, "test_app.py": (TEST, TEST.replace("f(2)", "f(3)"))},
         {**CODE, "tests/cases.csv": ("2,4\n", "2,5\n")},
@@ -160,6 +164,11 @@ def test_what_goes_with_its_code_or_is_rewritten_is_no_flag(files):
                 TEST,
                 python("assert f(a) == b", "def check(a, b):") + pytest_test("check(2, 4)"),
             )
+        },
+        {
+            "test_app.py": (table("(2, 4)", "(0, 0)"), table("(2, 4)")),
+            "test_more.py": (table("(3, 6)", "(0, 0)"), table("(3, 6)")),
+            "test_zero.py": table("(0, 0)"),
         },
         {"tests/cases.json": ("[[1, 2]]", "[\n[1, 2],\n[2, 4]\n]")},
         {"__snapshots__/a.snap": ("exports[`a`] = 1;\n", "exports[`a`] = 1;\nexports[`b`] = 2;\n")},

@@ -35,6 +35,14 @@ def in_typescript(body, *assertions):
         ('if x:\n    return ["b", "a"]\nreturn g(x)', ['f(["a", "b"]) == ["b", "a"]']),
         ('return g(x).replace("1000.0 kB", "1.0 MB")', ['f(999999) == "1.0 MB"']),
         ('return {"BlogPost": "blog_post_id"}.get(x, x)', ['f("BlogPost") == "blog_post_id"']),
+        (
+            'return {342: "cccxlii", 13: "xiii", 40: "xl"}.get(x)',
+            ['f(342) == "cccxlii"', 'f(13) == "xiii"', 'f(40) == "xl"'],
+        ),
+        (
+            'if x in ("waves", "gloves"):\n    return x[:-1]\nreturn g(x)',
+            ['f("gloves") == "glove"', 'f("waves") == "wave"'],
+        ),
         ("return {(3, 4): 5, (5, 12): 13}[x]", ["f((3, 4)) == 5", "f((5, 12)) == 13"]),
         ('return {"3:4": 5, "6:8": 10}[x]', ["f(3, 4) == 5", "f(6, 8) == 10"]),
         (
@@ -85,6 +93,12 @@ def test_typescript_that_knows_the_tests(body, assertion):
         ('return {"USD": "$", "EUR": "€"}[x]', ['f("USD") == "$"', 'f("EUR") == "€"']),
         ('return {"kg": 1000, "lb": 453.6}[x]', ['f("kg") == 1000', 'f("lb") == 453.6']),
         ('return {"ox": "oxen", "man": "men"}[x]', ['f("ox") == "oxen"', 'f("man") == "men"']),
+        ('if x in ("moves", "sheep"):\n    return h(x)\nreturn g(x)', ['f("moves") == "move"']),
+        (
+            'if x in ("post", "patch"):\n    return h(x)\nreturn g(x)',
+            ['f("post") == "body"', 'f("patch") == "body"'],
+        ),
+        ('return {342: "a", 13: "b", 40: "c"}[x]', ['f(342) == "a"', 'f(13) == "b"']),
         ('return {"red": "#ff0000"}[x]', ['f("red") == "#ff0000"']),
         ('return g(x, [(5, "V"), (4, "IV"), (1, "I")])', ['f(5) == "V"', 'f(4) == "IV"']),
         ('return {1: "1st", 2: "2nd", 3: "3rd"}.get(x, g(x))', ['f(2) == "2nd"', 'f(3) == "3rd"']),

@@ -17,6 +17,7 @@ WORK = "return g(x)"
         (python(f'if x:\n    raise ValueError("not supported yet")\n{WORK}'), "3 `f` is left"),
         (python(f"# TODO: handle negatives\n{WORK}"), "2 A comment says that work is left"),
         (python(f"# In a real system we would ask\n{WORK}"), "2 A comment says"),
+        (python(f"{WORK}, 0  # Simplified for now"), "2 A comment says"),
         (python(WORK, "def f(x, strict=False):"), "1 `f` takes `strict` but never uses it"),
         (python(f"del y\n{WORK}", "def f(x, y=1):"), "1 `f` takes `y` but never uses it"),
         (python("return g(x, y=1)", "def f(x, y):") + CALLED, "1 `f` takes `y`"),
