@@ -51,7 +51,7 @@ def neovim_lines(folder, directories):
     script = f"""
         vim.opt.runtimepath:prepend([[{PLUGIN}]])
         io.write(vim.json.encode(vim.tbl_map(function(path)
-          return require('rapid.approve').line({"approve", "spec"}, path)
+          return require('rapid.approve').line({{ 'approve', 'spec' }}, path)
         end, vim.json.decode(io.read('*a')))))
     """
     nvim = tools.conda("nvim=0.11") / "bin/nvim"
