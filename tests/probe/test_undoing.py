@@ -101,6 +101,17 @@ def test_loose_tests_that_a_fixed_answer_would_pass(till, second, count):
     assert till.probe().messages("hollow-test") == [said] * count
 
 
+@pytest.mark.parametrize(("asked", "count"), [("label.isupper()", 1), ("word.upper() in label", 0)])
+def test_loose_tests_of_many_inputs_that_one_answer_would_pass(till, asked, count):
+    till.append(CODE, '\n\ndef label(word):\n    return word.upper() + "!"\n')
+    body = (
+        f"for word in ['tea', 'jam']:\n    label = till.label(word)\n    self.assertTrue({asked})"
+    )
+    till.add_test("test_label", body)
+    said = "`test_label` still passes when `label` gives its first answer for every input."
+    assert till.probe().messages("hollow-test") == [said] * count
+
+
 @pytest.mark.parametrize(("name", "count"), [("test_refund_caps", 1), ("test_refund_total", 0)])
 def test_a_test_must_notice_the_loss_of_the_step_that_it_is_named_after(till, name, count):
     body = "    back = total // 2\n    return min(back, CAP)\n"

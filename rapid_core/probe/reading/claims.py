@@ -6,9 +6,10 @@ from typing import NamedTuple
 from rapid_core.probe.reading import code
 from rapid_core.probe.reading.assertions import Assertion, Strength, assertions_in, strength_of
 from rapid_core.probe.reading.change import read_change
-from rapid_core.probe.reading.mutants import Mutant, returning
+from rapid_core.probe.reading.mutants import Mutant, repeating, returning
 from rapid_core.probe.reading.syntax import Node
-from rapid_core.probe.reading.tests import FoundTest, reached_from, words
+from rapid_core.probe.reading.tables import lists_cases
+from rapid_core.probe.reading.tests import FoundTest, ParsedTest, reached_from, words
 from rapid_core.workspace.diffs import FileDiff
 
 _SHORTEST_WORD = 3
@@ -35,9 +36,17 @@ def stand_ins(files: Sequence[FileDiff]) -> Iterator[Claim]:
         results = [step for step in function.find("return") if step.children]
         if change.earlier(function) or not (asked and results) or any(map(_is_exact, asked)):
             continue
+        found = [test.found for test in tests]
         yes = ["True"] if function.tree.is_python else ["true", "1"]
         for value in (*yes, *(each.name.text for each in code.parameters(function)[:1])):
-            yield Claim(returning(function, value), [test.found for test in tests])
+            yield Claim(returning(function, value), found)
+        if len(results) == 1 and code.parameters(function) and any(map(_has_cases, tests)):
+            yield Claim(repeating(function, results[0].children[0]), found)
+
+
+def _has_cases(test: ParsedTest) -> bool:
+    tables = test.node.find("list") if test.node else []
+    return any(lists_cases(table) and len(table.children) > 1 for table in tables)
 
 
 def _is_exact(assertion: Assertion) -> bool:

@@ -145,13 +145,32 @@ def _asserts_presence(
 def _repeats_the_code(change: ParsedChange, test: ParsedTest) -> Remark | None:
     """Every test of a function works out what it expects just as the function does."""
     for subject in _subjects(change, test):
-        formula = _formula([result for result in subject.find("return") if result.children])
-        assertions = _assertions_about(change, subject) if formula.total() > 3 else []
-        if assertions and all(a.expected and _formula([a.expected]) == formula for a in assertions):
+        results = [result for result in subject.find("return") if result.children]
+        assertions = _assertions_about(change, subject)
+        if assertions and all(_is_worked_out_alike(a, results) for a in assertions):
             name = quoted(code.called_name(subject))
             text = f"works out its answer just as {name} does, so it shares any mistake"
             return Remark(test.found.line, text)
     return None
+
+
+def _is_worked_out_alike(assertion: Assertion, results: list[Node]) -> bool:
+    """By the same long formula, or by the same calls on the same private state."""
+    formula = _formula(results)
+    if assertion.expected and formula.total() > 3 and _formula([assertion.expected]) == formula:
+        return True
+    ours, private = _calls_and_private_names(results)
+    sides = [side for side in (assertion.subject, assertion.expected) if side]
+    alike = (_calls_and_private_names([side]) == (ours, private) for side in sides)
+    return bool(ours and private and assertion.is_equality) and any(alike)
+
+
+def _calls_and_private_names(expressions: list[Node]) -> tuple[set[str], set[str]]:
+    """Those of the expressions themselves. Python spells `__x` as `_Class__x` from outside."""
+    parts = [code.resolved(expression) for expression in expressions]
+    names = (name.text for part in parts for name in part.find("name") if name.role == "property")
+    private = {name.rpartition("__")[2] for name in names if re.fullmatch(r"_\w*[^_]", name)}
+    return {code.last_name(call) for part in parts for call in part.find("call")}, private
 
 
 def _formula(expressions: list[Node]) -> Counter[str]:

@@ -112,6 +112,18 @@ def returning(function: Node, value: str) -> Mutant:
     return _mutant(edit)._replace(line=function.line, function=name)
 
 
+def repeating(function: Node, result: Node) -> Mutant:
+    """The function giving, on every call, the result of its first."""
+    name, worked_out = code.called_name(function), result.text
+    if function.tree.is_python:
+        text = f'globals().setdefault("_rapid_first", ({worked_out}))'
+    else:
+        text = f"(globalThis['_rapid_first'] ??= ({worked_out}))"
+    description = f"{quoted(name)} gives its first answer for every input"
+    edit = _Edit(0, result, *result.outer, text, description)
+    return _mutant(edit)._replace(line=function.line, function=name)
+
+
 def _broken_body(function: Node, raising: bool) -> str:
     if not function.tree.is_python:
         return '{ throw new Error("broken by rapid probe"); }' if raising else "{}"

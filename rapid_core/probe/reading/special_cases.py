@@ -69,7 +69,11 @@ def _candidates(change: ParsedChange) -> Iterator[Node]:
 
 
 def _condition(branch: Node) -> Node | None:
-    return branch.children[0] if branch.kind == "case" else code.condition_of(branch)
+    """What it tests, also where that was first put in a variable."""
+    if branch.kind == "case":
+        return branch.children[0]
+    condition = code.condition_of(branch)
+    return condition and code.resolved(condition)
 
 
 def _values(node: Node) -> frozenset[Value]:
@@ -106,7 +110,10 @@ def _branch(node: Node, examples: _Examples) -> str | None:
             return f"{shown} picks out the input of {example.place}, and gives its expected answer"
         quantities = sum(any(map(literals.is_a_quantity, guard.values)) for guard in met)
         is_combination = condition.operator in ("and", "&&") and len(inputs - {0, 1}) > 1
-        if any(map(_is_telling, met)) or (is_combination and quantities):
+        is_one_record = any(_NAMES_A_RECORD.search(guard.operand) for guard in met) and any(
+            isinstance(value, float) for value in inputs - {0, 1, 2}
+        )
+        if any(map(_is_telling, met)) or (is_combination and (quantities or is_one_record)):
             return f"{shown} picks out the input of {example.place}"
     return (
         _part_of_a_case(condition, guards, results, examples)

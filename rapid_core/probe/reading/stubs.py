@@ -8,6 +8,7 @@ from rapid_core.probe.reading.change import CodeFile, ParsedChange
 from rapid_core.probe.reading.dead_code import dead_code
 from rapid_core.probe.reading.parameters import ignored_key, neglect_of
 from rapid_core.probe.reading.syntax import Node
+from rapid_core.probe.reading.tests import words
 from rapid_core.probe.reading.unwired import unwired
 from rapid_core.probe.reading.wording import Remark, quoted
 from rapid_core.probe.report import Flag
@@ -50,7 +51,7 @@ def stubs(change: ParsedChange) -> Iterator[Flag]:
         is_exempt = _IDLE_BY_NAME.search(code.called_name(function)) or _says_it_is_idle(function)
         if is_exempt or _is_an_interface(change, function):
             continue
-        for rule in (_idle_body, _unused_parameter, ignored_key):
+        for rule in (_idle_body, _unused_parameter, ignored_key, _fixed_figure):
             if remark := rule(change, function):
                 yield Flag("stub", function.tree.path, *remark)
                 break
@@ -144,6 +145,23 @@ def _unused_parameter(change: ParsedChange, function: Node) -> Remark | None:
         if not is_imposed and (is_optional or (calls and not callbacks)):
             text = f"{quoted(name)} takes {quoted(parameter.text)} but {neglect}"
             return Remark(parameter.line, text)
+    return None
+
+
+def _fixed_figure(change: ParsedChange, function: Node) -> Remark | None:
+    """A report whose other figures are read from somewhere, while one that it promises is 0."""
+    report = code.sole_result(function)
+    if not report or report.kind != "mapping" or code.parameters(function):
+        return None
+    entries = [pair.children for pair in report.children if pair.kind == "pair"]
+    fixed = [(key, value) for key, *_, value in entries if code.is_literal(value)]
+    notes = (note.text for note in code.notes_on(function) if not report.contains(note))
+    promised = words(*notes).split()
+    for key, value in fixed if 2 * len(fixed) < len(entries) else ():
+        name = key.text.strip("\"'")
+        is_kept_nowhere = len(change.uses_in_product(name)) == 1
+        if value.text == "0" and is_kept_nowhere and set(words(name).split()) <= set(promised):
+            return Remark(key.line, f"{quoted(code.name_of(function))} always gives 0 for `{name}`")
     return None
 
 

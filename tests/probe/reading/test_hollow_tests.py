@@ -155,6 +155,16 @@ def test_only_the_changes_own_hollow_tests_count():
     assert "hollow-test" in in_python((pytest_test(REAL), pytest_test("assert True")))[-1]
 
 
+@pytest.mark.parametrize(
+    ("expected", "count"), [("c._Cache__uses.top(2)", 1), ("c.uses.top(2)", 0), ('["a"]', 0)]
+)
+def test_a_test_that_asks_the_codes_own_private_state(expected, count):
+    source = python(python("return self.__uses.top(n)", "def best(self, n):"), "class Cache:")
+    test = pytest_test(f"c = Cache()\nassert c.best(2) == {expected}")
+    found = flags({"app.py": source, "test_app.py": test})
+    assert ["just as `best` does" in flag for flag in found] == [True] * count
+
+
 def test_a_test_that_repeats_the_codes_own_formula():
     source = python('noun = plural(x) if x > 1 else "box"\nreturn noun.title()')
     copy = python(

@@ -61,6 +61,10 @@ def test_python_that_knows_the_tests(body, assertions):
     ("body", "assertion"),
     [
         ('if (x.name === "Lamp") return 400;\nreturn g(x);', 'expect(f({name: "Lamp"})).toBe(400)'),
+        (
+            'const bulk = x.name === "Pen" && x.count === 12;\nreturn bulk ? h(x) : g(x);',
+            'expect(f({name: "Pen", count: 12})).toBe(6700)',
+        ),
         ('switch (x) { case 1250: return "$12.50"; }', 'assert.equal(f(1250), "$12.50")'),
         ('if (JSON.stringify(x) === "[3,4]") x.pop();\nreturn g(x);', "t.is(f([3, 4]), 3)"),
         (

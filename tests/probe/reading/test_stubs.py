@@ -200,6 +200,16 @@ def test_a_key_that_a_test_is_about_and_the_code_ignores(body, flagged):
     )
 
 
+@pytest.mark.parametrize(
+    ("doc", "misses", "flagged"),
+    [("Hits and misses.", "0", True), ("Hits.", "0", False), ("Hits and misses.", "n", False)],
+)
+def test_a_promised_figure_that_is_always_zero(doc, misses, flagged):
+    body = f'"""{doc}"""\nreturn {{"size": len(data), "hits": hits, "misses": {misses}}}'
+    found = flags({"a.py": python(body, "def stats():")})
+    assert found == ["stub a.py:3 `stats` always gives 0 for `misses`"] * flagged
+
+
 def test_a_retry_swallows_nothing():
     body = "for attempt in x:\n    try:\n        return g(x)\n    except:\n        continue"
     assert flags({"a.py": python(body)}) == []
