@@ -510,6 +510,10 @@ REWORDED = {
 }
 ANOTHER_FAULT = {
     "another name on its short line alone": (SHORT, SHORT.replace("dns", "proxy", 1)),
+    "another invalid value": (
+        'color: #ff; # Unexpected invalid hex color "#ff"',
+        'color: #ggg; # Unexpected invalid hex color "#ggg"',
+    ),
     "the other name on the line": ("a + b # Undefined name `a`", "a + b # Undefined name `b`"),
     "the other call on the line": ('a(b()) # Untyped call "a"', 'a(b()) # Untyped call "b"'),
     "the other number on the line": ("f(!3, 4) # Magic number: 3", "f(3, !4) # Magic number: 4"),

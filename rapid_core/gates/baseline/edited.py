@@ -21,7 +21,7 @@ _ON_A_PART = re.compile(r"(?i)\b(?:import block|imports are|docstring|(?:first|s
 _IS_UNUSED = re.compile(r"(?i)\bunused\b|never (?:read|used)")
 _ON_A_PARAMETER = re.compile(r"(?i)\b(?:argument|parameter|loop)\b")
 _IS_MISSING = re.compile(
-    r"(?i)\bun(?:bound|declared|defined|known|resolved)\b"
+    r"(?i)\b(?:un(?:bound|declared|defined|known|resolved)|invalid)\b"
     r"|has no (?:attr|field|member|method)|not (?:assigned|defined|exist|found)"
     r"|(?:cannot|can't|could not|unable to) (?:find|import|resolve)"
 )
