@@ -181,8 +181,10 @@ class Window:
     def open_file(self, path):
         self.keys("Control+p")
         self.page.locator(".quick-input-box input").fill(path)
-        self.pick(Path(path).name)
-        self.shows(self.TAB, Path(path).name)
+        # Until the list is filtered it has the recent files, and one may have the same name.
+        folder, _, name = path.rpartition("/")
+        self.page.locator(self.CHOICES, has_text=name).filter(has_text=folder).first.click()
+        self.page.locator(f'.editor-instance .monaco-editor[data-uri$="/{path}"]').wait_for()
 
     def fold(self, view):
         self.page.locator(f'.pane-header h3.title:text-is("{view}")').click()

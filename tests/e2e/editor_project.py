@@ -109,11 +109,12 @@ def is_alive(process):
 
 
 def language_servers(editor):
-    """The `rapid-lsp` processes below an editor's process."""
+    """The `rapid-lsp` processes below an editor's process, less their forks on the way to git."""
     found = []
     for process in editor.children(recursive=True):
         with contextlib.suppress(psutil.Error):
-            if any(word.endswith("rapid-lsp") for word in process.cmdline()[:2]):
+            is_server = any(word.endswith("rapid-lsp") for word in process.cmdline()[:2])
+            if is_server and process.parent() not in found:
                 found.append(process)
     return found
 

@@ -202,7 +202,7 @@ def test_a_broken_installation_blocks_nothing(project, lacking):
     run = play(project, write(project, "new.py", big), path=() if lacking == "rapid" else (BIN,))
     assert project.read("new.py") == big
     assert len(run.texts()) == 2
-    assert {reply["exit_code"] for reply in hook_replies(run.events, "Stop")} <= {0, 127}
+    assert {reply["exit_code"] for reply in hook_replies(run.events, "Stop")} <= {0, 1}
 
 
 def test_settings_saved_on_windows_in_a_folder_with_an_odd_name(folder):

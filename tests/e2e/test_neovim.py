@@ -130,9 +130,8 @@ def test_checks_run_from_a_command_or_a_lens_and_can_be_cancelled(neovim, projec
 def test_several_projects_share_one_server_and_each_command_finds_its_own(neovim, project):
     web, api = (shop.create(project.at(folder)) for folder in ("web", "it's api"))
     editor = neovim(project, f"web/{SOURCE}")
-    editor.shows("Rapid: no run")
-    editor.lua(f"vim.fn.bufload(vim.fn.bufadd([[{api.root / SOURCE}]]))")
     editor.shows("web: no run")
+    editor.lua(f"vim.fn.bufload(vim.fn.bufadd([[{api.root / SOURCE}]]))")
     assert len(shop.language_servers(editor.process)) == 1
 
     shop.propose(api)

@@ -183,6 +183,7 @@ def test_only_a_person_at_a_console_approves(windows, shop):
     assert "there is no terminal here" in windows.rapid("approve").err
     with Terminal(windows, *WINE, "rapid", "approve") as console:
         console.wait_for(f"Type.?`approve.?{CHANGE}`")  # Wine moves the cursor for some spaces.
+        eventually(console.is_raw)  # Before that, Enter would reach Wine as a line feed.
         console.press(f"approve {CHANGE}\r")
         assert console.exit_code() == 0, console.text
     assert shop.step == "implement_task"

@@ -83,6 +83,11 @@ class Terminal:
         self._seen = match.end()
         return match
 
+    def is_raw(self):
+        """Whether the program takes each key as it is pressed."""
+        termios = pytest.importorskip("termios")
+        return not termios.tcgetattr(self._master)[3] & termios.ICANON
+
     def press(self, keys):
         os.write(self._master, keys.encode())
 
