@@ -16,7 +16,12 @@ import anyio.to_thread
 
 from rapid_core.config.models import Config
 from rapid_core.gates.baseline.file import load_baseline
-from rapid_core.gates.confined_results import TestsRun, last_unconfined, note_confined
+from rapid_core.gates.confined_results import (
+    TestsRun,
+    last_unconfined,
+    note_confined,
+    usual_seconds,
+)
 from rapid_core.gates.confinement import Confined, ConfinementError, find_confinement
 from rapid_core.gates.content_watch import rewritten_by_gates
 from rapid_core.gates.execute import Launch
@@ -48,6 +53,8 @@ OFF_SWITCH = "RAPID_NO_BACKGROUND"
 # An agent that replies at once has not paused.
 _PAUSE_SECONDS = 0.1
 _POLL_SECONDS = 0.02
+# The slowest gate decides the wait, so the others yield the processor to it.
+_SLOWEST_NICENESS, _NICENESS = 10, 19
 
 
 class Pause(NamedTuple):
@@ -104,11 +111,13 @@ class _Background:
         if snapshot.digest == self.pause.checked:
             return
         for stage in stages(jobs):
+            slowest = max(stage, key=lambda job: usual_seconds(self.project, job.name))
             async with anyio.create_task_group() as group:
                 for job in stage:
-                    group.start_soon(self._run_job, job, snapshot)
+                    niceness = _SLOWEST_NICENESS if job is slowest else _NICENESS
+                    group.start_soon(self._run_job, job, snapshot, niceness)
 
-    async def _run_job(self, job: Job, snapshot: Snapshot) -> None:
+    async def _run_job(self, job: Job, snapshot: Snapshot, niceness: int) -> None:
         launch, narrowing = self.runner.launch(job)
         if narrowing or not self._is_ordered(job) or self.runner.is_running(launch, snapshot):
             return
@@ -119,7 +128,7 @@ class _Background:
             if self.pause.has_commands and not isolated:
                 return
             confined = Confined(self.project) if job.gate.confine else None
-            launch = replace(launch, confined=confined, background=True)
+            launch = replace(launch, confined=confined, niceness=niceness)
             async with _while(lambda: self._is_wanted(job)), contextlib.AsyncExitStack() as locks:
                 for suffix in ("",) if isolated else ("", UNISOLATED):
                     lock = gate_file(self.project, "locks", job.name, suffix)
@@ -153,7 +162,7 @@ class _Background:
         runner, failed = self.runner, self.runner.last_failure(launch.job)
         if not (failed and isolated):
             return await runner.execute_failed_first(launch, failed)
-        results = []
+        results, aside = [], replace(launch, niceness=_NICENESS)
 
         async def finish_with(run: Awaitable[GateResult | None]) -> None:
             if result := await run:
@@ -161,7 +170,7 @@ class _Background:
                 group.cancel_scope.cancel()
 
         async with anyio.create_task_group() as group:
-            group.start_soon(finish_with, runner.execute_failed(launch, failed))
+            group.start_soon(finish_with, runner.execute_failed(aside, failed))
             group.start_soon(finish_with, runner.execute(launch))
         return results[0]
 

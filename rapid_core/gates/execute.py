@@ -55,8 +55,8 @@ class Launch:
     folder: Path
     env: Mapping[str, str]
     confined: "Confined | None" = None
-    background: bool = False
-    """Whether it has low priority, and is ended as by Ctrl-C."""
+    niceness: int = 0
+    """Above 0 it is in the background: it has that low priority, and is ended as by Ctrl-C."""
     standby: Standby | None = None
     """Given in an agent's hook, since another is likely to follow."""
 
@@ -123,18 +123,18 @@ async def execute(launch: Launch, specs: Specs, log: Path) -> GateResult:
 
 
 async def _run_command(launch: Launch, words: list[str], report: str) -> ProcessResult:
-    gate, folder, background = launch.job.gate, launch.cwd, launch.background
+    gate, folder, niceness = launch.job.gate, launch.cwd, launch.niceness
     declared = {name: text.replace(_REPORT, report) for name, text in gate.env.items()}
     env = {**launch.env, "PWD": str(folder), **declared}
     if not (confined := launch.confined):
         standby = launch.standby if can_stand_by(words[0], env) else None
         served = await standby.run(words, env, gate.timeout) if standby else None
-        return served or await run_process(words, folder, env, gate.timeout, background=background)
+        return served or await run_process(words, folder, env, gate.timeout, niceness=niceness)
     from rapid_core.gates.confinement import run_confined
 
     writable = [*confined.writable, Path(report).parent] if report else confined.writable
     confined = replace(confined, writable=writable, env={**confined.env, **declared})
-    return await run_confined(words, folder, env, gate.timeout, confined, background=background)
+    return await run_confined(words, folder, env, gate.timeout, confined, niceness=niceness)
 
 
 def _is_bare_pass(launch: Launch, process: ProcessResult) -> bool:

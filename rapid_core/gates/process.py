@@ -29,7 +29,6 @@ _CHUNK_BYTES = 256 * 1024
 # An agent may kill a hook as soon as 1.5 s after asking it to stop.
 _GRACE_SECONDS = 1.0
 _BACKGROUND_GRACE_SECONDS = 5.0
-_BACKGROUND_NICENESS = 10
 _POLL_SECONDS = 0.02
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _running: set["ProcessTree"] = set()
@@ -53,17 +52,17 @@ async def run_process(
     env: Mapping[str, str],
     seconds: float,
     *,
-    background: bool = False,
+    niceness: int = 0,
     stdin: IO[bytes] | int = subprocess.DEVNULL,
 ) -> ProcessResult:
     """Run a program to its end. However this returns, or is cancelled, its processes are ended.
 
-    In the `background` it has low priority, and is ended as by Ctrl-C, with time to tidy up:
-    SIGTERM would skip pytest's teardown.
+    With a `niceness` it is in the background: it has that low priority, and is ended as by Ctrl-C,
+    with time to tidy up. SIGTERM would skip pytest's teardown.
     """
     output, exit_code = _Output(), None
     argv, env = ready_to_start(argv, env)
-    with ProcessTree(background=background) as tree:
+    with ProcessTree(niceness=niceness) as tree:
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
                 argv,
@@ -151,8 +150,8 @@ class ProcessTree:
     variable that it inherits.
     """
 
-    def __init__(self, token: str = "", *, background: bool = False) -> None:
-        self._background = background
+    def __init__(self, token: str = "", *, niceness: int = 0) -> None:
+        self._niceness, self._background = niceness, niceness > 0
         self._deadline: float | None = None
         self.leader: int | None = None
         self._lifeline: tuple[int, ...] = ()
@@ -183,7 +182,7 @@ class ProcessTree:
         """
         self.leader = leader
         if self._background:
-            _lower_priority(leader)
+            _lower_priority(leader, self._niceness)
         if sys.platform == "linux":
             import fcntl
 
@@ -288,12 +287,12 @@ def _if_still_there() -> contextlib.suppress:
     return contextlib.suppress(psutil.Error, OSError)
 
 
-def _lower_priority(leader: int) -> None:
+def _lower_priority(leader: int, niceness: int) -> None:
     with contextlib.suppress(OSError):
         if sys.platform != "win32":
-            os.setpriority(os.PRIO_PGRP, leader, _BACKGROUND_NICENESS)
+            os.setpriority(os.PRIO_PGRP, leader, niceness)
         if sys.platform == "linux":  # It may share the processor out by session first.
-            Path(f"/proc/{leader}/autogroup").write_text(str(_BACKGROUND_NICENESS))
+            Path(f"/proc/{leader}/autogroup").write_text(str(niceness))
 
 
 def _swap_handlers(

@@ -16,10 +16,11 @@ import anyio.lowlevel
 from rapid_core.config.models import Config
 from rapid_core.gates import unseen
 from rapid_core.gates.baseline.file import Baseline, load_baseline
-from rapid_core.gates.confined_results import note_unconfined, usual_seconds
+from rapid_core.gates.confined_results import note_unconfined
 from rapid_core.gates.content_watch import ContentWatch, unless_changed
 from rapid_core.gates.execute import Launch
 from rapid_core.gates.job_runner import JobRunner
+from rapid_core.gates.joining import await_background
 from rapid_core.gates.locks import hold_lock
 from rapid_core.gates.narrowing import explain_narrowing
 from rapid_core.gates.parsers.sources import Sources
@@ -29,17 +30,12 @@ from rapid_core.gates.prose import note_prose
 from rapid_core.gates.records import Conditions
 from rapid_core.gates.request import CheckRequest, Observer
 from rapid_core.gates.results import CheckReport, GateResult
-from rapid_core.gates.running import background_mark, marked_as_running, read_order, stop_background
+from rapid_core.gates.running import marked_as_running, read_order, stop_background
 from rapid_core.gates.store import read_records
 from rapid_core.workspace.identity import file_hashes
 from rapid_core.workspace.layout import OPENSPEC
 from rapid_core.workspace.listing import Snapshot
-from rapid_core.workspace.processes import is_alive, is_machine_busy, restore_priority
 from rapid_core.workspace.project import Project
-
-_POLL_SECONDS = 0.01
-# How many times its usual time a background run may take before a check gives up on it.
-_PATIENCE = 1.5
 
 
 async def run_check(
@@ -113,20 +109,14 @@ class _Check:
             stage.cancel()
 
     async def _join_background(self, launch: Launch) -> None:
-        """Wait for a run of this content, unless a busy machine starves it at its low priority."""
+        """Wait for a background run of this content, if there is one."""
         project, job = self.project, launch.job
         if job.paths or not self.runner.may_reuse(job):
             return
         if not self.runner.is_running(launch, await self.watch.snapshot()):
             return
         self.observer.waiting(job.name)
-        if mark := background_mark(project, job.name):
-            restore_priority(mark.pid)
-        patience = _PATIENCE * usual_seconds(project, job.name) + 1
-        while (mark := background_mark(project, job.name)) and is_alive(mark.pid, mark.began):
-            if time.time() - mark.began > patience and is_machine_busy():
-                return
-            await anyio.sleep(_POLL_SECONDS)
+        await await_background(project, job.name)
 
     async def _run_narrowed(self, launch: Launch) -> GateResult:
         job = launch.job

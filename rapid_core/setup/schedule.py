@@ -10,7 +10,7 @@ from rapid_core.text import counted, listed
 
 EDIT_SECONDS = 5
 TURN_SECONDS = 30
-BACKGROUND_SECONDS = 2
+BACKGROUND_SECONDS = 0.5
 SLOW_TIMEOUT = 3600
 
 

@@ -23,23 +23,26 @@ def is_alive(pid: int, seen_at: float) -> bool:
         return False
 
 
-def is_machine_busy() -> bool:
-    """Whether more processes have lately wanted to run than there are processors."""
-    if sys.platform == "win32":  # It keeps no such figure.
-        return False
-    return os.getloadavg()[0] > (os.cpu_count() or 1)
+def spare_processor_seconds() -> float:
+    """The time so far that the processors were idle, or gave to work of low priority."""
+    import psutil
+
+    times = psutil.cpu_times()
+    return float(times.idle + getattr(times, "iowait", 0) + getattr(times, "nice", 0))
 
 
 def restore_priority(parent: int) -> None:
     """Give a process's children their share of the processor back, as far as the system allows.
 
-    Without root, only Linux does, and only where it shares the processor out by session.
+    They keep their order among themselves. Without root, only Linux allows it, and only where it
+    shares the processor out by session.
     """
     import psutil
 
     with contextlib.suppress(psutil.Error, OSError):
-        for child in psutil.Process(parent).children():
-            Path(f"/proc/{child.pid}/autogroup").write_text("0")
+        children = {child.pid: child.nice() for child in psutil.Process(parent).children()}
+        for pid, niceness in children.items():
+            Path(f"/proc/{pid}/autogroup").write_text(str(niceness - min(children.values())))
 
 
 def detach(work: Callable[[], object]) -> None:

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from rapid_core.config.models import load_config
+from rapid_core.gates.joining import is_starved
 from rapid_core.gates.request import CheckRequest
 from rapid_core.gates.runner import run_check
 from rapid_core.gates.running import running_gates
@@ -193,22 +194,47 @@ def test_a_check_joins_the_run_in_progress_and_status_shows_it(work):
     assert work.running() == set()
 
 
+@pytest.mark.parametrize(
+    ("seconds", "spare", "starved"),
+    [(17, 0.2, True), (15, 0.2, False), (17, 0.6, False), (90, 2, False)],
+)
+def test_a_run_is_starved_only_if_overdue_and_crowded_out(seconds, spare, starved):
+    assert is_starved(seconds, usual=10, spare=spare) == starved
+
+
 @pytest.mark.parametrize("is_busy", [True, False])
 def test_a_check_gives_up_on_a_run_that_a_busy_machine_starves(
     work, in_process, monkeypatch, is_busy
 ):
-    def is_machine_busy():
-        if not is_busy:
+    def spare_processor_seconds():
+        seconds = time.monotonic() - began
+        if seconds > 2.5 and not is_busy:  # It has long been overdue.
             (work.out / "hold").unlink(missing_ok=True)
-        return is_busy
+        return 0 if is_busy else seconds
 
     work = work(TYPES)
     work.hold()
-    monkeypatch.setattr("rapid_core.gates.runner.is_machine_busy", is_machine_busy)
+    began = time.monotonic()
+    monkeypatch.setattr("rapid_core.gates.joining.spare_processor_seconds", spare_processor_seconds)
     monkeypatch.setenv("OUT", str(work.out))
     project = find_project(work.project.root)
     assert anyio.run(run_check, project, load_config(project), CheckRequest()).passed
     assert ("interrupted" in work.ran()) == is_busy
+
+
+def test_the_slowest_gate_has_the_highest_priority_in_the_background(work):
+    keys = "background = true\nconfine = false\non_edit = false\nparallel = true"
+    work = work(
+        "".join(
+            shell_gate(name, f'sleep {seconds}; echo {name} "$(nice)" >>"$OUT/ran"', keys)
+            for name, seconds in (("quick", 0.2), ("slow", 1))
+        )
+    )
+    assert work.project.rapid("check").code == 0
+    work.ran()
+    work.edit("app.py", "y = 2\n")
+    work.think()
+    assert sorted(work.ran()) == ["quick 19", "slow 10"]
 
 
 @pytest.mark.parametrize("by", ["an edit", "a command", "the session's end", "a sign-off"])

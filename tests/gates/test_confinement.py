@@ -34,7 +34,7 @@ project = folder_as_project(pathlib.Path.cwd())
 run = run_process
 if sys.argv[1] == "confined":
     run = functools.partial(run_confined, confined=Confined(project, [project.root / "out"]))
-run = functools.partial(run, background=True)
+run = functools.partial(run, niceness=10)
 print(anyio.run(run, sys.argv[2:], project.root, os.environ, 60).output.decode(), end="")
 """
 TIDY = """
@@ -273,7 +273,7 @@ async def test_a_background_command_tidies_up_when_it_is_cancelled(folder, means
 
     async def run_in_background():
         argv = [sys.executable, "-c", TIDY]
-        await run_confined(argv, folder.root, folder.env, 60, confined, background=True)
+        await run_confined(argv, folder.root, folder.env, 60, confined, niceness=10)
 
     async with anyio.create_task_group() as group:
         group.start_soon(run_in_background)

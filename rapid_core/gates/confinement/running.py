@@ -32,7 +32,7 @@ async def run_confined(
     seconds: float,
     confined: Confined,
     *,
-    background: bool = False,
+    niceness: int = 0,
 ) -> ProcessResult:
     """As `run_process`. A `ConfinementError` means that the program never started."""
     confinement = find_confinement()
@@ -42,11 +42,11 @@ async def run_confined(
             "Files cannot be replaced for a command on this system.", "That takes Linux's overlays."
         )
     if confinement.means is None:
-        return await run_process(argv, folder, env, seconds, background=background)
+        return await run_process(argv, folder, env, seconds, niceness=niceness)
     folder = folder.resolve()
     with confine_command(confinement.means, argv, folder, env, _view(confined, folder)) as command:
         process = await run_process(
-            command.argv, folder, command.env, seconds, background=background, stdin=command.stdin
+            command.argv, folder, command.env, seconds, niceness=niceness, stdin=command.stdin
         )
     before, started, output = process.output.partition(STARTED)
     if not started and process.exit_code is not None:
