@@ -15,6 +15,9 @@ _NOISE_MB = 0.25  # The allocator may touch a few more pages of what it already 
 
 
 def measure(bench: Bench) -> Iterator[table.Result]:
+    bench.runtime.kill()  # Earlier rows leave one for each kind of environment.
+    for socket in bench.runtime.sockets():
+        socket.unlink()
     files = projects.spec_files(30) | projects.source_files(200)
     files["rapid.toml"] = projects.LINT_GATE + projects.SPEC_GATE
     agent = Agent(bench, projects.make_project(bench, files), settle=False)
