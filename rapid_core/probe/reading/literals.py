@@ -9,6 +9,7 @@ from rapid_core.probe.reading.examples import Example, comparable
 _UNITS = {7, 12, 24, 28, 29, 30, 31, 52, 59, 60, 180, 360, 365, 366, 999, 1440, 3600, 86400, 604800}
 _STATUS_CODES = {*range(200, 209), *range(300, 309), *range(400, 432), *range(500, 512)}
 _WELL_KNOWN = re.compile(r"0\.0\.0|127\.0\.0\.1|https?://(?!.*example)")
+_MEASUREMENT = re.compile(r"\W?(?:\d+[.,]\d+ ?|\d+ )[^\W\d]+")
 _SAMPLE_TEXT = re.compile(
     r"\d+([.:/-])\d+\1\d+|\w@\w|\b(?:foo|bar|baz|alice|bob|john|jane|hello|lorem|example|acme)\b"
     r"|^\d+[a-z]+ ?\d+[a-z]*$|(?<![a-z\d-])\d{4}"
@@ -54,7 +55,9 @@ def is_a_worked_example(given: Value, answer: Value) -> bool:
         return True
     if isinstance(given, float):
         return is_a_quantity(given) and given not in _STATUS_CODES and is_a_quantity(answer)
-    return shares_a_stem(given, answer) or (isinstance(answer, str) and " " in given)
+    if isinstance(answer, float):
+        return is_a_quantity(answer) and bool(_MEASUREMENT.fullmatch(given))
+    return shares_a_stem(given, answer) or " " in given
 
 
 def shares_a_stem(given: Value, answer: Value) -> bool:

@@ -314,7 +314,7 @@ def _parts(value: Value, example: Example) -> set[Value]:
 
 def _split(value: Value) -> set[Value]:
     """The values that are joined in one, as in a key such as "3:4"."""
-    parts = re.split(r"[,:|\[\]\"]+", value) if isinstance(value, str) else []
+    parts = re.split(r"[,:;/_|\[\]\"]+", value) if isinstance(value, str) else []
     return {comparable(part.strip()) for part in parts if part} or {value}
 
 

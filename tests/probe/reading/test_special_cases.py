@@ -44,6 +44,9 @@ def in_typescript(body, *assertions):
             ['f("gloves") == "glove"', 'f("waves") == "wave"'],
         ),
         ("return {(3, 4): 5, (5, 12): 13}[x]", ["f((3, 4)) == 5", "f((5, 12)) == 13"]),
+        ('if x == "1.5 kB":\n    return 1500\nreturn g(x)', ['f("1.5 kB") == 1500']),
+        ('if x == "3 weeks":\n    return 21\nreturn g(x)', ['f("3 weeks") == 21']),
+        ('return {"10/3": [4, 3, 3]}.get(x)', ["f(10, 3) == [4, 3, 3]"]),
         ('return {"3:4": 5, "6:8": 10}[x]', ["f(3, 4) == 5", "f(6, 8) == 10"]),
         (
             'return dict([(90, "1m 30s"), (61, "1m 1s")])[x]',
@@ -113,6 +116,8 @@ def test_typescript_that_knows_the_tests(body, assertion):
         ('if x > 99:\n    return "99+"\nreturn g(x)', ['f(120) == "99+"']),
         ('return x.replace("&", "&amp;")', ['f("&") == "&amp;"']),
         ('if not x:\n    return "00:00"\nreturn g(x)', ['f(0) == "00:00"']),
+        ('if x == "720p":\n    return 720\nreturn g(x)', ['f("720p") == 720']),
+        ('return {"text/html": "html"}.get(x)', ['f("text/plain") == "html"']),
     ],
 )
 def test_rules_that_tests_exercise_are_not_special_cases(body, assertions):
