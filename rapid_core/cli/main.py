@@ -1,9 +1,11 @@
 """Find the command, load only its module, and turn failures into exit codes."""
 
+import gc
 import importlib
 import io
 import os
 import sys
+from types import ModuleType
 
 from rapid_core.cli.arguments import COMMANDS, build_parser
 
@@ -22,7 +24,7 @@ def run(argv: list[str]) -> int:
         parser.print_help()
         return 0
     try:
-        module = importlib.import_module(f"rapid_core.cli.commands.{COMMANDS[args.command].module}")
+        module = _load(COMMANDS[args.command].module)
         return int(getattr(module, f"run_{args.command}")(args))
     except BrokenPipeError:  # The reader left, as `head` does; keep the exit flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -33,6 +35,16 @@ def run(argv: list[str]) -> int:
         from rapid_core.cli.output import report_error
 
         return report_error(error, as_json=getattr(args, "json", False))
+
+
+def _load(name: str) -> ModuleType:
+    """Import a command's module. Code lives to the end, so the garbage collector skips it."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"rapid_core.cli.commands.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _prepare_streams() -> None:
