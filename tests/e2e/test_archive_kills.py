@@ -26,12 +26,8 @@ def test_kills_lose_nothing_and_running_it_again_finishes(project):
             time.sleep(0.0005)
         return process
 
-    process, began = begin(), time.monotonic()
-    while (project.root / "openspec/changes/work").exists() and process.poll() is None:
-        time.sleep(0.0005)
-    writing = time.monotonic() - began
-    assert process.wait() == 0
-    after, halfway = contents(project.root), 0
+    assert project.rapid("archive", "work").code == 0
+    after, halfway, writing = contents(project.root), 0, 0.02
     for _ in range(KILLS * 10):
         shutil.rmtree(project.root / "openspec")
         project.write_all(files)
@@ -42,6 +38,8 @@ def test_kills_lose_nothing_and_running_it_again_finishes(project):
         assert project.rapid("archive", "work").code == 0
         assert contents(project.root) == after
         halfway += left != after
+        # The time to write varies. This keeps a fifth of the kills past its end, so all is covered.
+        writing *= 0.8 if left == after else 1.05
         if halfway == KILLS:
             break
     assert halfway == KILLS
