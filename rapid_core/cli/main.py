@@ -8,6 +8,7 @@ import sys
 from types import ModuleType
 
 from rapid_core.cli.arguments import COMMANDS, build_parser
+from rapid_core.collector import collector_paused
 
 _WITH_ESCAPE_CODES = 0b111  # In its usual mode, a Windows console prints them as text.
 
@@ -37,14 +38,12 @@ def run(argv: list[str]) -> int:
         return report_error(error, as_json=getattr(args, "json", False))
 
 
+@collector_paused()
 def _load(name: str) -> ModuleType:
     """Import a command's module. Code lives to the end, so the garbage collector skips it."""
-    gc.disable()
-    try:
-        return importlib.import_module(f"rapid_core.cli.commands.{name}")
-    finally:
-        gc.freeze()
-        gc.enable()
+    module = importlib.import_module(f"rapid_core.cli.commands.{name}")
+    gc.freeze()
+    return module
 
 
 def _prepare_streams() -> None:

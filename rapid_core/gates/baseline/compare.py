@@ -4,14 +4,13 @@ A failure is `known` only if the run was complete, and each finding, each line t
 read, the tool's own count and its exit status are all accounted for by what was recorded.
 """
 
-import contextlib
-import gc
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from rapid_core.collector import collector_paused
 from rapid_core.gates.baseline.file import Baseline, KnownFinding, KnownFindings
 from rapid_core.gates.baseline.identity import identify, identify_test
 from rapid_core.gates.baseline.matching import match
@@ -26,19 +25,8 @@ _SECOND_RUN_SECONDS = 30
 _RECORD_AGAIN = "If that is old, the person records the gate again: `rapid baseline --gate {}`."
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Known findings are very many tuples without a cycle, so scanning them only takes time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+# Known findings are very many tuples without a cycle, so scanning them only takes time.
+@collector_paused()
 def compare_with_baseline(
     result: GateResult, baseline: Baseline, sources: Sources, retired: Collection[str] = ()
 ) -> GateResult:
