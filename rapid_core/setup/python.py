@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from rapid_core.setup import python_linters, python_tests
 from rapid_core.setup.availability import NAMED_AS_STYLE
 from rapid_core.setup.choice import choose_gates
 from rapid_core.setup.project_files import ProjectFiles, table
 from rapid_core.setup.proposal import Stack
-from rapid_core.setup.python_tools import MANIFESTS, SETTINGS, TOOLS
+from rapid_core.setup.python_project import MANIFESTS, SETTINGS
 
+TOOLS = (*python_linters.TOOLS, *python_tests.RUNNERS)
 _TYPE_CHECKERS = ("mypy", "basedpyright", "pyright", "ty check", "pyrefly check")
 # Settings that turn every rule off, as for an editor that only needs the language server.
 _MUTED = {"ty": r"""\ball\s*=\s*["']ignore""", "pyright": r"""typeCheckingMode\W+off"""}

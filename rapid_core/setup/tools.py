@@ -10,7 +10,7 @@ from rapid_core.setup import (
     jvm,
     node,
     php,
-    python_tools,
+    python,
     ruby,
     rust,
     text_tools,
@@ -22,7 +22,7 @@ from rapid_core.setup.project_files import ProjectFiles
 from rapid_core.setup.tool import Tool
 
 TOOLS: tuple[Tool, ...] = (
-    *python_tools.TOOLS,
+    *python.TOOLS,
     *node.TOOLS,
     *go.TOOLS,
     *rust.TOOLS,
@@ -39,7 +39,7 @@ _RUFF_NAMES = (
     *("*blank-line*", "*whitespace*", "multiple-spaces-*"),
 )
 # The type checkers of a language, and the linters that read the same files.
-_FAMILIES = (python_tools.TOOLS, node.TOOLS)
+_FAMILIES = (python.TOOLS, node.TOOLS)
 
 
 def tool_of(command: Sequence[str]) -> Tool | None:
